@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(dendro VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DENDRO_TESTS "Build the tests and the benchmark tools" OFF)
+option(DENDRO_WERROR "Treat compiler warnings as errors" OFF)
+set(DENDRO_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+# One library per folder, made of every source file below it.
+function(dendro_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    add_library(dendro_${name} INTERFACE)
+    target_link_libraries(dendro_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(dendro_${name} STATIC ${sources})
+  target_include_directories(dendro_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(dendro_${name} PUBLIC ${ARGN})
+endfunction()
+
+dendro_layer(base fmt::fmt spdlog::spdlog dendro_msgpack PkgConfig::xxhash)
+dendro_layer(ring dendro_base)
+dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd dendro_cctz)
+dendro_layer(vnode dendro_storage)
+dendro_layer(coordinator dendro_vnode)
+dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float)
+
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
+if(tool_sources)
+  add_executable(dendro ${tool_sources})
+  target_link_libraries(dendro PRIVATE dendro_http CLI11::CLI11)
+  target_compile_definitions(dendro PRIVATE DENDRO_VERSION="${PROJECT_VERSION}")
+endif()
+
+if(DENDRO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

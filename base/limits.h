@@ -1,0 +1,43 @@
+// The limits of storage and replication.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace dendro::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// The ring
+inline constexpr std::uint32_t partitions_min = 8;
+inline constexpr std::uint32_t partitions_default = 64;
+inline constexpr std::uint32_t partitions_max = 4096;
+inline constexpr std::size_t replicas_default = 3;
+inline constexpr std::size_t replicas_max = 8;
+inline constexpr std::size_t members_max = 256;
+inline constexpr std::size_t configured_buckets_max = 10'000;
+
+// Names and values
+inline constexpr std::size_t bucket_name_bytes = 1024;  // Also a bucket type's.
+inline constexpr std::size_t key_name_bytes = 4096;
+inline constexpr std::size_t sensor_name_bytes = 255;  // A company, serial, channel or unit.
+inline constexpr std::size_t value_bytes = 16 * mib;
+inline constexpr std::size_t object_bytes = 32 * mib;  // All siblings together, checked at a client's write.
+inline constexpr std::size_t siblings_max = 100;
+inline constexpr std::size_t context_actors_max = 4096;
+inline constexpr std::size_t inline_value_bytes = 16 * kib;  // A larger value is stored as parts.
+inline constexpr std::size_t part_bytes = 256 * kib;
+inline constexpr std::size_t chunk_readings = 32'768;     // In a chunk as delivered or stored.
+inline constexpr std::size_t slice_readings = 4'194'304;  // In the one chunk that a data key is read as.
+inline constexpr std::size_t write_readings = 4'194'304;  // In one call of Sensors::write.
+inline constexpr std::size_t write_deliveries = 32'768;   // Likewise.
+
+// Messages between nodes
+inline constexpr std::size_t frame_bytes = 128 * mib;
+inline constexpr std::size_t link_queue_bytes = 16 * mib;  // A link with this much unsent takes no more requests.
+inline constexpr std::size_t msgpack_items = 4'194'304;
+inline constexpr std::size_t msgpack_depth = 16;
+
+}  // namespace dendro::limits

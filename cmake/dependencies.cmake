@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(FastFloat CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(Snappy CONFIG REQUIRED)
+find_package(leveldb CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+# Found by header, because its CMake package has another name in each Debian release.
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+add_library(dendro_msgpack INTERFACE)
+target_include_directories(dendro_msgpack SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
+target_compile_definitions(dendro_msgpack INTERFACE MSGPACK_NO_BOOST)
+
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+add_library(dendro_cctz INTERFACE)
+target_link_libraries(dendro_cctz INTERFACE ${CCTZ_LIBRARY})

@@ -1,0 +1,62 @@
+// One member of a cluster, with no I/O of its own.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/runtime.h"
+#include "coordinator/admin.h"
+#include "coordinator/objects.h"
+#include "coordinator/sensors.h"
+#include "storage/engine/engine.h"
+
+namespace dendro {
+
+// The first document of a new cluster, whose ring is balanced over `founders`. Ids and `cluster` must be random.
+Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions);
+// Makes an empty database that of the founder `self`. Errc::conflict if it already belongs to a node.
+Status found_node(Engine& engine, NodeId self, const Document& document);
+
+struct NodeOptions {
+  std::string address;  // HOST:PORT, as other nodes reach it.
+  std::string zone;
+  std::string join;  // A member's address. Used only while the database belongs to no cluster.
+};
+
+struct NodeLoop {
+  Loop* loop = nullptr;
+  Network* network = nullptr;
+};
+
+// To shut down: stop the loops, join the workers, destroy the node, then the loops and the engine.
+class Node {
+ public:
+  // How many threads Pool::write needs.
+  static std::size_t write_threads(std::size_t loops);
+
+  // Reads the node's identity and replays its log. Call it before the loops run.
+  static Result<std::unique_ptr<Node>> open(NodeOptions options, Engine& engine, Workers& workers,
+                                            const std::vector<NodeLoop>& loops);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  // Starts the background work, on the loops. `ready` runs once, on the first loop: when the node can serve, which may
+  // need it to join a cluster first, or with the reason why it never will.
+  void start(std::function<void(Status)> ready);
+
+  // For use on that loop. The receiver works at once; the others only after `ready`.
+  FrameReceiver& receiver(std::size_t loop);
+  Objects objects(std::size_t loop);
+  Sensors sensors(std::size_t loop);
+  Admin admin(std::size_t loop);
+
+ private:
+  struct Parts;
+  explicit Node(std::unique_ptr<Parts> parts);
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/task.h"
+#include "ring/bucket_props.h"
+#include "storage/sensor/grid.h"
+#include "storage/sensor/series_key.h"
+#include "storage/sensor/summary.h"
+
+namespace dendro {
+
+class Shard;
+
+// Readings of one series and one UTC day, on their way in.
+struct Delivery {
+  SeriesName series;
+  std::string unit;    // Empty if not declared.
+  Nanos interval = 0;  // Zero if not declared.
+  std::string chunk;   // At most limits::chunk_readings finite values, at times that strictly increase.
+  DENDRO_FIELDS(series, unit, interval, chunk)
+};
+
+// A reading that was refused, because another is stored at its instant.
+struct Conflict {
+  std::uint32_t delivery = 0;  // Its index in the call,
+  std::uint32_t reading = 0;   // and the reading's index in that chunk.
+  Nanos time = 0;
+  double stored_value = 0;
+  std::uint32_t stored_flags = 0;
+  DENDRO_FIELDS(delivery, reading, time, stored_value, stored_flags)
+};
+
+struct WriteReport {
+  std::uint64_t stored = 0;
+  std::uint64_t duplicates = 0;
+  std::vector<Conflict> conflicts;
+};
+
+// A series matches if it matches any serial and any channel. "*" is a wildcard, and an empty list matches all.
+struct SeriesFilter {
+  std::vector<std::string> serials;
+  std::vector<std::string> channels;
+  DENDRO_FIELDS(serials, channels)
+};
+
+struct SensorQuery {
+  std::string company;
+  SeriesFilter filter;
+  TimeSpan span = all_time;
+  std::uint32_t exclude_flags = 0;
+  // With neither of these two, the readings are raw. `points` picks a grid from the part of the span that has data.
+  std::optional<Grid> grid;
+  std::optional<std::uint64_t> points;
+  Quorums quorums;
+};
+
+// Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.
+struct QueryPiece {
+  SeriesName series;
+  std::string unit;
+  std::string chunk;
+  std::vector<Bucket> buckets;
+};
+
+class QueryStream {
+ public:
+  virtual ~QueryStream() = default;
+  // The next pieces, a few MiB at most, by series and then time. Each bucket is whole. Empty at the end.
+  virtual Task<Result<std::vector<QueryPiece>>> next() = 0;
+};
+
+struct SeriesInfo {
+  SeriesName series;
+  std::string unit;    // As of the last reading,
+  Nanos interval = 0;  // and of the last day.
+  Nanos first = 0;
+  Nanos last = 0;
+  std::uint64_t count = 0;
+};
+
+// What a header key is read as.
+struct DayHeader {
+  std::string unit;
+  Nanos interval = 0;
+  Nanos first = 0;
+  Nanos last = 0;
+  std::vector<Bucket> hours;  // Those that have readings. Empty if the day has none.
+  DENDRO_FIELDS(unit, interval, first, last, hours)
+};
+
+// Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.
+class Sensors {
+ public:
+  explicit Sensors(Shard& shard) : shard_(shard) {}
+
+  // Stores all readings that contradict no stored one, nor an earlier one in this call. Harmless to repeat. Checks the
+  // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
+  Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums);
+  // Erases the readings of one series in `span` that were acknowledged before the call.
+  Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
+
+  // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
+  Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
+  Task<Result<std::vector<SeriesInfo>>> series(const std::string& company, const SeriesFilter& filter,
+                                               const Quorums& quorums);
+  Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
+                                 const Quorums& quorums);
+
+ private:
+  Shard& shard_;
+};
+
+}  // namespace dendro

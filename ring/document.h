@@ -1,0 +1,79 @@
+// The cluster document: members, ring and settings under one epoch. A majority agrees on each new one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/msgpack.h"
+#include "ring/bucket_props.h"
+#include "ring/key.h"
+
+namespace dendro {
+
+// Random, and kept in the node's database, so a node that lost its disk has a new one. Zero is no node.
+enum class NodeId : std::uint64_t {};
+
+enum class MemberState : std::uint8_t {
+  joining = 0,  // Staged: takes data at the next rebalance, and has no vote until that is done.
+  active = 1,
+  leaving = 2,  // Staged: hands its data over at the next rebalance.
+  removing = 3  // Staged, and dead: the next rebalance rebuilds its data from the other replicas.
+};
+
+struct Member {
+  NodeId id{};
+  std::string address;  // HOST:PORT. Empty until a founder first serves.
+  std::string zone;     // Empty for none.
+  MemberState state = MemberState::joining;
+  NodeId replaces{};  // For a joining member: the one whose partitions it takes.
+  DENDRO_FIELDS(id, address, zone, state, replaces)
+  bool operator==(const Member&) const = default;
+};
+
+// All that decides where a key lives.
+struct Ring {
+  std::vector<NodeId> owners;               // One for each partition.
+  std::map<NodeId, std::string> zones;      // Of the owners that have one.
+  std::map<BucketId, std::uint8_t> n_vals;  // Of the buckets that differ from limits::replicas_default.
+  DENDRO_FIELDS(owners, zones, n_vals)
+  bool operator==(const Ring&) const = default;
+};
+
+// In both stages a write needs a quorum in the old ring and in the new.
+enum class ChangeStage : std::uint8_t {
+  copying = 0,   // Reads use the old ring, while the new replicas copy from it.
+  switching = 1  // Reads use the new ring, while the old replicas learn to refuse them.
+};
+
+struct RingChange {
+  Ring target;
+  ChangeStage stage = ChangeStage::copying;
+  DENDRO_FIELDS(target, stage)
+  bool operator==(const RingChange&) const = default;
+};
+
+struct Document {
+  std::uint64_t cluster = 0;
+  std::uint64_t epoch = 0;
+  // The epoch at which placement last changed. Replicas refuse requests made under an earlier one.
+  std::uint64_t fence = 0;
+  std::vector<Member> members;
+  Ring ring;
+  std::optional<RingChange> change;
+  std::map<BucketId, BucketProps> buckets;
+  DENDRO_FIELDS(cluster, epoch, fence, members, ring, change, buckets)
+  bool operator==(const Document&) const = default;
+
+  // Null if there is none.
+  const Member* find(NodeId id) const;
+  Member* find(NodeId id);
+};
+
+Status check_partition_count(std::uint32_t partitions);
+// Checks what the rest of the code assumes of a document that came from a disk or a peer.
+Status check_document(const Document& document);
+
+}  // namespace dendro

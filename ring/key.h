@@ -1,0 +1,69 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/msgpack.h"
+#include "base/result.h"
+
+namespace dendro {
+
+inline constexpr std::string_view default_type = "default";
+inline constexpr std::string_view sensors_type = "sensors";
+
+// A place on the 2^160 ring, most significant part first.
+struct Position {
+  std::uint64_t high = 0;
+  std::uint64_t middle = 0;
+  std::uint32_t low = 0;
+
+  std::string hex() const;
+  bool operator==(const Position&) const = default;
+};
+
+// The partition that holds the positions which begin with `high`. Requires a power of two above 1.
+std::uint32_t partition_of(std::uint64_t high, std::size_t partitions);
+
+struct BucketId {
+  std::string type;
+  std::string name;
+  DENDRO_FIELDS(type, name)
+  bool operator==(const BucketId&) const = default;
+  bool operator<(const BucketId& other) const { return fields() < other.fields(); }
+};
+
+// The name of a value: a bucket type, a bucket and a key, each of arbitrary bytes.
+class Key {
+ public:
+  Key() = default;
+  // Refuses an empty or overlong part.
+  static Result<Key> make(std::string_view type, std::string_view bucket, std::string_view name);
+  static Result<Key> from_bytes(std::string_view bytes);
+  // What the bytes() of all keys in a bucket begin with. Requires names within the limits.
+  static std::string bucket_prefix(std::string_view type, std::string_view bucket);
+
+  // The type and the bucket, each after a 16-bit length, then the name. Values are stored in this order.
+  const std::string& bytes() const { return bytes_; }
+  std::string_view type() const;
+  std::string_view bucket() const;
+  std::string_view name() const;
+  std::string_view prefix() const { return std::string_view(bytes_).substr(0, bytes_.size() - name().size()); }
+  Position position() const;
+  // position().high, which is all that placement needs.
+  std::uint64_t point() const { return point_; }
+
+  bool operator==(const Key& other) const { return bytes_ == other.bytes_; }
+  bool operator<(const Key& other) const { return bytes_ < other.bytes_; }
+
+ private:
+  explicit Key(std::string bytes);
+
+  std::string bytes_;
+  std::uint64_t point_ = 0;
+};
+
+Status check_bucket(std::string_view type, std::string_view bucket);
+
+}  // namespace dendro

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/msgpack.h"
+
+namespace dendro {
+
+// Names one write to one key: the `counter`th that `actor` ordered.
+struct Dot {
+  std::uint64_t actor = 0;
+  std::uint64_t counter = 0;
+  DENDRO_FIELDS(actor, counter)
+  bool operator==(const Dot&) const = default;
+  bool operator<(const Dot& other) const { return fields() < other.fields(); }
+};
+
+// The writes that a copy of an object, or a client, has seen: the latest dot of each actor, ordered by actor.
+struct VersionVector {
+  boost::container::small_vector<Dot, 2> dots;
+  DENDRO_FIELDS(dots)
+  bool operator==(const VersionVector&) const = default;
+
+  // Zero for an actor that it has not seen.
+  std::uint64_t counter(std::uint64_t actor) const;
+  bool covers(Dot dot) const { return counter(dot.actor) >= dot.counter; }
+  void add(Dot dot);
+  void merge(const VersionVector& other);
+  bool well_formed() const;
+};
+
+// The bytes inside a client's X-Riak-Vclock.
+std::string encode_context(const VersionVector& clock);
+Result<VersionVector> decode_context(std::string_view bytes);
+
+}  // namespace dendro

@@ -1,0 +1,50 @@
+// The deterministic keys of sensor data, in the bucket type "sensors", with the company as the bucket:
+//   {company}-{serial}-{channel}-2015-11-04                 a day's header
+//   {company}-{serial}-{channel}-{interval}-2015-11-04-00   an hour of readings, when the interval is under 10 s
+//   {company}-{serial}-{channel}-{interval}-2015-11-04      a day of readings, otherwise
+// In names, "-" is written "~2D" and "~" is "~7E". The interval is in seconds, as a plain decimal ("5", "0.01").
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ring/key.h"
+#include "storage/sensor/readings.h"
+
+namespace dendro {
+
+struct SeriesName {
+  std::string serial;
+  std::string channel;
+  DENDRO_FIELDS(serial, channel)
+  bool operator==(const SeriesName&) const = default;
+  bool operator<(const SeriesName& other) const { return fields() < other.fields(); }
+};
+
+// A company, serial, channel or unit (`what`) is 1 to limits::sensor_name_bytes of UTF-8 without control characters.
+Status check_sensor_name(const char* what, std::string_view name);
+
+std::string escape_name(std::string_view name);
+// "{company}-{serial}-{channel}-", which begins all keys of a series and no others.
+std::string series_prefix(std::string_view company, const SeriesName& series);
+// "2015-11-04". Requires a day within all_time, or the one after.
+std::string date_text(std::int32_t day);
+// The key under which a series-day is stored and placed. Requires checked names.
+Key header_key(std::string_view company, const SeriesName& series, std::int32_t day);
+
+// The readings that one data key holds: the hour or the day around `time`.
+TimeSpan data_span(Nanos interval, Nanos time);
+std::string data_key_name(std::string_view company, const SeriesName& series, Nanos interval, Nanos time);
+
+struct SensorKey {
+  SeriesName series;
+  std::int32_t day = 0;
+  Nanos interval = 0;  // Zero for a header key.
+  TimeSpan span;       // The day, or a data key's hour.
+};
+
+// Empty unless `name` is exactly what the functions above write for this company.
+std::optional<SensorKey> parse_sensor_key(std::string_view company, std::string_view name);
+
+}  // namespace dendro

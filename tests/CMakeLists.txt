@@ -1,0 +1,22 @@
+find_package(doctest CONFIG REQUIRED)
+
+add_library(test_main STATIC main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+
+# One test program per folder, made of every source file in it.
+function(dendro_tests folder library)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_main ${library})
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+endfunction()
+
+dendro_tests(base dendro_base)
+dendro_tests(ring dendro_ring)
+dendro_tests(storage dendro_storage)
+dendro_tests(coordinator dendro_coordinator)
+dendro_tests(sim dendro_coordinator)
+dendro_tests(http dendro_http)
