@@ -16,7 +16,7 @@ using Replicas = boost::container::static_vector<NodeId, limits::replicas_max>;
 // it, passing over any node, and where possible any zone, already listed. A shorter list is a prefix of a longer one.
 Replicas preference_list(const Ring& ring, std::uint32_t partition, std::size_t n);
 
-// The same for every partition, in time that follows their number.
+// The same for every partition. It takes no longer than one list does, so keep the result.
 std::vector<Replicas> preference_lists(const Ring& ring, std::size_t n);
 
 }  // namespace dendro
