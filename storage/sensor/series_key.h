@@ -33,6 +33,9 @@ std::string date_text(std::int32_t day);
 // The key under which a series-day is stored and placed. Requires checked names.
 Key header_key(std::string_view company, const SeriesName& series, std::int32_t day);
 
+// "5", "0.01". Requires a length of at least zero.
+std::string seconds_text(Nanos length);
+
 // The readings that one data key holds: the hour or the day around `time`.
 TimeSpan data_span(Nanos interval, Nanos time);
 std::string data_key_name(std::string_view company, const SeriesName& series, Nanos interval, Nanos time);

@@ -1,0 +1,95 @@
+#include "storage/sensor/chunk.h"
+
+#include <algorithm>
+#include <span>
+
+#include "storage/sensor/numbers.h"
+#include "storage/sensor/sequence.h"
+#include "storage/sensor/value_column.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::uint32_t chunk_format = 1;
+
+struct Columns {
+  std::uint32_t format = chunk_format;
+  Nanos start = 0;
+  std::uint64_t count = 0;
+  std::string_view times;
+  std::string_view values;
+  std::string_view flags;
+  DENDRO_FIELDS(format, start, count, times, values, flags)
+};
+
+bool ordered_within_a_day(std::span<const Nanos> times) {
+  return all_time.contains(times.front()) && day_of(times.front()) == day_of(times.back()) &&
+         std::is_sorted(times.begin(), times.end());
+}
+
+void put_flags(std::string& out, std::span<const std::uint32_t> flags) {
+  if (std::all_of(flags.begin(), flags.end(), [](std::uint32_t bits) { return bits == 0; })) return;
+  Scratch<std::uint64_t> changes(flags.size());
+  changes[0] = flags[0];
+  for (std::size_t i = 1; i < flags.size(); ++i) changes[i] = flags[i] ^ flags[i - 1];
+  put_numbers(out, changes);
+}
+
+void take_flags(ColumnReader& in, std::span<std::uint32_t> flags, std::span<std::uint64_t> changes) {
+  if (in.finished()) {
+    std::fill(flags.begin(), flags.end(), 0);
+    return;
+  }
+  take_numbers(in, changes);
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < flags.size(); ++i) flags[i] = static_cast<std::uint32_t>(bits ^= changes[i]);
+}
+
+}  // namespace
+
+std::string pack_chunk(const Readings& readings, std::size_t begin, std::size_t end) {
+  INVARIANT(begin < end && end <= readings.size() && end - begin <= limits::slice_readings);
+  const std::size_t count = end - begin;
+  const std::span<const Nanos> times(readings.times.data() + begin, count);
+  INVARIANT(ordered_within_a_day(times));
+
+  std::string bytes;
+  put_sequence(bytes, {reinterpret_cast<const std::uint64_t*>(times.data()), count}, Trend::stepping);
+  const std::size_t values_at = bytes.size();
+  put_values(bytes, {readings.values.data() + begin, count});
+  const std::size_t flags_at = bytes.size();
+  put_flags(bytes, {readings.flags.data() + begin, count});
+
+  const std::string_view all = bytes;
+  std::string chunk;
+  chunk.reserve(all.size() + 32);
+  encode_to(chunk, Columns{chunk_format, times.front(), count, all.substr(0, values_at),
+                           all.substr(values_at, flags_at - values_at), all.substr(flags_at)});
+  return chunk;
+}
+
+Status unpack_chunk(std::string_view chunk, Readings& out, std::size_t count_max) {
+  TRY_ASSIGN(const Columns columns, decode<Columns>(chunk, "chunk"));
+  if (columns.format != chunk_format) return error(Errc::corrupt, "chunk of unknown format {}", columns.format);
+  count_max = std::min(count_max, limits::slice_readings);
+  if (columns.count == 0 || columns.count > count_max) {
+    return error(Errc::corrupt, "chunk of {} readings, where 1 to {} are allowed", columns.count, count_max);
+  }
+  out.resize(columns.count);
+  // The times come last, so that their memory can serve the other columns first.
+  const std::span<std::uint64_t> integers(reinterpret_cast<std::uint64_t*>(out.times.data()), out.size());
+  ColumnReader values(columns.values);
+  take_values(values, out.values, integers);
+  ColumnReader flags(columns.flags);
+  take_flags(flags, out.flags, integers);
+  ColumnReader times(columns.times);
+  take_sequence(times, static_cast<std::uint64_t>(columns.start), integers);
+
+  if (!values.finished() || !flags.finished() || !times.finished()) {
+    return error(Errc::corrupt, "chunk with a malformed column");
+  }
+  if (!ordered_within_a_day(out.times)) return error(Errc::corrupt, "chunk whose times are not in order within a day");
+  return ok;
+}
+
+}  // namespace dendro

@@ -1,0 +1,164 @@
+#include "storage/sensor/series_key.h"
+
+#include <boost/locale/utf.hpp>
+
+#include <charconv>
+#include <chrono>
+#include <vector>
+
+#include "base/limits.h"
+
+namespace dendro {
+namespace {
+
+namespace chrono = std::chrono;
+
+constexpr Nanos hourly_below = 10 * nanos_per_second;
+
+void append_escaped(std::string& out, std::string_view name) {
+  for (const char letter : name) {
+    if (letter == '-') {
+      out += "~2D";
+    } else if (letter == '~') {
+      out += "~7E";
+    } else {
+      out += letter;
+    }
+  }
+}
+
+// Lenient, as are the next two: parse_sensor_key writes the key again and compares.
+std::string unescape_name(std::string_view text) {
+  std::string name;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '~' ? 3 : 1) {
+    name += text.substr(i, 3) == "~2D" ? '-' : text[i];
+  }
+  return name;
+}
+
+template <class T>
+T leading_number(std::string_view text) {
+  T number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+Nanos parse_seconds(std::string_view text) {
+  const std::size_t point = std::min(text.find('.'), text.size());
+  std::string fraction(text.substr(std::min(point + 1, text.size())));
+  fraction.resize(9, '0');
+  return leading_number<Nanos>(std::string(text.substr(0, point)) + fraction);
+}
+
+std::vector<std::string_view> split_at_dashes(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t dash = text.find('-'); dash != std::string_view::npos; dash = text.find('-')) {
+    parts.push_back(text.substr(0, dash));
+    text.remove_prefix(dash + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+}  // namespace
+
+Status check_sensor_name(const char* what, std::string_view name) {
+  namespace utf = boost::locale::utf;
+  if (name.empty()) return error(Errc::invalid, "the {} is empty", what);
+  if (name.size() > limits::sensor_name_bytes) {
+    return error(Errc::invalid, "the {} has {} bytes, and the limit is {}", what, name.size(),
+                 limits::sensor_name_bytes);
+  }
+  for (const auto* next = name.begin(); next != name.end();) {
+    const utf::code_point letter = utf::utf_traits<char>::decode(next, name.end());
+    if (letter == utf::illegal || letter == utf::incomplete) return error(Errc::invalid, "the {} is not UTF-8", what);
+    if (letter < 0x20 || (letter >= 0x7f && letter < 0xa0)) {
+      return error(Errc::invalid, "the {} holds the control character U+{:04X}", what, letter);
+    }
+  }
+  return ok;
+}
+
+std::string escape_name(std::string_view name) {
+  std::string escaped;
+  append_escaped(escaped, name);
+  return escaped;
+}
+
+std::string series_prefix(std::string_view company, const SeriesName& series) {
+  std::string prefix;
+  prefix.reserve(company.size() + series.serial.size() + series.channel.size() + 16);
+  for (const std::string_view name : {company, std::string_view(series.serial), std::string_view(series.channel)}) {
+    append_escaped(prefix, name);
+    prefix += '-';
+  }
+  return prefix;
+}
+
+std::string date_text(std::int32_t day) {
+  const chrono::year_month_day date{chrono::sys_days{chrono::days{day}}};
+  std::string text = "0000-00-00";
+  const auto put = [&](std::size_t last, unsigned number) {
+    for (; number > 0; number /= 10) text[last--] = static_cast<char>('0' + number % 10);
+  };
+  put(3, static_cast<unsigned>(static_cast<int>(date.year())));
+  put(6, static_cast<unsigned>(date.month()));
+  put(9, static_cast<unsigned>(date.day()));
+  return text;
+}
+
+Key header_key(std::string_view company, const SeriesName& series, std::int32_t day) {
+  return *Key::make(sensors_type, company, series_prefix(company, series) + date_text(day));
+}
+
+std::string seconds_text(Nanos length) {
+  std::string text = fmt::format("{}.{:09}", length / nanos_per_second, length % nanos_per_second);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.back() == '.') text.pop_back();
+  return text;
+}
+
+TimeSpan data_span(Nanos interval, Nanos time) {
+  const Nanos width = interval < hourly_below ? nanos_per_hour : nanos_per_day;
+  const Nanos from = floor_div(time, width) * width;
+  return {from, from + width};
+}
+
+std::string data_key_name(std::string_view company, const SeriesName& series, Nanos interval, Nanos time) {
+  const std::int32_t day = day_of(time);
+  std::string name = series_prefix(company, series) + seconds_text(interval) + '-' + date_text(day);
+  if (interval < hourly_below) name += fmt::format("-{:02}", (time - span_of_day(day).from) / nanos_per_hour);
+  return name;
+}
+
+std::optional<SensorKey> parse_sensor_key(std::string_view company, std::string_view name) {
+  const std::vector<std::string_view> parts = split_at_dashes(name);
+  if (parts.size() < 6 || parts.size() > 8) return std::nullopt;
+  SensorKey key;
+  key.series = {unescape_name(parts[1]), unescape_name(parts[2])};
+  if (!check_sensor_name("company", company) || !check_sensor_name("serial", key.series.serial) ||
+      !check_sensor_name("channel", key.series.channel)) {
+    return std::nullopt;
+  }
+
+  const bool is_header = parts.size() == 6;
+  const std::size_t date_at = is_header ? 3 : 4;
+  const chrono::year_month_day date{chrono::year{leading_number<std::int16_t>(parts[date_at])},
+                                    chrono::month{leading_number<std::uint8_t>(parts[date_at + 1])},
+                                    chrono::day{leading_number<std::uint8_t>(parts[date_at + 2])}};
+  if (!date.ok()) return std::nullopt;
+  key.day = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
+  if (key.day < day_of(all_time.from) || key.day >= day_of(all_time.to)) return std::nullopt;
+  key.span = span_of_day(key.day);
+  if (is_header)
+    return name == series_prefix(company, key.series) + date_text(key.day) ? key : std::optional<SensorKey>();
+
+  key.interval = parse_seconds(parts[3]);
+  const Nanos hour = parts.size() == 8 ? leading_number<std::uint8_t>(parts[7]) : 0;
+  if (key.interval <= 0 || hour > 23) return std::nullopt;
+  key.span = data_span(key.interval, key.span.from + hour * nanos_per_hour);
+  if (name != data_key_name(company, key.series, key.interval, key.span.from)) return std::nullopt;
+  return key;
+}
+
+}  // namespace dendro

@@ -1,0 +1,178 @@
+#include "storage/sensor/value_column.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "storage/sensor/decimal.h"
+#include "storage/sensor/numbers.h"
+#include "storage/sensor/sequence.h"
+
+namespace dendro {
+namespace {
+
+using Values = std::span<const double>;
+
+// Forms 0 to 22 are decimals with that many places.
+constexpr unsigned binary = powers_of_ten.size();
+constexpr unsigned dictionary = binary + 1;
+
+constexpr std::size_t dictionary_count_min = 64;
+
+std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value); }
+
+// Turns a double's bits into a signed integer that sorts as the double does, and back.
+std::uint64_t flip_negative(std::uint64_t bits) { return bits ^ ((0 - (bits >> 63U)) >> 1U); }
+
+// The decimal places, or `binary`, that leave a sample of the values with the fewest bits.
+unsigned choose_form(Values values) {
+  const std::size_t stride = (values.size() / 64) | 1U;
+  std::uint64_t fractions = std::uint64_t{1} << 52U;
+  std::size_t sampled = 0;
+  for (std::size_t i = 0; i < values.size(); i += stride, ++sampled) fractions |= bits_of(values[i]);
+
+  unsigned best = binary;
+  std::size_t least_bits = sampled * static_cast<std::size_t>(56 - std::countr_zero(fractions));
+  for (unsigned places = 0; places < binary; ++places) {
+    std::size_t bits = 0;
+    bool exact = true;
+    for (std::size_t i = 0; i < values.size(); i += stride) {
+      const std::int64_t digits = to_decimal(values[i], powers_of_ten[places], 0);
+      const std::uint64_t miss = zigzag(bits_of(values[i]) - bits_of(from_decimal(digits, powers_of_ten[places])));
+      bits += std::bit_width(static_cast<std::uint64_t>(std::abs(digits))) + (miss == 0 ? 0 : std::bit_width(miss) + 2);
+      exact = exact && miss == 0;
+    }
+    if (exact && places == 0) return 0;
+    if (bits < least_bits) {
+      least_bits = bits;
+      best = places;
+    }
+    if (exact) break;
+  }
+  return best;
+}
+
+void put_integers(std::string& out, std::span<const std::uint64_t> integers) {
+  put_varint(out, zigzag(integers[0]));
+  put_sequence(out, integers, Trend::level);
+}
+
+void take_integers(ColumnReader& in, std::span<std::uint64_t> integers) {
+  take_sequence(in, unzigzag(in.varint()), integers);
+}
+
+void put_direct(std::string& out, Values values) {
+  const unsigned form = choose_form(values);
+  put_varint(out, form);
+  Scratch<std::uint64_t> scratch(values.size());
+  const std::span<std::uint64_t> integers = scratch;
+  if (form == binary) {
+    for (std::size_t i = 0; i < values.size(); ++i) integers[i] = flip_negative(bits_of(values[i]));
+    put_integers(out, integers);
+    return;
+  }
+  const double power = powers_of_ten[form];
+  Scratch<std::uint64_t> misses(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::int64_t digits = to_decimal(values[i], power, 0);
+    integers[i] = static_cast<std::uint64_t>(digits);
+    misses[i] = zigzag(bits_of(values[i]) - bits_of(from_decimal(digits, power)));
+  }
+  put_integers(out, integers);
+  put_numbers(out, misses);
+}
+
+void take_direct(ColumnReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
+  take_integers(in, scratch);
+  if (form == binary) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::bit_cast<double>(flip_negative(scratch[i]));
+    return;
+  }
+  const double power = powers_of_ten[form];
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = from_decimal(static_cast<std::int64_t>(scratch[i]), power);
+  if (!take_numbers(in, scratch)) return;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::bit_cast<double>(bits_of(values[i]) + unzigzag(scratch[i]));
+  }
+}
+
+// The distinct values in the order of their first use, and each value's index there. Empty if they repeat too little.
+std::vector<double> find_distinct(Values values, std::span<std::uint64_t> indexes) {
+  const std::size_t distinct_max = std::min<std::size_t>(values.size() * 2 / 3, 32'768);
+  std::vector<std::uint16_t> slots(std::bit_ceil(distinct_max * 2));  // An index plus one, by open addressing.
+  const int shift = std::countl_zero(slots.size() - 1);
+  std::size_t probes_left = values.size() * 4;  // Values made to collide cost no more than others.
+  std::vector<double> distinct;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::uint64_t bits = bits_of(values[i]);
+    std::size_t slot = (bits ^ bits >> 32U) * 0x9e3779b97f4a7c15U >> shift;
+    while (slots[slot] != 0 && bits_of(distinct[slots[slot] - 1]) != bits) {
+      if (--probes_left == 0) return {};
+      slot = (slot + 1) & (slots.size() - 1);
+    }
+    if (slots[slot] == 0) {
+      if (distinct.size() == distinct_max) return {};
+      distinct.push_back(values[i]);
+      slots[slot] = static_cast<std::uint16_t>(distinct.size());
+    }
+    indexes[i] = slots[slot] - 1U;
+  }
+  return distinct;
+}
+
+// A converter's few levels, scaled to a unit, have many digits but are cheap as ranks among the levels.
+std::optional<std::string> as_dictionary(Values values) {
+  Scratch<std::uint64_t> indexes(values.size());
+  const std::vector<double> distinct = find_distinct(values, indexes);
+  if (distinct.empty()) return std::nullopt;
+  std::vector<std::pair<std::int64_t, std::size_t>> order(distinct.size());
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = {flip_negative(bits_of(distinct[i])), i};
+  std::sort(order.begin(), order.end());
+  std::vector<double> levels(order.size());
+  std::vector<std::uint64_t> rank(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    levels[i] = distinct[order[i].second];
+    rank[order[i].second] = i;
+  }
+  for (std::uint64_t& index : indexes) index = rank[index];
+
+  std::string out;
+  put_varint(out, dictionary);
+  put_varint(out, levels.size());
+  put_direct(out, levels);
+  put_integers(out, indexes);
+  return out;
+}
+
+void take_dictionary(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
+  Scratch<double> levels(in.varint_up_to(values.size()));
+  if (!in.require(!levels.empty())) return;
+  take_direct(in, in.varint_up_to(binary), levels, scratch.first(levels.size()));
+  take_integers(in, scratch);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!in.require(scratch[i] < levels.size())) return;
+    values[i] = levels[scratch[i]];
+  }
+}
+
+}  // namespace
+
+void put_values(std::string& out, Values values) {
+  const std::size_t begin = out.size();
+  put_direct(out, values);
+  const std::size_t direct_size = out.size() - begin;
+  // Under a byte a value, a second try gains too little for its time.
+  if (values.size() < dictionary_count_min || direct_size <= values.size()) return;
+  const auto ranked = as_dictionary(values);
+  if (ranked && ranked->size() < direct_size) out.replace(begin, direct_size, *ranked);
+}
+
+void take_values(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
+  const std::uint64_t form = in.varint_up_to(dictionary);
+  form == dictionary ? take_dictionary(in, values, scratch) : take_direct(in, form, values, scratch);
+}
+
+}  // namespace dendro

@@ -1,0 +1,17 @@
+// A chunk's values: any doubles, bit for bit.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "storage/sensor/column_bytes.h"
+
+namespace dendro {
+
+// Requires at least one value. The count is not written.
+void put_values(std::string& out, std::span<const double> values);
+// `scratch` is as long as `values`, and is overwritten.
+void take_values(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch);
+
+}  // namespace dendro
