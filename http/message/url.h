@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+
+namespace dendro {
+
+// Escapes all but letters, digits and "-._~", so the result fits in a path segment or a query.
+std::string url_encode(std::string_view bytes);
+// "+" is a space, in paths too, as Riak's clients expect. A malformed escape stays as it is.
+std::string url_decode(std::string_view text);
+
+// Users' bytes made fit for a message: in quotes, cut if long, with all but printable ASCII escaped.
+std::string in_quotes(std::string_view bytes);
+
+// The parameters of a URL, decoded, in their order.
+class Query {
+ public:
+  Query() = default;
+  // From the text after the "?".
+  explicit Query(std::string_view encoded);
+
+  void add(std::string_view name, std::string_view value) { parameters_.emplace_back(name, value); }
+  const std::vector<std::pair<std::string, std::string>>& parameters() const { return parameters_; }
+  // The first with this name.
+  std::optional<std::string_view> find(std::string_view name) const;
+  std::vector<std::string> find_all(std::string_view name) const;
+  // Empty if absent. Errors name the parameter.
+  Result<std::optional<bool>> boolean(std::string_view name) const;
+  Result<std::optional<std::uint64_t>> number(std::string_view name) const;
+  // Refuses a parameter that is not among `known`, and lists those.
+  Status allow_only(std::span<const std::string_view> known) const;
+  // With its "?", or empty.
+  std::string encoded() const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> parameters_;
+};
+
+// Empty unless `text` is all digits, and fits.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+
+// HOST:PORT. An IPv6 host is written in brackets, and kept without them.
+struct Endpoint {
+  std::string host;
+  std::uint16_t port = 0;
+
+  static Result<Endpoint> parse(std::string_view text);
+  std::string text() const;
+};
+
+}  // namespace dendro

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "base/task.h"
+#include "http/message/headers.h"
+
+namespace dendro {
+
+// One request and its response, as a handler sees them. Used on one loop, with one call awaited at a time.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  virtual const Head& request() const = 0;
+
+  // Appends the next piece of the request's body to `out`: at least a byte, and at most about limits::unread_bytes.
+  // False, with nothing appended, at its end. The client is held back while nobody reads, and the first call answers
+  // "Expect: 100-continue". Fails if the body is malformed, cut short or stalled.
+  virtual Task<Result<bool>> read(std::string& out) = 0;
+  // The whole body. Errc::too_large past `limit`, as early as that is known.
+  Task<Result<std::string>> read_all(std::size_t limit);
+
+  // For the response that respond() or begin() then sends. Not for Content-Type or the framing headers.
+  virtual void add_header(std::string_view name, std::string_view value) = 0;
+  // Sends a whole response. An empty `content_type` is left out, as is the body in answer to HEAD.
+  virtual void respond(int status, std::string_view content_type = {}, std::string_view body = {}) = 0;
+
+  // Starts a streamed response, which ends when the handler returns.
+  virtual void begin(int status, std::string_view content_type) = 0;
+  // Copies `bytes`, and waits while the client is behind. Fails once the client has gone or stalled.
+  virtual Task<Status> write(std::string_view bytes) = 0;
+  // Cuts a streamed response off, so that every client sees an error.
+  virtual void abort() = 0;
+  // True after respond() or begin().
+  virtual bool responded() const = 0;
+};
+
+}  // namespace dendro

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "http/client/client.h"
+#include "tools/command.h"
+
+namespace dendro {
+
+// A command that talks to a cluster, and so takes --url and --json.
+class ClientCommand : public Command {
+ public:
+  Options options() final;
+  Result<Exit> run() final;
+
+ protected:
+  virtual Options own_options() = 0;
+  virtual Result<Exit> run_with(Client& client) = 0;
+
+  bool json() const { return json_; }
+  // Another client for the same nodes. Any thread may call it.
+  Result<Client> make_client(ClientOptions options) const;
+
+ private:
+  std::vector<std::string> urls_;
+  bool json_ = false;
+};
+
+}  // namespace dendro

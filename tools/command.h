@@ -1,0 +1,55 @@
+// What a subcommand is. Only main.cpp knows the library that parses the command line.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+
+namespace dendro {
+
+enum class Exit : std::uint8_t { done = 0, failed = 1, usage = 2, some_rejected = 3 };
+
+struct Option {
+  // "--name" is an option, which takes no value if it is a bool and may be repeated if it is a vector.
+  // "NAME" is a positional argument.
+  std::string name;
+  // What it holds beforehand is the default.
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*, std::uint32_t*,
+               std::optional<std::uint32_t>*>
+      target;
+  std::string help;
+  std::string value_name;  // For the help, such as "DIR".
+  bool required = false;
+};
+
+using Options = std::vector<Option>;
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  // Points at members, which are filled in before run().
+  virtual Options options() = 0;
+  // An error is printed, and the exit status is then Exit::failed.
+  virtual Result<Exit> run() = 0;
+};
+
+// Prints the message, for a flag whose value makes no sense: `return wrong_usage(...)`.
+Exit wrong_usage(const std::string& message);
+
+// One file each, and a line in main.cpp.
+std::unique_ptr<Command> delete_command();
+std::unique_ptr<Command> dev_command();
+std::unique_ptr<Command> get_command();
+std::unique_ptr<Command> init_command();
+std::unique_ptr<Command> put_command();
+std::unique_ptr<Command> ring_locate_command();
+std::unique_ptr<Command> ring_rebalance_command();
+std::unique_ptr<Command> ring_status_command();
+std::unique_ptr<Command> serve_command();
+
+}  // namespace dendro

@@ -1,0 +1,97 @@
+#include <CLI/CLI.hpp>
+
+#include <string>
+#include <vector>
+
+#include "tools/command.h"
+#include "tools/terminal.h"
+
+namespace dendro {
+namespace {
+
+struct Entry {
+  std::string group;  // Empty for a command of one word.
+  std::string name;
+  std::string summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+std::vector<Entry> entries() {
+  return {
+      {"", "init", "Found a cluster in an empty folder", init_command},
+      {"", "serve", "Run a node", serve_command},
+      {"", "dev", "Run a local cluster on consecutive ports", dev_command},
+      {"ring", "status", "Show the nodes and their shares", ring_status_command},
+      {"ring", "rebalance", "Apply the staged changes, and wait until the data has moved", ring_rebalance_command},
+      {"ring", "locate", "Show which nodes hold a key", ring_locate_command},
+      {"", "get", "Print a key's value", get_command},
+      {"", "put", "Store a value under a key", put_command},
+      {"", "delete", "Delete a key", delete_command},
+  };
+}
+
+struct Declare {
+  CLI::App& app;
+  const Option& option;
+
+  CLI::Option* operator()(bool* flag) const { return app.add_flag(option.name, *flag, option.help); }
+  template <class T>
+  CLI::Option* operator()(T* value) const {
+    return app.add_option(option.name, *value, option.help)->capture_default_str();
+  }
+  template <class T>
+  CLI::Option* operator()(std::optional<T>* value) const {
+    return app.add_option_function<T>(
+        option.name, [value](const T& given) { *value = given; }, option.help);
+  }
+  // Each "--name" takes one value, so that it cannot swallow the positional arguments after it.
+  CLI::Option* operator()(std::vector<std::string>* values) const {
+    return app.add_option(option.name, *values, option.help)->allow_extra_args(!option.name.starts_with('-'));
+  }
+};
+
+int run(int argc, char** argv) {
+  CLI::App app("Dendro: a replicated key-value store for objects and sensor data", "dendro");
+  app.set_version_flag("--version", "dendro " DENDRO_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& failure) {
+    return fmt::format("dendro: {}\nRun with --help for more.\n", failure.what());
+  });
+
+  std::map<std::string, CLI::App*> groups{{"", &app}};
+  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const Entry& entry : entries()) {
+    CLI::App*& group = groups[entry.group];
+    if (group == nullptr) group = app.add_subcommand(entry.group, "Inspect and change the " + entry.group);
+    const auto& [parser, command] =
+        commands.emplace_back(group->add_subcommand(entry.name, entry.summary), entry.make());
+    for (const Option& option : command->options()) {
+      std::visit(Declare{*parser, option}, option.target)->type_name(option.value_name)->required(option.required);
+    }
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& failure) {
+    return static_cast<int>(app.exit(failure) == 0 ? Exit::done : Exit::usage);
+  }
+  for (const auto& [parser, command] : commands) {
+    if (!parser->parsed()) continue;
+    const Result<Exit> outcome = command->run();
+    if (!outcome) remark("dendro: " + outcome.error().message);
+    return static_cast<int>(outcome ? *outcome : Exit::failed);
+  }
+  remark(app.help());
+  return static_cast<int>(Exit::usage);
+}
+
+}  // namespace
+
+Exit wrong_usage(const std::string& message) {
+  remark("dendro: " + message);
+  return Exit::usage;
+}
+
+}  // namespace dendro
+
+int main(int argc, char** argv) { return dendro::run(argc, argv); }
