@@ -4,6 +4,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <coroutine>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -73,6 +74,49 @@ inline Task<> sleep(Loop& loop, Duration delay) {
   Signal timer;
   loop.after(delay, timer.sender());
   co_await timer.next();
+}
+
+// Lets one task at a time through, in the order of arrival. Used from one loop.
+class Turnstile {
+ public:
+  explicit Turnstile(Loop& loop) : loop_(loop) {}
+
+  template <class T>
+  Task<T> run(Task<T> task) {
+    if (std::exchange(busy_, true)) {
+      Signal turn;
+      waiting_.push_back(turn.sender());
+      co_await turn.next();
+    }
+    T result = co_await task;
+    busy_ = !waiting_.empty();
+    if (busy_) {
+      loop_.post(waiting_.front());
+      waiting_.pop_front();
+    }
+    co_return result;
+  }
+
+ private:
+  Loop& loop_;
+  bool busy_ = false;
+  std::deque<Signal::Sender> waiting_;
+};
+
+// Runs `task`, which has not started, on the loop `away` in a scope of that loop, and returns its result on `home`.
+template <class T>
+Task<T> run_on(Loop& home, Loop& away, Scope& scope, Task<T> task) {
+  struct Errand {
+    static Task<> run(Task<T>& task, std::optional<T>& result, Loop& home, Signal::Sender finished) {
+      result.emplace(co_await task);
+      home.post(finished);
+    }
+  };
+  std::optional<T> result;
+  Signal finished;
+  away.post([&, signal = finished.sender()] { scope.spawn(Errand::run(task, result, home, signal)); });
+  co_await finished.next();
+  co_return std::move(*result);
 }
 
 // Runs `work` on a worker and returns its result, which must not be void. `work` may refer to the caller's variables.

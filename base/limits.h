@@ -34,7 +34,24 @@ inline constexpr std::size_t slice_readings = 4'194'304;  // In the one chunk th
 inline constexpr std::size_t write_readings = 4'194'304;  // In one call of Sensors::write.
 inline constexpr std::size_t write_deliveries = 32'768;   // Likewise.
 
+// The store
+inline constexpr std::size_t commit_bytes = 4 * mib;  // A lane stops adding edits to a commit at this size.
+inline constexpr std::size_t tail_bytes = 64 * mib;   // Unsealed readings in memory, at which sealing starts.
+inline constexpr std::size_t log_bytes = 64 * mib;    // The same for their log. At twice either, nothing is logged.
+inline constexpr std::size_t logged_readings = 2048;  // A larger delivery is packed at once.
+inline constexpr std::size_t seals_per_commit = 1024;
+inline constexpr std::size_t answer_bytes = 512 * kib;  // An answer about one value stops growing at this size,
+inline constexpr std::size_t answer_parts = 64;         // or once it has read this many parts.
+inline constexpr std::size_t page_bytes = 1 * mib;      // The same for a page of a scan,
+inline constexpr std::size_t page_parts = 256;
+inline constexpr std::size_t page_entries = 4096;
+inline constexpr std::size_t page_steps = 65'536;  // which also passes over no more rows than this.
+
 // Messages between nodes
+inline constexpr std::size_t pull_bytes = 4 * mib;                    // A pull reports back after moving this much.
+inline constexpr std::size_t background_bytes_per_second = 64 * mib;  // For each of transfer, handoff and repair.
+inline constexpr std::size_t replica_request_bytes = 128 * mib;       // Of all the requests that a node is working on.
+inline constexpr std::size_t read_repairs = 64;                       // Under way on one loop.
 inline constexpr std::size_t frame_bytes = 128 * mib;
 inline constexpr std::size_t link_queue_bytes = 16 * mib;  // A link with this much unsent takes no more requests.
 inline constexpr std::size_t msgpack_items = 4'194'304;

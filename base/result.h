@@ -80,13 +80,13 @@ inline constexpr std::monostate ok;
 
 // TRY(result) returns a failure to the caller. TRY_ASSIGN(auto x, result) also keeps the value, and is several
 // statements, so it needs braces under an `if`. The CO_ forms are for coroutines.
-#define TRY(...)                                \
-  do {                                          \
-    DENDRO_CHECK(return, checked, __VA_ARGS__); \
+#define TRY(...)                                                           \
+  do {                                                                     \
+    DENDRO_CHECK(return, DENDRO_JOIN(checked_, __COUNTER__), __VA_ARGS__); \
   } while (false)
-#define CO_TRY(...)                                \
-  do {                                             \
-    DENDRO_CHECK(co_return, checked, __VA_ARGS__); \
+#define CO_TRY(...)                                                           \
+  do {                                                                        \
+    DENDRO_CHECK(co_return, DENDRO_JOIN(checked_, __COUNTER__), __VA_ARGS__); \
   } while (false)
-#define TRY_ASSIGN(target, ...) DENDRO_ASSIGN(return, DENDRO_JOIN(result_, __LINE__), target, __VA_ARGS__)
-#define CO_TRY_ASSIGN(target, ...) DENDRO_ASSIGN(co_return, DENDRO_JOIN(result_, __LINE__), target, __VA_ARGS__)
+#define TRY_ASSIGN(target, ...) DENDRO_ASSIGN(return, DENDRO_JOIN(result_, __COUNTER__), target, __VA_ARGS__)
+#define CO_TRY_ASSIGN(target, ...) DENDRO_ASSIGN(co_return, DENDRO_JOIN(result_, __COUNTER__), target, __VA_ARGS__)

@@ -7,6 +7,8 @@
 
 #include "base/task.h"
 #include "ring/bucket_props.h"
+#include "storage/sensor/day_questions.h"
+#include "storage/sensor/day_sieve.h"
 #include "storage/sensor/grid.h"
 #include "storage/sensor/series_key.h"
 #include "storage/sensor/summary.h"
@@ -38,13 +40,6 @@ struct WriteReport {
   std::uint64_t stored = 0;
   std::uint64_t duplicates = 0;
   std::vector<Conflict> conflicts;
-};
-
-// A series matches if it matches any serial and any channel. "*" is a wildcard, and an empty list matches all.
-struct SeriesFilter {
-  std::vector<std::string> serials;
-  std::vector<std::string> channels;
-  DENDRO_FIELDS(serials, channels)
 };
 
 struct SensorQuery {
@@ -80,16 +75,6 @@ struct SeriesInfo {
   Nanos first = 0;
   Nanos last = 0;
   std::uint64_t count = 0;
-};
-
-// What a header key is read as.
-struct DayHeader {
-  std::string unit;
-  Nanos interval = 0;
-  Nanos first = 0;
-  Nanos last = 0;
-  std::vector<Bucket> hours;  // Those that have readings. Empty if the day has none.
-  DENDRO_FIELDS(unit, interval, first, last, hours)
 };
 
 // Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.

@@ -29,6 +29,11 @@ const Member* Document::find(NodeId id) const {
 
 Member* Document::find(NodeId id) { return const_cast<Member*>(std::as_const(*this).find(id)); }
 
+bool Document::given_up(NodeId id) const {
+  return std::ranges::any_of(
+      members, [&](const Member& member) { return member.id == id && member.state == MemberState::removing; });
+}
+
 Status check_partition_count(std::uint32_t partitions) {
   if (std::has_single_bit(partitions) && partitions >= limits::partitions_min && partitions <= limits::partitions_max) {
     return ok;

@@ -58,18 +58,22 @@ struct RingChange {
 struct Document {
   std::uint64_t cluster = 0;
   std::uint64_t epoch = 0;
-  // The epoch at which placement last changed. Replicas refuse requests made under an earlier one.
+  // Replicas refuse requests made under any other fence. It becomes the epoch whenever placement changes.
   std::uint64_t fence = 0;
+  // Every member has stored this epoch, so one that starts from an earlier one has had its disk turned back.
+  std::uint64_t floor = 0;
   std::vector<Member> members;
   Ring ring;
   std::optional<RingChange> change;
   std::map<BucketId, BucketProps> buckets;
-  DENDRO_FIELDS(cluster, epoch, fence, members, ring, change, buckets)
+  DENDRO_FIELDS(cluster, epoch, fence, floor, members, ring, change, buckets)
   bool operator==(const Document&) const = default;
 
   // Null if there is none.
   const Member* find(NodeId id) const;
   Member* find(NodeId id);
+  // True for a member that an operator has declared dead, by removing or replacing it.
+  bool given_up(NodeId id) const;
 };
 
 Status check_partition_count(std::uint32_t partitions);

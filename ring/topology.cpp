@@ -1,0 +1,90 @@
+#include "ring/topology.h"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace dendro {
+namespace {
+
+std::string prefix_of(const BucketId& bucket) { return Key::bucket_prefix(bucket.type, bucket.name); }
+
+}  // namespace
+
+bool contains(const Replicas& replicas, NodeId node) {
+  return std::find(replicas.begin(), replicas.end(), node) != replicas.end();
+}
+
+std::uint64_t start_of_partition(std::uint32_t partition, std::size_t partitions) {
+  return std::uint64_t{partition} << (64 - std::countr_zero(partitions));
+}
+
+Placement::Placement(const Ring& ring) : lists_(preference_lists(ring, limits::replicas_max)) {
+  std::set<std::uint8_t> distinct{limits::replicas_default};
+  for (const auto& [bucket, n_val] : ring.n_vals) {
+    n_vals_.emplace(prefix_of(bucket), n_val);
+    distinct.insert(n_val);
+  }
+  distinct_n_vals_.assign(distinct.begin(), distinct.end());
+}
+
+std::uint8_t Placement::n_val(std::string_view bucket) const {
+  if (n_vals_.empty()) return limits::replicas_default;
+  const auto found = n_vals_.find(bucket);
+  return found == n_vals_.end() ? limits::replicas_default : found->second;
+}
+
+Replicas Placement::replicas(std::uint64_t point, std::size_t n_val) const {
+  Replicas list = preference(point);
+  list.resize(std::min(n_val, list.size()));
+  return list;
+}
+
+Topology::Topology(Document document) : document_(std::move(document)), current_(document_.ring) {
+  if (document_.change) target_.emplace(document_.change->target);
+  for (const auto& [bucket, props] : document_.buckets) props_.emplace(prefix_of(bucket), props);
+}
+
+const BucketProps& Topology::props(std::string_view bucket) const {
+  static const BucketProps defaults;
+  if (props_.empty()) return defaults;
+  const auto found = props_.find(bucket);
+  return found == props_.end() ? defaults : found->second;
+}
+
+std::vector<NodeId> Topology::owners(const Key& key) const {
+  const Replicas now = current_.replicas(key);
+  std::vector<NodeId> owners(now.begin(), now.end());
+  if (!target_) return owners;
+  for (const NodeId node : target_->replicas(key)) {
+    if (!contains(now, node)) owners.push_back(node);
+  }
+  return owners;
+}
+
+bool Topology::owns(NodeId node, const Key& key) const {
+  return contains(current_.replicas(key), node) || (target_ && contains(target_->replicas(key), node));
+}
+
+std::vector<Move> Topology::moves() const {
+  INVARIANT(target_ && document_.change);
+  std::set<std::pair<std::uint8_t, std::uint8_t>> n_vals{{limits::replicas_default, limits::replicas_default}};
+  for (const Ring* ring : {&document_.ring, &document_.change->target}) {
+    for (const auto& [bucket, n_val] : ring->n_vals) {
+      n_vals.emplace(current_.n_val(prefix_of(bucket)), target_->n_val(prefix_of(bucket)));
+    }
+  }
+  std::vector<Move> moves;
+  for (std::uint32_t partition = 0; partition < finer_partitions(); ++partition) {
+    const std::uint64_t point = start_of_partition(partition, finer_partitions());
+    for (const auto& [before, after] : n_vals) {
+      Move move{partition, before, after, current_.replicas(point, before), target_->replicas(point, after)};
+      if (!std::is_permutation(move.before.begin(), move.before.end(), move.after.begin(), move.after.end())) {
+        moves.push_back(std::move(move));
+      }
+    }
+  }
+  return moves;
+}
+
+}  // namespace dendro

@@ -1,0 +1,243 @@
+#include "storage/object/object_value.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/limits.h"
+
+namespace dendro {
+namespace {
+
+// A sibling whose value, if large, is left out and kept as the parts (tag, 0), (tag, 1) and so on.
+struct Version {
+  Sibling sibling;
+  std::uint32_t parted_bytes = 0;
+  DENDRO_FIELDS(sibling, parted_bytes)
+
+  Dot dot() const { return sibling.dot; }
+  std::size_t size() const { return sibling.content.value.size() + parted_bytes; }
+  std::size_t part_count() const { return (parted_bytes + limits::part_bytes - 1) / limits::part_bytes; }
+};
+
+struct State {
+  VersionVector clock;
+  std::vector<Version> versions;  // Ordered by dot.
+  DENDRO_FIELDS(clock, versions)
+
+  bool holds(Dot dot) const { return std::ranges::binary_search(versions, dot, std::less{}, &Version::dot); }
+  bool has_replaced(Dot dot) const { return clock.covers(dot) && !holds(dot); }
+};
+
+struct Copy {
+  State state;
+  std::map<PartId, std::string_view> parts;
+  DENDRO_FIELDS(state, parts)
+};
+
+struct Head {
+  State state;
+  Dot issued;  // The last dot that this replica gave out for the key. It is never sent to another.
+  DENDRO_FIELDS(state, issued)
+};
+
+Result<Copy> decode_copy(std::string_view bytes) {
+  TRY_ASSIGN(Copy copy, decode_tagged<Copy>(Kind::object, bytes, "copy of an object"));
+  const State& state = copy.state;
+  const auto seen = [&](const Version& version) { return state.clock.covers(version.dot()); };
+  const auto out_of_order = [](const Version& a, const Version& b) { return !(a.dot() < b.dot()); };
+  if (state.clock.dots.empty() || !state.clock.well_formed() || !std::ranges::all_of(state.versions, seen) ||
+      std::ranges::adjacent_find(state.versions, out_of_order) != state.versions.end()) {
+    return error(Errc::corrupt, "a copy of an object contradicts its own clock");
+  }
+  return copy;
+}
+
+// Calls `take` with the id and the bytes of each part of `version`.
+template <class Take>
+Status for_each_part(const Copy& copy, const Version& version, Take take) {
+  for (std::size_t index = 0; index < version.part_count(); ++index) {
+    const auto part = copy.parts.find({version.sibling.tag, index});
+    if (part == copy.parts.end()) return error(Errc::unavailable, "a copy of an object came without one of its parts");
+    take(part->first, part->second);
+  }
+  return ok;
+}
+
+class ObjectValue final : public Value {
+ public:
+  explicit ObjectValue(Head head) : state_(std::move(head.state)), issued_(head.issued) {}
+
+  std::uint64_t digest() const override {
+    if (state_.clock.dots.empty()) return 0;
+    std::uint64_t digest = state_.clock.dots.size();
+    const auto add = [&](Dot dot) { digest = mix64(mix64(digest ^ dot.actor) + dot.counter); };
+    for (const Dot dot : state_.clock.dots) add(dot);
+    for (const Version& version : state_.versions) add(version.dot());
+    return digest | 1U;
+  }
+
+  std::vector<PartId> part_ids() const override {
+    std::vector<PartId> ids;
+    for (const Version& version : state_.versions) {
+      for (std::size_t index = 0; index < version.part_count(); ++index) ids.emplace_back(version.sibling.tag, index);
+    }
+    return ids;
+  }
+
+  bool tombstone() const override {
+    return std::ranges::all_of(state_.versions, [](const Version& version) { return version.sibling.content.deleted; });
+  }
+
+  Result<std::string> merge(std::string_view bytes, Parts& parts) override {
+    TRY_ASSIGN(Copy copy, decode_copy(bytes));
+    std::erase_if(state_.versions, [&](const Version& version) { return copy.state.has_replaced(version.dot()); });
+    for (Version& version : copy.state.versions) {
+      if (state_.clock.covers(version.dot())) continue;
+      TRY(for_each_part(copy, version, [&](PartId id, std::string_view part) { parts.add(id, std::string(part)); }));
+      state_.versions.push_back(std::move(version));
+    }
+    state_.clock.merge(copy.state.clock);
+    normalise();
+
+    std::vector<Dot> unseen;
+    for (const Version& version : state_.versions) {
+      if (!copy.state.clock.covers(version.dot())) unseen.push_back(version.dot());
+    }
+    return unseen.empty() ? std::string() : encode(UnseenSiblings{state_.clock, std::move(unseen)});
+  }
+
+  Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) override {
+    TRY_ASSIGN(ObjectWrite write, decode_tagged<ObjectWrite>(Kind::object, change, "write of an object"));
+    if (!write.context.well_formed()) return error(Errc::invalid, "the write's context is malformed");
+    if (state_.clock.counter(write.tag) == 0) TRY(add_version(std::move(write), boot, parts));
+    return copy_for({}, parts);
+  }
+
+  Result<std::string> seal(Parts& /*parts*/) override {
+    std::string head;
+    MsgpackWriter writer(head);
+    writer.array(2);
+    write_value(writer, state_);
+    write_value(writer, issued_);
+    return head;
+  }
+
+  std::unique_ptr<Tail> open_tail() const override { return nullptr; }
+
+  std::string outline() const override { return encode(state_.clock); }
+
+  Result<Answer> extract(std::string_view outline, std::string_view /*resume*/, Parts& parts) const override {
+    VersionVector seen;
+    if (!outline.empty()) {
+      TRY_ASSIGN(seen, decode<VersionVector>(outline, "outline of an object"));
+    }
+    TRY_ASSIGN(std::string copy, copy_for(seen, parts));
+    return Answer{std::move(copy), {}};
+  }
+
+  Result<Answer> answer(std::string_view question, std::string_view /*resume*/, Parts& parts) const override {
+    if (question == ask_whole_object) return extract({}, {}, parts);
+    if (question == ask_if_live) return Answer{tombstone() ? "" : "y", {}};
+    return error(Errc::invalid, "an object cannot answer this question");
+  }
+
+ private:
+  void normalise() {
+    std::erase_if(state_.versions, [&](const Version& version) {
+      return version.dot().actor != version.sibling.tag && state_.clock.counter(version.sibling.tag) != 0;
+    });
+    std::ranges::sort(state_.versions, std::less{}, &Version::dot);
+  }
+
+  // An actor goes on only while this replica is sure to remember all that it issued: within one run of the process,
+  // and while it has held the key without a break. So a crash, a restored folder, a handoff or a reap cannot reuse a
+  // dot.
+  Dot next_dot(std::uint32_t boot, std::uint64_t random) const {
+    const bool remembered = issued_.actor >> 32U == boot && state_.clock.counter(issued_.actor) == issued_.counter;
+    if (remembered && issued_.counter > 0) return {issued_.actor, issued_.counter + 1};
+    return {std::uint64_t{boot} << 32U | mix64(random) >> 32U, 1};
+  }
+
+  Status add_version(ObjectWrite write, std::uint32_t boot, Parts& parts) {
+    std::erase_if(state_.versions,
+                  [&](const Version& version) { return write.overwrite || write.context.covers(version.dot()); });
+    state_.clock.merge(write.context);
+    const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(boot, write.tag);
+    if (!write.repeated) issued_ = dot;
+    state_.clock.add(dot);
+
+    Version version{{dot, write.tag, write.modified, std::move(write.content)}, 0};
+    std::string& value = version.sibling.content.value;
+    if (value.size() > limits::inline_value_bytes) {
+      version.parted_bytes = static_cast<std::uint32_t>(value.size());
+      for (std::size_t index = 0; index < version.part_count(); ++index) {
+        parts.add({write.tag, index}, value.substr(index * limits::part_bytes, limits::part_bytes));
+      }
+      value = {};
+    }
+    state_.versions.push_back(std::move(version));
+    normalise();
+    return check_siblings();
+  }
+
+  Status check_siblings() const {
+    std::size_t bytes = 0;
+    for (const Version& version : state_.versions) bytes += version.size();
+    if (state_.versions.size() <= limits::siblings_max && bytes <= limits::object_bytes) return ok;
+    return error(Errc::conflict,
+                 "too many siblings: the key would hold {} values of {} bytes in all, and the limits are {} and {}; "
+                 "read it, and write with its X-Riak-Vclock to replace them",
+                 state_.versions.size(), bytes, limits::siblings_max, limits::object_bytes);
+  }
+
+  // Leaves out the parts of the siblings that `seen` covers.
+  Result<std::string> copy_for(const VersionVector& seen, Parts& parts) const {
+    std::vector<Row> rows;
+    std::map<PartId, std::string_view> sent;
+    std::size_t bytes = 256;
+    for (const Version& version : state_.versions) {
+      bytes += version.size();
+      for (std::size_t index = 0; index < version.part_count() && !seen.covers(version.dot()); ++index) {
+        TRY_ASSIGN(rows.emplace_back(), parts.get({version.sibling.tag, index}));
+        sent[{version.sibling.tag, index}] = *rows.back();
+      }
+    }
+    std::string copy;
+    copy.reserve(bytes + bytes / 1024);
+    copy.push_back(static_cast<char>(Kind::object));
+    MsgpackWriter writer(copy);
+    writer.array(2);
+    write_value(writer, state_);
+    write_value(writer, sent);
+    return copy;
+  }
+
+  State state_;
+  Dot issued_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Value>> load_object(std::string_view head) {
+  Head stored;
+  if (!head.empty()) {
+    TRY_ASSIGN(stored, decode<Head>(head, "head of an object"));
+  }
+  return std::unique_ptr<Value>(std::make_unique<ObjectValue>(std::move(stored)));
+}
+
+Result<Object> object_of_copy(std::string_view bytes) {
+  Object object;
+  if (bytes.empty()) return object;
+  TRY_ASSIGN(Copy copy, decode_copy(bytes));
+  object.clock = std::move(copy.state.clock);
+  for (Version& version : copy.state.versions) {
+    std::string& value = version.sibling.content.value;
+    value.reserve(std::min(version.size(), bytes.size()));
+    TRY(for_each_part(copy, version, [&](PartId /*id*/, std::string_view part) { value.append(part); }));
+    object.siblings.push_back(std::move(version.sibling));
+  }
+  return object;
+}
+
+}  // namespace dendro

@@ -1,0 +1,37 @@
+// An object as a replicated value: a dotted version vector and its siblings.
+#pragma once
+
+#include "storage/object/object.h"
+#include "storage/value.h"
+
+namespace dendro {
+
+// The change that Value::update takes.
+struct ObjectWrite {
+  Content content;
+  std::uint64_t tag = 0;  // Random.
+  std::int64_t modified = 0;
+  VersionVector context;
+  bool overwrite = false;  // Also replaces all that the ordering replica holds.
+  // Another replica may have ordered this write without saying so. It then takes the dot (tag, 1), which stands for
+  // every sibling with that tag, so the other's version cannot surface after this one has been replaced.
+  bool repeated = false;
+  DENDRO_FIELDS(content, tag, modified, context, overwrite, repeated)
+};
+
+// What Value::merge tells a writer when the replica holds siblings that the copy had not seen.
+struct UnseenSiblings {
+  VersionVector clock;
+  std::vector<Dot> dots;
+  DENDRO_FIELDS(clock, dots)
+};
+
+// The question that is answered with a whole copy, and the one that is answered with a byte if the object is live.
+inline constexpr std::string_view ask_whole_object = "w";
+inline constexpr std::string_view ask_if_live = "l";
+
+Result<std::unique_ptr<Value>> load_object(std::string_view head);
+// Requires a whole copy, as update() and ask_whole_object give. No bytes are an object without siblings.
+Result<Object> object_of_copy(std::string_view copy);
+
+}  // namespace dendro

@@ -1,0 +1,101 @@
+#include "storage/sensor/day_facts.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/hash.h"
+
+namespace dendro {
+namespace {
+
+// The first erase that ends after `time`.
+auto first_reaching(const std::vector<Erase>& erases, Nanos time) {
+  return std::ranges::upper_bound(erases, time, {}, [](const Erase& erase) { return erase.span.to; });
+}
+
+Generation generation_at(const std::vector<Erase>& erases, Nanos time) {
+  const auto found = first_reaching(erases, time);
+  return found != erases.end() && found->span.contains(time) ? found->generation : 0;
+}
+
+std::vector<Erase> merge_erases(const std::vector<Erase>& a, const std::vector<Erase>& b) {
+  std::vector<Nanos> edges;
+  for (const auto* erases : {&a, &b}) {
+    for (const Erase& erase : *erases) edges.insert(edges.end(), {erase.span.from, erase.span.to});
+  }
+  std::ranges::sort(edges);
+  std::vector<Erase> merged;
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    const TimeSpan span{edges[i - 1], edges[i]};
+    const Generation generation = std::max(generation_at(a, span.from), generation_at(b, span.from));
+    if (span.from == span.to || generation == 0) continue;
+    if (!merged.empty() && merged.back().span.to == span.from && merged.back().generation == generation) {
+      merged.back().span.to = span.to;
+    } else {
+      merged.push_back({span, generation});
+    }
+  }
+  return merged;
+}
+
+auto identity(const DeclaredUnit& declared) { return std::tie(declared.generation, declared.unit); }
+
+}  // namespace
+
+void DayFacts::merge(const DayFacts& other) {
+  generation = std::max(generation, other.generation);
+  if (other.interval > 0 && (interval == 0 || other.interval < interval)) interval = other.interval;
+  if (!other.erases.empty()) erases = merge_erases(erases, other.erases);
+  for (const DeclaredUnit& declared : other.units) {
+    const auto place = std::ranges::lower_bound(units, identity(declared), std::less{}, identity);
+    if (place != units.end() && identity(*place) == identity(declared)) {
+      place->span = {std::min(place->span.from, declared.span.from), std::max(place->span.to, declared.span.to)};
+    } else {
+      units.insert(place, declared);
+    }
+  }
+}
+
+std::uint64_t DayFacts::digest() const {
+  std::uint64_t digest = mix64(mix64(generation) + static_cast<std::uint64_t>(interval));
+  const auto add = [&](TimeSpan span, std::uint64_t detail) {
+    digest = mix64(mix64(digest + static_cast<std::uint64_t>(span.from)) + static_cast<std::uint64_t>(span.to));
+    digest = mix64(digest + detail);
+  };
+  for (const Erase& erase : erases) add(erase.span, erase.generation);
+  for (const DeclaredUnit& declared : units) add(declared.span, hash64(declared.unit, declared.generation));
+  return digest;
+}
+
+Generation DayFacts::erased_below(Nanos time) const { return generation_at(erases, time); }
+
+std::vector<Erase> DayFacts::erases_within(TimeSpan span) const {
+  std::vector<Erase> within;
+  for (auto erase = first_reaching(erases, span.from); erase != erases.end() && erase->span.from < span.to; ++erase) {
+    within.push_back(*erase);
+  }
+  return within;
+}
+
+std::string_view DayFacts::unit_at(Nanos time) const {
+  const auto fit = [&](const DeclaredUnit& declared) {
+    const TimeSpan span = declared.span;
+    if (span.contains(time)) return std::tuple{2, Nanos{declared.generation}, span.from};
+    if (span.to <= time) return std::tuple{1, span.to, Nanos{declared.generation}};
+    return std::tuple{0, ~span.from, Nanos{declared.generation}};
+  };
+  return units.empty() ? std::string_view() : std::ranges::max_element(units, std::less{}, fit)->unit;
+}
+
+Nanos DayFacts::next_unit_change(Nanos time) const {
+  Nanos next = all_time.to;
+  if (units.size() < 2) return next;
+  for (const DeclaredUnit& declared : units) {
+    for (const Nanos edge : {declared.span.from, declared.span.to}) {
+      if (edge > time) next = std::min(next, edge);
+    }
+  }
+  return next;
+}
+
+}  // namespace dendro

@@ -1,0 +1,252 @@
+#include "storage/sensor/day_questions.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+// A run to unpack into. It is kept, as a fresh one costs more in page faults than unpacking does.
+Run& scratch_run() {
+  thread_local Run run;
+  return run;
+}
+
+bool covers(TimeSpan outer, TimeSpan inner) { return outer.from <= inner.from && inner.to <= outer.to; }
+
+void compare(const Run& offered, std::size_t begin, std::size_t end, const Run& stored, Overlap& overlap) {
+  std::size_t next = stored.find(offered.time(begin));
+  for (auto i = static_cast<std::uint32_t>(begin); i < end; ++i) {
+    while (next < stored.size() && stored.time(next) < offered.time(i)) ++next;
+    for (; next < stored.size() && stored.time(next) == offered.time(i); ++next) {
+      const double value = stored.readings.values[next];
+      const std::uint32_t flags = stored.readings.flags[next];
+      const Generation generation = stored.generations[next];
+      if (std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(offered.readings.values[i]) ||
+          flags != offered.readings.flags[i]) {
+        overlap.others.push_back({i, value, flags, generation});
+      } else if (!overlap.same.empty() && overlap.same.back().end == i &&
+                 overlap.same.back().generation == generation) {
+        ++overlap.same.back().end;
+      } else {
+        overlap.same.push_back({i, i + 1, generation});
+      }
+    }
+  }
+}
+
+Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts) {
+  const auto chunks = day.within(question.span);
+  if (chunks.empty()) return no_overlap(day.facts, question.span);
+  Overlap overlap{day.facts.generation, day.facts.erases_within(question.span), {}, {}};
+  if (chunks.size() == 1 && chunks.front().span == question.span) {  // Most likely the same delivery again.
+    TRY_ASSIGN(const Row part, parts.get(chunks.front().id()));
+    TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
+    if (packed.chunk == question.chunk && packed.generations.size() == 1) {
+      overlap.same.push_back({0, packed.generations.front().first, packed.generations.front().second});
+      return encode(overlap);
+    }
+  }
+  thread_local Run offered;
+  TRY(unpack_chunk(question.chunk, offered.readings));
+  for (const ChunkEntry& chunk : chunks) {
+    const std::size_t begin = offered.find(chunk.span.from);
+    const std::size_t end = offered.find(chunk.span.to);
+    if (begin == end) continue;
+    TRY(chunk.load(parts, scratch_run()));
+    compare(offered, begin, end, scratch_run(), overlap);
+  }
+  return encode(overlap);
+}
+
+// Builds the answer to a ReadingsQuestion, chunk by chunk.
+class Selection {
+ public:
+  Selection(const DayFacts& facts, const ReadingsQuestion& question) : facts_(facts), question_(question) {}
+
+  Status add(const ChunkEntry& chunk, Parts& parts) {
+    const bool untouched = question_.exclude_flags == 0 && facts_.next_unit_change(chunk.span.from) >= chunk.span.to;
+    if (untouched && question_.grid && summaries_suffice(chunk)) {
+      add_summaries(chunk);
+    } else if (untouched && !question_.grid && covers(question_.span, chunk.span) &&
+               chunk.count() <= limits::chunk_readings) {
+      TRY_ASSIGN(const Row part, parts.get(chunk.id()));
+      TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
+      add_chunk(chunk.span.from, std::string(packed.chunk));
+    } else {
+      TRY(chunk.load(parts, scratch_run()));
+      add_readings(scratch_run());
+    }
+    return ok;
+  }
+
+  bool full() const { return bytes_ >= limits::answer_bytes; }
+  std::string encoded() const { return sections_.empty() ? std::string() : encode(sections_); }
+
+ private:
+  bool wanted(TimeSpan span) const { return span.from < question_.span.to && question_.span.from < span.to; }
+
+  TimeSpan bucket_at(Nanos time) {
+    if (!bucket_.contains(time)) bucket_ = question_.grid->bucket(time);
+    return bucket_;
+  }
+
+  bool summaries_suffice(const ChunkEntry& chunk) {
+    return std::ranges::all_of(chunk.hours, [&](const HourEntry& entry) {
+      const TimeSpan span = chunk.span_of(entry);
+      return !wanted(span) || (covers(question_.span, span) && covers(bucket_at(span.from), span));
+    });
+  }
+
+  void add_summaries(const ChunkEntry& chunk) {
+    for (const HourEntry& entry : chunk.hours) {
+      const TimeSpan span = chunk.span_of(entry);
+      if (wanted(span)) add_summary(span.from, entry.summary);
+    }
+  }
+
+  void add_summary(Nanos time, const Summary& summary) {
+    const std::string_view unit = facts_.unit_at(time);
+    if (sections_.empty() || sections_.back().unit != unit) sections_.push_back({std::string(unit), {}, {}});
+    add_to_buckets(sections_.back().buckets, bucket_at(time).from, summary);
+    bytes_ += sizeof(Bucket);
+  }
+
+  void add_chunk(Nanos time, std::string chunk) {
+    bytes_ += chunk.size();
+    sections_.push_back({std::string(facts_.unit_at(time)), std::move(chunk), {}});
+  }
+
+  void drop_flagged(Readings& readings) const {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      readings.times[kept] = readings.times[i];
+      readings.values[kept] = readings.values[i];
+      readings.flags[kept] = readings.flags[i];
+      kept += (readings.flags[kept] & question_.exclude_flags) == 0 ? 1 : 0;
+    }
+    readings.resize(kept);
+  }
+
+  void add_readings(Run& run) {
+    if (question_.exclude_flags != 0) drop_flagged(run.readings);
+    const std::size_t end = run.find(question_.span.to);
+    for (std::size_t begin = run.find(question_.span.from), stop = 0; begin < end; begin = stop) {
+      const Nanos time = run.time(begin);
+      const Nanos edge = std::min(facts_.next_unit_change(time), question_.grid ? bucket_at(time).to : all_time.to);
+      stop = std::min({end, run.find(edge), begin + limits::chunk_readings});
+      if (question_.grid) {
+        add_summary(time, summarise(std::span(run.readings.values.data() + begin, stop - begin)));
+      } else {
+        add_chunk(time, pack_chunk(run.readings, begin, stop));
+      }
+    }
+  }
+
+  const DayFacts& facts_;
+  const ReadingsQuestion& question_;
+  TimeSpan bucket_;
+  std::vector<Section> sections_;
+  std::size_t bytes_ = 0;
+};
+
+Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::string_view resume, Parts& parts) {
+  if (question.grid && !question.grid->valid()) return error(Errc::invalid, "the buckets have no valid width");
+  TRY_ASSIGN(const Nanos resume_at, decode_resume(resume));
+  question.span.from = std::max(question.span.from, resume_at);
+  Selection selection(day.facts, question);
+  const std::size_t reads_before = parts.reads();
+  for (const ChunkEntry& chunk : day.within(question.span)) {
+    if (selection.full() || parts.reads() - reads_before >= limits::answer_parts) {
+      return Answer{selection.encoded(), encode_resume(chunk.span.from)};
+    }
+    TRY(selection.add(chunk, parts));
+  }
+  return Answer{selection.encoded(), {}};
+}
+
+std::string measure(const Day& day) {
+  DayExtent extent{0, {}, day.facts.generation};
+  for (const ChunkEntry& chunk : day.chunks) extent.count += chunk.count();
+  if (extent.count > 0) extent.span = {day.chunks.front().span.from, day.chunks.back().span.to};
+  return encode(extent);
+}
+
+// The median of the day's first gaps, rounded to whole seconds from 10 s up and to three digits below.
+Result<Nanos> derive_interval(const Day& day, Parts& parts) {
+  constexpr std::size_t gaps_max = 1024;
+  std::vector<Nanos> gaps;
+  Nanos previous = day.chunks.front().span.from;
+  for (const ChunkEntry& chunk : day.chunks) {
+    if (gaps.size() == gaps_max) break;
+    TRY(chunk.load(parts, scratch_run()));
+    for (const Nanos time : scratch_run().readings.times) {
+      if (time > previous && gaps.size() < gaps_max) gaps.push_back(time - previous);
+      previous = time;
+    }
+  }
+  if (gaps.empty()) return nanos_per_day;
+  const auto median = gaps.begin() + static_cast<std::ptrdiff_t>((gaps.size() - 1) / 2);
+  std::nth_element(gaps.begin(), median, gaps.end());
+  Nanos step = 1;
+  while (step * 1000 <= *median) step *= 10;
+  if (*median >= 10 * nanos_per_second) step = nanos_per_second;
+  return (*median + step / 2) / step * step;
+}
+
+Result<std::string> describe(const Day& day, Parts& parts) {
+  if (day.chunks.empty()) return std::string();
+  DayHeader header{{}, day.facts.interval, day.chunks.front().span.from, day.chunks.back().span.to - 1, {}};
+  header.unit = day.facts.unit_at(header.last);
+  if (header.interval == 0) {
+    TRY_ASSIGN(header.interval, derive_interval(day, parts));
+  }
+  const Nanos midnight = span_of_day(day_of(header.first)).from;
+  for (const ChunkEntry& chunk : day.chunks) {
+    for (const HourEntry& entry : chunk.hours) {
+      add_to_buckets(header.hours, midnight + entry.hour * nanos_per_hour, entry.summary);
+    }
+  }
+  return encode(header);
+}
+
+Result<Answer> whole(Result<std::string> bytes) {
+  if (!bytes) return bytes.error();
+  return Answer{std::move(*bytes), {}};
+}
+
+}  // namespace
+
+void add_to_buckets(std::vector<Bucket>& buckets, Nanos start, const Summary& summary) {
+  if (buckets.empty() || buckets.back().start != start) {
+    buckets.push_back({start, summary});
+  } else {
+    buckets.back().summary.add(summary);
+  }
+}
+
+Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts) {
+  if (has_tag(question, DayQuestion::extent)) return whole(measure(day));
+  if (has_tag(question, DayQuestion::header)) return whole(describe(day, parts));
+  if (has_tag(question, DayQuestion::overlap)) {
+    TRY_ASSIGN(const auto overlap, decode_tagged<OverlapQuestion>(DayQuestion::overlap, question, "question"));
+    return whole(find_overlap(day, overlap, parts));
+  }
+  TRY_ASSIGN(const auto readings, decode_tagged<ReadingsQuestion>(DayQuestion::readings, question, "question"));
+  return select_readings(day, readings, resume, parts);
+}
+
+std::string no_overlap(const DayFacts& facts, TimeSpan span) {
+  return facts.generation == 0 ? std::string() : encode(Overlap{facts.generation, facts.erases_within(span), {}, {}});
+}
+
+std::string encode_resume(Nanos time) { return encode(time); }
+
+Result<Nanos> decode_resume(std::string_view resume) {
+  if (resume.empty()) return all_time.from;
+  return decode<Nanos>(resume, "place to resume at");
+}
+
+}  // namespace dendro

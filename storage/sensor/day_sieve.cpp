@@ -1,0 +1,94 @@
+#include "storage/sensor/day_sieve.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t date_bytes = std::string_view("2015-11-04").size();
+
+struct Wanted {
+  std::string company;
+  SeriesFilter filter;
+  std::string first_date;
+  std::string last_date;
+  DENDRO_FIELDS(company, filter, first_date, last_date)
+};
+
+bool matches(std::string_view pattern, std::string_view name) {
+  std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, star))) return false;
+  name.remove_prefix(star);
+  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(star + 1)) {
+    const std::size_t found = name.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + star);
+  }
+  return name.ends_with(pattern);
+}
+
+bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
+  return patterns.empty() ||
+         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
+}
+
+// What the keys of the names that match `pattern` have in that name's place.
+std::string literal_start(std::string_view pattern) {
+  return escape_name(pattern.substr(0, pattern.find('*'))) + (is_exact(pattern) ? "-" : "");
+}
+
+class DaySieve final : public Sieve {
+ public:
+  explicit DaySieve(Wanted wanted) : wanted_(std::move(wanted)) {
+    const std::string company = escape_name(wanted_.company) + "-";
+    const auto& [serials, channels] = wanted_.filter;
+    for (const std::string& serial : serials) {
+      const bool one_channel = is_exact(serial) && channels.size() == 1;
+      starts_.push_back(company + literal_start(serial) + (one_channel ? literal_start(channels.front()) : ""));
+    }
+    if (serials.empty()) starts_.push_back(company);
+    std::ranges::sort(starts_);
+    const auto within = [](const std::string& outer, const std::string& inner) { return inner.starts_with(outer); };
+    starts_.erase(std::unique(starts_.begin(), starts_.end(), within), starts_.end());
+  }
+
+  std::optional<std::string> skip(std::string_view name) override {
+    if (name.size() != series_.size() + date_bytes || series_.empty() || !name.starts_with(series_)) {
+      const auto next = std::upper_bound(starts_.begin(), starts_.end(), name);
+      if (next == starts_.begin() || !name.starts_with(next[-1])) return next == starts_.end() ? "\xff" : *next;
+      const auto key = parse_sensor_key(wanted_.company, name);
+      if (!key || key->interval != 0) return std::string(name) + '\0';
+      series_ = name.substr(0, name.size() - date_bytes);
+      matched_ = matches_any(wanted_.filter.serials, key->series.serial) &&
+                 matches_any(wanted_.filter.channels, key->series.channel);
+    }
+    const std::string_view date = name.substr(series_.size());
+    if (!matched_ || date > wanted_.last_date) return after_prefix(series_);
+    if (date < wanted_.first_date) return series_ + wanted_.first_date;
+    return std::nullopt;
+  }
+
+ private:
+  Wanted wanted_;
+  std::vector<std::string> starts_;  // Every wanted key begins with one of these. Sorted, and none within another.
+  std::string series_;               // The prefix of the last series seen,
+  bool matched_ = false;             // and whether the filter takes it.
+};
+
+}  // namespace
+
+std::string encode_day_sieve(std::string_view company, const SeriesFilter& filter, TimeSpan span) {
+  const Wanted wanted{std::string(company), filter, date_text(day_of(span.from)), date_text(day_of(span.to - 1))};
+  return encode_tagged(Kind::sensor_day, wanted);
+}
+
+Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes) {
+  TRY_ASSIGN(Wanted wanted, decode_tagged<Wanted>(Kind::sensor_day, bytes, "choice of series"));
+  return std::unique_ptr<Sieve>(std::make_unique<DaySieve>(std::move(wanted)));
+}
+
+}  // namespace dendro

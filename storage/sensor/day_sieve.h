@@ -1,0 +1,25 @@
+// Finds the days of chosen series among a company's keys, passing over the rest by seeking.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "storage/sensor/series_key.h"
+#include "storage/value.h"
+
+namespace dendro {
+
+// A series matches if it matches any serial and any channel. "*" is a wildcard, and an empty list matches all.
+struct SeriesFilter {
+  std::vector<std::string> serials;
+  std::vector<std::string> channels;
+  DENDRO_FIELDS(serials, channels)
+};
+
+inline bool is_exact(std::string_view pattern) { return pattern.find('*') == std::string_view::npos; }
+
+// Requires a span within all_time that is not empty.
+std::string encode_day_sieve(std::string_view company, const SeriesFilter& filter, TimeSpan span);
+Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes);
+
+}  // namespace dendro

@@ -1,0 +1,112 @@
+#include "storage/sensor/run.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+auto identity(const Run& run, std::size_t index) {
+  const Readings& readings = run.readings;
+  return std::tuple{readings.times[index], std::bit_cast<std::uint64_t>(readings.values[index]), readings.flags[index]};
+}
+
+void push_back(Run& to, const Run& from, std::size_t index) {
+  to.readings.push_back(from.readings.times[index], from.readings.values[index], from.readings.flags[index]);
+  to.generations.push_back(from.generations[index]);
+}
+
+template <class T>
+void append_column(std::vector<T>& to, const std::vector<T>& from, std::size_t begin, std::size_t end) {
+  to.insert(to.end(), from.data() + begin, from.data() + end);
+}
+
+void truncate(Run& run, std::size_t size) {
+  run.readings.resize(size);
+  run.generations.resize(size);
+}
+
+}  // namespace
+
+std::size_t Run::find(Nanos instant) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(readings.times, instant) - readings.times.begin());
+}
+
+void Run::append(const Run& other, std::size_t begin, std::size_t end) {
+  append_column(readings.times, other.readings.times, begin, end);
+  append_column(readings.values, other.readings.values, begin, end);
+  append_column(readings.flags, other.readings.flags, begin, end);
+  append_column(generations, other.generations, begin, end);
+}
+
+bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
+  if (begin == end) return false;
+  if (empty() || readings.times.back() < other.time(begin)) {
+    append(other, begin, end);
+    return true;
+  }
+  // Only the readings from the first new instant on are moved.
+  Run mine;
+  mine.append(*this, find(other.time(begin)), size());
+  truncate(*this, size() - mine.size());
+  bool changed = false;
+  std::size_t next = 0;
+  for (std::size_t theirs = begin; theirs < end; ++theirs) {
+    while (next < mine.size() && identity(mine, next) < identity(other, theirs)) push_back(*this, mine, next++);
+    const bool held = next < mine.size() && identity(mine, next) == identity(other, theirs);
+    if (held && mine.generations[next] >= other.generations[theirs]) continue;
+    push_back(*this, other, theirs);
+    next += held ? 1 : 0;
+    changed = true;
+  }
+  append(mine, next, mine.size());
+  return changed;
+}
+
+bool Run::drop_erased(const DayFacts& facts) {
+  if (facts.erases.empty()) return false;
+  Run kept;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (generations[i] >= facts.erased_below(time(i))) push_back(kept, *this, i);
+  }
+  if (kept.size() == size()) return false;
+  *this = std::move(kept);
+  return true;
+}
+
+std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
+  std::uint64_t sum = 0;
+  for (std::size_t i = begin; i < end; ++i) {
+    const auto [time, bits, flags] = identity(*this, i);
+    sum += mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U + std::rotl(bits, 32) * 0xc2b2ae3d27d4eb4fU +
+                 (std::uint64_t{generations[i]} << 32U | flags) * 0x165667b19e3779f9U + 1);
+  }
+  return sum;
+}
+
+std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
+  const std::string chunk = pack_chunk(run.readings, begin, end);
+  PackedRun packed{{}, chunk};
+  for (std::size_t i = begin; i < end; ++i) {
+    if (i == begin || run.generations[i] != run.generations[i - 1])
+      packed.generations.emplace_back(0, run.generations[i]);
+    ++packed.generations.back().first;
+  }
+  return encode(packed);
+}
+
+Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {
+  TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
+  TRY(unpack_chunk(packed.chunk, out.readings, count_max));
+  out.generations.clear();
+  for (const auto& [count, generation] : packed.generations) {
+    if (count > out.size() - out.generations.size()) break;
+    out.generations.insert(out.generations.end(), count, generation);
+  }
+  if (out.generations.size() != out.size()) return error(Errc::corrupt, "a chunk and its generations differ in length");
+  return ok;
+}
+
+}  // namespace dendro

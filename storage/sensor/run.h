@@ -1,0 +1,45 @@
+// Readings with their generations: the form in which a day's set of readings is merged, stored and sent.
+#pragma once
+
+#include <bit>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "storage/sensor/day_facts.h"
+#include "storage/sensor/readings.h"
+
+namespace dendro {
+
+// Ordered by time, then by the value's bits, then by flags, without repeats.
+struct Run {
+  Readings readings;
+  std::vector<Generation> generations;
+
+  std::size_t size() const { return readings.size(); }
+  bool empty() const { return readings.empty(); }
+  Nanos time(std::size_t index) const { return readings.times[index]; }
+  // The index of the first reading at or after `instant`.
+  std::size_t find(Nanos instant) const;
+  void append(const Run& other, std::size_t begin, std::size_t end);
+  // Adds other[begin, end) to the set. A reading in both keeps the greater generation. False if nothing changed.
+  bool unite(const Run& other, std::size_t begin, std::size_t end);
+  // False if none of the readings is erased.
+  bool drop_erased(const DayFacts& facts);
+  // The sum of a hash of each reading in [begin, end), so it does not depend on how they are cut into chunks.
+  std::uint64_t digest(std::size_t begin, std::size_t end) const;
+};
+
+// A part of a day: a chunk, and the generations of its readings.
+struct PackedRun {
+  std::vector<std::pair<std::uint32_t, Generation>> generations;  // How many readings in a row have each.
+  std::string_view chunk;
+  DENDRO_FIELDS(generations, chunk)
+};
+
+std::string pack_run(const Run& run, std::size_t begin, std::size_t end);
+// Replaces the contents of `out`. A part of more than `count_max` readings is refused before it is unpacked.
+Status unpack_run(std::string_view part, Run& out, std::size_t count_max);
+
+}  // namespace dendro

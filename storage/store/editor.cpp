@@ -1,0 +1,225 @@
+#include "storage/store/editor.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "storage/kinds.h"
+#include "storage/store/layout.h"
+
+namespace dendro {
+namespace {
+
+Row row_of(std::string bytes) { return std::make_shared<const std::string>(std::move(bytes)); }
+
+std::vector<PartId> sorted_ids(const Value& value) {
+  std::vector<PartId> ids = value.part_ids();
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::string index_row(const Key& key) {
+  return layout::row_in(layout::ring_index, layout::ring_place(key.point(), key.bytes()));
+}
+
+void append_sized(std::string& out, std::string_view bytes) {
+  append_big_endian(out, static_cast<std::uint32_t>(bytes.size()));
+  out.append(bytes);
+}
+
+Result<std::string_view> take_sized(std::string_view& entry) {
+  constexpr std::size_t length_bytes = sizeof(std::uint32_t);
+  if (entry.size() < length_bytes || entry.size() - length_bytes < load_big_endian<std::uint32_t>(entry)) {
+    return error(Errc::corrupt, "an entry of the log is cut short");
+  }
+  const std::string_view taken = entry.substr(length_bytes, load_big_endian<std::uint32_t>(entry));
+  entry.remove_prefix(length_bytes + taken.size());
+  return taken;
+}
+
+}  // namespace
+
+struct Editor::Loaded {
+  Kind kind;
+  std::unique_ptr<Value> value;
+  Parts parts;
+  // As on disk:
+  std::uint64_t stored_digest = 0;
+  std::vector<PartId> stored_parts;
+  bool stored_tombstone = false;
+  // With the tail:
+  std::uint64_t digest = 0;
+  Tails::Entry* tail = nullptr;
+};
+
+Result<Row> Editor::get_row(const std::string& row) {
+  if (const auto found = rows_.find(row); found != rows_.end()) return found->second;
+  return context_.engine.get(row);
+}
+
+void Editor::set_row(std::string row, Row value) {
+  bytes_ += row.size() + (value ? value->size() : 0);
+  rows_.insert_or_assign(std::move(row), std::move(value));
+}
+
+Tails::Entry* Editor::tail_of(const Key& key) {
+  Tails::Entry* entry = context_.tails.find(key.bytes());
+  return entry != nullptr && entry->closed && sealed_.contains(key.bytes()) ? nullptr : entry;
+}
+
+Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source) {
+  TRY_ASSIGN(const Row row, get_row(layout::row_in(layout::heads, key.bytes())));
+  Tails::Entry* const tail = tail_of(key);
+  const std::string tail_copy = tail == nullptr ? std::string() : tail->tail->copy();
+  if (tail != nullptr) kind_source = tail_copy;
+  layout::Head head{kind_source.empty() ? Kind::object : static_cast<Kind>(kind_source.front())};
+  if (row) {
+    TRY_ASSIGN(head, layout::decode_head(*row));
+  }
+  TRY_ASSIGN(auto value, load_value(head.kind, head.body));
+  Loaded loaded{head.kind, std::move(value),
+                Parts([this, &key](PartId id) { return get_row(layout::part_row(key, id)); })};
+  loaded.stored_digest = loaded.digest = head.digest;
+  loaded.stored_parts = sorted_ids(*loaded.value);
+  loaded.stored_tombstone = row && loaded.value->tombstone();
+  loaded.tail = tail;
+  if (tail != nullptr) {
+    TRY(loaded.value->merge(tail_copy, loaded.parts));
+    loaded.digest = loaded.value->digest();
+  }
+  return loaded;
+}
+
+// Notes that the value's rows are about to change.
+void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after) {
+  if (context_.tree != nullptr) digest_changes_.push_back({key, loaded.digest, digest_after});
+  if (loaded.tail == nullptr) return;
+  sealed_.insert(key.bytes());
+  const std::scoped_lock lock(context_.tails.mutex);
+  loaded.tail->closed = true;
+}
+
+Status Editor::save(const Key& key, Loaded& loaded) {
+  const std::uint64_t digest = loaded.value->digest();
+  if (digest == loaded.stored_digest) {
+    if (loaded.tail != nullptr) retire(key, loaded, digest);
+    return ok;
+  }
+  TRY_ASSIGN(const std::string body, loaded.value->seal(loaded.parts));
+  const std::vector<PartId> ids = sorted_ids(*loaded.value);
+  std::vector<std::pair<PartId, Row>> added;
+  for (const PartId& id : ids) {
+    if (std::ranges::binary_search(loaded.stored_parts, id)) continue;
+    TRY_ASSIGN(Row part, loaded.parts.get(id));
+    added.emplace_back(id, std::move(part));
+  }
+
+  retire(key, loaded, digest);
+  for (auto& [id, part] : added) set_row(layout::part_row(key, id), std::move(part));
+  for (const PartId& id : loaded.stored_parts) {
+    if (!std::ranges::binary_search(ids, id)) set_row(layout::part_row(key, id), nullptr);
+  }
+  set_row(layout::row_in(layout::heads, key.bytes()),
+          row_of(layout::encode_head({loaded.kind, digest, context_.wall_clock, body})));
+  if (loaded.stored_digest == 0) set_row(index_row(key), row_of({}));
+  if (loaded.value->tombstone() != loaded.stored_tombstone) {
+    set_row(layout::row_in(layout::tombstones, key.bytes()), loaded.stored_tombstone ? nullptr : row_of({}));
+  }
+  return ok;
+}
+
+// A change is logged even if the tail already had it, because its first arrival may not have been synced.
+void Editor::log_change(const Key& key, std::string_view copy, std::uint64_t before, std::uint64_t after) {
+  append_sized(*context_.log, key.bytes());
+  append_sized(*context_.log, copy);
+  bytes_ += key.bytes().size() + copy.size();
+  if (context_.tree != nullptr) context_.tree->change(key, before, after);
+}
+
+bool Editor::absorb(const Key& key, Tails::Entry& entry, std::string_view copy) {
+  Tail& tail = *entry.tail;
+  const std::uint64_t before = tail.digest();
+  {
+    const std::scoped_lock lock(context_.tails.mutex);
+    const std::size_t memory = tail.memory();
+    if (!tail.absorb(copy)) return false;
+    context_.tails.memory += tail.memory() - memory;
+  }
+  log_change(key, copy, before, tail.digest());
+  return true;
+}
+
+bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view copy) {
+  // A tail stands on what is on the disk, which readers cannot see while it is only in this commit.
+  auto tail = loaded.value->open_tail();
+  if (!tail || rows_.contains(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
+  log_change(key, copy, loaded.digest, tail->digest());
+  if (loaded.stored_digest == 0) set_row(index_row(key), row_of({}));
+  const std::scoped_lock lock(context_.tails.mutex);
+  context_.tails.insert(key.bytes(), {std::move(tail), loaded.stored_digest});
+  return true;
+}
+
+Result<std::string> Editor::merge(const Key& key, std::string_view copy) {
+  Tails::Entry* const entry = context_.tails.find(key.bytes());
+  const bool may_log = context_.log != nullptr;
+  if (may_log && entry != nullptr && !entry->closed && absorb(key, *entry, copy)) return std::string();
+  TRY_ASSIGN(Loaded loaded, load(key, copy));
+  if (may_log && entry == nullptr && open_tail(key, loaded, copy)) return std::string();
+  TRY_ASSIGN(std::string remark, loaded.value->merge(copy, loaded.parts));
+  TRY(save(key, loaded));
+  return remark;
+}
+
+Result<std::string> Editor::update(const Key& key, std::string_view change) {
+  TRY_ASSIGN(Loaded loaded, load(key, change));
+  TRY_ASSIGN(std::string copy, loaded.value->update(change, context_.boot, loaded.parts));
+  TRY(save(key, loaded));
+  return copy;
+}
+
+Status Editor::seal(const Key& key) {
+  if (tail_of(key) == nullptr) return ok;
+  TRY_ASSIGN(Loaded loaded, load(key, {}));
+  return save(key, loaded);
+}
+
+Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
+  TRY_ASSIGN(const Loaded loaded, load(key, {}));
+  if (loaded.digest != digest && loaded.digest != 0) return false;
+  retire(key, loaded, 0);
+  for (const PartId& id : loaded.stored_parts) set_row(layout::part_row(key, id), nullptr);
+  set_row(layout::row_in(layout::heads, key.bytes()), nullptr);
+  set_row(index_row(key), nullptr);
+  if (loaded.stored_tombstone) set_row(layout::row_in(layout::tombstones, key.bytes()), nullptr);
+  return true;
+}
+
+Status Editor::commit() {
+  if (!rows_.empty()) {
+    Batch batch;
+    batch.changes.reserve(rows_.size());
+    while (!rows_.empty()) {
+      auto row = rows_.extract(rows_.begin());
+      batch.changes.push_back({std::move(row.key()), std::move(row.mapped())});
+    }
+    std::ranges::sort(batch.changes, {}, &Batch::Change::key);
+    TRY(context_.engine.commit(batch));
+  }
+  for (const DigestChange& change : digest_changes_) context_.tree->change(change.key, change.before, change.after);
+  if (sealed_.empty()) return ok;
+  const std::scoped_lock lock(context_.tails.mutex);
+  for (const std::string& key : sealed_) context_.tails.erase(key);
+  return ok;
+}
+
+Status read_log_entry(std::string_view entry, const std::function<Status(const Change&)>& take) {
+  while (!entry.empty()) {
+    TRY_ASSIGN(const std::string_view key_bytes, take_sized(entry));
+    TRY_ASSIGN(const std::string_view copy, take_sized(entry));
+    TRY_ASSIGN(Key key, Key::from_bytes(key_bytes));
+    TRY(take({std::move(key), copy}));
+  }
+  return ok;
+}
+
+}  // namespace dendro

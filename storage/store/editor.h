@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "ring/key.h"
+#include "storage/store/digest_tree.h"
+#include "storage/store/tails.h"
+
+namespace dendro {
+
+// A copy to merge into a key, as messages and the log hold it.
+struct Change {
+  Key key;
+  std::string_view copy;
+  DENDRO_FIELDS(key, copy)
+};
+
+// Gathers the changes of one commit of one lane. Each builds on those before it, and one that fails leaves no trace.
+class Editor {
+ public:
+  struct Context {
+    Engine& engine;
+    Tails& tails;
+    DigestTree* tree;  // May be null.
+    std::uint32_t boot;
+    std::int64_t wall_clock;
+    // Encoded changes are appended here, each after its length. Null if nothing may be logged.
+    std::string* log;
+  };
+  explicit Editor(const Context& context) : context_(context) {}
+
+  // Both return what the Value method of the same name does.
+  Result<std::string> merge(const Key& key, std::string_view copy);
+  Result<std::string> update(const Key& key, std::string_view change);
+  // Forgets a value, if it still has this digest. True if it is gone.
+  Result<bool> drop(const Key& key, std::uint64_t digest);
+  // Writes the key's tail into its value.
+  Status seal(const Key& key);
+  // A null value deletes the row.
+  void set_row(std::string row, Row value);
+
+  std::size_t bytes() const { return bytes_; }
+  Status commit();
+
+ private:
+  struct Loaded;
+  struct DigestChange {
+    Key key;
+    std::uint64_t before = 0;
+    std::uint64_t after = 0;
+  };
+
+  Result<Row> get_row(const std::string& row);
+  Tails::Entry* tail_of(const Key& key);
+  // The value with its tail merged in. `kind_source` is a copy or change, whose kind a new value takes.
+  Result<Loaded> load(const Key& key, std::string_view kind_source);
+  Status save(const Key& key, Loaded& loaded);
+  bool absorb(const Key& key, Tails::Entry& entry, std::string_view copy);
+  bool open_tail(const Key& key, const Loaded& loaded, std::string_view copy);
+  void log_change(const Key& key, std::string_view copy, std::uint64_t before, std::uint64_t after);
+  void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
+
+  Context context_;
+  std::unordered_map<std::string, Row, StringHash> rows_;
+  std::unordered_set<std::string, StringHash> sealed_;
+  std::vector<DigestChange> digest_changes_;
+  std::size_t bytes_ = 0;
+};
+
+// Calls `take` with each change in a log entry.
+Status read_log_entry(std::string_view entry, const std::function<Status(const Change&)>& take);
+
+}  // namespace dendro

@@ -1,0 +1,140 @@
+#include "storage/store/lane.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "storage/store/layout.h"
+
+namespace dendro {
+
+void Lane::Pending::await_suspend(std::coroutine_handle<> waiter) {
+  waiter_ = waiter;
+  wall_clock_ = loop_.wall_clock();
+  std::unique_lock lock(lane_.mutex_);
+  lane_.queue_.push_back(this);
+  lane_.wake(std::move(lock));
+}
+
+void Lane::request_checkpoint() {
+  std::unique_lock lock(mutex_);
+  checkpoint_requested_ = true;
+  wake(std::move(lock));
+}
+
+Editor Lane::direct_editor(std::int64_t wall_clock) {
+  return Editor({commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock, nullptr});
+}
+
+void Lane::wake(std::unique_lock<std::mutex> lock) {
+  if (std::exchange(scheduled_, true)) return;
+  lock.unlock();
+  commons_.workers.run(Pool::write, [this] { drain(); });
+}
+
+Lane::Pending* Lane::take() {
+  const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) return nullptr;
+  Pending* const next = queue_.front();
+  queue_.pop_front();
+  return next;
+}
+
+bool Lane::over_limit(std::size_t times) const {
+  const std::size_t lanes = commons_.lanes_with_tails;
+  return tails_.memory * lanes > limits::tail_bytes * times || log_bytes_ * lanes > limits::log_bytes * times;
+}
+
+void Lane::drain() {
+  std::shared_lock working(commons_.gate);
+  bool requested = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    requested = std::exchange(checkpoint_requested_, false);
+    if (!queue_.empty()) wall_clock_ = queue_.back()->wall_clock_;
+  }
+  if (!checkpoint_ && (requested || over_limit(1))) checkpoint_ = Checkpoint{log_begin_ + log_sizes_.size(), {}};
+
+  // What a failed commit left unwritten is in the tails already, so it is written first and nothing joins it.
+  const bool may_log = unwritten_log_.empty() && !over_limit(2);
+  Editor editor(
+      {commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_, may_log ? &unwritten_log_ : nullptr});
+  std::vector<Pending*> finished;
+  while (editor.bytes() < limits::commit_bytes) {
+    Pending* const next = take();
+    if (next == nullptr) break;
+    next->status_ = next->edit_(editor);
+    finished.push_back(next);
+  }
+  const Status committed = commit(editor);
+  for (Pending* const pending : finished) {
+    if (!committed) pending->status_ = error(Errc::unknown, "{}", committed.error().message);
+  }
+  working.unlock();
+  resume(std::move(finished));
+
+  std::unique_lock lock(mutex_);
+  scheduled_ = false;
+  if (!queue_.empty() || checkpoint_requested_ || checkpoint_) wake(std::move(lock));
+}
+
+bool Lane::advance_checkpoint(Editor& editor) {
+  auto next = tails_.ordered.lower_bound(checkpoint_->next_key);
+  for (std::size_t sealed = 0; next != tails_.ordered.end(); ++next, ++sealed) {
+    if (sealed == limits::seals_per_commit || (sealed > 0 && editor.bytes() >= 2 * limits::commit_bytes)) {
+      checkpoint_->next_key = next->first;
+      return false;
+    }
+    if (!editor.seal(*Key::from_bytes(next->first))) {
+      checkpoint_.reset();  // The log stays, as it is all that holds this tail.
+      return false;
+    }
+  }
+  for (std::uint64_t entry = log_begin_; entry < checkpoint_->log_end; ++entry) {
+    editor.set_row(layout::log_row(index_, entry), nullptr);
+  }
+  return true;
+}
+
+Status Lane::commit(Editor& editor) {
+  const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
+  if (!unwritten_log_.empty()) {
+    editor.set_row(layout::log_row(index_, log_begin_ + log_sizes_.size()),
+                   std::make_shared<const std::string>(unwritten_log_));
+  }
+  Status committed = editor.commit();
+  if (!committed) {
+    ++commons_.failed_commits;
+    checkpoint_.reset();
+    return committed;
+  }
+  if (!unwritten_log_.empty()) {
+    log_sizes_.push_back(unwritten_log_.size());
+    log_bytes_ += unwritten_log_.size();
+    unwritten_log_.clear();
+  }
+  if (checkpoint_ends) {
+    for (; log_begin_ < checkpoint_->log_end; ++log_begin_) {
+      log_bytes_ -= log_sizes_.front();
+      log_sizes_.pop_front();
+    }
+    checkpoint_.reset();
+  }
+  return ok;
+}
+
+// Wakes each loop once.
+void Lane::resume(std::vector<Pending*> finished) {
+  while (!finished.empty()) {
+    Loop& loop = finished.front()->loop_;
+    std::vector<std::coroutine_handle<>> waiters;
+    std::erase_if(finished, [&](const Pending* pending) {
+      if (&pending->loop_ == &loop) waiters.push_back(pending->waiter_);
+      return &pending->loop_ == &loop;
+    });
+    loop.post([waiters = std::move(waiters)] {
+      for (const auto waiter : waiters) waiter.resume();
+    });
+  }
+}
+
+}  // namespace dendro

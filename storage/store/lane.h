@@ -1,0 +1,89 @@
+#pragma once
+
+#include <coroutine>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <shared_mutex>
+
+#include "base/runtime.h"
+#include "storage/store/editor.h"
+
+namespace dendro {
+
+// Runs on the lane's thread, and may read the disk.
+using Edit = std::function<Status(Editor&)>;
+
+// What all lanes of a store share.
+struct LaneCommons {
+  Engine& engine;
+  Workers& workers;
+  std::uint32_t boot;
+  std::size_t lanes_with_tails;
+  std::shared_mutex gate;  // A working lane holds it shared, so holding it alone finds the store at rest.
+  std::shared_ptr<DigestTree> tree;
+  std::atomic<std::uint64_t> failed_commits = 0;
+};
+
+// The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together.
+class Lane {
+ public:
+  // Resumes with the edit's own status, once all that the edit changed or saw is synced.
+  class [[nodiscard]] Pending {
+   public:
+    Pending(Lane& lane, Loop& loop, Edit edit) : lane_(lane), loop_(loop), edit_(std::move(edit)) {}
+    static bool await_ready() { return false; }
+    void await_suspend(std::coroutine_handle<> waiter);
+    Status await_resume() { return std::move(status_); }
+
+   private:
+    friend Lane;
+    Lane& lane_;
+    Loop& loop_;
+    Edit edit_;
+    std::int64_t wall_clock_ = 0;
+    Status status_ = ok;
+    std::coroutine_handle<> waiter_;
+  };
+
+  Lane(LaneCommons& commons, std::uint8_t index) : commons_(commons), index_(index) {}
+
+  // Starts to seal every tail and then delete the log.
+  void request_checkpoint();
+  Tails& tails() { return tails_; }
+  // For use while no edit runs: logs nothing.
+  Editor direct_editor(std::int64_t wall_clock);
+
+ private:
+  struct Checkpoint {
+    std::uint64_t log_end = 0;  // Entries before this can go once the tails that exist now are sealed.
+    std::string next_key;
+  };
+
+  void wake(std::unique_lock<std::mutex> lock);
+  void drain();
+  Pending* take();
+  bool over_limit(std::size_t times) const;
+  // Seals some tails. True if that ends the checkpoint.
+  bool advance_checkpoint(Editor& editor);
+  Status commit(Editor& editor);
+  static void resume(std::vector<Pending*> finished);
+
+  LaneCommons& commons_;
+  const std::uint8_t index_;
+  Tails tails_;
+
+  std::mutex mutex_;  // For the three members below.
+  std::deque<Pending*> queue_;
+  bool scheduled_ = false;
+  bool checkpoint_requested_ = false;
+
+  std::int64_t wall_clock_ = 0;
+  std::string unwritten_log_;
+  std::uint64_t log_begin_ = 0;
+  std::deque<std::size_t> log_sizes_;  // Of the entries from log_begin_ on.
+  std::size_t log_bytes_ = 0;
+  std::optional<Checkpoint> checkpoint_;
+};
+
+}  // namespace dendro

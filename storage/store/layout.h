@@ -1,0 +1,44 @@
+// Where things are in the database. See docs/formats.md.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ring/key.h"
+#include "storage/value.h"
+
+namespace dendro::layout {
+
+inline constexpr std::string_view format = "1";
+
+// The first byte of a row's key.
+inline constexpr char heads = 'h';       // + key
+inline constexpr char log = 'l';         // + lane + sequence number
+inline constexpr char meta = 'm';        // + name
+inline constexpr char parts = 'p';       // + key + part id
+inline constexpr char ring_index = 'r';  // + the first 64 bits of the position + key; no value
+inline constexpr char tombstones = 't';  // + key; no value
+
+inline std::string start_of(char section) { return {section}; }
+inline std::string end_of(char section) { return {static_cast<char>(section + 1)}; }
+
+std::string row_in(char section, std::string_view name);
+std::string part_row(const Key& key, PartId id);
+std::string log_row(std::uint8_t lane, std::uint64_t sequence);
+// Where a key is in the ring index, which is ordered by this. Empty `key` bytes give the first place at that point.
+std::string ring_place(std::uint64_t point, std::string_view key = {});
+Result<Key> key_at_ring_place(std::string_view place);
+
+// The value of a row in `heads`.
+struct Head {
+  Kind kind{};
+  std::uint64_t digest = 0;
+  std::int64_t committed = 0;  // By this replica's clock, in nanoseconds since 1970.
+  std::string_view body;
+};
+
+std::string encode_head(const Head& head);
+Result<Head> decode_head(std::string_view row);
+
+}  // namespace dendro::layout

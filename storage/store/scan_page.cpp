@@ -1,0 +1,131 @@
+#include "storage/store/scan_page.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/limits.h"
+#include "ring/document.h"
+#include "storage/kinds.h"
+#include "storage/store/layout.h"
+
+namespace dendro {
+namespace {
+
+class PageScan {
+ public:
+  PageScan(Store& store, const PageRequest& request, Sieve* sieve)
+      : store_(store),
+        request_(request),
+        sieve_(sieve),
+        prefix_(Key::bucket_prefix(request.bucket.type, request.bucket.name)),
+        head_prefix_(layout::row_in(layout::heads, prefix_)),
+        entries_max_(std::clamp<std::size_t>(request.entries_max, 1, limits::page_entries)) {}
+
+  Result<Page> run() {
+    for (std::size_t lane = 0; lane < store_.lanes(); ++lane) list_tails(store_.tails(lane));
+    cursor_ = store_.engine().cursor();
+    cursor_->seek(head_prefix_ + request_.from);
+    auto tail = tailed_.begin();
+    for (std::size_t steps = 0;; ++steps) {
+      const bool stored = on_head();
+      TRY(cursor_->status());
+      const bool tailed = tail != tailed_.end() && (!stored || *tail <= head_name());
+      if (!stored && !tailed) break;
+      const std::string name(tailed ? *tail : head_name());
+      if (!page_.next.empty() && name >= page_.next) break;
+      if (full_ || steps == limits::page_steps) {
+        page_.next = name;
+        break;
+      }
+      const auto skip_to = tailed ? std::nullopt : skip(name);
+      if (skip_to) {
+        advance_to(*skip_to);
+        continue;
+      }
+      TRY(add(name, tailed));
+      if (stored && head_name() == name) cursor_->next();
+      if (tailed) ++tail;
+    }
+    return std::move(page_);
+  }
+
+ private:
+  std::optional<std::string> skip(std::string_view name) {
+    return sieve_ == nullptr ? std::nullopt : sieve_->skip(name);
+  }
+  bool on_head() const { return cursor_->valid() && cursor_->key().starts_with(head_prefix_); }
+  std::string_view head_name() const { return cursor_->key().substr(head_prefix_.size()); }
+
+  // A step is much cheaper than a seek, and often enough.
+  void advance_to(const std::string& name) {
+    cursor_->next();
+    if (on_head() && head_name() < name) cursor_->seek(head_prefix_ + name);
+  }
+
+  // Notes the wanted names that have a tail, before the cursor is made. Where it stops early, so does the page.
+  void list_tails(Tails& tails) {
+    const std::scoped_lock lock(tails.mutex);
+    auto next = tails.ordered.lower_bound(prefix_ + request_.from);
+    const std::size_t listed_before = tailed_.size();
+    for (std::size_t steps = 0; next != tails.ordered.end() && next->first.starts_with(prefix_); ++steps) {
+      const std::string_view name = std::string_view(next->first).substr(prefix_.size());
+      if (steps == limits::page_entries) {
+        if (page_.next.empty() || name < page_.next) page_.next = name;
+        break;
+      }
+      if (const auto skip_to = skip(name)) {
+        next = tails.ordered.lower_bound(prefix_ + *skip_to);
+      } else {
+        tailed_.emplace_back(name);
+        ++next;
+      }
+    }
+    std::inplace_merge(tailed_.begin(), tailed_.begin() + static_cast<std::ptrdiff_t>(listed_before), tailed_.end());
+  }
+
+  // Unless the name has a tail, the cursor is on its head.
+  Status add(const std::string& name, bool tailed) {
+    TRY_ASSIGN(const Key key, Key::make(request_.bucket.type, request_.bucket.name, name));
+    const std::uint32_t partition = partition_of(key.point(), request_.roles.size());
+    const auto role = static_cast<ScanRole>(request_.roles[partition]);
+    if (role == ScanRole::none) return ok;
+
+    const Inquiry inquiry{role == ScanRole::answerer ? Ask::answer : Ask::digest, request_.question, {}};
+    Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
+    auto finding = tailed ? store_.read(key, inquiry) : inspect(cursor_->value(), {}, inquiry, parts);
+    if (!finding && finding.error().code == Errc::not_found) finding = store_.read(key, inquiry);
+    if (!finding) return finding.error();
+    if (finding->digest == 0) return ok;
+
+    bytes_ += name.size() + finding->bytes.size();
+    parts_read_ += parts.reads();
+    full_ = page_.entries.size() + 1 >= entries_max_ || bytes_ >= limits::page_bytes ||
+            parts_read_ >= limits::page_parts || !finding->resume.empty();
+    page_.entries.push_back({name, partition, std::move(*finding)});
+    return ok;
+  }
+
+  Store& store_;
+  const PageRequest& request_;
+  Sieve* sieve_;
+  const std::string prefix_;
+  const std::string head_prefix_;
+  const std::size_t entries_max_;
+  std::vector<std::string> tailed_;
+  std::unique_ptr<Cursor> cursor_;
+  Page page_;
+  std::size_t bytes_ = 0;
+  std::size_t parts_read_ = 0;
+  bool full_ = false;
+};
+
+}  // namespace
+
+Result<Page> scan_page(Store& store, const PageRequest& request) {
+  TRY(check_bucket(request.bucket.type, request.bucket.name));
+  TRY(check_partition_count(static_cast<std::uint32_t>(request.roles.size())));
+  TRY_ASSIGN(const auto sieve, load_sieve(request.sieve));
+  return PageScan(store, request, sieve.get()).run();
+}
+
+}  // namespace dendro

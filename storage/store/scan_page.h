@@ -1,0 +1,40 @@
+// One replica's side of the scan: a page of a bucket's keys in order, each with its digest and perhaps an answer.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "storage/store/store.h"
+
+namespace dendro {
+
+// What a scan wants from a replica for the keys of one partition.
+enum class ScanRole : char { none = 0, witness = 1, answerer = 2 };
+
+struct PageRequest {
+  BucketId bucket;
+  std::string from;  // The first name to look at.
+  std::string sieve;
+  std::string question;
+  std::string roles;  // A ScanRole for each partition.
+  std::uint32_t entries_max = 0;
+  DENDRO_FIELDS(bucket, from, sieve, question, roles, entries_max)
+};
+
+struct PageEntry {
+  std::string name;
+  std::uint32_t partition = 0;
+  Finding finding;
+  DENDRO_FIELDS(name, partition, finding)
+};
+
+struct Page {
+  std::vector<PageEntry> entries;
+  std::string next;  // The name at which the next page begins. Empty at the end of the bucket.
+  DENDRO_FIELDS(entries, next)
+};
+
+// Waits for the disk. Its work and its size are bounded by the page limits.
+Result<Page> scan_page(Store& store, const PageRequest& request);
+
+}  // namespace dendro

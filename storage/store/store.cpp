@@ -1,0 +1,221 @@
+#include "storage/store/store.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "storage/kinds.h"
+#include "storage/store/layout.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t lanes_per_class_max = 8;
+constexpr std::size_t listed_keys_max = 1024;
+
+Status check_format(Engine& engine) {
+  const std::string row = layout::row_in(layout::meta, "format");
+  TRY_ASSIGN(const Row stored, engine.get(row));
+  if (stored && *stored == layout::format) return ok;
+  if (stored) {
+    return error(Errc::invalid, "the data folder has format {}, and this version of Dendro reads only format {}",
+                 *stored, layout::format);
+  }
+  Batch batch;
+  batch.put(row, std::string(layout::format));
+  return engine.commit(batch);
+}
+
+std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
+
+// Either what the key's tail can tell by itself, or else its copy, which is empty if it has no tail.
+std::variant<Finding, std::string> consult_tail(Tails& tails, const Key& key, const Inquiry& inquiry) {
+  const std::scoped_lock lock(tails.mutex);
+  const Tails::Entry* const entry = tails.find(key.bytes());
+  if (entry == nullptr) return std::string();
+  if (!entry->closed && inquiry.ask == Ask::digest) return Finding{entry->tail->digest(), {}, {}};
+  if (!entry->closed && inquiry.ask == Ask::answer) {
+    if (auto answer = entry->tail->answer(inquiry.argument))
+      return Finding{entry->tail->digest(), std::move(*answer), {}};
+  }
+  return entry->tail->copy();
+}
+
+Result<Row> row_at(Cursor& cursor, const std::string& row) {
+  cursor.seek(row);
+  TRY(cursor.status());
+  if (!cursor.valid() || cursor.key() != row) return Row();
+  return std::make_shared<const std::string>(cursor.value());
+}
+
+}  // namespace
+
+Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts) {
+  if (head_row.empty() && tail.empty()) return Finding{};
+  layout::Head head;
+  if (head_row.empty()) {
+    head.kind = static_cast<Kind>(tail.front());
+  } else {
+    TRY_ASSIGN(head, layout::decode_head(head_row));
+  }
+  if (tail.empty() && inquiry.ask == Ask::digest) return Finding{head.digest, {}, {}};
+
+  TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
+  if (!tail.empty()) {
+    TRY(value->merge(tail, parts));
+    head.digest = value->digest();
+  }
+  if (inquiry.ask == Ask::digest) return Finding{head.digest, {}, {}};
+  if (inquiry.ask == Ask::outline) return Finding{head.digest, value->outline(), {}};
+  TRY_ASSIGN(Answer answer, inquiry.ask == Ask::extract ? value->extract(inquiry.argument, inquiry.resume, parts)
+                                                        : value->answer(inquiry.argument, inquiry.resume, parts));
+  return Finding{head.digest, std::move(answer.bytes), std::move(answer.resume)};
+}
+
+std::size_t Store::lane_count(std::size_t loops) {
+  return 2 * std::clamp<std::size_t>(loops / 2, 1, lanes_per_class_max);
+}
+
+Store::Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot)
+    : commons_{engine, workers, boot, lane_count(loops) / 2} {
+  for (std::size_t i = 0; i < lane_count(loops); ++i) {
+    lanes_.push_back(std::make_unique<Lane>(commons_, static_cast<std::uint8_t>(i)));
+  }
+}
+
+Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot,
+                                           std::int64_t wall_clock) {
+  TRY(check_format(engine));
+  std::unique_ptr<Store> store(new Store(engine, workers, loops, boot));
+  TRY(store->replay_log(wall_clock));
+  return store;
+}
+
+// Rebuilds the tails, seals them and deletes the log. A crash on the way only repeats merges.
+Status Store::replay_log(std::int64_t wall_clock) {
+  Tails tails;
+  std::string relogged;
+  const auto editor = [&] { return Editor({engine(), tails, nullptr, commons_.boot, wall_clock, &relogged}); };
+  Batch deletions;
+  const auto cursor = engine().cursor();
+  for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
+       cursor->next()) {
+    Editor replay = editor();
+    TRY(read_log_entry(cursor->value(), [&](const Change& change) -> Status {
+      TRY(replay.merge(change.key, change.copy));
+      return ok;
+    }));
+    TRY(replay.commit());
+    relogged.clear();
+    deletions.erase(std::string(cursor->key()));
+  }
+  TRY(cursor->status());
+  while (!tails.ordered.empty()) {
+    Editor sealing = editor();
+    for (auto next = tails.ordered.begin(); next != tails.ordered.end() && sealing.bytes() < limits::commit_bytes;
+         ++next) {
+      TRY(sealing.seal(*Key::from_bytes(next->first)));
+    }
+    TRY(sealing.commit());
+  }
+  return deletions.changes.empty() ? ok : engine().commit(deletions);
+}
+
+std::size_t Store::lane_of(const Key& key) const {
+  const std::size_t per_class = lanes_.size() / 2;
+  return (is_bulky(key) ? per_class : 0) + partition_of(key.point(), limits::partitions_max) % per_class;
+}
+
+Task<Status> Store::flush(Loop& loop) {
+  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+    auto nothing = edit(loop, lane, [](Editor& /*editor*/) { return Status(ok); });
+    CO_TRY(co_await nothing);
+  }
+  co_return ok;
+}
+
+void Store::request_checkpoint() {
+  for (const auto& lane : lanes_) lane->request_checkpoint();
+}
+
+Result<Row> Store::meta(std::string_view name) { return engine().get(layout::row_in(layout::meta, name)); }
+
+Task<Status> Store::save_meta(Loop& loop, std::string_view name, std::string value) {
+  auto saved = edit(loop, 0, [&](Editor& editor) {
+    editor.set_row(layout::row_in(layout::meta, name), std::make_shared<const std::string>(std::move(value)));
+    return Status(ok);
+  });
+  co_return co_await saved;
+}
+
+Result<Finding> Store::read(const Key& key, const Inquiry& inquiry) {
+  auto consulted = consult_tail(tails(lane_of(key)), key, inquiry);
+  if (auto* const finding = std::get_if<Finding>(&consulted)) return std::move(*finding);
+  const std::string& tail = std::get<std::string>(consulted);
+  const std::string head_row = layout::row_in(layout::heads, key.bytes());
+  TRY_ASSIGN(Row head, engine().get(head_row));
+  Parts parts([&](PartId id) { return engine().get(layout::part_row(key, id)); });
+  auto finding = inspect(view_of(head), tail, inquiry, parts);
+  if (finding || finding.error().code != Errc::not_found) return finding;
+
+  // A write replaced a part meanwhile. A cursor is slower, but sees the head and its parts as of one moment.
+  const auto cursor = engine().cursor();
+  TRY_ASSIGN(head, row_at(*cursor, head_row));
+  Parts settled([&](PartId id) { return row_at(*cursor, layout::part_row(key, id)); });
+  finding = inspect(view_of(head), tail, inquiry, settled);
+  if (!finding && finding.error().code == Errc::not_found) return error(Errc::corrupt, "{}", finding.error().message);
+  return finding;
+}
+
+std::optional<Finding> Store::peek(const Key& key, const Inquiry& inquiry) {
+  if (is_bulky(key)) return std::nullopt;
+  const auto head = engine().peek(layout::row_in(layout::heads, key.bytes()));
+  if (!head) return std::nullopt;
+  Parts none([](PartId /*id*/) { return Result<Row>(Row()); });
+  auto finding = inspect(view_of(*head), {}, inquiry, none);
+  if (!finding) return std::nullopt;
+  return std::move(*finding);
+}
+
+Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
+                            const std::function<bool(const Key&)>& wanted) {
+  KeyPage page;
+  std::size_t steps = 0;
+  const auto cursor = engine().cursor();
+  const auto on_index = [&] { return cursor->valid() && cursor->key().front() == layout::ring_index; };
+  cursor->seek(layout::row_in(layout::ring_index, resume));
+  for (const Arc arc : arcs) {
+    if (!arc.valid()) return error(Errc::invalid, "an arc is not on the ring");
+    const std::string first = layout::row_in(layout::ring_index, layout::ring_place(arc.first_point()));
+    if (on_index() && cursor->key() < first) cursor->seek(first);
+    for (; on_index(); cursor->next(), ++steps) {
+      const std::string_view place = cursor->key().substr(1);
+      TRY_ASSIGN(Key key, layout::key_at_ring_place(place));
+      if (key.point() > arc.last_point()) break;
+      if (page.entries.size() == listed_keys_max || steps == limits::page_steps) {
+        page.resume = place;
+        return page;
+      }
+      if (!wanted(key)) continue;
+      TRY_ASSIGN(const Finding finding, read(key, {}));
+      page.entries.push_back({std::move(key), finding.digest});
+    }
+    TRY(cursor->status());
+  }
+  return page;
+}
+
+std::unique_ptr<Cursor> Store::install_tree(std::shared_ptr<DigestTree> tree) {
+  const std::unique_lock at_rest(commons_.gate);
+  for (const auto& lane : lanes_) {
+    for (const auto& [key, entry] : lane->tails().ordered) {
+      tree->change(*Key::from_bytes(key), entry.stored_digest, entry.tail->digest());
+    }
+  }
+  commons_.tree = std::move(tree);
+  auto cursor = engine().cursor();
+  cursor->seek(layout::start_of(layout::heads));
+  return cursor;
+}
+
+}  // namespace dendro

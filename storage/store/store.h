@@ -1,0 +1,90 @@
+// A node's values, of every kind, on one engine.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/task.h"
+#include "storage/store/lane.h"
+
+namespace dendro {
+
+// What to find out about a value, beside its digest. The last three call the Value method of that name.
+enum class Ask : std::uint8_t { digest = 0, answer = 1, outline = 2, extract = 3 };
+
+struct Inquiry {
+  Ask ask = Ask::digest;
+  std::string_view argument;  // The question, or the outline to extract for.
+  std::string_view resume;
+  DENDRO_FIELDS(ask, argument, resume)
+};
+
+struct Finding {
+  std::uint64_t digest = 0;  // Zero, with nothing else, if the key is absent.
+  std::string bytes;
+  std::string resume;
+  DENDRO_FIELDS(digest, bytes, resume)
+};
+
+struct KeyDigest {
+  Key key;
+  std::uint64_t digest = 0;
+  DENDRO_FIELDS(key, digest)
+};
+
+// A page of an index. `resume` is empty at the end.
+struct KeyPage {
+  std::vector<KeyDigest> entries;
+  std::string resume;
+  DENDRO_FIELDS(entries, resume)
+};
+
+// Any thread may call. The methods that return no Task or Pending may wait for the disk, unless they say otherwise.
+class Store {
+ public:
+  static std::size_t lane_count(std::size_t loops);
+  // Refuses a format that it does not know, and replays the log. `boot` is random.
+  static Result<std::unique_ptr<Store>> open(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot,
+                                             std::int64_t wall_clock);
+
+  Engine& engine() { return commons_.engine; }
+  std::size_t lanes() const { return lanes_.size(); }
+  std::size_t lane_of(const Key& key) const;
+  Tails& tails(std::size_t lane) { return lanes_[lane]->tails(); }
+
+  // `edit` may touch only the keys of that lane.
+  Lane::Pending edit(Loop& loop, std::size_t lane, Edit edit) { return {*lanes_[lane], loop, std::move(edit)}; }
+  // Returns once every edit that was queued before it has ended, and all that can be read is synced.
+  Task<Status> flush(Loop& loop);
+  void request_checkpoint();
+
+  Result<Row> meta(std::string_view name);
+  Task<Status> save_meta(Loop& loop, std::string_view name, std::string value);
+
+  Result<Finding> read(const Key& key, const Inquiry& inquiry);
+  // The same, if it needs no disk and little work.
+  std::optional<Finding> peek(const Key& key, const Inquiry& inquiry);
+  // The keys in these ascending arcs that `wanted` takes, in ring order. A key may be listed with digest zero.
+  Result<KeyPage> list(std::span<const Arc> arcs, std::string_view resume,
+                       const std::function<bool(const Key&)>& wanted);
+
+  // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it.
+  std::unique_ptr<Cursor> install_tree(std::shared_ptr<DigestTree> tree);
+  // After one, the tree may be wrong. Does not wait.
+  std::uint64_t failed_commits() const { return commons_.failed_commits; }
+
+ private:
+  Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot);
+  Status replay_log(std::int64_t wall_clock);
+
+  LaneCommons commons_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+};
+
+// Inquires of the value whose head is `head_row` (empty if it has none) and whose tail has the copy `tail`.
+Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts);
+
+}  // namespace dendro

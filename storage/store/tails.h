@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "base/hash.h"
+#include "storage/value.h"
+
+namespace dendro {
+
+// The open tails of one lane, by key. The lane alone changes them, under the mutex; other threads read under it.
+//
+// A tail leaves only after the commit that sealed it. So a reader that copies a tail first and reads the disk second
+// misses nothing, and what it sees twice merges away.
+struct Tails {
+  struct Entry {
+    std::unique_ptr<Tail> tail;
+    std::uint64_t stored_digest = 0;  // Of the value on disk.
+    // The disk may have moved on, so the tail is good only for its copy().
+    bool closed = false;
+  };
+  using Ordered = std::map<std::string, Entry, std::less<>>;
+
+  std::mutex mutex;
+  Ordered ordered;
+  std::size_t memory = 0;
+
+  // Null if there is none.
+  Entry* find(std::string_view key) {
+    if (index_.empty()) return nullptr;
+    const auto found = index_.find(key);
+    return found == index_.end() ? nullptr : &found->second->second;
+  }
+
+  void insert(const std::string& key, Entry entry) {
+    memory += overhead(key) + entry.tail->memory();
+    const auto place = ordered.emplace(key, std::move(entry)).first;
+    index_.emplace(place->first, place);
+  }
+
+  void erase(std::string_view key) {
+    const auto found = index_.find(key);
+    const auto place = found->second;
+    memory -= overhead(key) + place->second.tail->memory();
+    index_.erase(found);
+    ordered.erase(place);
+  }
+
+ private:
+  static std::size_t overhead(std::string_view key) { return key.size() + 320; }
+
+  std::unordered_map<std::string_view, Ordered::iterator, StringHash> index_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,124 @@
+// What replication knows of a value, whatever its kind.
+//
+// A value is a head and, when large, immutable parts. It travels as a *copy*: all of it, or any piece, in bytes that
+// only its kind can read. Merging copies is commutative, associative and idempotent, so a write is just a small copy.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/msgpack.h"
+#include "storage/engine/engine.h"
+
+namespace dendro {
+
+// The first byte of every copy, update and sieve.
+enum class Kind : std::uint8_t { object = 1, sensor_day = 2 };
+
+// Encodes `value` after one byte that says what it is.
+template <class Tag, class T>
+std::string encode_tagged(Tag tag, const T& value) {
+  std::string out;
+  out.reserve(128);
+  out.push_back(static_cast<char>(tag));
+  encode_to(out, value);
+  return out;
+}
+
+template <class Tag>
+bool has_tag(std::string_view bytes, Tag tag) {
+  return !bytes.empty() && bytes.front() == static_cast<char>(tag);
+}
+
+template <class T, class Tag>
+Result<T> decode_tagged(Tag tag, std::string_view bytes, const char* what) {
+  if (!has_tag(bytes, tag)) return error(Errc::corrupt, "malformed {}", what);
+  return decode<T>(bytes.substr(1), what);
+}
+
+// Within one value, an id always names the same bytes.
+using PartId = std::pair<std::uint64_t, std::uint64_t>;
+
+// The parts of one value: those on disk, and those added since it was loaded.
+class Parts {
+ public:
+  using Loader = std::function<Result<Row>(PartId)>;
+  explicit Parts(Loader load) : load_(std::move(load)) {}
+
+  // Never null: a part that is gone is Errc::not_found.
+  Result<Row> get(PartId id);
+  void add(PartId id, std::string bytes) { added_[id] = std::make_shared<const std::string>(std::move(bytes)); }
+  std::size_t reads() const { return reads_; }
+
+ private:
+  Loader load_;
+  std::map<PartId, Row> added_;
+  std::size_t reads_ = 0;
+};
+
+// A reply of bounded size. If `resume` is not empty there is more, to be had by asking again with it.
+struct Answer {
+  std::string bytes;
+  std::string resume;
+};
+
+// The small copies that a value has taken since it was last written whole. They live in memory and in the log.
+class Tail {
+ public:
+  virtual ~Tail() = default;
+  // False, and nothing changes, if this copy needs a full merge.
+  virtual bool absorb(std::string_view copy) = 0;
+  // Of the value with all that was absorbed.
+  virtual std::uint64_t digest() const = 0;
+  // All that was absorbed.
+  virtual std::string copy() const = 0;
+  // What Value::answer would say, if the tail alone can tell.
+  virtual std::optional<std::string> answer(std::string_view question) const = 0;
+  virtual std::size_t memory() const = 0;
+};
+
+// A value in memory. One whose method failed is discarded.
+class Value {
+ public:
+  virtual ~Value() = default;
+
+  // Equal for values of equal logical content, however they are packed. Zero for the empty value only.
+  virtual std::uint64_t digest() const = 0;
+  virtual std::vector<PartId> part_ids() const = 0;
+  // True if it only records a deletion, and can be forgotten once every replica has it.
+  virtual bool tombstone() const = 0;
+
+  // Returns what the writer of the copy should know, which is usually nothing.
+  virtual Result<std::string> merge(std::string_view copy, Parts& parts) = 0;
+  // Makes a change that one replica must put in order, and returns the copy that tells the others.
+  // `boot` differs each time that the node starts.
+  virtual Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) = 0;
+  // Tidies the parts, and returns the head to store.
+  virtual Result<std::string> seal(Parts& parts) = 0;
+  // Null for a kind that is never logged.
+  virtual std::unique_ptr<Tail> open_tail() const = 0;
+
+  // What another replica needs to know to send only what this one lacks.
+  virtual std::string outline() const = 0;
+  // A copy for a replica with that outline, which is empty if it has nothing.
+  virtual Result<Answer> extract(std::string_view outline, std::string_view resume, Parts& parts) const = 0;
+  // Filters or reduces. No bytes means that nothing matched.
+  virtual Result<Answer> answer(std::string_view question, std::string_view resume, Parts& parts) const = 0;
+};
+
+// Picks the keys that a scan looks at, by name alone.
+class Sieve {
+ public:
+  virtual ~Sieve() = default;
+  // Empty if `name` is wanted. Otherwise a greater name, below which no other is wanted.
+  virtual std::optional<std::string> skip(std::string_view name) = 0;
+};
+
+}  // namespace dendro

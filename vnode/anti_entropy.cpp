@@ -1,0 +1,147 @@
+#include "vnode/anti_entropy.h"
+
+#include <algorithm>
+
+#include "storage/store/layout.h"
+#include "vnode/pull.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::uint8_t bits_per_level = 4;
+// Writes on their way make sums differ for a moment, so a leaf is repaired only if it differs this many more times.
+constexpr int rechecks = 2;
+
+const auto& n_vals_of(const Topology& topology) {
+  const Document& document = topology.document();
+  return &topology.reading() == &topology.current() ? document.ring.n_vals : document.change->target.n_vals;
+}
+
+std::vector<Arc> children_of(const std::vector<Arc>& arcs) {
+  std::vector<Arc> children;
+  for (const Arc arc : arcs) {
+    const auto added = std::min<std::uint8_t>(bits_per_level, DigestTree::leaf_bits - arc.bits);
+    for (std::uint32_t child = 0; child < 1U << added; ++child) {
+      children.push_back({arc.prefix << added | child, static_cast<std::uint8_t>(arc.bits + added)});
+    }
+  }
+  return children;
+}
+
+// Adds the next heads under `cursor` to the tree. True at the last.
+Result<bool> add_heads(Cursor& cursor, DigestTree& tree) {
+  for (std::size_t step = 0; step < limits::page_entries; ++step, cursor.next()) {
+    TRY(cursor.status());
+    if (!cursor.valid() || cursor.key().front() != layout::heads) return true;
+    TRY_ASSIGN(const Key key, Key::from_bytes(cursor.key().substr(1)));
+    TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor.value()));
+    tree.change(key, 0, head.digest);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::shared_ptr<const DigestTree> AntiEntropy::tree_for(const Topology& topology) const {
+  const std::scoped_lock lock(mutex_);
+  const bool fits = tree_.sums && tree_.failed_commits == site_.store.failed_commits() &&
+                    (tree_.topology->fence() == topology.fence() || n_vals_of(*tree_.topology) == n_vals_of(topology));
+  return fits ? tree_.sums : nullptr;
+}
+
+Result<SumsRequest::Reply> AntiEntropy::sums(const SumsRequest& request, const Topology& topology) const {
+  const auto tree = tree_for(topology);
+  if (!tree) return error(Errc::unavailable, "the digest tree is being built");
+  SumsRequest::Reply sums;
+  std::uint64_t next_point = 0;
+  for (const Arc arc : request.arcs) {
+    if (!arc.valid() || (!sums.empty() && arc.first_point() <= next_point)) {
+      return error(Errc::invalid, "the arcs are not in order on the ring");
+    }
+    next_point = arc.last_point();
+    sums.push_back(tree->sum(request.n_val, arc));
+  }
+  return sums;
+}
+
+Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
+  {
+    const std::scoped_lock lock(mutex_);
+    tree_ = {};
+  }
+  const auto n_val_of = [topology](const Key& key) { return topology->reading().n_val(key.prefix()); };
+  Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of), topology,
+            site_.store.failed_commits()};
+  const auto cursor =
+      co_await offload(site_.loop, site_.workers, Pool::bulk, [&] { return site_.store.install_tree(tree.sums); });
+  for (bool whole = false; !whole;) {
+    CO_TRY_ASSIGN(
+        whole, co_await offload(site_.loop, site_.workers, Pool::bulk, [&] { return add_heads(*cursor, *tree.sums); }));
+  }
+  const std::scoped_lock lock(mutex_);
+  tree_ = std::move(tree);
+  co_return ok;
+}
+
+Task<> AntiEntropy::run() {
+  for (;;) {
+    co_await sleep(site_.loop, site_.timing.poll);
+    const auto topology = site_.topology();
+    if (!tree_for(*topology)) {
+      const Status built = co_await rebuild(topology);
+      if (!built) co_await sleep(site_.loop, site_.timing.anti_entropy);
+      continue;
+    }
+    if (site_.loop.now() < due_) continue;
+    due_ = site_.loop.now() + site_.timing.anti_entropy;
+    for (const Member& peer : topology->document().members) {
+      for (const std::uint8_t n_val : topology->reading().n_vals()) {
+        if (peer.id == site_.self() || !site_.peers.up(peer.id)) continue;
+        const Status compared = co_await compare(*topology, peer.id, n_val);
+        if (!compared) due_ = std::min(due_, site_.loop.now() + site_.timing.anti_entropy / 10);
+      }
+    }
+  }
+}
+
+Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, std::uint8_t n_val) {
+  const Placement& ring = topology.reading();
+  SumsRequest request{n_val, {}};
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    const Arc arc = Arc::of_partition(partition, ring.partitions());
+    const Replicas replicas = ring.replicas(arc.first_point(), n_val);
+    if (contains(replicas, site_.self()) && contains(replicas, peer)) request.arcs.push_back(arc);
+  }
+  for (int checks = 0; !request.arcs.empty();) {
+    CO_TRY_ASSIGN(request.arcs, co_await differing(topology, peer, request));
+    if (request.arcs.empty()) break;
+    if (request.arcs.front().bits < DigestTree::leaf_bits) {
+      request.arcs = children_of(request.arcs);
+    } else if (checks++ < rechecks) {
+      co_await sleep(site_.loop, site_.timing.poll);
+    } else {
+      break;
+    }
+  }
+  for (std::size_t begin = 0; begin < request.arcs.size(); begin += limits::page_entries) {
+    const auto arcs =
+        std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
+    ListRequest listing{{arcs.begin(), arcs.end()}, n_val, 0, {}};
+    CO_TRY(co_await catch_up_on_arcs(site_, peer, std::move(listing), topology.fence(), repaired_bytes_));
+  }
+  co_return ok;
+}
+
+Task<Result<std::vector<Arc>>> AntiEntropy::differing(const Topology& topology, NodeId peer, SumsRequest request) {
+  CO_TRY_ASSIGN(const auto theirs, co_await call(site_, peer, request, topology.fence()));
+  CO_TRY_ASSIGN(const auto mine, sums(request, topology));
+  if (theirs.size() != mine.size()) co_return error(Errc::corrupt, "a node sent other sums than asked");
+  std::vector<Arc> arcs;
+  for (std::size_t i = 0; i < mine.size(); ++i) {
+    // Where the peer has nothing there is nothing to take. It finds what it lacks in its own round.
+    if (mine[i] != theirs[i] && theirs[i] != 0) arcs.push_back(request.arcs[i]);
+  }
+  co_return arcs;
+}
+
+}  // namespace dendro

@@ -1,0 +1,115 @@
+#include "vnode/handoff.h"
+
+#include <algorithm>
+#include <map>
+
+#include "vnode/pull.h"
+
+namespace dendro {
+namespace {
+
+// A pass that keeps failing is repeated less and less often, down to once in this many polls.
+constexpr int backoff_max = 32;
+
+bool same_placement(const Document& a, const Document& b) {
+  return a.ring == b.ring && a.change.has_value() == b.change.has_value() &&
+         (!a.change || a.change->target == b.change->target);
+}
+
+}  // namespace
+
+bool Handoff::current(const Basis& basis) {
+  const auto topology = site_.topology();
+  return basis.foreign_writes == site_.view.foreign_writes &&
+         (basis.topology->fence() == topology->fence() ||
+          same_placement(basis.topology->document(), topology->document()));
+}
+
+std::optional<std::uint64_t> Handoff::clean_since() {
+  if (clean_ && !current(*clean_)) clean_.reset();
+  return clean_ ? std::optional(clean_->topology->fence()) : std::nullopt;
+}
+
+Task<> Handoff::run() {
+  std::uint64_t foreign_writes_when_clean = 0;
+  for (int backoff = 1;; backoff = clean_ ? 1 : std::min(2 * backoff, backoff_max)) {
+    if (!clean_since()) {
+      const Basis basis{site_.topology(), site_.view.foreign_writes};
+      const Status passed = co_await pass(*basis.topology);
+      const bool hindered = !passed && passed.error().code != Errc::stale_epoch;
+      waiting_for_ = hindered ? passed.error().message : "";
+      // Hints are few, and the engine gets to them by itself. What a ring change took away should be freed now.
+      if (passed && std::exchange(dropped_, 0) > 0 && basis.foreign_writes == foreign_writes_when_clean) {
+        co_await offload(site_.loop, site_.workers, Pool::bulk, [&] {
+          site_.store.engine().compact();
+          return true;
+        });
+      }
+      if (passed) {
+        clean_ = basis;
+        foreign_writes_when_clean = basis.foreign_writes;
+      }
+    }
+    co_await sleep(site_.loop, site_.timing.poll * backoff);
+  }
+}
+
+std::vector<Arc> Handoff::arcs_to_search(const Topology& topology) const {
+  const Placement& ring = topology.current();
+  std::vector<Arc> arcs;
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    const Arc arc = Arc::of_partition(partition, ring.partitions());
+    if (!contains(ring.replicas(arc.first_point(), ring.n_vals().front()), site_.self())) arcs.push_back(arc);
+  }
+  return arcs;
+}
+
+Task<Status> Handoff::pass(const Topology& topology) {
+  const std::vector<Arc> arcs = arcs_to_search(topology);
+  const auto foreign = [&](const Key& key) { return !topology.owns(site_.self(), key); };
+  CO_TRY(co_await site_.store.flush(site_.loop));
+  Status outcome = ok;
+  std::string resume;
+  do {
+    CO_TRY_ASSIGN(KeyPage page, co_await offload(site_.loop, site_.workers, Pool::bulk,
+                                                 [&] { return site_.store.list(arcs, resume, foreign); }));
+    const Status given = co_await give_away(topology, std::move(page.entries));
+    if (!given && given.error().code == Errc::stale_epoch) co_return given;
+    if (!given) outcome = given;
+    resume = std::move(page.resume);
+  } while (!resume.empty());
+  co_return outcome;
+}
+
+Task<Status> Handoff::give_away(const Topology& topology, std::vector<KeyDigest> entries) {
+  std::map<NodeId, std::vector<KeyDigest>> by_owner;
+  for (const KeyDigest& entry : entries) {
+    for (const NodeId owner : topology.owners(entry.key)) {
+      if (!site_.topology()->document().given_up(owner)) by_owner[owner].push_back(entry);
+    }
+  }
+  Status outcome = ok;
+  std::vector<NodeId> served;
+  for (auto& [owner, theirs] : by_owner) {
+    Result<std::uint64_t> sent = error(Errc::unavailable, "{} is down", site_.peers.name(owner));
+    PullRequest request{site_.self(), std::move(theirs), false};
+    if (site_.peers.up(owner)) sent = co_await catch_up(site_, owner, std::move(request), topology.fence());
+    if (sent) served.push_back(owner);
+    if (!sent) outcome = sent.error();
+  }
+
+  DropRequest delivered;
+  for (KeyDigest& entry : entries) {
+    std::vector<NodeId> owners = topology.owners(entry.key);
+    std::erase_if(owners, [&](NodeId owner) { return !by_owner.contains(owner); });
+    const auto has_it = [&](NodeId owner) { return std::ranges::count(served, owner) > 0; };
+    if (!owners.empty() && std::ranges::all_of(owners, has_it)) delivered.entries.push_back(std::move(entry));
+  }
+  if (entries.empty() || (delivered.entries.empty() && !outcome)) co_return outcome;
+  CO_TRY_ASSIGN(const std::uint64_t dropped, co_await call(site_, site_.self(), delivered, topology.fence()));
+  dropped_ += dropped;
+  if (outcome && dropped < entries.size()) co_return error(Errc::stale_epoch, "some values changed on their way");
+  co_return outcome;
+}
+
+}  // namespace dendro

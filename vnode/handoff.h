@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "vnode/messages.h"
+#include "vnode/site.h"
+
+namespace dendro {
+
+// Gives away the values that this node holds but does not own: those that a ring change took from it, and those that
+// it took as a stand-in. It forgets one only when every owner durably has it, and only if it has not changed since.
+class Handoff {
+ public:
+  explicit Handoff(Site& site) : site_(site) {}
+  // Never returns.
+  Task<> run();
+
+  // The fence under which the node was found to hold no such value, if it has held none since.
+  std::optional<std::uint64_t> clean_since();
+  // Why some are still here. Empty while the work goes on unhindered.
+  const std::string& waiting_for() const { return waiting_for_; }
+
+ private:
+  // What a pass has looked at. Another is due when it no longer describes the node.
+  struct Basis {
+    std::shared_ptr<const Topology> topology;
+    std::uint64_t foreign_writes = 0;
+  };
+
+  bool current(const Basis& basis);
+  std::vector<Arc> arcs_to_search(const Topology& topology) const;
+  Task<Status> pass(const Topology& topology);
+  Task<Status> give_away(const Topology& topology, std::vector<KeyDigest> entries);
+
+  Site& site_;
+  std::optional<Basis> clean_;
+  std::string waiting_for_;
+  std::uint64_t dropped_ = 0;  // Since the last compaction.
+};
+
+}  // namespace dendro

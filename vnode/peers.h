@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "base/runtime.h"
+#include "vnode/cluster_view.h"
+#include "vnode/frame.h"
+#include "vnode/timing.h"
+
+namespace dendro {
+
+// A request to this node, which is to be answered once, on the same loop.
+struct Incoming {
+  RequestHeader header;
+  std::optional<LinkId> link;  // Empty if this node sent it.
+};
+
+// One loop's calls to the members, itself included, and theirs to it. It also keeps track of which of them answer.
+class Peers final : public FrameReceiver {
+ public:
+  // Runs once, perhaps inside call(). The view lasts for the callback only. An error is Errc::unknown unless the
+  // request is sure to have changed nothing.
+  using Callback = std::function<void(Result<std::string_view>)>;
+  // The body lasts for the call only.
+  using Handler = std::function<void(const Incoming&, std::string_view body)>;
+
+  Peers(Loop& loop, Network& network, const ClusterView& view, const Timing& timing)
+      : loop_(loop), network_(network), view_(view), timing_(timing) {}
+
+  // Starts the pings and the deadlines.
+  void start() { tick(); }
+  void serve(MessageType type, Handler handler) { handlers_[type] = std::move(handler); }
+
+  // Null until the node has joined a cluster.
+  const std::shared_ptr<const Topology>& topology();
+  // False once a member has been silent for Timing::down_after or its link has broken, until it answers again.
+  bool up(NodeId node) const;
+  // A member's address, for messages.
+  std::string name(NodeId node) const;
+
+  void call(NodeId to, MessageType type, std::uint64_t fence, std::string_view body, Callback callback);
+  void call(const std::string& address, MessageType type, std::string_view body, Callback callback);
+  void respond(const Incoming& incoming, const Result<std::string_view>& reply);
+
+  // Runs when a member turns out to have another epoch than this node, and when one that was down answers again.
+  std::function<void(NodeId)> on_epoch_gap;
+  std::function<void(NodeId)> on_return;
+
+  void on_request(LinkId link, std::string_view frame) override;
+  void on_reply(std::string_view frame) override;
+  void on_link_lost(const std::string& address, bool connected, std::string_view reason) override;
+
+ private:
+  // Time here is counted in ticks, so that a pause of this process does not make its peers look dead.
+  struct Peer {
+    std::string address;
+    std::uint64_t heard_at = 0;
+    std::uint64_t pinged_at = 0;
+    bool down = false;
+  };
+  struct Call {
+    NodeId to{};  // Zero for a call by address.
+    std::uint64_t deadline = 0;
+    Callback callback;
+  };
+  struct Caller {
+    std::uint64_t last_call = 0;
+    std::uint64_t heard_at = 0;
+  };
+
+  std::uint64_t ticks(Duration duration) const { return static_cast<std::uint64_t>(duration / timing_.tick); }
+  void tick();
+  void ping(NodeId node, Peer& peer);
+  RequestHeader open_call(NodeId to, MessageType type, std::uint64_t fence, Callback callback);
+  void send(const std::string& address, const RequestHeader& header, std::string_view body);
+  void finish(std::uint64_t call, const Result<std::string_view>& reply);
+  void fail_calls(const std::function<bool(const Call&)>& chosen, Errc code, std::string_view what);
+  Status admit(const Incoming& incoming);
+  void dispatch(const Incoming& incoming, std::string_view body);
+
+  Loop& loop_;
+  Network& network_;
+  const ClusterView& view_;
+  const Timing& timing_;
+  std::shared_ptr<const Topology> topology_;
+  std::map<MessageType, Handler> handlers_;
+  std::map<NodeId, Peer> peers_;
+  std::string addressee_;  // Of the calls by address.
+  std::unordered_map<std::uint64_t, Call> calls_;
+  std::unordered_map<LinkId, Caller> callers_;
+  std::uint64_t next_call_ = 1;
+  std::uint64_t now_ = 0;
+  std::string header_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,22 @@
+// The one way in which a replica catches up with another: for read repair, anti-entropy, handoff and ring changes.
+#pragma once
+
+#include <span>
+
+#include "vnode/messages.h"
+#include "vnode/site.h"
+
+namespace dendro {
+
+// Serves a PullRequest: sends the source an outline of each value that differs, and merges what it answers.
+Task<Result<PullProgress>> pull(Site& site, const PullRequest& request, std::uint64_t fence);
+
+// Once it succeeds, `target` durably holds all that `request.source` held under those keys when it gave their digests.
+// Returns the bytes that moved.
+Task<Result<std::uint64_t>> catch_up(Site& site, NodeId target, PullRequest request, std::uint64_t fence);
+
+// The same for this node and every key that `source` lists, throttled. `bytes` grows as they move.
+Task<Status> catch_up_on_arcs(Site& site, NodeId source, ListRequest listing, std::uint64_t fence,
+                              std::uint64_t& bytes);
+
+}  // namespace dendro

@@ -1,0 +1,169 @@
+#include "vnode/replica.h"
+
+#include "vnode/pull.h"
+
+namespace dendro {
+namespace {
+
+// A read checks the fence once more when it is done, as the node may have given the keys up meanwhile.
+template <class Work>
+auto read_off_loop(Site& site, std::uint64_t fence, Pool pool, Work work) -> Task<decltype(work())> {
+  auto result = co_await offload(site.loop, site.workers, pool, std::move(work));
+  CO_TRY(site.view.check_fence(fence));
+  co_return result;
+}
+
+// Runs `change` in the lane of each key, with the key's index.
+template <class Change>
+Task<Status> edit_lane(Site& site, std::uint64_t fence, std::size_t lane, const Items<Key>& keys,
+                       const Change& change) {
+  auto edited = site.store.edit(site.loop, lane, [&](Editor& editor) -> Status {
+    TRY(site.view.check_fence(fence));
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      if (site.store.lane_of(keys[i]) != lane) continue;
+      const Status changed = change(editor, i);
+      if (!changed && i > 0) return error(Errc::unknown, "{}", changed.error().message);
+      if (!changed) return changed;
+    }
+    return ok;
+  });
+  co_return co_await edited;
+}
+
+template <class Change>
+Task<Status> edit_keys(Site& site, std::uint64_t fence, const Items<Key>& keys, Change change) {
+  std::uint32_t lanes = 0;
+  for (const Key& key : keys) lanes |= 1U << site.store.lane_of(key);
+  if (std::has_single_bit(lanes)) {
+    co_return co_await edit_lane(site, fence, static_cast<std::size_t>(std::countr_zero(lanes)), keys, change);
+  }
+  TaskGroup<Status> group(site.scope);
+  for (std::size_t lane = 0; lane < site.store.lanes(); ++lane) {
+    if ((lanes >> lane & 1U) != 0) group.start(edit_lane(site, fence, lane, keys, change));
+  }
+  Status outcome = ok;
+  while (group.running() > 0) {
+    const Status status = co_await group.next();
+    if (!status) outcome = error(Errc::unknown, "{}", status.error().message);
+  }
+  co_return outcome;
+}
+
+// As edit_keys, for changes that add data.
+template <class Change>
+Task<Status> write_keys(Site& site, std::uint64_t fence, bool urgent, const Items<Key>& keys, Change change) {
+  if (const Status room = site.store.engine().accepts_writes(); !room && !urgent) {
+    co_return error(Errc::storage, "{}: {}", site.peers.name(site.self()), room.error().message);
+  }
+  const Topology& topology = *site.peers.topology();
+  const bool foreign =
+      std::any_of(keys.begin(), keys.end(), [&](const Key& key) { return !topology.owns(site.self(), key); });
+  // Counted before, so that the node never looks clean with such a key, and after, so that no handoff pass misses it.
+  if (foreign) ++site.view.foreign_writes;
+  Status status = co_await edit_keys(site, fence, keys, std::move(change));
+  if (foreign) ++site.view.foreign_writes;
+  co_return status;
+}
+
+Result<ReadRequest::Reply> read_items(Store& store, const ReadRequest& request) {
+  ReadRequest::Reply findings;
+  findings.reserve(request.items.size());
+  std::size_t bytes = 0;
+  for (const ReadItem& item : request.items) {
+    if (request.paged && bytes >= limits::page_bytes) break;
+    TRY_ASSIGN(const Key key, Key::from_bytes(item.key));
+    TRY_ASSIGN(findings.emplace_back(), store.read(key, item.inquiry));
+    bytes += findings.back().bytes.size();
+  }
+  return findings;
+}
+
+Task<Result<ReadRequest::Reply>> read(Site& site, const ReadRequest& request, std::uint64_t fence) {
+  if (request.items.size() == 1) {
+    CO_TRY_ASSIGN(const Key key, Key::from_bytes(request.items.front().key));
+    if (auto finding = site.store.peek(key, request.items.front().inquiry)) {
+      CO_TRY(site.view.check_fence(fence));
+      ReadRequest::Reply findings;
+      findings.push_back(std::move(*finding));
+      co_return findings;
+    }
+  }
+  const Pool pool = request.items.size() == 1 ? Pool::lookup : Pool::bulk;
+  co_return co_await read_off_loop(site, fence, pool, [&] { return read_items(site.store, request); });
+}
+
+Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request, std::uint64_t fence) {
+  Items<Key> keys;
+  keys.reserve(request.items.size());
+  for (const ApplyItem& item : request.items) {
+    CO_TRY_ASSIGN(keys.emplace_back(), Key::from_bytes(item.key));
+  }
+  ApplyRequest::Reply remarks(keys.size());
+  const auto merge = [&](Editor& editor, std::size_t i) -> Status {
+    TRY_ASSIGN(remarks[i], editor.merge(keys[i], request.items[i].copy));
+    return ok;
+  };
+  CO_TRY(co_await write_keys(site, fence, request.urgent, keys, merge));
+  std::erase(remarks, std::string());
+  co_return remarks;
+}
+
+Task<Result<UpdateRequest::Reply>> update(Site& site, const UpdateRequest& request, std::uint64_t fence) {
+  const Items<Key> keys(1, request.key);
+  std::string copy;
+  const auto order = [&](Editor& editor, std::size_t /*i*/) -> Status {
+    TRY_ASSIGN(copy, editor.update(request.key, request.change));
+    return ok;
+  };
+  CO_TRY(co_await write_keys(site, fence, request.urgent, keys, order));
+  co_return copy;
+}
+
+Task<Result<DropRequest::Reply>> drop(Site& site, const DropRequest& request, std::uint64_t fence) {
+  Items<Key> keys;
+  for (const KeyDigest& entry : request.entries) keys.push_back(entry.key);
+  std::atomic<std::uint64_t> dropped = 0;
+  const auto forget = [&](Editor& editor, std::size_t i) -> Status {
+    TRY_ASSIGN(const bool gone, editor.drop(keys[i], request.entries[i].digest));
+    dropped += gone ? 1 : 0;
+    return ok;
+  };
+  CO_TRY(co_await edit_keys(site, fence, keys, forget));
+  co_return dropped.load();
+}
+
+Task<Result<Page>> scan(Site& site, const ScanRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return scan_page(site.store, request.page); });
+}
+
+Task<Result<KeyPage>> list(Site& site, const ListRequest& request, std::uint64_t fence) {
+  const auto topology = site.topology();
+  const auto wanted = [&](const Key& key) {
+    if (request.target_n_val == 0) return topology->reading().n_val(key.prefix()) == request.n_val;
+    return topology->target() != nullptr && topology->current().n_val(key.prefix()) == request.n_val &&
+           topology->target()->n_val(key.prefix()) == request.target_n_val;
+  };
+  co_return co_await read_off_loop(site, fence, Pool::bulk,
+                                   [&] { return site.store.list(request.arcs, request.resume, wanted); });
+}
+
+template <class Message>
+void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Site&, const Message&, std::uint64_t)) {
+  serve<Message>(site, [&site, handler](const Message& message, const RequestHeader& header) {
+    return handler(site, message, header.fence);
+  });
+}
+
+}  // namespace
+
+void serve_replica(Site& site) {
+  serve_with<ReadRequest>(site, read);
+  serve_with<ApplyRequest>(site, apply);
+  serve_with<UpdateRequest>(site, update);
+  serve_with<DropRequest>(site, drop);
+  serve_with<ScanRequest>(site, scan);
+  serve_with<ListRequest>(site, list);
+  serve_with<PullRequest>(site, pull);
+}
+
+}  // namespace dendro

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/runtime.h"
+
+namespace dendro {
+
+// Every delay in the protocols.
+struct Timing {
+  // Calls are checked for their deadlines, and peers for silence, this often.
+  Duration tick = std::chrono::milliseconds(100);
+  Duration ping_after = std::chrono::milliseconds(400);  // Of silence.
+  Duration down_after = std::chrono::seconds(2);
+  // Long, as it only catches a peer whose disk hangs: a dead one is noticed sooner.
+  Duration call = std::chrono::seconds(10);
+  Duration pull = std::chrono::seconds(60);
+  // A client's request makes no new attempt after this long. Reaping relies on it.
+  Duration request = std::chrono::seconds(15);
+  Duration poll = std::chrono::milliseconds(100);  // Between rounds of background work that is under way or stuck.
+  Duration anti_entropy = std::chrono::seconds(10);
+  Duration checkpoint = std::chrono::minutes(10);
+  Duration reap = std::chrono::minutes(10);
+};
+
+}  // namespace dendro

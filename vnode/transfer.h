@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "vnode/site.h"
+
+namespace dendro {
+
+// This node's part in a ring change: for each set of replicas that changes and will include it, it merges in what the
+// old replicas hold. A write acknowledged before the change is on a majority of those, so a majority is enough.
+// After a restart it begins again, and passes over what it already has by digest.
+class Transfer {
+ public:
+  struct Progress {
+    std::uint64_t fence = 0;  // Of the change that the rest is about.
+    std::uint32_t total = 0;
+    std::uint32_t done = 0;
+    std::uint64_t bytes = 0;
+    std::string waiting_for;
+  };
+
+  explicit Transfer(Site& site) : site_(site) {}
+  // Never returns.
+  Task<> run();
+  const Progress& progress() const { return progress_; }
+
+ private:
+  Task<> follow(std::shared_ptr<const Topology> topology);
+  Task<Status> copy(const Topology& topology, const Move& move);
+
+  Site& site_;
+  Progress progress_;
+};
+
+// How many of a move's old replicas must be heard: a majority, or all that are left if more were declared dead.
+std::size_t old_replicas_needed(const Document& document, const Move& move);
+
+}  // namespace dendro
