@@ -7,7 +7,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <system_error>
+
+#include "base/descriptor.h"
 
 namespace dendro {
 namespace {
@@ -36,7 +37,7 @@ Status print(std::string_view text) {
   while (!text.empty()) {
     const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
     if (written < 0 && errno != EINTR) {
-      return error(Errc::storage, "cannot write to standard output: {}", std::system_category().message(errno));
+      return error(Errc::storage, "cannot write to standard output: {}", system_message());
     }
     text.remove_prefix(std::max<ssize_t>(written, 0));
   }

@@ -3,6 +3,7 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -26,6 +27,7 @@ struct Services {
   Objects objects;
   Sensors sensors;
   Admin admin;
+  std::atomic<std::size_t>& buffered_bytes;  // Of the values being written through this node, on all loops.
 };
 
 // One request. It lasts until the handler returns.
@@ -64,6 +66,9 @@ using Routes = std::vector<Route>;
 // Every route. Of the patterns that match a path, the most literal one decides, whatever the method: so
 // "/types/sensors/..." hides "/types/{type}/...".
 Routes all_routes();
+
+// The bucket that "{type}" and "{bucket}" name. Errc::not_found if there is no such type.
+Result<BucketId> bucket_in_path(const Context& context);
 
 void add_bucket_routes(Routes& routes);
 void add_object_routes(Routes& routes);

@@ -15,6 +15,9 @@ namespace dendro {
 // A stored value. Null for a row that does not exist.
 using Row = std::shared_ptr<const std::string>;
 
+// The first byte of the keys of value heads, which are the only rows that peek() need know.
+inline constexpr char head_row_prefix = 'h';
+
 // Changes that happen together or not at all, in this order.
 struct Batch {
   struct Change {
@@ -53,7 +56,7 @@ class Engine {
   virtual std::optional<Row> peek(std::string_view key) = 0;
   virtual std::unique_ptr<Cursor> cursor() = 0;
   // Returns once the batch is synced, and only then can it be read. Batches that wait together share one sync.
-  // After a failure the batch may or may not be there at the next start.
+  // After a failure the batch may or may not turn up, once the engine has recovered or at the next start.
   virtual Status commit(const Batch& batch) = 0;
   // Fails while the disk is too full, or too broken, for new data from clients.
   virtual Status accepts_writes() = 0;

@@ -1,0 +1,31 @@
+#include "http/routes/quorums.h"
+
+#include "base/limits.h"
+
+namespace dendro {
+
+Result<std::optional<Quorum>> parse_quorum(std::string_view what, std::string_view text) {
+  if (text == "default") return std::optional<Quorum>();
+  if (text == "quorum") return std::optional(Quorum::majority);
+  if (text == "all") return std::optional(Quorum::all);
+  const auto count = text == "one" ? 1 : parse_unsigned(text);
+  if (!count) {
+    return error(Errc::invalid, "{} must be an integer or one of the following words: 'one', 'quorum' or 'all'", what);
+  }
+  if (*count > limits::replicas_max) {
+    return error(Errc::invalid, "{} is {}, but no bucket's n_val is above {}", what, *count, limits::replicas_max);
+  }
+  return std::optional(static_cast<Quorum>(*count));
+}
+
+Result<Quorums> parse_quorums(const Query& query) {
+  Quorums quorums;
+  for (const auto& [name, member] : quorum_fields) {
+    if (const auto text = query.find(name)) {
+      TRY_ASSIGN(quorums.*member, parse_quorum(fmt::format("{} query parameter", name), *text));
+    }
+  }
+  return quorums;
+}
+
+}  // namespace dendro

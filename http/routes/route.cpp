@@ -1,0 +1,35 @@
+#include "http/routes/route.h"
+
+namespace dendro {
+namespace {
+
+Task<Status> ping(Context& context) {
+  context.exchange.respond(200, "text/html", "OK");
+  co_return ok;
+}
+
+}  // namespace
+
+std::string_view Context::path(std::string_view name, std::string_view absent) const {
+  for (const Capture& capture : captures) {
+    if (capture.name == name) return capture.value;
+  }
+  return absent;
+}
+
+Result<BucketId> bucket_in_path(const Context& context) {
+  const std::string_view type = context.path("type", default_type);
+  if (type != default_type) return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+  TRY(check_bucket(type, context.path("bucket")));
+  return BucketId{std::string(type), std::string(context.path("bucket"))};
+}
+
+Routes all_routes() {
+  Routes routes{{"GET", "/ping", Right::none, ping, "Answers once the node serves"}};
+  add_bucket_routes(routes);
+  add_object_routes(routes);
+  add_ring_routes(routes);
+  return routes;
+}
+
+}  // namespace dendro

@@ -1,0 +1,52 @@
+#include "http/runtime/worker_pools.h"
+
+#include <pthread.h>
+
+namespace dendro {
+
+WorkerPools::WorkerPools(std::size_t write_threads, std::size_t lookup_threads, std::size_t bulk_threads) {
+  add_threads(Pool::write, write_threads, "write");
+  add_threads(Pool::lookup, lookup_threads, "lookup");
+  add_threads(Pool::bulk, bulk_threads, "bulk");
+}
+
+void WorkerPools::run(Pool pool, Job job) {
+  Queue& queue = queues_[static_cast<std::size_t>(pool)];
+  {
+    const std::lock_guard lock(queue.mutex);
+    queue.jobs.push_back(std::move(job));
+  }
+  queue.filled.notify_one();
+}
+
+void WorkerPools::join() {
+  for (Queue& queue : queues_) {
+    const std::lock_guard lock(queue.mutex);
+    queue.closing = true;
+    queue.filled.notify_all();
+  }
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+  for (Queue& queue : queues_) queue.jobs.clear();
+}
+
+void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
+  for (; count > 0; --count) {
+    threads_.emplace_back(work, std::ref(queues_[static_cast<std::size_t>(pool)]));
+    pthread_setname_np(threads_.back().native_handle(), name);
+  }
+}
+
+void WorkerPools::work(Queue& queue) {
+  while (true) {
+    std::unique_lock lock(queue.mutex);
+    queue.filled.wait(lock, [&] { return queue.closing || !queue.jobs.empty(); });
+    if (queue.jobs.empty()) return;
+    const Job job = std::move(queue.jobs.front());
+    queue.jobs.pop_front();
+    lock.unlock();
+    job();
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/runtime.h"
+
+namespace dendro {
+
+// Threads of our own, because libuv's four are shared with name lookups and a stalled disk would fill them.
+class WorkerPools final : public Workers {
+ public:
+  WorkerPools(std::size_t write_threads, std::size_t lookup_threads, std::size_t bulk_threads);
+  WorkerPools(const WorkerPools&) = delete;
+  WorkerPools& operator=(const WorkerPools&) = delete;
+  ~WorkerPools() override { join(); }
+
+  void run(Pool pool, Job job) override;
+  // Finishes the queued jobs, then ends the threads. A job that comes after its pool has ended is dropped.
+  void join();
+
+ private:
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable filled;
+    std::deque<Job> jobs;
+    bool closing = false;
+  };
+  void add_threads(Pool pool, std::size_t count, const char* name);
+  static void work(Queue& queue);
+
+  std::array<Queue, 3> queues_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace dendro

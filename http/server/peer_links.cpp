@@ -1,0 +1,111 @@
+#include "http/server/peer_links.h"
+
+#include "base/await.h"
+#include "base/bytes.h"
+#include "base/limits_http.h"
+#include "base/scope_exit.h"
+#include "http/message/parser.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t length_bytes = sizeof(std::uint32_t);
+
+void append_frame(std::string& out, std::string_view header, std::string_view body) {
+  append_big_endian(out, static_cast<std::uint32_t>(header.size() + body.size()));
+  out.append(header).append(body);
+}
+
+std::string why_ended(const Socket& socket) {
+  return socket.failure() != nullptr ? socket.failure() : "it closed the connection";
+}
+
+}  // namespace
+
+bool PeerLinks::send(const std::string& address, std::string_view header, std::string_view body) {
+  Outgoing& link = outgoing_[address];
+  const std::size_t queued = link.socket != nullptr ? link.socket->unsent() : link.backlog.size();
+  if (queued >= limits::link_queue_bytes || header.size() + body.size() > limits::frame_bytes) return false;
+  append_frame(link.socket != nullptr ? link.socket->output() : link.backlog, header, body);
+  if (!std::exchange(link.running, true)) loop_.post([this, address] { scope_.spawn(run(address)); });
+  return true;
+}
+
+void PeerLinks::reply(LinkId link, std::string_view header, std::string_view body) {
+  const auto found = incoming_.find(link);
+  if (found == incoming_.end()) return;
+  append_frame(found->second->output(), header, body);
+  if (found->second->unsent() > limits::link_reply_bytes) incoming_.erase(found);  // receive() then ends it.
+}
+
+Task<> PeerLinks::serve(Socket& socket) {
+  socket.output() +=
+      fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n", peer_protocol);
+  const LinkId link{++links_accepted_};
+  incoming_[link] = &socket;
+  const ScopeExit forget([&] { incoming_.erase(link); });
+  co_await receive(socket, link);
+}
+
+Task<> PeerLinks::run(std::string address) {
+  Outgoing& link = outgoing_[address];
+  if (link.retry_at > loop_.now()) co_await sleep(loop_, link.retry_at - loop_.now());
+  const auto socket = co_await open(address);
+  std::string reason;
+  if (socket) {
+    link.socket = socket->get();
+    link.socket->output() += std::exchange(link.backlog, {});
+    reason = co_await receive(*link.socket, std::nullopt);
+  } else {
+    reason = socket.error().message;
+  }
+  link = Outgoing{.retry_at = loop_.now() + limits::link_retry_delay};
+  receiver_->on_link_lost(address, static_cast<bool>(socket), reason);
+}
+
+Task<Result<std::unique_ptr<Socket>>> PeerLinks::open(const std::string& address) {
+  CO_TRY_ASSIGN(const Endpoint endpoint, Endpoint::parse(address));
+  const auto look_up = [&] { return resolve(endpoint); };
+  CO_TRY_ASSIGN(const auto addresses, co_await offload(loop_, workers_, Pool::lookup, look_up));
+  auto socket = std::make_unique<Socket>(loop_, addresses.front());
+  socket->output() += fmt::format("GET /peer HTTP/1.1\r\nHost: {}\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n",
+                                  address, peer_protocol);
+
+  const Duration deadline = loop_.now() + limits::link_open_timeout;
+  MessageParser parser(MessageParser::Kind::response);
+  std::string refusal;
+  while (!parser.done() && refusal.empty()) {
+    CO_TRY_ASSIGN(const std::size_t used, parser.feed(socket->input(), refusal));
+    socket->consume(used);
+    if (used > 0) continue;
+    if (socket->ended()) co_return Error{Errc::unavailable, why_ended(*socket)};
+    if (loop_.now() >= deadline) co_return error(Errc::unavailable, "it did not answer in time");
+    co_await socket->wait(deadline, limits::unread_bytes);
+  }
+  if (parser.head().status != 101 || parser.head().headers.find("Upgrade") != peer_protocol) {
+    co_return error(Errc::unavailable, "it does not speak {}: it answered {} {}", peer_protocol, parser.head().status,
+                    in_quotes(refusal.substr(0, refusal.find('\n'))));
+  }
+  co_return std::move(socket);
+}
+
+Task<std::string> PeerLinks::receive(Socket& socket, std::optional<LinkId> link) {
+  while (true) {
+    const std::string_view input = socket.input();
+    const std::size_t size = input.size() < length_bytes ? 0 : load_big_endian<std::uint32_t>(input);
+    if (size > limits::frame_bytes) co_return fmt::format("it sent a frame of {} bytes, which is too large", size);
+    // A peer that does not take its replies gets no more of them started.
+    const bool backed_up = link && socket.unsent() >= limits::link_queue_bytes;
+    if (input.size() >= length_bytes + size && !backed_up) {
+      const std::string_view frame = input.substr(length_bytes, size);
+      link ? receiver_->on_request(*link, frame) : receiver_->on_reply(frame);
+      socket.consume(length_bytes + size);
+      continue;
+    }
+    if (socket.ended()) co_return why_ended(socket);
+    if (link && !incoming_.contains(*link)) co_return "it does not read its replies";
+    co_await socket.wait(Duration::max(), std::max(length_bytes + size, limits::unread_bytes));
+  }
+}
+
+}  // namespace dendro

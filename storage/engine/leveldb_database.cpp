@@ -1,0 +1,83 @@
+#include "storage/engine/leveldb_database.h"
+
+#include <leveldb/cache.h>
+#include <leveldb/filter_policy.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "storage/engine/leveldb_env.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t block_cache_bytes = 16 * limits::mib;
+constexpr std::size_t memtable_bytes = 16 * limits::mib;  // There are two while one is being flushed.
+constexpr std::size_t table_bytes = 8 * limits::mib;
+constexpr int bloom_bits_per_key = 10;
+constexpr std::chrono::milliseconds lease_wait{500};
+
+// Each open table also keeps its index and filter in memory.
+int open_tables_max() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 4, 1000));
+}
+
+}  // namespace
+
+void Database::Release::operator()(leveldb::DB*) const {
+  const std::lock_guard lock(database->mutex_);
+  if (--database->leases_ == 0 && database->opening_) database->changed_.notify_all();
+}
+
+Database::Database(std::filesystem::path path)
+    : path_(std::move(path)),
+      blocks_(leveldb::NewLRUCache(block_cache_bytes)),
+      filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
+
+Database::~Database() { INVARIANT(leases_ == 0); }
+
+Status Database::open(bool create) {
+  std::unique_lock lock(mutex_);
+  opening_ = true;
+  // Bounded, because a thread with a cursor may be waiting for a second lease.
+  const bool unused = changed_.wait_for(lock, lease_wait, [&] { return leases_ == 0; });
+  if (unused) {
+    leveldb::Options options;
+    options.create_if_missing = create;
+    options.paranoid_checks = true;
+    options.env = careful_env();
+    options.block_cache = blocks_.get();
+    options.filter_policy = filter_.get();
+    options.write_buffer_size = memtable_bytes;
+    options.max_file_size = table_bytes;
+    options.max_open_files = open_tables_max();
+    db_.reset();
+    leveldb::DB* db = nullptr;
+    opened_ = leveldb::DB::Open(options, path_, &db);
+    db_.reset(db);
+  }
+  opening_ = false;
+  changed_.notify_all();
+  if (!unused) return error(Errc::unavailable, "the database in {} is still being read", path_.string());
+  if (!opened_.ok()) return describe(opened_);
+  return ok;
+}
+
+Result<Database::Lease> Database::lease() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !opening_; });
+  if (!db_) return describe(opened_);
+  ++leases_;
+  return Lease(db_.get(), Release{this});
+}
+
+Error Database::describe(const leveldb::Status& status) const {
+  const bool damaged = status.IsCorruption();
+  return error(damaged ? Errc::corrupt : Errc::storage, "the database in {} {}: {}", path_.string(),
+               damaged ? "is damaged" : "failed", status.ToString());
+}
+
+}  // namespace dendro

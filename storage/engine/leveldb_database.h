@@ -1,0 +1,47 @@
+#pragma once
+
+#include <leveldb/db.h>
+
+#include <condition_variable>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "base/result.h"
+
+namespace dendro {
+
+// A LevelDB database that can be closed and opened again while other threads use it.
+class Database {
+ public:
+  // Keeps the database open.
+  struct Release {
+    Database* database = nullptr;
+    void operator()(leveldb::DB*) const;
+  };
+  using Lease = std::unique_ptr<leveldb::DB, Release>;
+
+  explicit Database(std::filesystem::path path);
+  ~Database();
+
+  // Closes it first if it is open, which fails if the leases do not all end soon.
+  Status open(bool create);
+  // Waits while it is being opened, and fails if that did.
+  Result<Lease> lease();
+  // Requires a status that is not ok().
+  Error describe(const leveldb::Status& status) const;
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<leveldb::Cache> blocks_;
+  std::unique_ptr<const leveldb::FilterPolicy> filter_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::unique_ptr<leveldb::DB> db_;
+  leveldb::Status opened_;
+  std::size_t leases_ = 0;
+  bool opening_ = false;
+};
+
+}  // namespace dendro

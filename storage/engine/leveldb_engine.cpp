@@ -1,0 +1,306 @@
+// Never takes a LevelDB snapshot: with one held, a compaction in version 1.23 can bring deleted rows back.
+#include "storage/engine/leveldb_engine.h"
+
+#include <fcntl.h>
+#include <leveldb/write_batch.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <thread>
+
+#include "base/descriptor.h"
+#include "base/limits.h"
+#include "storage/engine/leveldb_database.h"
+#include "storage/engine/leveldb_env.h"
+#include "storage/engine/row_cache.h"
+
+namespace dendro {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t row_cache_bytes = 64 * limits::mib;
+constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches takes no more once it has this much.
+// Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
+constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
+constexpr std::uint64_t reserve_bytes_max = 256 * limits::mib;
+constexpr std::chrono::milliseconds watch_interval{250};
+
+leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+std::string_view view(leveldb::Slice bytes) { return {bytes.data(), bytes.size()}; }
+bool is_cached(std::string_view key) { return key.starts_with(head_row_prefix); }
+
+leveldb::ReadOptions checked_reads() {
+  leveldb::ReadOptions options;
+  options.verify_checksums = true;
+  return options;
+}
+
+leveldb::WriteOptions synced_writes() {
+  leveldb::WriteOptions options;
+  options.sync = true;
+  return options;
+}
+
+class LevelDbCursor final : public Cursor {
+ public:
+  explicit LevelDbCursor(Database& database) : database_(database), lease_(database.lease()) {
+    leveldb::ReadOptions options = checked_reads();
+    options.fill_cache = false;
+    rows_.reset(lease_ ? (*lease_)->NewIterator(options) : leveldb::NewEmptyIterator());
+  }
+
+  void seek(std::string_view key) override {
+    if (!failure_.ok()) return;
+    rows_->Seek(slice(key));
+    failure_ = rows_->status();
+  }
+  void next() override {
+    rows_->Next();
+    failure_ = rows_->status();  // LevelDB steps over a bad block, and may then show rows that it had hidden.
+  }
+  bool valid() const override { return failure_.ok() && rows_->Valid(); }
+  std::string_view key() const override { return view(rows_->key()); }
+  std::string_view value() const override { return view(rows_->value()); }
+  Status status() const override {
+    if (!lease_) return lease_.error();
+    if (!failure_.ok()) return database_.describe(failure_);
+    return ok;
+  }
+
+ private:
+  Database& database_;
+  Result<Database::Lease> lease_;
+  std::unique_ptr<leveldb::Iterator> rows_;
+  leveldb::Status failure_;
+};
+
+class LevelDbEngine final : public Engine {
+ public:
+  LevelDbEngine(const fs::path& folder, Descriptor locked_folder)
+      : folder_(folder), locked_folder_(std::move(locked_folder)), database_(folder / "db") {}
+
+  Status open(bool create) {
+    TRY(database_.open(create));
+    measure_space();
+    watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    return ok;
+  }
+
+  Result<Row> get(std::string_view key) override {
+    RowCache::Lookup cached;
+    if (is_cached(key)) cached = cache_.find(key);
+    if (cached.row) return std::move(*cached.row);
+
+    TRY_ASSIGN(const auto db, database_.lease());
+    std::string value;
+    const leveldb::Status status = db->Get(checked_reads(), slice(key), &value);
+    if (!status.ok() && !status.IsNotFound()) return database_.describe(status);
+    Row row = status.ok() ? std::make_shared<const std::string>(std::move(value)) : nullptr;
+    if (is_cached(key)) cache_.fill(key, row, cached.ticket);
+    return row;
+  }
+
+  std::optional<Row> peek(std::string_view key) override {
+    return is_cached(key) ? cache_.find(key).row : std::nullopt;
+  }
+
+  std::unique_ptr<Cursor> cursor() override { return std::make_unique<LevelDbCursor>(database_); }
+
+  // The caller at the front of the queue writes for those behind it.
+  Status commit(const Batch& batch) override {
+    Committer self{batch};
+    std::unique_lock lock(mutex_);
+    committers_.push_back(&self);
+    self.turn.wait(lock, [&] { return self.outcome || committers_.front() == &self; });
+    if (self.outcome) return std::move(*self.outcome);
+
+    const std::vector<const Batch*> group = next_group();
+    Status outcome = failure_ ? Status(*failure_) : ok;
+    if (outcome) {
+      lock.unlock();
+      outcome = write(group);
+      lock.lock();
+      if (!outcome) stop_writing(outcome.error());
+    }
+    for (std::size_t left = group.size(); left > 0; --left) {
+      committers_.front()->outcome = outcome;
+      committers_.front()->turn.notify_one();
+      committers_.pop_front();
+    }
+    if (!committers_.empty()) committers_.front()->turn.notify_one();
+    return outcome;
+  }
+
+  Status accepts_writes() override {
+    if (failed_) {
+      const std::lock_guard lock(mutex_);
+      if (failure_) return *failure_;
+    }
+    if (!nearly_full_) return ok;
+    return error(Errc::storage, "the disk that holds {} is nearly full", folder_.string());
+  }
+
+  std::uint64_t size(std::string_view from, std::string_view to) override {
+    const leveldb::Range range(slice(from), slice(to));
+    std::uint64_t bytes = 0;
+    if (const auto db = database_.lease()) (*db)->GetApproximateSizes(&range, 1, &bytes);
+    return bytes;
+  }
+
+  void compact() override {
+    if (failed_) return;
+    if (const auto db = database_.lease()) (*db)->CompactRange(nullptr, nullptr);
+  }
+
+ private:
+  struct Committer {
+    const Batch& batch;
+    std::optional<Status> outcome;
+    std::condition_variable turn;
+  };
+
+  std::vector<const Batch*> next_group() const {
+    std::vector<const Batch*> group;
+    std::size_t bytes = 0;
+    for (const Committer* committer : committers_) {
+      if (bytes >= group_bytes) break;
+      group.push_back(&committer->batch);
+      for (const auto& [key, value] : committer->batch.changes) bytes += key.size() + (value ? value->size() : 0);
+    }
+    return group;
+  }
+
+  Status write(const std::vector<const Batch*>& group) {
+    leveldb::WriteBatch merged;
+    for (const Batch* batch : group) {
+      for (const auto& [key, value] : batch->changes) value ? merged.Put(key, *value) : merged.Delete(key);
+    }
+    TRY_ASSIGN(const auto db, database_.lease());
+    if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
+      return Error{Errc::storage, database_.describe(status).message};
+    }
+    for (const Batch* batch : group) {
+      for (const auto& [key, value] : batch->changes) {
+        if (is_cached(key)) cache_.update(key, value);
+      }
+    }
+    unmeasured_bytes_ += merged.ApproximateSize();
+    if (unmeasured_bytes_ >= reserve_bytes_min / 8) {
+      unmeasured_bytes_ = 0;
+      measure_space();
+    }
+    return ok;
+  }
+
+  // After a failed append LevelDB would take further writes, and lose them at the next start.
+  void stop_writing(const Error& failure) {
+    spdlog::error("{}; no more is written until it has been reopened", failure.message);
+    failure_ = failure;
+    failed_ = true;
+  }
+
+  void measure_space() {
+    struct statvfs disk {};
+    if (fstatvfs(locked_folder_.get(), &disk) != 0 || disk.f_blocks == 0) return;
+    const std::uint64_t capacity = std::uint64_t{disk.f_blocks} * disk.f_frsize;
+    nearly_full_ =
+        std::uint64_t{disk.f_bavail} * disk.f_frsize < std::clamp(capacity / 20, reserve_bytes_min, reserve_bytes_max);
+  }
+
+  // Reopening writes the log out as a table, and if that fails, reads fail too. So the disk is tried first.
+  bool disk_works() const {
+    const char* name = "probe";
+    const std::string filler(limits::mib, '\0');
+    const Descriptor file(openat(locked_folder_.get(), name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    unlinkat(locked_folder_.get(), name, 0);
+    return file && ::write(file.get(), filler.data(), filler.size()) == std::ssize(filler) &&
+           fdatasync(file.get()) == 0;
+  }
+
+  void watch(const std::stop_token& stop) {
+    std::mutex unshared;
+    std::condition_variable_any stopped;
+    std::unique_lock idle(unshared);
+    for (auto pause = watch_interval; !stopped.wait_for(idle, stop, pause, [&] { return stop.stop_requested(); });) {
+      measure_space();
+      const bool recovered = !failed_ || nearly_full_ || (disk_works() && reopen());
+      pause = recovered ? watch_interval : std::min(2 * pause, 16 * watch_interval);
+    }
+  }
+
+  bool reopen() {
+    if (const Status opened = database_.open(false); !opened) {
+      spdlog::error("cannot reopen yet: {}", opened.error().message);
+      return false;
+    }
+    cache_.clear();  // The write that failed may have turned up.
+    spdlog::info("reopened the database in {}", folder_.string());
+    const std::lock_guard lock(mutex_);
+    failure_.reset();
+    failed_ = false;
+    return true;
+  }
+
+  fs::path folder_;
+  Descriptor locked_folder_;
+  Database database_;
+  RowCache cache_{row_cache_bytes};
+  std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
+  std::atomic<bool> nearly_full_ = false;
+  std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
+
+  std::mutex mutex_;
+  std::deque<Committer*> committers_;
+  std::optional<Error> failure_;
+
+  std::jthread watcher_;
+};
+
+// The data is for its owner's eyes only.
+Status create_folders(const fs::path& folder) {
+  std::error_code failure;
+  fs::create_directories(folder / "db", failure);
+  if (!failure) fs::permissions(folder / "db", fs::perms::owner_all, failure);
+  if (failure) return error(Errc::storage, "cannot create the data folder {}: {}", folder.string(), failure.message());
+  if (const leveldb::Status synced = sync_folder(folder); !synced.ok()) return Error{Errc::storage, synced.ToString()};
+  sync_folder(folder / "..");  // It may not be ours to read, and then is not new either.
+  return ok;
+}
+
+// LevelDB would take such a folder for a new database, and delete the files.
+bool holds_rows(const fs::path& db) {
+  std::error_code failure;
+  return std::ranges::any_of(fs::directory_iterator(db, failure), [](const fs::directory_entry& file) {
+    return file.path().extension() == ".ldb" || file.path().extension() == ".log";
+  });
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create) {
+  const std::string name = folder.string();
+  const Error missing = error(Errc::not_found, "the folder {} holds no data of a node", name);
+  if (create) TRY(create_folders(folder));
+  // A lock of our own, because LevelDB's lapses while the database is being reopened.
+  Descriptor locked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!locked || flock(locked.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == ENOENT) return missing;
+    if (errno == EWOULDBLOCK) return error(Errc::conflict, "the data folder {} is in use by another process", name);
+    return error(Errc::storage, "cannot open the data folder {}: {}", name, system_message());
+  }
+  if (faccessat(locked.get(), "db/CURRENT", F_OK, 0) != 0) {
+    if (errno != ENOENT) return error(Errc::storage, "cannot read the data folder {}: {}", name, system_message());
+    if (holds_rows(folder / "db")) return error(Errc::corrupt, "the data folder {} has lost its db/CURRENT", name);
+    if (!create) return missing;
+  }
+  auto engine = std::make_unique<LevelDbEngine>(folder, std::move(locked));
+  TRY(engine->open(create));
+  return std::unique_ptr<Engine>(std::move(engine));
+}
+
+}  // namespace dendro
