@@ -45,11 +45,14 @@ Exit wrong_usage(const std::string& message);
 std::unique_ptr<Command> delete_command();
 std::unique_ptr<Command> dev_command();
 std::unique_ptr<Command> get_command();
+std::unique_ptr<Command> ingest_command();
 std::unique_ptr<Command> init_command();
 std::unique_ptr<Command> put_command();
+std::unique_ptr<Command> query_command();
 std::unique_ptr<Command> ring_locate_command();
 std::unique_ptr<Command> ring_rebalance_command();
 std::unique_ptr<Command> ring_status_command();
+std::unique_ptr<Command> series_command();
 std::unique_ptr<Command> serve_command();
 
 }  // namespace dendro

@@ -29,6 +29,7 @@ Routes all_routes() {
   add_bucket_routes(routes);
   add_object_routes(routes);
   add_ring_routes(routes);
+  add_sensor_routes(routes);
   return routes;
 }
 

@@ -73,5 +73,6 @@ Result<BucketId> bucket_in_path(const Context& context);
 void add_bucket_routes(Routes& routes);
 void add_object_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
+void add_sensor_routes(Routes& routes);
 
 }  // namespace dendro

@@ -92,4 +92,9 @@ Status unpack_chunk(std::string_view chunk, Readings& out, std::size_t count_max
   return ok;
 }
 
+std::size_t chunk_count(std::string_view chunk) {
+  const auto columns = decode<Columns>(chunk, "chunk");
+  return columns ? columns->count : 0;
+}
+
 }  // namespace dendro

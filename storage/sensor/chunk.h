@@ -19,4 +19,7 @@ inline std::string pack_chunk(const Readings& readings) { return pack_chunk(read
 // requirements, and a chunk that claims more than `count_max` readings is refused before anything is allocated.
 Status unpack_chunk(std::string_view chunk, Readings& out, std::size_t count_max = limits::chunk_readings);
 
+// How many readings a chunk claims, without unpacking it. Zero if it is malformed.
+std::size_t chunk_count(std::string_view chunk);
+
 }  // namespace dendro

@@ -1,0 +1,29 @@
+// The limits of reading sensor files, and of printing readings.
+#pragma once
+
+#include "base/limits.h"
+
+namespace dendro::limits {
+
+inline constexpr std::size_t layout_bytes = 4 * mib;  // How far a file is read before its layout is decided.
+inline constexpr std::size_t layout_rows = 1000;      // The table must begin within these.
+inline constexpr std::size_t block_bytes = 512 * kib;
+inline constexpr std::size_t row_bytes = mib;
+inline constexpr std::size_t quoted_cell_bytes = 64 * kib;
+inline constexpr std::size_t columns_max = 10'000;
+
+// What one reader holds back in order to make large chunks.
+inline constexpr std::size_t held_readings = 2'097'152;
+inline constexpr std::size_t held_slices = 65'536;
+
+// One write. The readings are few enough for a reply that names each as a conflict to stay within msgpack_items.
+inline constexpr std::size_t shipment_readings = 524'288;
+inline constexpr std::size_t shipment_deliveries = 4096;
+inline constexpr std::size_t shipment_bytes = mib;  // A shipment is closed once it has this many.
+inline constexpr std::size_t packed_body_bytes = 32 * mib;
+
+inline constexpr std::size_t listed_problems = 100;
+inline constexpr std::size_t printed_readings = 32'768;       // Rows are printed and sent in steps of about this many.
+inline constexpr std::size_t whole_answer_bytes = 256 * kib;  // A longer answer is streamed.
+
+}  // namespace dendro::limits

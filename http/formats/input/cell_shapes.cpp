@@ -1,0 +1,68 @@
+#include "http/formats/input/cell_shapes.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace dendro {
+
+std::optional<WrittenTime> whole_date(std::string_view cell, DateOrder order) {
+  WrittenTime written;
+  const char* after_date = parse_date(cell.begin(), cell.end(), order, written.day);
+  if (after_date == nullptr || parse_clock_after_date(after_date, cell.end(), true, written.clock) != cell.end()) {
+    return std::nullopt;
+  }
+  written.has_clock = after_date != cell.end();
+  return written;
+}
+
+std::optional<WrittenTime> any_date(std::string_view cell) {
+  if (cell.size() < 6) return std::nullopt;
+  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
+    if (const auto written = whole_date(cell, order)) return written;
+  }
+  return std::nullopt;
+}
+
+std::optional<Clock> whole_clock(std::string_view cell) {
+  Clock clock;
+  if (cell.empty() || parse_clock(cell.begin(), cell.end(), true, clock) != cell.end()) return std::nullopt;
+  return clock;
+}
+
+std::optional<TimeUnit> plausible_epoch_unit(std::string_view cell) {
+  const std::string_view whole = cell.substr(0, cell.find_first_of(".,"));
+  if (whole.size() < 9) return std::nullopt;
+  for (const TimeUnit& unit : epoch_units) {
+    Nanos time = 0;
+    if (parse_count(whole.begin(), whole.end(), unit.length, '.', time) == whole.end() &&
+        plausible_epochs.contains(time) && (whole == cell || is_number(cell))) {
+      return unit;
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_number(std::string_view cell) { return whole_value(cell, '.') || whole_value(cell, ','); }
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+bool named_one_of(std::string_view name, std::initializer_list<std::string_view> keys) {
+  std::string key = lower_case(name);
+  std::erase_if(key, [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) == 0; });
+  return std::ranges::find(keys, key) != keys.end();
+}
+
+int names_time(std::string_view name) {
+  if (named_one_of(name, {"time", "timestamp", "datetime", "ts", "epoch", "date"})) return 2;
+  const std::string lower = lower_case(name);
+  const auto holds = [&](std::string_view word) { return lower.find(word) != std::string::npos; };
+  const std::initializer_list<std::string_view> words{"time", "date",  "epoch", "utc",
+                                                      "zeit", "datum", "fecha", "created"};
+  return std::ranges::any_of(words, holds) ? 1 : 0;
+}
+
+}  // namespace dendro

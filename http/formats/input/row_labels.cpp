@@ -1,0 +1,61 @@
+#include "http/formats/input/row_labels.h"
+
+#include "http/formats/text/csv_text.h"
+
+namespace dendro {
+
+RowLabels::Entry& RowLabels::find(const LabelCells& cells) {
+  key_.clear();
+  for (const std::string_view cell : cells) {
+    const auto size = static_cast<std::uint32_t>(cell.size());
+    key_.append(reinterpret_cast<const char*>(&size), sizeof size).append(cell);
+  }
+  Entry* entry = last_ != nullptr ? last_->follower : nullptr;
+  if (entry == nullptr || entry->key != key_) {
+    const auto known = by_key_.find(key_);
+    entry = known != by_key_.end() ? known->second : nullptr;
+  }
+  if (entry == nullptr) {
+    entry = &entries_.emplace_back(Entry{key_, static_cast<std::uint32_t>(labels_.size())});
+    by_key_.emplace(entry->key, entry);
+    if (const Status added = add_labels(cells); !added) entry->problem = added.error().message;
+  }
+  if (last_ != nullptr) last_->follower = entry;
+  last_ = entry;
+  return *entry;
+}
+
+Status RowLabels::add_labels(const LabelCells& cells) {
+  const ReadOptions& options = layout_.options;
+  const auto name = [&](const char* what, std::string_view cell, std::string_view given) -> Result<std::string> {
+    const std::string_view text = cell.empty() ? given : without_formula_guard(cell);
+    const Status checked = check_sensor_name(what, text);
+    if (checked) return std::string(text);
+    if (!checked.error().message.ends_with("UTF-8")) return checked.error();
+    return error(Errc::invalid, "{}: name the file's encoding with {}", checked.error().message,
+                 options.spelt("encoding"));
+  };
+  const auto& [serial, channel, unit, interval] = cells;
+  SeriesLabel label{.unit = options.unit, .interval = options.interval};
+  TRY_ASSIGN(label.series.serial, name("serial", serial, options.serial));
+  if (!options.channel.empty() || layout_.has(Role::channel)) {
+    TRY_ASSIGN(label.series.channel, name("channel", channel, options.channel));
+  }
+  if (!unit.empty()) {
+    TRY_ASSIGN(label.unit, name("unit", unit, {}));
+  }
+  if (!interval.empty()) {
+    const auto length = whole_interval(interval, options.decimal_mark);
+    if (!length)
+      return error(Errc::invalid, "the interval {} is not a positive number of seconds", in_quotes(interval));
+    label.interval = *length;
+  }
+  for (const Column& column : layout_.columns) {
+    if (column.role != Role::value) continue;
+    labels_.push_back(label);
+    if (label.series.channel.empty()) labels_.back().series.channel = column.name;
+  }
+  return ok;
+}
+
+}  // namespace dendro

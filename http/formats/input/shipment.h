@@ -1,0 +1,61 @@
+// Slices packed into deliveries, and deliveries gathered into writes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "coordinator/sensors.h"
+#include "http/formats/input/slicer.h"
+
+namespace dendro {
+
+// Where the readings of a delivery came from.
+struct Origin {
+  Nanos first = 0;
+  Nanos last = 0;
+  std::uint32_t count = 0;
+  std::string lines;  // Packed. Empty if they did not come as text.
+};
+
+struct Parcel {
+  Delivery delivery;
+  Origin origin;
+};
+
+// Sorts the rows. Of those at one instant, the first in the file is kept, and the others are counted in `report`.
+Parcel pack_slice(DaySlice slice, IngestReport& report);
+
+// The deliveries of one write.
+class Shipment {
+ public:
+  Shipment() = default;
+  // For deliveries that arrived packed.
+  explicit Shipment(std::vector<Delivery> deliveries) : deliveries_(std::move(deliveries)) {}
+
+  bool empty() const { return deliveries_.empty(); }
+  const std::vector<Delivery>& deliveries() const { return deliveries_; }
+  // True if the next parcel might not fit.
+  bool full() const;
+  void add(Parcel parcel);
+  // True if both may hold a reading of one series at one instant, so that their order matters.
+  bool overlaps(const Shipment& other) const;
+  // The outcome of writing this shipment, with conflicts named by line.
+  Result<IngestReport> explain(const WriteReport& written) const;
+
+ private:
+  std::vector<Delivery> deliveries_;
+  std::vector<Origin> origins_;
+  std::unordered_map<std::uint64_t, TimeSpan> spans_;  // By a hash of the series.
+  std::size_t readings_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+// Deliveries as the body of a POST, and the answer to one that accepts this type. See docs/sensors.md.
+inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
+std::string encode_deliveries(const std::vector<Delivery>& deliveries);
+Result<std::vector<Delivery>> decode_deliveries(std::string_view body);
+std::string encode_write_report(const WriteReport& report);
+Result<WriteReport> decode_write_report(std::string_view body);
+
+}  // namespace dendro

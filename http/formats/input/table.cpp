@@ -1,0 +1,209 @@
+#include "http/formats/input/table.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/limits_input.h"
+#include "http/formats/input/cell_shapes.h"
+#include "http/formats/text/csv_text.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t enough_data_rows = 50;
+
+// A row that is not blank.
+struct Line {
+  std::string_view text;
+  std::uint64_t number = 0;
+  std::vector<std::string> cells;
+  std::vector<std::size_t> times;  // The columns that look like one.
+  std::size_t numbers = 0;         // Among the other cells.
+  std::size_t filled = 0;
+
+  bool is_data() const { return !times.empty() && numbers > 0; }
+  bool is_text() const { return times.empty() && numbers == 0; }
+  int names_time_at(std::size_t column) const { return column < cells.size() ? names_time(cells[column]) : 0; }
+};
+
+// The beginning of a file, as one separator splits it.
+struct Split {
+  char separator = ',';
+  std::vector<Line> lines;
+  std::size_t data_rows = 0;
+  bool too_wide = false;
+};
+
+Split split_at(std::string_view head, char separator) {
+  Split split{separator};
+  CellReader reader(head, separator);
+  std::vector<std::string_view> cells;
+  while (split.lines.size() < limits::layout_rows && split.data_rows < enough_data_rows && reader.begin_row()) {
+    const char* begin = reader.next();
+    Line line{.number = reader.lines() + std::uint64_t{1}};
+    reader.take_all(cells);
+    line.text = {begin, reader.next()};
+    line.filled = cells.size() - static_cast<std::size_t>(std::ranges::count(cells, ""));
+    split.too_wide = split.too_wide || cells.size() > limits::columns_max;
+    if (line.filled == 0 || cells.size() > limits::columns_max) continue;
+    line.cells.assign(cells.begin(), cells.end());
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      const bool is_time = any_date(cells[column]) || plausible_epoch_unit(cells[column]);
+      if (is_time) line.times.push_back(column);
+      if ((!is_time || line.times.size() > 1) && is_number(cells[column])) ++line.numbers;
+    }
+    if (line.is_data()) ++split.data_rows;
+    split.lines.push_back(std::move(line));
+  }
+  return split;
+}
+
+struct Place {
+  const Line* header = nullptr;
+  const Line* first_data = nullptr;
+  std::size_t time_column = 0;
+};
+
+// For a table without one good row, or whose times are numbers that only the user can explain.
+std::optional<Place> place_by_name(const Split& split) {
+  for (const int certainty : {2, 1}) {
+    for (const Line& line : split.lines) {
+      if (line.filled < 2 || !line.times.empty() || line.text.starts_with('#')) continue;
+      for (std::size_t column = 0; column < line.cells.size(); ++column) {
+        if (line.names_time_at(column) == certainty) return Place{&line, nullptr, column};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// The first data row of the commonest shape. A preamble may hold a date and a number too.
+const Line& first_data_row(const Split& split) {
+  const auto shape = [](const Line& line) { return std::pair(line.times.front(), line.cells.size()); };
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> counts;
+  for (const Line& line : split.lines) {
+    if (line.is_data()) ++counts[shape(line)];
+  }
+  const auto count = [&](const Line& line) { return line.is_data() ? counts[shape(line)] : 0; };
+  return *std::ranges::max_element(split.lines, {}, count);
+}
+
+// Of the data's times, the one with the best name; a date before an epoch.
+std::size_t time_column_under(const Line& header, const Line& data) {
+  return *std::ranges::max_element(data.times, {}, [&](std::size_t column) {
+    const auto date = any_date(data.cells[column]);
+    return std::tuple(header.names_time_at(column) > 0, date && date->has_clock, header.names_time_at(column));
+  });
+}
+
+Place place_by_structure(const Split& split) {
+  const Line& data = first_data_row(split);
+  const auto could_be_header = [&](const Line& line) {
+    return line.times.empty() && line.filled >= 2 && line.numbers < line.filled;
+  };
+  const auto names_a_time = [&](const Line& line) {
+    return could_be_header(line) && line.names_time_at(time_column_under(line, data)) > 0;
+  };
+  const auto is_as_wide = [&](const Line& line) { return could_be_header(line) && line.filled + 1 >= data.filled; };
+  // Far above the data, a row may be a preamble's, and must be surer to pass for the header.
+  const auto fits_well = [&](const Line& line) {
+    const bool sure = line.filled >= data.filled && line.names_time_at(time_column_under(line, data)) == 2;
+    return names_a_time(line) && is_as_wide(line) && (sure || &data - &line <= 8);
+  };
+
+  // The nearest row that names the time, or else the text just above the data. Of several such, the lower give units.
+  const auto top = split.lines.rend();
+  const auto above = top - (&data - split.lines.data());
+  auto header = std::find_if(above, top, fits_well);
+  const bool named = header != top;
+  if (!named) {
+    header = std::find_if(above, top, [](const Line& line) { return line.times.empty(); });
+    if (header == top || !(is_as_wide(*header) || names_a_time(*header))) return {nullptr, &data, data.times.front()};
+  }
+  for (auto higher = header + 1; higher != top && higher->number + 1 == header->number; header = higher++) {
+    const bool alike = higher->cells.size() == header->cells.size() && higher->filled >= header->filled;
+    if (!alike || !higher->is_text() || (named && !names_a_time(*higher))) break;
+  }
+  return {&*header, &data, time_column_under(*header, data)};
+}
+
+// The first separator under which the file has about as many data rows as under any.
+Split best_split(std::string_view head) {
+  std::vector<Split> splits;
+  for (const char separator : {',', ';', '\t', '|', ' '}) {
+    Split split = split_at(head, separator);
+    if (split.data_rows == enough_data_rows || split.data_rows * 2 > split.lines.size()) return split;
+    splits.push_back(std::move(split));
+  }
+  const std::size_t most = std::ranges::max_element(splits, {}, &Split::data_rows)->data_rows;
+  const auto best = std::ranges::find_if(splits, [most](const Split& split) {
+    return most > 0 ? split.data_rows * 2 > most : split.separator != ' ' && place_by_name(split);
+  });
+  return std::move(best != splits.end() ? *best : splits.front());
+}
+
+// Rows of units and the like, between the header and the data.
+const Line* skip_header_rows(const Split& split, const Place& place, FoundTable& table) {
+  constexpr std::ptrdiff_t rows_max = 3;
+  const Line* last = place.header;
+  const auto is_channel = [](std::string_view name) { return named_one_of(name, {"channel"}); };
+  if (place.first_data == nullptr || std::ranges::any_of(last->cells, is_channel)) return last;
+  while (last - place.header < rows_max && last[1].is_text() && last[1].cells.size() + 1 >= place.header->filled &&
+         last + 1 < &split.lines.back()) {
+    table.notices.push_back(fmt::format("line {} is taken as part of the header", (++last)->number));
+  }
+  return last;
+}
+
+}  // namespace
+
+void FoundTable::sample(const std::function<bool(Cells)>& visit) const {
+  CellReader reader(rows, separator);
+  std::vector<std::string_view> cells;
+  // Padding short rows is work too, which must not grow as the rows times the columns.
+  for (std::size_t seen = 0; seen < limits::layout_bytes && reader.begin_row(); seen += cells.size()) {
+    reader.take_all(cells);
+    if (cells.size() <= time_column || cells[time_column].empty()) continue;
+    cells.resize(names.size());
+    if (!visit(cells)) return;
+  }
+}
+
+Result<FoundTable> find_table(std::string_view head, const ReadOptions& options) {
+  const Split split = best_split(head);
+  const auto place = split.data_rows > 0 ? place_by_structure(split) : place_by_name(split);
+  if (split.too_wide && split.data_rows == 0) {
+    return error(Errc::too_large, "a row has more than {} columns", limits::columns_max);
+  }
+  if (split.lines.empty()) return error(Errc::invalid, "the input is empty");
+  if (!place) {
+    return error(Errc::invalid,
+                 "found no table of readings: no row holds a time and a number, and no header names a time column. "
+                 "Line {} is {}. Text in another encoding than UTF-8 needs {}",
+                 split.lines[0].number, in_quotes(split.lines[0].text), options.spelt("encoding"));
+  }
+
+  FoundTable table{.separator = split.separator, .time_column = place->time_column};
+  const Line* top = place->header;
+  const char* begin = nullptr;
+  if (top != nullptr) {
+    table.names = top->cells;
+    table.header = top->text.substr(0, top->text.find_last_not_of("\r\n") + 1);
+    begin = skip_header_rows(split, *place, table)->text.end();
+  } else {
+    for (std::size_t i = 1; i <= place->first_data->cells.size(); ++i)
+      table.names.push_back(fmt::format("column{}", i));
+    const auto has_time = [&](const Line& line) { return std::ranges::count(line.times, place->time_column) > 0; };
+    for (top = place->first_data; top != split.lines.data() && has_time(top[-1]);) --top;
+    begin = top->text.begin();
+  }
+  if (top != split.lines.data()) {
+    table.notices.push_back(fmt::format("the table begins at line {}, and what precedes it is left out", top->number));
+  }
+  table.rows = {begin, head.end()};
+  table.first_line = 1 + static_cast<std::uint64_t>(std::count(head.begin(), begin, '\n'));
+  return table;
+}
+
+}  // namespace dendro

@@ -1,0 +1,241 @@
+#include "http/formats/output/printer.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "base/limits_input.h"
+#include "http/formats/text/csv_text.h"
+#include "http/formats/text/json_text.h"
+#include "http/formats/text/time_text.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+// Writes rows straight into a string. Each row is a prefix, a time, numbers and a suffix.
+class RowWriter {
+ public:
+  // Overwrites `out`, which is cut to size when the writer goes.
+  RowWriter(std::string& out, Format format, Nanos epoch_unit)
+      : out_(out), json_(format == Format::json), quote_times_(json_ && epoch_unit == 0), times_(epoch_unit) {}
+  RowWriter(const RowWriter&) = delete;
+  RowWriter& operator=(const RowWriter&) = delete;
+  ~RowWriter() { out_.resize(size_); }
+
+  void text(std::string_view text) { size_ += text.copy(room(text.size()), text.size()); }
+
+  // Before each list of rows.
+  void begin_rows(const SeriesName& series) {
+    prefix_ = json_ ? ",[" : csv_cell(series.serial) + ',' + csv_cell(series.channel) + ',';
+    if (quote_times_) prefix_ += '"';
+    prefix_size_ = prefix_.size();
+    prefix_.resize(std::max(prefix_size_, short_prefix));
+    skipped_ = json_ ? 1 : 0;
+  }
+
+  void rows(const Readings& readings) {
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      char* next = values_[0].print(begin_row(readings.times[i], 2), readings.values[i]);
+      *next++ = ',';
+      *next = '0';
+      end_row(readings.flags[i] == 0 ? next + 1 : std::to_chars(next, next + 10, readings.flags[i]).ptr);
+    }
+  }
+
+  void rows(std::span<const Bucket> buckets, std::span<const Stat> stats) {
+    for (const Bucket& bucket : buckets) {
+      char* next = begin_row(bucket.start, stats.size());
+      for (const Stat stat : stats) {
+        next = print_stat(next, bucket.summary, stat);
+        *next++ = ',';
+      }
+      end_row(next - 1);
+    }
+  }
+
+ private:
+  static constexpr std::size_t short_prefix = 32;  // Copied whole, which is faster than by its length.
+
+  char* room(std::size_t size) {
+    if (out_.size() < size_ + size) out_.resize(size_ + size + std::min<std::size_t>(size_, 64 * limits::kib));
+    return out_.data() + size_;
+  }
+
+  char* begin_row(Nanos time, std::size_t numbers) {
+    char* next = room(prefix_.size() + TimePrinter::room + (numbers + 1) * ValuePrinter::room);
+    if (prefix_size_ <= short_prefix && skipped_ == 0) {
+      std::memcpy(next, prefix_.data(), short_prefix);
+    } else {
+      prefix_.copy(next, prefix_size_ - skipped_, skipped_);
+    }
+    next = times_.print(next + prefix_size_ - std::exchange(skipped_, 0), time);
+    if (quote_times_) *next++ = '"';
+    *next = ',';
+    return next + 1;
+  }
+
+  void end_row(char* next) {
+    *next = json_ ? ']' : '\n';
+    size_ = static_cast<std::size_t>(next + 1 - out_.data());
+  }
+
+  char* print_stat(char* next, const Summary& summary, Stat stat) {
+    if (stat == Stat::count) return std::to_chars(next, next + ValuePrinter::room, summary.count).ptr;
+    double value = stat == Stat::min ? summary.min : stat == Stat::max ? summary.max : summary.sum;
+    if (!std::isfinite(value)) return json_ ? std::copy_n("null", 4, next) : next;  // The sum overflowed.
+    // Rounding in the sum must not carry the mean outside the values.
+    if (stat == Stat::mean)
+      value = std::max(summary.min, std::min(value / static_cast<double>(summary.count), summary.max));
+    return values_[static_cast<std::size_t>(stat)].print(next, value);
+  }
+
+  std::string& out_;
+  std::size_t size_ = 0;
+  bool json_;
+  bool quote_times_;
+  TimePrinter times_;
+  std::array<ValuePrinter, stat_names.size()> values_;
+  std::string prefix_;
+  std::size_t prefix_size_ = 0;
+  std::size_t skipped_ = 0;  // Of the prefix: the first row of a JSON list has no comma before it.
+};
+
+// The names of the columns from the time on, each in `quote`s.
+std::string column_list(std::span<const Stat> stats, std::string_view quote) {
+  std::string list = fmt::format("{0}time{0}", quote);
+  for (const Stat stat : stats) list += fmt::format(",{0}{1}{0}", quote, stat_names[static_cast<std::size_t>(stat)]);
+  return stats.empty() ? list + fmt::format(",{0}value{0},{0}flags{0}", quote) : list;
+}
+
+std::string json_series_fields(const SeriesName& series, std::string_view unit) {
+  return fmt::format(R"("serial":{},"channel":{},"unit":{})", json_string(series.serial), json_string(series.channel),
+                     unit.empty() ? "null" : json_string(unit));
+}
+
+std::string time_cell(Nanos time, const PrintOptions& options) {
+  std::array<char, TimePrinter::room> room{};
+  const std::string text(room.data(), TimePrinter(options.epoch_unit).print(room.data(), time));
+  return options.format == Format::json && options.epoch_unit == 0 ? '"' + text + '"' : text;
+}
+
+std::vector<std::string> data_keys(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  std::vector<std::string> keys;
+  for (const Bucket& hour : header.hours) keys.push_back(data_key_name(company, series, header.interval, hour.start));
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+struct HeaderValue {
+  std::uint32_t format = 1;
+  DayHeader header;
+  std::vector<std::string> keys;
+  DENDRO_FIELDS(format, header.unit, header.interval, header.first, header.last, header.hours, keys)
+};
+
+}  // namespace
+
+std::string ReadingsPrinter::opening() const {
+  return options_.format == Format::json ? R"({"series":[)"
+                                         : "serial,channel," + column_list(options_.stats, "") + '\n';
+}
+
+std::string ReadingsPrinter::closing() const {
+  if (options_.format != Format::json) return {};
+  return entry_ ? "]}]}\n" : "]}\n";
+}
+
+std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
+  if (options_.format != Format::json) return {};
+  if (entry_ && entry_->first == piece.series && entry_->second == piece.unit) return ",";
+  const bool is_first = !entry_;
+  entry_.emplace(piece.series, piece.unit);
+  return fmt::format(R"({}{{{},"columns":[{}],"rows":[)", is_first ? "" : "]},",
+                     json_series_fields(piece.series, piece.unit), column_list(options_.stats, "\""));
+}
+
+std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
+  std::vector<Passage> passages;
+  std::size_t rows = 0;
+  for (QueryPiece& piece : pieces) {
+    const std::size_t more = piece.chunk.empty() ? piece.buckets.size() : chunk_count(piece.chunk);
+    if (passages.empty() || rows + more > limits::printed_readings) {
+      passages.emplace_back();
+      rows = 0;
+    }
+    rows += more;
+    std::string lead = lead_of(piece);
+    passages.back().parts.push_back({std::move(piece), std::move(lead)});
+  }
+  return passages;
+}
+
+Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
+  RowWriter writer(out, *options_.format, options_.epoch_unit);
+  thread_local Readings readings;
+  for (const auto& [piece, lead] : passage.parts) {
+    writer.text(lead);
+    writer.begin_rows(piece.series);
+    if (piece.chunk.empty()) {
+      writer.rows(piece.buckets, options_.stats);
+    } else {
+      TRY(unpack_chunk(piece.chunk, readings, limits::slice_readings));
+      writer.rows(readings);
+    }
+  }
+  return ok;
+}
+
+std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options) {
+  const bool json = options.format == Format::json;
+  std::string out = json ? "[" : "serial,channel,unit,interval,first,last,count\n";
+  for (const SeriesInfo& info : series) {
+    const std::string interval = seconds_text(info.interval);
+    const std::string first = time_cell(info.first, options);
+    const std::string last = time_cell(info.last, options);
+    out += json ? fmt::format(R"({}{{{},"interval":{},"first":{},"last":{},"count":{}}})", out.size() > 1 ? "," : "",
+                              json_series_fields(info.series, info.unit), interval, first, last, info.count)
+                : fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
+                              csv_cell(info.unit), interval, first, last, info.count);
+  }
+  return json ? out + "]\n" : out;
+}
+
+std::string encode_day_header(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  return encode(HeaderValue{.header = header, .keys = data_keys(company, series, header)});
+}
+
+std::string day_header_json(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  constexpr std::array stats{Stat::count, Stat::min, Stat::max, Stat::sum};
+  std::uint64_t count = 0;
+  for (const Bucket& hour : header.hours) count += hour.summary.count;
+  std::string keys;
+  for (const std::string& key : data_keys(company, series, header))
+    keys += (keys.empty() ? "" : ",") + json_string(key);
+  std::string out;
+  {
+    RowWriter writer(out, Format::json, 0);
+    writer.text(
+        fmt::format(R"({{{},"interval":{},"first":"{}","last":"{}","count":{},"keys":[{}],"columns":[{}],"hours":[)",
+                    json_series_fields(series, header.unit), seconds_text(header.interval), time_text(header.first),
+                    time_text(header.last), count, keys, column_list(stats, "\"")));
+    writer.begin_rows(series);
+    writer.rows(header.hours, stats);
+    writer.text("]}\n");
+  }
+  return out;
+}
+
+std::string readings_json(const Readings& readings) {
+  std::string out;
+  {
+    RowWriter writer(out, Format::json, 0);
+    writer.text("[");
+    writer.begin_rows({});
+    writer.rows(readings);
+    writer.text("]\n");
+  }
+  return out;
+}
+
+}  // namespace dendro

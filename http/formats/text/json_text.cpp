@@ -1,0 +1,11 @@
+#include "http/formats/text/json_text.h"
+
+#include <nlohmann/json.hpp>
+
+namespace dendro {
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace dendro

@@ -1,0 +1,240 @@
+#include "http/formats/text/time_text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cstring>
+
+#include "http/message/headers.h"
+#include "storage/sensor/series_key.h"
+
+namespace dendro {
+namespace {
+
+namespace chrono = std::chrono;
+
+struct Field {
+  unsigned number = 0;
+  std::ptrdiff_t digits = 0;  // None for a month's name.
+};
+
+class Scanner {
+ public:
+  Scanner(const char* next, const char* end) : next_(next), end_(end) {}
+  const char* next() const { return next_; }
+  char peek() const { return next_ != end_ ? *next_ : '\0'; }
+  bool skip(char letter) {
+    if (next_ == end_ || *next_ != letter) return false;
+    ++next_;
+    return true;
+  }
+  bool skip_word(std::string_view word) {
+    if (!starts_ignoring_case({next_, end_}, word)) return false;
+    next_ += word.size();
+    return true;
+  }
+  Field digits() {
+    std::uint64_t number = 0;
+    const char* first = std::exchange(next_, take_digits(next_, end_, number));
+    return {static_cast<unsigned>(number), next_ - first};
+  }
+  // One or two digits, or else 99, which fits no field of a clock.
+  unsigned small_number(std::ptrdiff_t digits_min) {
+    const Field field = digits();
+    return field.digits >= digits_min && field.digits <= 2 ? field.number : 99;
+  }
+  // Digits, or a month's name. Zero if neither.
+  Field date_field() {
+    static constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                             "may",       "june",     "july",     "august",
+                                                             "september", "october",  "november", "december"};
+    if (is_digit(peek())) return digits();
+    for (unsigned month = 0; month < months.size(); ++month) {
+      if (skip_word(months[month]) || skip_word(months[month].substr(0, 3))) return {month + 1, 0};
+    }
+    return {};
+  }
+
+ private:
+  const char* next_;
+  const char* end_;
+};
+
+bool make_day(Field year, Field month, Field day_of_month, std::int32_t& day) {
+  if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day_of_month.digits < 1 ||
+      day_of_month.digits > 2) {
+    return false;
+  }
+  if (year.digits == 2) year.number += year.number < 69 ? 2000 : 1900;  // As POSIX has it.
+  const chrono::year_month_day date{chrono::year{static_cast<int>(year.number)}, chrono::month{month.number},
+                                    chrono::day{day_of_month.number}};
+  if (!date.ok()) return false;
+  day = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
+  return day >= day_of(all_time.from) && day < day_of(all_time.to);
+}
+
+char* print_two_digits(char* out, unsigned number) {
+  out[0] = static_cast<char>('0' + number / 10);
+  out[1] = static_cast<char>('0' + number % 10);
+  return out + 2;
+}
+
+// Prints `part` of `unit`, a power of 1000, in groups of three digits, up to the last that is not zero.
+char* print_fraction(char* out, std::uint32_t part, std::uint32_t unit) {
+  if (part == 0) return out;
+  *out++ = '.';
+  for (part *= nanos_per_second / unit; part != 0; part = part % 1'000'000 * 1000) {
+    *out = static_cast<char>('0' + part / 100'000'000);
+    out = print_two_digits(out + 1, part / 1'000'000 % 100);
+  }
+  return out;
+}
+
+}  // namespace
+
+const char* parse_date(const char* next, const char* end, DateOrder order, std::int32_t& day) {
+  Scanner in(next, end);
+  const Field first = in.date_field();
+  const char joiner = in.peek();
+  if ((joiner != '-' && joiner != '/' && joiner != '.' && joiner != ' ') || !in.skip(joiner)) return nullptr;
+  const Field second = in.date_field();
+  if (joiner == ' ' && first.digits == 0) in.skip(',');
+  if (!in.skip(joiner) || (joiner == ' ' && first.digits > 0 && second.digits > 0)) return nullptr;
+  const Field third = in.digits();
+
+  if (first.digits == 4) order = DateOrder::ymd;
+  if (first.digits == 0) order = DateOrder::mdy;
+  if (first.digits != 4 && second.digits == 0 && (order != DateOrder::ymd || third.digits == 4)) order = DateOrder::dmy;
+  const bool valid = (order == DateOrder::ymd && make_day(first, second, third, day)) ||
+                     (order == DateOrder::dmy && make_day(third, second, first, day)) ||
+                     (order == DateOrder::mdy && make_day(third, first, second, day));
+  return valid ? in.next() : nullptr;
+}
+
+const char* parse_fraction(const char* next, const char* end, Nanos unit, Nanos& fraction) {
+  fraction = 0;
+  for (; next != end && is_digit(*next); ++next) {
+    unit = unit % 10 == 0 ? unit / 10 : 0;
+    if (unit == 0 && *next != '0') return nullptr;
+    fraction += (*next - '0') * unit;
+  }
+  return next;
+}
+
+const char* parse_offset(const char* next, const char* end, std::int32_t& offset) {
+  Scanner in(next, end);
+  offset = 0;
+  if (in.skip('Z') || in.skip('z')) return in.next();
+  const bool named = in.peek() >= 'A' && (in.skip_word("UTC") || in.skip_word("GMT"));
+  const bool west = in.skip('-');
+  if (!west && !in.skip('+')) return named ? in.next() : nullptr;
+  const Field first = in.digits();
+  unsigned hours = first.number;
+  unsigned minutes = 0;
+  if (first.digits == 4) {
+    hours = first.number / 100;
+    minutes = first.number % 100;
+  } else if (in.skip(':')) {
+    minutes = in.small_number(2);
+  }
+  if (first.digits == 0 || first.digits == 3 || first.digits > 4 || hours > 23 || minutes > 59) return nullptr;
+  offset = static_cast<std::int32_t>(hours * 3600 + minutes * 60) * (west ? -1 : 1);
+  return in.next();
+}
+
+const char* parse_clock(const char* next, const char* end, bool comma_is_decimal, Clock& clock) {
+  Scanner in(next, end);
+  unsigned hour = in.small_number(1);
+  if (!in.skip(':')) return nullptr;
+  const unsigned minute = in.small_number(2);
+  unsigned second = 0;
+  Nanos fraction = 0;
+  if (in.skip(':')) {
+    second = in.small_number(2);
+    if (in.skip('.') || (comma_is_decimal && in.skip(','))) {
+      const char* after = parse_fraction(in.next(), end, nanos_per_second, fraction);
+      if (after == nullptr) return nullptr;
+      in = {after, end};
+    }
+  }
+
+  const char* stop = in.next();
+  in.skip(' ');
+  if (const char half = static_cast<char>(in.peek() | 0x20); half == 'a' || half == 'p') {
+    if ((!in.skip_word("am") && !in.skip_word("pm")) || hour < 1 || hour > 12) return nullptr;
+    hour = hour % 12 + (half == 'p' ? 12 : 0);
+    stop = in.next();
+    in.skip(' ');
+  }
+  clock.since_midnight = (hour * 3600 + minute * 60 + second) * nanos_per_second + fraction;
+  if (minute > 59 || second > 59 || clock.since_midnight > nanos_per_day) return nullptr;
+  std::int32_t offset = 0;
+  const char* after_offset = parse_offset(in.next(), end, offset);
+  if (after_offset == nullptr) return stop;
+  clock.offset = offset;
+  return after_offset;
+}
+
+const char* parse_clock_after_date(const char* next, const char* end, bool comma_is_decimal, Clock& clock) {
+  Scanner in(next, end);
+  if (!in.skip('T') && !in.skip('t')) {
+    if (comma_is_decimal) in.skip(',');
+    while (in.skip(' ')) continue;
+    if (in.next() == next || !is_digit(in.peek())) return next;
+  }
+  return parse_clock(in.next(), end, comma_is_decimal, clock);
+}
+
+std::optional<Nanos> epoch_unit_named(std::string_view name) {
+  const auto* found = std::ranges::find(epoch_units, name, &TimeUnit::name);
+  return found != epoch_units.end() ? std::optional(found->length) : std::nullopt;
+}
+
+std::optional<Nanos> whole_duration(std::string_view text) {
+  static constexpr std::array<TimeUnit, 4> long_units{
+      {{"m", 60 * nanos_per_second}, {"h", nanos_per_hour}, {"d", nanos_per_day}, {"w", 7 * nanos_per_day}}};
+  const std::string_view count = text.substr(0, text.find_first_not_of("0123456789."));
+  const std::string_view name = text.substr(count.size());
+  const auto* found = std::ranges::find(long_units, name, &TimeUnit::name);
+  const auto unit = found != long_units.end() ? found->length : epoch_unit_named(name);
+  Nanos length = 0;
+  if (!unit || parse_count(count.begin(), count.end(), *unit, '.', length) != count.end()) return std::nullopt;
+  return length > 0 ? std::optional(length) : std::nullopt;
+}
+
+std::optional<Nanos> whole_interval(std::string_view text, char decimal_mark) {
+  Nanos length = 0;
+  if (parse_count(text.begin(), text.end(), nanos_per_second, decimal_mark, length) != text.end()) return std::nullopt;
+  return length > 0 && length <= 366 * nanos_per_day ? std::optional(length) : std::nullopt;
+}
+
+char* TimePrinter::print(char* out, Nanos time) {
+  if (epoch_unit_ != 0) return print_epoch(out, time);
+  if (!day_.contains(time)) {
+    day_ = span_of_day(day_of(time));
+    (date_text(day_of(time)) + 'T').copy(date_.data(), date_.size());
+  }
+  const auto since_midnight = static_cast<std::uint64_t>(time - day_.from);
+  const auto seconds = static_cast<std::uint32_t>(since_midnight / nanos_per_second);
+  std::memcpy(out, date_.data(), date_.size());
+  *print_two_digits(out + 11, seconds / 3600) = ':';
+  *print_two_digits(out + 14, seconds / 60 % 60) = ':';
+  print_two_digits(out + 17, seconds % 60);
+  out = print_fraction(out + 19, static_cast<std::uint32_t>(since_midnight % nanos_per_second), nanos_per_second);
+  *out = 'Z';
+  return out + 1;
+}
+
+char* TimePrinter::print_epoch(char* out, Nanos time) const {
+  if (time < 0) *out++ = '-';
+  const Nanos size = std::abs(time);
+  out = std::to_chars(out, out + 19, size / epoch_unit_).ptr;
+  return print_fraction(out, static_cast<std::uint32_t>(size % epoch_unit_), static_cast<std::uint32_t>(epoch_unit_));
+}
+
+std::string time_text(Nanos time) {
+  std::array<char, TimePrinter::room> text{};
+  return {text.data(), TimePrinter().print(text.data(), time)};
+}
+
+}  // namespace dendro

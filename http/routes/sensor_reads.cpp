@@ -1,0 +1,189 @@
+#include <array>
+#include <deque>
+
+#include "base/await.h"
+#include "base/limits_input.h"
+#include "http/formats/output/printer.h"
+#include "http/routes/quorums.h"
+#include "http/routes/sensor_routes.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::string_view csv_type = "text/csv; charset=utf-8";
+constexpr std::string_view msgpack_type = "application/msgpack";
+constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
+
+// Settles the format, and returns its media type.
+std::string_view choose_format(Context& context, PrintOptions& options) {
+  if (!options.format) {
+    constexpr std::array<std::string_view, 2> offers{json_type, "text/csv"};
+    options.format = negotiate(context.header("Accept"), offers) == 1 ? Format::csv : Format::json;
+    context.exchange.add_header("Vary", "Accept");
+  }
+  return options.format == Format::csv ? csv_type : json_type;
+}
+
+// Prints passages on the workers, a few at once, and sends them in order. The response begins only when there is too
+// much to send whole, so that a query that fails early still gets its status.
+class StreamedAnswer {
+ public:
+  StreamedAnswer(Context& context, std::string_view content_type, PrintOptions options)
+      : context_(context), content_type_(content_type), printer_(std::move(options)), held_(printer_.opening()) {}
+
+  Task<Status> send(QueryStream& stream) {
+    const Status outcome = co_await send_passages(stream);
+    for (; !printing_.empty(); printing_.pop_front()) co_await printing_.front().done.next();
+    CO_TRY(outcome);
+    if (context_.exchange.responded()) co_return co_await put(printer_.closing());
+    context_.exchange.respond(200, content_type_, held_ + printer_.closing());
+    co_return ok;
+  }
+
+ private:
+  struct Printing {
+    Passage passage;
+    std::string text;
+    Inbox<Status> done;
+  };
+
+  Task<Status> send_passages(QueryStream& stream) {
+    while (true) {
+      CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream.next());
+      if (pieces.empty()) break;
+      std::vector<Passage> passages = printer_.divide(std::move(pieces));
+      for (Passage& passage : passages) {
+        if (printing_.size() == passages_ahead) CO_TRY(co_await send_oldest());
+        start_printing(std::move(passage));
+      }
+      if (context_.exchange.responded() && context_.exchange.request().method == "HEAD") co_return ok;
+    }
+    while (!printing_.empty()) CO_TRY(co_await send_oldest());
+    co_return ok;
+  }
+
+  void start_printing(Passage passage) {
+    Printing& printing = printing_.emplace_back();
+    printing.passage = std::move(passage);
+    printing.text = std::move(spare_);
+    context_.scope.spawn(print(printing));
+  }
+
+  Task<> print(Printing& printing) {
+    const auto done = printing.done.sender();
+    const auto work = [&] { return printer_.print(printing.passage, printing.text); };
+    Status printed = co_await offload(context_.loop, context_.workers, Pool::bulk, work);
+    done(std::move(printed));
+  }
+
+  Task<Status> send_oldest() {
+    const Status printed = co_await printing_.front().done.next();
+    spare_ = std::move(printing_.front().text);
+    printing_.pop_front();
+    CO_TRY(printed);
+    co_return co_await put(spare_);
+  }
+
+  Task<Status> put(std::string_view text) {
+    if (!context_.exchange.responded()) {
+      if (held_.size() + text.size() <= limits::whole_answer_bytes) {
+        held_ += text;
+        co_return ok;
+      }
+      context_.exchange.begin(200, content_type_);
+      CO_TRY(co_await context_.exchange.write(held_));
+    }
+    if (text.empty()) co_return ok;
+    co_return co_await context_.exchange.write(text);
+  }
+
+  Context& context_;
+  std::string_view content_type_;
+  ReadingsPrinter printer_;
+  std::string held_;
+  std::deque<Printing> printing_;
+  std::string spare_;  // The text last sent, for its memory.
+};
+
+Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
+  Readings some;
+  for (const QueryPiece& piece : pieces) {
+    TRY(unpack_chunk(piece.chunk, some, limits::slice_readings));
+    if (all.size() + some.size() > limits::slice_readings) {
+      return error(Errc::too_large, "this key holds more than {} readings: query them at /sensors/{{company}}/readings",
+                   limits::slice_readings);
+    }
+    for (std::size_t i = 0; i < some.size(); ++i) all.push_back(some.times[i], some.values[i], some.flags[i]);
+  }
+  return ok;
+}
+
+Task<Result<Readings>> read_span(Context& context, const std::string& company, const SensorKey& key,
+                                 const Quorums& quorums) {
+  SensorQuery query{
+      .company = company, .filter = {{key.series.serial}, {key.series.channel}}, .span = key.span, .quorums = quorums};
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(query)));
+  Readings readings;
+  while (true) {
+    CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream->next());
+    if (pieces.empty()) co_return readings;
+    // A "*" in the name matches other series too.
+    std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
+    const auto append = [&] { return append_readings(pieces, readings); };
+    CO_TRY(co_await offload(context.loop, context.workers, Pool::bulk, append));
+  }
+}
+
+}  // namespace
+
+Task<Status> get_readings(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options,
+                parse_query_options(context.query, Spelling::parameter, context.loop.wall_clock()));
+  CO_TRY_ASSIGN(options.query.company, company_in_path(context));
+  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
+  const std::string_view content_type = choose_format(context, options.print);
+  StreamedAnswer answer(context, content_type, std::move(options.print));
+  co_return co_await answer.send(*stream);
+}
+
+Task<Status> get_series(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const std::vector<SeriesInfo> series,
+                co_await context.sensors.series(company, options.query.filter, quorums));
+  const std::string_view content_type = choose_format(context, options.print);
+  const auto print = [&] { return print_series(series, options.print); };
+  const std::string body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+  context.exchange.respond(200, content_type, body);
+  co_return ok;
+}
+
+Task<Status> get_sensor_key(Context& context) {
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  const Error absent = error(Errc::not_found, "not found");
+  const auto key = parse_sensor_key(company, context.path("key"));
+  if (!key) co_return absent;
+  CO_TRY_ASSIGN(const DayHeader header, co_await context.sensors.header(company, key->series, key->day, quorums));
+  if (header.hours.empty() || (key->interval != 0 && key->interval != header.interval)) co_return absent;
+
+  constexpr std::array offers{msgpack_type, json_type};
+  const bool json = negotiate(context.header("Accept"), offers) == 1;
+  std::string body;
+  if (key->interval == 0) {
+    body = json ? day_header_json(company, key->series, header) : encode_day_header(company, key->series, header);
+  } else {
+    CO_TRY_ASSIGN(const Readings readings, co_await read_span(context, company, *key, quorums));
+    if (readings.empty()) co_return absent;
+    const auto print = [&] { return json ? readings_json(readings) : pack_chunk(readings); };
+    body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+  }
+  context.exchange.add_header("Vary", "Accept");
+  context.exchange.respond(200, offers[json ? 1 : 0], body);
+  co_return ok;
+}
+
+}  // namespace dendro

@@ -1,0 +1,195 @@
+#include <array>
+#include <deque>
+
+#include "base/await.h"
+#include "base/limits_http.h"
+#include "base/limits_input.h"
+#include "http/formats/input/reader.h"
+#include "http/routes/errors.h"
+#include "http/routes/quorums.h"
+#include "http/routes/sensor_routes.h"
+
+namespace dendro {
+namespace {
+
+// How much text is read before its blocks are parsed side by side.
+constexpr std::size_t round_bytes = 4 * limits::block_bytes;
+// What a long text counts as, in the node's buffered bytes: its reader holds no more however long it gets.
+constexpr std::size_t text_charge_max = limits::buffered_values_bytes / 5;
+
+// One request's readings on their way to the replicas.
+class Upload {
+ public:
+  Upload(Context& context, std::string company, Quorums quorums)
+      : context_(context), company_(std::move(company)), quorums_(quorums), writes_(context.scope) {}
+  Upload(const Upload&) = delete;
+  Upload& operator=(const Upload&) = delete;
+  ~Upload() { context_.buffered_bytes -= charged_; }
+
+  Task<Status> take_packed() {
+    std::string body;
+    CO_TRY(co_await read(body, limits::packed_body_bytes + 1, limits::packed_body_bytes));
+    if (body.size() > limits::packed_body_bytes) {
+      co_return error(Errc::too_large, "a body of packed chunks may have at most {} bytes", limits::packed_body_bytes);
+    }
+    CO_TRY_ASSIGN(std::vector<Delivery> deliveries, co_await compute([&] { return decode_deliveries(body); }));
+    constexpr std::array offers{json_type, packed_type};
+    if (negotiate(context_.header("Accept"), offers) != 1) {
+      CO_TRY_ASSIGN(report_, co_await write(Shipment(std::move(deliveries))));
+      respond();
+      co_return ok;
+    }
+    CO_TRY_ASSIGN(const WriteReport written,
+                  co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
+    context_.exchange.respond(written.conflicts.empty() ? 200 : 409, packed_type, encode_write_report(written));
+    co_return ok;
+  }
+
+  Task<Status> take_text(ReadOptions options) {
+    SensorReader reader(std::move(options));
+    Status outcome = co_await read_text(reader);
+    const Status last_write = co_await finish_write();
+    if (outcome) outcome = last_write;
+    if (outcome) {
+      respond();
+    } else if (const int status = http_status(outcome.error().code); status < 500) {
+      context_.exchange.respond(status, json_type, report_.json(outcome.error().message));
+    } else if (report_.stored == 0) {
+      co_return outcome;
+    } else {
+      co_return error(Errc::unknown, "{}; {} readings were stored before that, and it is harmless to send all again",
+                      outcome.error().message, report_.stored);
+    }
+    co_return ok;
+  }
+
+ private:
+  template <class Work>
+  auto compute(Work work) -> Task<decltype(work())> {
+    return offload(context_.loop, context_.workers, Pool::bulk, std::move(work));
+  }
+
+  // Appends to `bytes` until they are `enough`. False at the end of the body.
+  Task<Result<bool>> read(std::string& bytes, std::size_t enough, std::size_t charge_max) {
+    while (bytes.size() < enough) {
+      const std::size_t before = bytes.size();
+      CO_TRY_ASSIGN(const bool more, co_await context_.exchange.read(bytes));
+      if (!more) co_return false;
+      const std::size_t added = std::min(bytes.size() - before, charge_max - charged_);
+      charged_ += added;
+      if (added > 0 && (context_.buffered_bytes += added) > limits::buffered_values_bytes) {
+        co_return error(Errc::unavailable, "this node is busy with too many large uploads");
+      }
+    }
+    co_return true;
+  }
+
+  Task<Status> read_text(SensorReader& reader) {
+    std::string bytes;
+    std::deque<BlockWork> works;
+    std::deque<Shipment> shipments;
+    for (bool more = true; more;) {
+      bytes.clear();
+      CO_TRY_ASSIGN(more, co_await read(bytes, round_bytes, text_charge_max));
+      CO_TRY_ASSIGN(const std::size_t count, co_await compute([&] { return cut(reader, bytes, more, works); }));
+      if (count > 1) {
+        co_await side_by_side(works, count, [&](BlockWork& work) { reader.parse(work); });
+        co_await compute([&] {
+          for (std::size_t i = 0; i < count; ++i) reader.slice(works[i]);
+          return ok;
+        });
+        co_await side_by_side(works, count, &SensorReader::pack);
+      }
+      IngestReport of_file = co_await compute([&] {
+        for (std::size_t i = 0; i < count; ++i)
+          count == 1 ? reader.process(works[i], shipments) : reader.gather(works[i], shipments);
+        return more ? IngestReport() : reader.finish(shipments);
+      });
+      report_.add(std::move(of_file));
+      // One write at a time keeps the file's order. It runs while the next round is read and parsed.
+      for (; !shipments.empty(); shipments.pop_front()) {
+        CO_TRY(co_await finish_write());
+        writes_.start(write(std::move(shipments.front())));
+      }
+    }
+    co_return ok;
+  }
+
+  // Fills the first of `works`, and returns how many.
+  static Result<std::size_t> cut(SensorReader& reader, std::string_view bytes, bool more,
+                                 std::deque<BlockWork>& works) {
+    if (!bytes.empty()) TRY(reader.feed(bytes));
+    if (!more) TRY(reader.feed({}));
+    for (std::size_t count = 0;; ++count) {
+      if (count == works.size()) works.emplace_back();
+      TRY_ASSIGN(const bool ready, reader.cut(works[count]));
+      if (!ready) return count;
+    }
+  }
+
+  template <class Step>
+  Task<> side_by_side(std::deque<BlockWork>& works, std::size_t count, Step step) {
+    TaskGroup<std::monostate> steps(context_.scope);
+    for (std::size_t i = 0; i < count; ++i) {
+      steps.start(compute([&step, work = &works[i]] {
+        step(*work);
+        return ok;
+      }));
+    }
+    while (steps.running() > 0) co_await steps.next();
+  }
+
+  Task<Result<IngestReport>> write(Shipment shipment) {
+    std::vector<Delivery> deliveries = shipment.deliveries();
+    CO_TRY_ASSIGN(const WriteReport written,
+                  co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
+    if (written.conflicts.empty()) co_return shipment.explain(written);
+    co_return co_await compute([&] { return shipment.explain(written); });
+  }
+
+  Task<Status> finish_write() {
+    if (writes_.running() == 0) co_return ok;
+    CO_TRY_ASSIGN(IngestReport written, co_await writes_.next());
+    report_.add(std::move(written));
+    co_return ok;
+  }
+
+  void respond() {
+    context_.exchange.respond(report_.rejected > 0    ? 400
+                              : report_.conflicts > 0 ? 409
+                                                      : 200,
+                              json_type, report_.json());
+  }
+
+  Context& context_;
+  std::string company_;
+  Quorums quorums_;
+  TaskGroup<Result<IngestReport>> writes_;
+  IngestReport report_;
+  std::size_t charged_ = 0;
+};
+
+}  // namespace
+
+Task<Status> post_readings(Context& context) {
+  CO_TRY_ASSIGN(std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  const std::string_view coding = context.header("Content-Encoding").value_or("identity");
+  if (!equals_ignoring_case(coding, "identity")) {
+    co_return error(Errc::invalid, "the Content-Encoding {} is not supported: send the body as it is",
+                    in_quotes(coding));
+  }
+  Upload upload(context, std::move(company), quorums);
+  if (equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), packed_type)) {
+    static constexpr std::array<std::string_view, 5> only_quorums{"r", "pr", "w", "dw", "pw"};
+    CO_TRY(context.query.allow_only(only_quorums));
+    co_return co_await upload.take_packed();
+  }
+  // A zone or an encoding may have to be read from the disk.
+  const Nanos now = context.loop.wall_clock();
+  const auto parse = [&] { return parse_read_options(context.query, Spelling::parameter, now); };
+  CO_TRY_ASSIGN(ReadOptions options, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  co_return co_await upload.take_text(std::move(options));
+}
+
+}  // namespace dendro
