@@ -1,0 +1,259 @@
+"""Real dendro processes on free loopback ports, for tests and benchmarks.
+
+The program is $DENDRO, or build/dendro. Everything that is started here ends with the test that started it.
+"""
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+DENDRO = Path(os.environ.get("DENDRO", ROOT / "build" / "dendro"))
+HOST = "127.0.0.1"
+PATIENCE_SECONDS = 60
+
+_ports_handed_out: set[int] = set()
+
+
+def free_ports(count: int = 1) -> int:
+    """The first of `count` consecutive free ports, below the range that outgoing connections use."""
+    while True:
+        first = random.randrange(24000, 32000)
+        ports = range(first, first + count)
+        if _ports_handed_out.isdisjoint(ports) and all(map(_is_free, ports)):
+            _ports_handed_out.update(ports)
+            return first
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        try:
+            probe.bind((HOST, port))
+        except OSError:
+            return False
+    return True
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting until {what}")
+        time.sleep(0.02)
+
+
+def dendro(*arguments: object, stdin: bytes = b"", timeout: float = 300) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command to its end, whatever its exit status."""
+    return subprocess.run([str(DENDRO), *map(str, arguments)], input=stdin, capture_output=True, timeout=timeout)
+
+
+def output_of(*arguments: object, stdin: bytes = b"") -> str:
+    """Runs a command that must succeed."""
+    result = dendro(*arguments, stdin=stdin)
+    if result.returncode != 0:
+        raise AssertionError(f"dendro {arguments} exited with {result.returncode}: {result.stderr!r}")
+    return result.stdout.decode()
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode()
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+class Connection:
+    """A kept-alive connection, for one thread."""
+
+    def __init__(self, port: int) -> None:
+        self._http = http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
+        self._http.request(method, path, body, dict(headers or {}))
+        response = self._http.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
+    def get(self, path: str, headers: Mapping[str, str] | None = None) -> Reply:
+        return self.request("GET", path, None, headers)
+
+    def put(self, path: str, body: Any, headers: Mapping[str, str] | None = None) -> Reply:
+        return self.request("PUT", path, body, {"Content-Type": "text/plain", **(headers or {})})
+
+
+class Node:
+    """One `dendro serve`. Its request methods use a new connection each time."""
+
+    def __init__(self, folder: Path, port: int) -> None:
+        self.folder = folder
+        self.port = port
+        self.address = f"{HOST}:{port}"
+        self.url = f"http://{self.address}"
+        self.log = folder.with_suffix(".log")
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def launch(self, *flags: object) -> None:
+        command = [DENDRO, "serve", "--data", self.folder, "--listen", self.address, *flags]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+
+    def start(self, *flags: object) -> None:
+        self.launch(*flags)
+        self.wait_until_serving()
+
+    def wait_until_serving(self) -> None:
+        wait_until(self._serves, f"{self.address} serves")
+
+    def _serves(self) -> bool:
+        if self.process is not None and self.process.poll() is not None:
+            raise AssertionError(f"{self.address} exited with {self.process.returncode}:\n{self.log.read_text()}")
+        try:
+            return self.get("/ping").status == 200
+        except OSError:
+            return False
+
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        """Fails if the node had crashed, or does not stop cleanly."""
+        process, self.process = self.process, None
+        if process is None:
+            return
+        process.send_signal(how)
+        process.send_signal(signal.SIGCONT)
+        try:
+            status = process.wait(PATIENCE_SECONDS)
+        finally:
+            process.kill()
+        if status != (-how if how == signal.SIGKILL else 0):
+            raise AssertionError(f"{self.address} exited with {status}:\n{self.log.read_text()}")
+
+    def connect(self) -> Connection:
+        return Connection(self.port)
+
+    def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
+        with self.connect() as connection:
+            return connection.request(method, path, body, headers)
+
+    def get(self, path: str, headers: Mapping[str, str] | None = None) -> Reply:
+        return self.request("GET", path, None, headers)
+
+    def put(self, path: str, body: Any, headers: Mapping[str, str] | None = None) -> Reply:
+        with self.connect() as connection:
+            return connection.put(path, body, headers)
+
+    def disk_bytes(self) -> int:
+        sizes = subprocess.run(["du", "-sb", self.folder], capture_output=True, text=True).stdout
+        return int(sizes.split()[0])
+
+    def anonymous_memory_bytes(self) -> int:
+        assert self.process is not None
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("RssAnon:")[1].split()[0]) * 1024
+
+
+class Cluster:
+    """A balanced cluster in a temporary folder, made as an operator would: init, join, rebalance."""
+
+    def __init__(self, size: int = 3, flags: tuple[str, ...] = ()) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="dendro-")
+        self._flags = flags
+        self.folder = Path(self._temporary.name)
+        self.nodes: list[Node] = []
+        try:
+            output_of("init", "--data", self._new_node().folder)
+            self.nodes[0].start(*flags)
+            for _ in range(size - 1):
+                self.join()
+            if size > 1:
+                self.run("ring", "rebalance")
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Cluster:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _new_node(self) -> Node:
+        self.nodes.append(Node(self.folder / f"node{len(self.nodes) + 1}", free_ports()))
+        return self.nodes[-1]
+
+    def join(self, *flags: object) -> Node:
+        """Adds a node, which stays staged until the next rebalance."""
+        node = self._new_node()
+        node.start("--join", self.nodes[0].address, *self._flags, *flags)
+        return node
+
+    def restart(self) -> None:
+        """Starts the nodes that are not running."""
+        for node in self.nodes:
+            if node.process is None:
+                node.launch(*self._flags)
+        for node in self.nodes:
+            node.wait_until_serving()
+
+    @property
+    def urls(self) -> str:
+        return ",".join(node.url for node in self.nodes)
+
+    def command(self, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        """Runs a client command against this cluster, whatever its exit status."""
+        return dendro(*arguments, "--url", self.urls, stdin=stdin)
+
+    def run(self, *arguments: object, stdin: bytes = b"") -> str:
+        """Runs a client command that must succeed, and returns its output."""
+        return output_of(*arguments, "--url", self.urls, stdin=stdin)
+
+    def status(self) -> Any:
+        return json.loads(self.run("ring", "status", "--json"))
+
+    def close(self) -> None:
+        try:
+            for node in self.nodes:
+                node.stop()
+        finally:
+            for node in self.nodes:
+                node.kill()
+            self._temporary.cleanup()
+
+
+class SharedClusterTest(unittest.TestCase):
+    """Tests that share three healthy nodes. Each has a bucket or company of its own, `self.name`."""
+
+    cluster: Cluster
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.cluster = Cluster()
+        cls.addClassCleanup(cls.cluster.close)
+
+    def setUp(self) -> None:
+        self.node = self.cluster.nodes[0]
+        self.name = self.id().rpartition(".")[2]
