@@ -20,3 +20,11 @@ dendro_tests(storage dendro_storage)
 dendro_tests(coordinator dendro_coordinator)
 dendro_tests(sim dendro_coordinator)
 dendro_tests(http dendro_http)
+
+# Each source file in bench/ is a program.
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+foreach(source IN LISTS bench_sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} ${source})
+  target_link_libraries(bench_${name} PRIVATE dendro_http)
+endforeach()
