@@ -225,6 +225,8 @@ Result<Layout> detect_layout(std::string_view head, ReadOptions options) {
                  options.spelt("encoding"));
   }
   const std::size_t mark = head.starts_with("\xef\xbb\xbf") ? 3 : 0;
+  const std::string_view start = head.substr(std::min(head.find_first_not_of("[ \t\r\n", mark), head.size()));
+  if (start.starts_with('{')) return error(Errc::invalid, "the input is JSON, and only CSV is read");
   TRY_ASSIGN(const FoundTable table, find_table(head.substr(mark), options));
   Layout layout{.options = std::move(options),
                 .separator = table.separator,

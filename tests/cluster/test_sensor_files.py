@@ -1,0 +1,72 @@
+"""Real loggers' files, which are not ours to ship: they are read from $DENDRO_SENSOR_FILES or ../shared/sensor-files."""
+from __future__ import annotations
+
+import csv
+import json
+import math
+import os
+import unittest
+from datetime import datetime, timezone
+from pathlib import Path
+
+from harness import ROOT, SharedClusterTest
+
+FILES = Path(os.environ.get("DENDRO_SENSOR_FILES", ROOT.parent / "shared" / "sensor-files"))
+
+# What each file does not say, or says only in its preamble.
+FLAGS = {
+    "bridge-strain-100hz.csv": "--serial S --timezone UTC",
+    "bridge-force-100hz.csv": "--serial S --timezone UTC",
+    "three-phase-power-50khz.csv": "--serial S",
+    "air-quality-hourly-date-and-time-columns.csv": "--serial S --timezone +01:00 --missing -200",
+    "campbell-toa5-weather-station-10min.dat": "--serial S --timezone UTC",
+    "hobo-temp-rh-hourly.csv": "--serial S",
+    "insitu-aquatroll-600.csv": "--serial S --timezone Europe/Berlin --encoding latin1",
+    "machine-temperature-repeated-hour.csv": "--serial S --timezone UTC",
+    "ori-mlog-conductivity-decimal-comma.csv": "--timezone Europe/Berlin",
+    "solinst-levelogger-15min.csv": "--serial S --timezone -05:00 --encoding latin1",
+    "thingspeak-water-tank.csv": "--serial S",
+    "usgs-daily-discharge.rdb": "--timezone UTC",
+    "ysi-exo-sonde-utf16.csv": "--serial S --timezone America/New_York --encoding utf-16",
+}
+
+
+def nanoseconds(text):
+    seconds, _, fraction = text.partition(".")
+    whole = int(datetime.fromisoformat(seconds).replace(tzinfo=timezone.utc).timestamp())
+    return whole * 10**9 + int(fraction.ljust(9, "0"))
+
+
+@unittest.skipUnless(FILES.is_dir(), f"there are no sensor files at {FILES}")
+class SensorFilesTest(SharedClusterTest):
+    def load(self, name):
+        """The report, and each channel's rows."""
+        company = f"{self.name}.{name}"
+        report = json.loads(self.cluster.command("ingest", FILES / name, "--company", company, "--json", *FLAGS[name].split()).stdout)
+        answer = json.loads(self.cluster.run("query", "--company", company, "--json", "--epoch", "ns"))
+        return report, {series["channel"]: series["rows"] for series in answer["series"]}
+
+    def test_readings_come_back_bit_for_bit_and_to_the_nanosecond(self):
+        for name in list(FLAGS)[:3]:
+            with self.subTest(name):
+                header, *rows = csv.reader((FILES / name).read_text().splitlines())
+                _, channels = self.load(name)
+                self.assertEqual(sorted(channels), sorted(header[1:]))
+                for column, channel in enumerate(header[1:], 1):
+                    written = [(nanoseconds(row[0]), float(row[column]).hex()) for row in rows]
+                    self.assertTrue([(row[0], float(row[1]).hex()) for row in channels[channel]] == written, channel)
+
+    def test_files_give_their_expected_figures(self):
+        expected = json.loads((FILES / "expected.json").read_text())["files"]
+        for name in FLAGS:
+            with self.subTest(name):
+                report, channels = self.load(name)
+                self.assertEqual(report["rejected"], 0, report)
+                for figures in (each for each in expected[name]["channels"] if each["count"] > 0):
+                    figures = {**figures, **figures.get("first_wins", {})}
+                    times, values, _ = zip(*channels[figures["channel"]])
+                    self.assertEqual(
+                        [len(values), times[0] // 10**6, times[-1] // 10**6, min(values), max(values), report["conflicts"]],
+                        [*(figures[key] for key in ("count", "first_ms", "last_ms", "min", "max")), figures.get("conflicts", 0)],
+                    )
+                    self.assertTrue(math.isclose(math.fsum(values), figures["sum"], rel_tol=1e-9, abs_tol=1e-9))
