@@ -33,9 +33,9 @@ class StreamedAnswer {
       : context_(context), content_type_(content_type), printer_(std::move(options)), held_(printer_.opening()) {}
 
   Task<Status> send(QueryStream& stream) {
-    const Status outcome = co_await send_passages(stream);
+    Status outcome = co_await send_passages(stream);
     for (; !printing_.empty(); printing_.pop_front()) co_await printing_.front().done.next();
-    CO_TRY(outcome);
+    if (!outcome) co_return outcome;
     if (context_.exchange.responded()) co_return co_await put(printer_.closing());
     context_.exchange.respond(200, content_type_, held_ + printer_.closing());
     co_return ok;
@@ -78,10 +78,10 @@ class StreamedAnswer {
   }
 
   Task<Status> send_oldest() {
-    const Status printed = co_await printing_.front().done.next();
+    Status printed = co_await printing_.front().done.next();
     spare_ = std::move(printing_.front().text);
     printing_.pop_front();
-    CO_TRY(printed);
+    if (!printed) co_return printed;
     co_return co_await put(spare_);
   }
 

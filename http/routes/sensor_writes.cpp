@@ -14,8 +14,10 @@ namespace {
 
 // How much text is read before its blocks are parsed side by side.
 constexpr std::size_t round_bytes = 4 * limits::block_bytes;
-// What a long text counts as, in the node's buffered bytes: its reader holds no more however long it gets.
-constexpr std::size_t text_charge_max = limits::buffered_values_bytes / 5;
+// Of the node's buffered bytes, uploads leave a quarter to the writers of objects.
+constexpr std::size_t uploads_bytes = limits::buffered_values_bytes / 4 * 3;
+// What a long text counts as among them: its reader holds no more however long it gets.
+constexpr std::size_t text_charge_max = uploads_bytes / 10 * 3;
 
 // One request's readings on their way to the replicas.
 class Upload {
@@ -77,7 +79,7 @@ class Upload {
       if (!more) co_return false;
       const std::size_t added = std::min(bytes.size() - before, charge_max - charged_);
       charged_ += added;
-      if (added > 0 && (context_.buffered_bytes += added) > limits::buffered_values_bytes) {
+      if (added > 0 && (context_.buffered_bytes += added) > uploads_bytes) {
         co_return error(Errc::unavailable, "this node is busy with too many large uploads");
       }
     }

@@ -47,7 +47,8 @@ std::int64_t daily_cycle(std::int64_t step, std::int64_t amplitude) {
 }
 
 std::string decimal(std::int64_t thousandths) {
-  return fmt::format(FMT_COMPILE("{}{}.{:03}"), thousandths < 0 ? "-" : "", std::abs(thousandths) / 1000, std::abs(thousandths) % 1000);
+  return fmt::format(FMT_COMPILE("{}{}.{:03}"), thousandths < 0 ? "-" : "", std::abs(thousandths) / 1000,
+                     std::abs(thousandths) % 1000);
 }
 
 class Sensor {
@@ -58,20 +59,24 @@ class Sensor {
   void print_reading(fmt::memory_buffer& out, bool line_protocol) {
     const std::int64_t time = start_ms + count_ * step_ms;
     walk_ += random_.normal(2000);
-    const std::int64_t value = (base_ + daily_cycle(count_ + phase_, amplitude_) + walk_ + random_.normal(20'000)) / 1000;
+    const std::int64_t value =
+        (base_ + daily_cycle(count_ + phase_, amplitude_) + walk_ + random_.normal(20'000)) / 1000;
     const int flags = random_.next() % 10'000 == 0 ? 1 << random_.between(0, 2) : 0;
     ++count_;
     sum_ += value;
     min_ = std::min(min_, value);
     max_ = std::max(max_, value);
     if (line_protocol) {
-      fmt::format_to(fmt::appender(out), FMT_COMPILE("reading,channel=1,serial={} value={},flags={}i {}\n"), serial_, decimal(value), flags, time);
+      fmt::format_to(fmt::appender(out), FMT_COMPILE("reading,channel=1,serial={} value={},flags={}i {}\n"), serial_,
+                     decimal(value), flags, time);
     } else {
       fmt::format_to(fmt::appender(out), FMT_COMPILE("{},1,{},{},{}\n"), serial_, time, decimal(value), flags);
     }
   }
 
-  std::string totals() const { return fmt::format("{},{},{},{},{}\n", serial_, count_, decimal(min_), decimal(max_), decimal(sum_)); }
+  std::string totals() const {
+    return fmt::format("{},{},{},{},{}\n", serial_, count_, decimal(min_), decimal(max_), decimal(sum_));
+  }
 
  private:
   SplitMix random_;

@@ -118,7 +118,8 @@ def watching_memory(processes: dict[str, int]) -> Iterator[dict[str, int]]:
 
 def report(system: str, workload: Workload, figures: Figures, peaks: dict[str, int]) -> None:
     millions = workload.readings / 1e6
-    print(f"{system}\n  load {millions / figures.load_seconds:.1f} M readings/s ({figures.load_seconds:.2f} s), totals match")
+    print(system)
+    print(f"  load {millions / figures.load_seconds:.1f} M readings/s ({figures.load_seconds:.2f} s), totals match")
     print(f"  {figures.bytes_on_a_node / workload.readings:.3f} bytes a reading on a node")
     print("  overview", ", ".join(f"by {name} {ms:.1f} ms" for name, ms in figures.overview_ms.items()))
     if figures.export_seconds:

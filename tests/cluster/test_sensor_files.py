@@ -1,4 +1,4 @@
-"""Real loggers' files, which are not ours to ship: they are read from $DENDRO_SENSOR_FILES or ../shared/sensor-files."""
+"""Real loggers' files, which are not ours to ship, from $DENDRO_SENSOR_FILES or ../shared/sensor-files."""
 from __future__ import annotations
 
 import csv
@@ -42,9 +42,9 @@ class SensorFilesTest(SharedClusterTest):
     def load(self, name):
         """The report, and each channel's rows."""
         company = f"{self.name}.{name}"
-        report = json.loads(self.cluster.command("ingest", FILES / name, "--company", company, "--json", *FLAGS[name].split()).stdout)
+        ingest = self.cluster.command("ingest", FILES / name, "--company", company, "--json", *FLAGS[name].split())
         answer = json.loads(self.cluster.run("query", "--company", company, "--json", "--epoch", "ns"))
-        return report, {series["channel"]: series["rows"] for series in answer["series"]}
+        return json.loads(ingest.stdout), {series["channel"]: series["rows"] for series in answer["series"]}
 
     def test_readings_come_back_bit_for_bit_and_to_the_nanosecond(self):
         for name in list(FLAGS)[:3]:
@@ -66,7 +66,8 @@ class SensorFilesTest(SharedClusterTest):
                     figures = {**figures, **figures.get("first_wins", {})}
                     times, values, _ = zip(*channels[figures["channel"]])
                     self.assertEqual(
-                        [len(values), times[0] // 10**6, times[-1] // 10**6, min(values), max(values), report["conflicts"]],
-                        [*(figures[key] for key in ("count", "first_ms", "last_ms", "min", "max")), figures.get("conflicts", 0)],
+                        [len(values), times[0] // 10**6, times[-1] // 10**6, min(values), max(values)],
+                        [figures[key] for key in ("count", "first_ms", "last_ms", "min", "max")],
                     )
+                    self.assertEqual(report["conflicts"], figures.get("conflicts", 0))
                     self.assertTrue(math.isclose(math.fsum(values), figures["sum"], rel_tol=1e-9, abs_tol=1e-9))

@@ -74,7 +74,8 @@ class SensorsTest(SharedClusterTest):
         self.assertEqual(counts(report), [1, 650_000, 2, 0, 0])
         self.assertEqual([problem["line"] for problem in report["problems"]], [650_002, 650_004])
         self.assertTrue(self.readings(f"format=csv&epoch=s&from={START}000").text == text)
-        self.assertEqual([len(one["rows"]) for one in self.readings("serial=S1&serial=S2").json()["series"]], [130_000] * 2)
+        two = self.readings("serial=S1&serial=S2").json()["series"]
+        self.assertEqual([len(one["rows"]) for one in two], [130_000] * 2)
 
     def test_reduced_rows_equal_those_computed_from_the_raw_ones(self):
         text = long_csv(2, 20_000)
@@ -103,7 +104,8 @@ class SensorsTest(SharedClusterTest):
         keys = f"/types/sensors/buckets/{self.name}/keys/"
         header = self.node.get(f"{keys}{self.name}-S0-c-2015-11-04", JSON).json()
         self.assertEqual(header["keys"], [f"{self.name}-S0-c-5-2015-11-04-0{hour}" for hour in (0, 1)])
-        self.assertEqual((header["interval"], header["count"], [row[1] for row in header["hours"]]), (5, 1000, [720, 280]))
+        self.assertEqual((header["interval"], header["count"]), (5, 1000))
+        self.assertEqual([row[1] for row in header["hours"]], [720, 280])
         hour = self.node.get(keys + header["keys"][1], JSON).json()
         self.assertEqual((len(hour), hour[0]), (280, ["2015-11-04T01:00:00Z", 680.5, 0]))
         self.assertEqual(len(self.node.get(f"{keys}{self.name}-S*-c-5-2015-11-04-00", JSON).json()), 2)
@@ -134,6 +136,7 @@ class SensorsTest(SharedClusterTest):
 
     def test_commands_exit_with_the_documented_status(self):
         command = self.cluster.command
+        dashed = ("--serial", "A", "--timezone", "-08:00", "--missing", "-200")
         nobody = ("--url", f"127.0.0.1:{free_ports()}", "--retry-for", 0)
         for result, status, cause in (
             (self.ingest(HEADER, "--timezone", "Mars/Olympus"), 2, "--timezone"),
@@ -142,7 +145,7 @@ class SensorsTest(SharedClusterTest):
             (self.ingest(f"time,v\n{START},1\n"), 1, "--serial"),
             (command("ingest", "no-such.csv", "--company", self.name), 1, "no-such.csv"),
             (dendro("ingest", "-", "--company", self.name, *nobody, stdin=long_csv(1, 1).encode()), 1, "127.0.0.1"),
-            (self.ingest("time,v\n2024-01-15 08:00,5\n", "--serial", "A", "--timezone", "-08:00", "--missing", "-200"), 0, ""),
+            (self.ingest("time,v\n2024-01-15 08:00,5\n", *dashed), 0, ""),
         ):
             self.assertEqual(result.returncode, status, result.stderr)
             self.assertIn(cause, result.stderr.decode())
@@ -154,7 +157,8 @@ class FailoverTest(unittest.TestCase):
         half = len(text) * 3 // 5
         with Cluster() as cluster:
             command = [DENDRO, "ingest", "-", "--company", "c", "--json", "--url", cluster.urls]
-            with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as ingest:
+            pipe = subprocess.PIPE
+            with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as ingest:
                 ingest.stdin.write(text[:half])
                 wait_until(lambda: cluster.nodes[1].get("/sensors/c/series").json(), "some readings are stored")
                 cluster.nodes[0].kill()

@@ -34,7 +34,8 @@ TEST_CASE("a bad row is rejected by its line and cause, and the good rows are ke
       {"\"A,t,1700000005000,1,0", "quote"},
   };
   for (const auto& [row, cause] : cases) {
-    INFO(std::string(row));
+    const std::string shown = row;
+    INFO(shown);
     const TextRead first =
         read_text(fmt::format("{}{}\nA,t,1700000000000,1,0\n\"A\",t,1700000001000,2,0\n", header, row));
     CHECK(first.problems().starts_with("2: "));

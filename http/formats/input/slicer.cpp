@@ -23,11 +23,11 @@ void Slicer::add(const ParsedBlock& block, std::uint64_t first_line, std::vector
     std::vector<ParsedReading>& rows = *series.open;
     const TimeSpan span = series.span;
     const ParsedReading* const full = row + std::min<std::size_t>(end - row, limits::chunk_readings - rows.size());
-    const ParsedReading* const first = row;
+    held_rows_ -= rows.capacity();
     for (; row != full && row->label == label && span.contains(row->time); ++row) {
       rows.emplace_back(*row).line = row->line + first_line;
     }
-    held_rows_ += static_cast<std::size_t>(row - first);
+    held_rows_ += rows.capacity();
     if (rows.size() == limits::chunk_readings) {
       release_day(series, rows, out);
       series.days.erase(day_of(span.from));
@@ -59,6 +59,7 @@ void Slicer::open_day(Series& series, std::int32_t day, std::vector<DaySlice>& o
   if (is_new) {
     ++held_slices_;
     series.open->reserve(std::exchange(series.expected_rows, 0));
+    held_rows_ += series.open->capacity();
   }
 }
 
@@ -68,7 +69,7 @@ void Slicer::release(Series& series, std::vector<DaySlice>& out) {
 }
 
 void Slicer::release_day(Series& series, std::vector<ParsedReading>& rows, std::vector<DaySlice>& out) {
-  held_rows_ -= rows.size();
+  held_rows_ -= rows.capacity();
   --held_slices_;
   series.expected_rows = rows.size();
   series.open = nullptr;

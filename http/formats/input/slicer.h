@@ -46,7 +46,7 @@ class Slicer {
   void release_day(Series& series, std::vector<ParsedReading>& rows, std::vector<DaySlice>& out);
 
   std::unordered_map<std::string, Series> series_;
-  std::size_t held_rows_ = 0;
+  std::size_t held_rows_ = 0;  // That the open slices have room for.
   std::size_t held_slices_ = 0;
   std::string key_;
 };
