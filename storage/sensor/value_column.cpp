@@ -63,7 +63,11 @@ void take_integers(ColumnReader& in, std::span<std::uint64_t> integers) {
   take_sequence(in, unzigzag(in.varint()), integers);
 }
 
-void put_direct(std::string& out, Values values) {
+// Returns whether a dictionary might do better.
+bool put_direct(std::string& out, Values values) {
+  const std::size_t begin = out.size();
+  // Under a byte a value, a second try gains too little for its time.
+  const auto is_large = [&] { return values.size() >= dictionary_count_min && out.size() - begin > values.size(); };
   const unsigned form = choose_form(values);
   put_varint(out, form);
   Scratch<std::uint64_t> scratch(values.size());
@@ -71,7 +75,7 @@ void put_direct(std::string& out, Values values) {
   if (form == binary) {
     for (std::size_t i = 0; i < values.size(); ++i) integers[i] = flip_negative(bits_of(values[i]));
     put_integers(out, integers);
-    return;
+    return is_large();
   }
   const double power = powers_of_ten[form];
   Scratch<std::uint64_t> misses(values.size());
@@ -82,6 +86,12 @@ void put_direct(std::string& out, Values values) {
   }
   put_integers(out, integers);
   put_numbers(out, misses);
+  if (!is_large()) return false;
+  // An exact step of one in the last place shows that the levels are as close as the decimals can be.
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (integers[i] - integers[i - 1] == 1 && misses[i] == 0 && misses[i - 1] == 0) return false;
+  }
+  return true;
 }
 
 void take_direct(ColumnReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
@@ -162,10 +172,8 @@ void take_dictionary(ColumnReader& in, std::span<double> values, std::span<std::
 
 void put_values(std::string& out, Values values) {
   const std::size_t begin = out.size();
-  put_direct(out, values);
+  if (!put_direct(out, values)) return;
   const std::size_t direct_size = out.size() - begin;
-  // Under a byte a value, a second try gains too little for its time.
-  if (values.size() < dictionary_count_min || direct_size <= values.size()) return;
   const auto ranked = as_dictionary(values);
   if (ranked && ranked->size() < direct_size) out.replace(begin, direct_size, *ranked);
 }

@@ -128,6 +128,22 @@ TEST_CASE("any order of rows, on any number of threads, gives the first reading 
   CHECK(deliveries <= 4 * (3 + 2));  // Three days of each sensor. Shuffled rows pass for ordered ones at first.
 }
 
+TEST_CASE("more series than a reader remembers are all kept apart") {
+  constexpr std::uint64_t sensors = limits::held_slices + 5000;
+  std::string text(header);
+  for (std::uint64_t row = 0; row < 3 * sensors; ++row) {
+    text += fmt::format("S{0},c,{1},{0},0\n", row % sensors, 1'700'000'000 + row / sensors);
+  }
+  const TextRead read = read_text(text, "", 2);
+  CHECK(read.stored.size() == sensors);
+  CHECK(std::ranges::all_of(read.stored, [](const auto& series) {
+    const auto is_own = [&](const auto& reading) {
+      return fmt::format("S{}", reading.second.first) == series.first.serial;
+    };
+    return series.second.size() == 3 && std::ranges::all_of(series.second, is_own);
+  }));
+}
+
 TEST_CASE("shipments overlap only where one series' spans meet") {
   const auto shipment = [](const char* rows) { return read_text(std::string(header) + rows).shipments.at(0); };
   const Shipment first = shipment("A,t,1700000000,1,0\nA,t,1700000005,1,0\n");

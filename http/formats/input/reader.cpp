@@ -3,15 +3,19 @@
 namespace dendro {
 
 void SensorReader::parse(BlockWork& work) const {
-  work.needs_order = !parse_rows(cutter_.layout(), work.text, nullptr, work.parsed);
+  if (!work.labels || work.labels->full()) {
+    work.labels.emplace(cutter_.layout());
+    work.bindings = {};
+  }
+  work.needs_order = !parse_rows(cutter_.layout(), work.text, *work.labels, nullptr, work.parsed);
 }
 
 void SensorReader::slice(BlockWork& work) {
   const Layout& layout = cutter_.layout();
-  if (work.needs_order) parse_rows(layout, work.text, &hours_, work.parsed);
+  if (work.needs_order) parse_rows(layout, work.text, *work.labels, &hours_, work.parsed);
   const std::uint64_t first_line = layout.table_line + lines_;
   lines_ += work.parsed.lines;
-  slicer_.add(work.parsed, first_line, work.slices);
+  slicer_.add(work.parsed, first_line, work.labels->labels(), work.bindings, work.slices);
   work.report.add(std::move(work.parsed.report), first_line);
 }
 

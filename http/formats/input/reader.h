@@ -15,9 +15,11 @@
 
 namespace dendro {
 
-// A block on its way through the steps. Use it again for another, which saves its memory being allocated anew.
+// A block on its way through the steps. Use it again for another of the same reader: it remembers the series.
 struct BlockWork {
   std::string text;
+  std::optional<RowLabels> labels;
+  Slicer::Bindings bindings;
   ParsedBlock parsed;
   bool needs_order = false;
   std::vector<DaySlice> slices;

@@ -17,6 +17,7 @@ RowLabels::Entry& RowLabels::find(const LabelCells& cells) {
   }
   if (entry == nullptr) {
     entry = &entries_.emplace_back(Entry{key_, static_cast<std::uint32_t>(labels_.size())});
+    key_bytes_ += key_.size();
     by_key_.emplace(entry->key, entry);
     if (const Status added = add_labels(cells); !added) entry->problem = added.error().message;
   }

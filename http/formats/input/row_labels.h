@@ -6,13 +6,16 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
+#include "base/limits_input.h"
 #include "http/formats/input/layout.h"
 #include "http/formats/input/rows.h"
 
 namespace dendro {
 
-// Finds the series that a row's serial, channel, unit and interval cells name, within one block.
+// Finds the series that a row's serial, channel, unit and interval cells name. It is kept from block to block, because
+// a file sorted by time names thousands of series in each.
 class RowLabels {
  public:
   // By role, from Role::serial on.
@@ -22,12 +25,18 @@ class RowLabels {
     std::string key;
     std::uint32_t first_label = 0;  // Of the first value column. The other columns' follow it.
     std::string problem;            // If the cells name no series.
-    std::string_view prefix;        // The text of the cells, if they lead a row, with the separator after them.
+    std::string prefix;             // The text of the cells, if they lead a row, with the separator after them.
     Entry* follower = nullptr;      // That of the next row, last time. Sorted by series or by time, it is again.
   };
 
-  // Appends to `labels`.
-  RowLabels(const Layout& layout, std::vector<SeriesLabel>& labels) : layout_(layout), labels_(labels) {}
+  explicit RowLabels(const Layout& layout) : layout_(layout) {}
+
+  // Only ever appended to.
+  const std::vector<SeriesLabel>& labels() const { return labels_; }
+  // True once it has grown enough to be replaced.
+  bool full() const {
+    return labels_.size() + entries_.size() > limits::held_slices || key_bytes_ > limits::layout_bytes;
+  }
 
   // The entry expected next, if `text` begins with its prefix. Call accept() once the row is taken as that entry's.
   Entry* expected_at(std::string_view text) const {
@@ -47,7 +56,8 @@ class RowLabels {
   Status add_labels(const LabelCells& cells);
 
   const Layout& layout_;
-  std::vector<SeriesLabel>& labels_;
+  std::vector<SeriesLabel> labels_;
+  std::size_t key_bytes_ = 0;
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, Entry*> by_key_;
   Entry* last_ = nullptr;

@@ -13,13 +13,13 @@ namespace {
 
 class RowParser {
  public:
-  RowParser(const Layout& layout, std::string_view text, RepeatedHours* hours, ParsedBlock& block)
+  RowParser(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours, ParsedBlock& block)
       : layout_(layout),
         options_(layout.options),
         hours_(hours),
         block_(block),
         cells_(text, layout.separator),
-        labels_(layout, block.labels),
+        labels_(labels),
         time_(layout),
         in_place_mark_(options_.decimal_mark == layout.separator ? '\0' : options_.decimal_mark) {
     for (const Column& column : layout.columns) {
@@ -131,7 +131,7 @@ class RowParser {
     }
     if (instants.repeat_after > 0) [[unlikely]] {
       if (hours_ == nullptr) return false;
-      instants.first = hours_->choose(block_.labels[entry->first_label].series, instants, layout_.newest_first);
+      instants.first = hours_->choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
     }
     for (const Found* each = found_.data(); each != found; ++each) {
       block_.rows.push_back({instants.first, each->value, line, flags, entry->first_label + each->channel});
@@ -155,7 +155,10 @@ class RowParser {
     for (; column < leading_labels_ && !cells_.row_ended(); ++column) read_other(column);
     if (cells_.row_ended()) return nullptr;
     RowLabels::Entry& entry = labels_.find(label_cells_);
-    if (cells_.lines() == line) entry.prefix = {begin, cells_.next()};
+    // Skipping a prefix counts no lines, and padding must not make the entries large.
+    const bool reusable =
+        cells_.lines() == line && static_cast<std::size_t>(cells_.next() - begin) < 2 * entry.key.size();
+    if (reusable) entry.prefix.assign(begin, cells_.next());
     return &entry;
   }
 
@@ -260,7 +263,7 @@ class RowParser {
   RepeatedHours* hours_;
   ParsedBlock& block_;
   CellReader cells_;
-  RowLabels labels_;
+  RowLabels& labels_;
   RowTime time_;
   char in_place_mark_;  // Where a number lies unquoted, the separator is never its decimal mark.
   std::vector<Role> roles_;
@@ -296,11 +299,11 @@ Nanos RepeatedHours::choose(const SeriesName& series, Zone::Instants instants, b
   return instants.first + (passage.stepped_back != newest_first ? instants.repeat_after : 0);
 }
 
-bool parse_rows(const Layout& layout, std::string_view text, RepeatedHours* hours, ParsedBlock& block) {
-  block.labels.clear();
+bool parse_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+                ParsedBlock& block) {
   block.rows.clear();
   block.report = {};
-  return RowParser(layout, text, hours, block).run();
+  return RowParser(layout, text, labels, hours, block).run();
 }
 
 }  // namespace dendro

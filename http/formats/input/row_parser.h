@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "http/formats/input/layout.h"
+#include "http/formats/input/row_labels.h"
 #include "http/formats/input/rows.h"
 
 namespace dendro {
@@ -28,6 +29,7 @@ class RepeatedHours {
 
 // Replaces `block` with the readings in `text`, which is whole rows. Without `hours`, returns false at a local time
 // that occurs twice: parse that block again with them, after all the blocks before it.
-bool parse_rows(const Layout& layout, std::string_view text, RepeatedHours* hours, ParsedBlock& block);
+bool parse_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+                ParsedBlock& block);
 
 }  // namespace dendro

@@ -15,6 +15,7 @@ struct SeriesLabel {
   SeriesName series;
   std::string unit;
   Nanos interval = 0;
+  bool operator==(const SeriesLabel&) const = default;
 };
 
 struct ParsedReading {
@@ -22,12 +23,11 @@ struct ParsedReading {
   double value;  // Finite.
   std::uint64_t line;
   std::uint32_t flags;
-  std::uint32_t label;  // An index into its block's labels.
+  std::uint32_t label;  // An index into the parser's labels.
 };
 
 // The readings of a block of text, in the file's order. Its lines count from zero.
 struct ParsedBlock {
-  std::vector<SeriesLabel> labels;
   std::vector<ParsedReading> rows;
   IngestReport report;
   std::uint64_t lines = 0;

@@ -6,17 +6,22 @@
 
 namespace dendro {
 
-void Slicer::add(const ParsedBlock& block, std::uint64_t first_line, std::vector<DaySlice>& out) {
-  std::vector<Binding> bindings(block.labels.size());
+void Slicer::add(const ParsedBlock& block, std::uint64_t first_line, std::span<const SeriesLabel> labels,
+                 Bindings& bindings, std::vector<DaySlice>& out) {
+  if (std::exchange(bindings.generation_, generation_) != generation_) bindings.by_label_.clear();
+  bindings.by_label_.resize(labels.size());
   const ParsedReading* const end = block.rows.data() + block.rows.size();
   for (const ParsedReading* row = block.rows.data(); row != end;) {
     const std::uint32_t label = row->label;
-    Binding& binding = bindings[label];
-    if (binding.series == nullptr) binding = bind(block.labels[label]);
+    Binding& binding = bindings.by_label_[label];
+    if (binding.series == nullptr) binding = bind(labels[label]);
     Series& series = *binding.series;
     if (series.label != binding.label) {
-      release(series, out);
-      series.label = binding.label;
+      if (!series.label || *series.label != *binding.label) {
+        release(series, out);
+        series.label = binding.label;
+      }
+      binding.label = series.label;
     }
     if (series.open == nullptr || !series.span.contains(row->time)) open_day(series, day_of(row->time), out);
 
@@ -39,13 +44,13 @@ void Slicer::add(const ParsedBlock& block, std::uint64_t first_line, std::vector
 void Slicer::finish(std::vector<DaySlice>& out) {
   for (auto& [key, series] : series_) release(series, out);
   series_.clear();
+  ++generation_;
 }
 
 Slicer::Binding Slicer::bind(const SeriesLabel& label) {
   key_.assign(label.series.serial).append(1, '\0').append(label.series.channel);
   Series& series = series_[key_];
-  const bool same = series.label && series.label->unit == label.unit && series.label->interval == label.interval;
-  return {&series, same ? series.label : std::make_shared<const SeriesLabel>(label)};
+  return {&series, series.label && *series.label == label ? series.label : std::make_shared<const SeriesLabel>(label)};
 }
 
 void Slicer::open_day(Series& series, std::int32_t day, std::vector<DaySlice>& out) {

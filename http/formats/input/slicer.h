@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -19,9 +20,23 @@ struct DaySlice {
 // Gathers the rows of blocks into slices that are as large as bounded memory allows, however the file is sorted.
 // Slices that share an instant come out in the file's order.
 class Slicer {
+  struct Series;
+
  public:
+  // Which series each of a parser's labels is. It belongs to one list of labels, which may grow.
+  class Bindings {
+    friend Slicer;
+    struct Binding {
+      Series* series = nullptr;
+      std::shared_ptr<const SeriesLabel> label;
+    };
+    std::vector<Binding> by_label_;
+    std::uint64_t generation_ = 0;
+  };
+
   // Takes blocks in the file's order, and appends the slices that are finished to `out`.
-  void add(const ParsedBlock& block, std::uint64_t first_line, std::vector<DaySlice>& out);
+  void add(const ParsedBlock& block, std::uint64_t first_line, std::span<const SeriesLabel> labels, Bindings& bindings,
+           std::vector<DaySlice>& out);
   void finish(std::vector<DaySlice>& out);
 
  private:
@@ -35,10 +50,7 @@ class Slicer {
     bool went_back = false;
     std::size_t expected_rows = 0;
   };
-  struct Binding {
-    Series* series = nullptr;
-    std::shared_ptr<const SeriesLabel> label;
-  };
+  using Binding = Bindings::Binding;
 
   Binding bind(const SeriesLabel& label);
   void open_day(Series& series, std::int32_t day, std::vector<DaySlice>& out);
@@ -46,7 +58,8 @@ class Slicer {
   void release_day(Series& series, std::vector<ParsedReading>& rows, std::vector<DaySlice>& out);
 
   std::unordered_map<std::string, Series> series_;
-  std::size_t held_rows_ = 0;  // That the open slices have room for.
+  std::uint64_t generation_ = 0;  // Of series_, which bindings point into.
+  std::size_t held_rows_ = 0;     // That the open slices have room for.
   std::size_t held_slices_ = 0;
   std::string key_;
 };
