@@ -9,6 +9,9 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-mis
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # g++ 12 reports it falsely inside std::string (GCC bug 105329).
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-stringop-overread)  # Reported falsely where a Boost small_vector is moved.
+endif()
 if(DENDRO_WERROR)
   add_compile_options(-Werror)
 endif()

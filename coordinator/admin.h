@@ -58,6 +58,8 @@ struct BucketSettings {
   BucketProps props;
 };
 
+enum class Departure : std::uint8_t { leave, remove, replace };
+
 // Inspects and changes the cluster, from one loop. A change needs a majority of the nodes, and returns once every
 // node that is up has learnt of it.
 class Admin {
@@ -70,6 +72,9 @@ class Admin {
   // itself: it is done when status() shows no stage, and has freed its space when no node is handing off.
   // While a change is under way, returns the plan of that one.
   Task<Result<RebalancePlan>> rebalance(std::optional<std::uint32_t> partitions, bool apply);
+
+  // Stages the departure of the member at `address`, for the next rebalance. `replacement` is a staged newcomer.
+  Task<Status> stage(Departure how, const std::string& address, const std::string& replacement);
 
   BucketSettings bucket(const BucketId& bucket) const;
   // `edit` may run more than once, on another loop. n_val changes only while the bucket is empty (Errc::conflict).

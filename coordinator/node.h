@@ -11,6 +11,7 @@
 #include "coordinator/objects.h"
 #include "coordinator/sensors.h"
 #include "storage/engine/engine.h"
+#include "vnode/timing.h"
 
 namespace dendro {
 
@@ -19,10 +20,17 @@ Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> fo
 // Makes an empty database that of the founder `self`. Errc::conflict if it already belongs to a node.
 Status found_node(Engine& engine, NodeId self, const Document& document);
 
+// For a stopped node whose cluster has lost its majority for good: declares the members at these addresses dead, with
+// no vote. They must never run again.
+Status give_up_on_majority(Engine& engine, const std::vector<std::string>& addresses);
+
 struct NodeOptions {
   std::string address;  // HOST:PORT, as other nodes reach it.
   std::string zone;
   std::string join;  // A member's address. Used only while the database belongs to no cluster.
+  // Runs on the first loop when the node learns that it must stop for good: it has left, or its folder is an old copy.
+  std::function<void(Error)> retire = [](const Error& /*reason*/) {};
+  Timing timing;
 };
 
 struct NodeLoop {

@@ -34,6 +34,12 @@ bool Document::given_up(NodeId id) const {
       members, [&](const Member& member) { return member.id == id && member.state == MemberState::removing; });
 }
 
+Error not_a_member() {
+  return error(Errc::not_a_member,
+               "this node is no longer a member of its cluster; to use it again, empty its data folder and start it "
+               "with --join");
+}
+
 Status check_partition_count(std::uint32_t partitions) {
   if (std::has_single_bit(partitions) && partitions >= limits::partitions_min && partitions <= limits::partitions_max) {
     return ok;

@@ -76,6 +76,9 @@ struct Document {
   bool given_up(NodeId id) const;
 };
 
+// What a node that has left or been removed is told.
+Error not_a_member();
+
 Status check_partition_count(std::uint32_t partitions);
 // Checks what the rest of the code assumes of a document that came from a disk or a peer.
 Status check_document(const Document& document);

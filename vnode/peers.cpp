@@ -130,7 +130,7 @@ Status Peers::admit(const Incoming& incoming) {
       header.type == MessageType::ping || header.type == MessageType::exchange || header.type == MessageType::join;
   if (!open_to_all && header.from != view_.self() && !peers_.contains(header.from)) {
     if (header.epoch > document.epoch) return error(Errc::stale_epoch, "the ring is changing");
-    return error(Errc::not_a_member, "this node has been removed from the cluster");
+    return not_a_member();
   }
   if (!is_fenced(header.type)) return ok;
   if (header.fence != document.fence) return error(Errc::stale_epoch, "the ring is changing");

@@ -17,6 +17,7 @@ struct Timing {
   Duration pull = std::chrono::seconds(60);
   // A client's request makes no new attempt after this long. Reaping relies on it.
   Duration request = std::chrono::seconds(15);
+  Duration join = std::chrono::seconds(5);
   Duration poll = std::chrono::milliseconds(100);  // Between rounds of background work that is under way or stuck.
   Duration anti_entropy = std::chrono::seconds(10);
   Duration checkpoint = std::chrono::minutes(10);

@@ -13,19 +13,6 @@ namespace {
 constexpr std::size_t lanes_per_class_max = 8;
 constexpr std::size_t listed_keys_max = 1024;
 
-Status check_format(Engine& engine) {
-  const std::string row = layout::row_in(layout::meta, "format");
-  TRY_ASSIGN(const Row stored, engine.get(row));
-  if (stored && *stored == layout::format) return ok;
-  if (stored) {
-    return error(Errc::invalid, "the data folder has format {}, and this version of Dendro reads only format {}",
-                 *stored, layout::format);
-  }
-  Batch batch;
-  batch.put(row, std::string(layout::format));
-  return engine.commit(batch);
-}
-
 std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
 
 // Either what the key's tail can tell by itself, or else its copy, which is empty if it has no tail.
@@ -49,6 +36,19 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
 }
 
 }  // namespace
+
+Status check_format(Engine& engine) {
+  const std::string row = layout::row_in(layout::meta, "format");
+  TRY_ASSIGN(const Row stored, engine.get(row));
+  if (stored && *stored == layout::format) return ok;
+  if (stored) {
+    return error(Errc::invalid, "the data folder has format {}, and this version of Dendro reads only format {}",
+                 *stored, layout::format);
+  }
+  Batch batch;
+  batch.put(row, std::string(layout::format));
+  return engine.commit(batch);
+}
 
 Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts) {
   if (head_row.empty() && tail.empty()) return Finding{};
@@ -138,8 +138,6 @@ void Store::request_checkpoint() {
   for (const auto& lane : lanes_) lane->request_checkpoint();
 }
 
-Result<Row> Store::meta(std::string_view name) { return engine().get(layout::row_in(layout::meta, name)); }
-
 Task<Status> Store::save_meta(Loop& loop, std::string_view name, std::string value) {
   auto saved = edit(loop, 0, [&](Editor& editor) {
     editor.set_row(layout::row_in(layout::meta, name), std::make_shared<const std::string>(std::move(value)));
@@ -201,6 +199,29 @@ Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
       page.entries.push_back({std::move(key), finding.digest});
     }
     TRY(cursor->status());
+  }
+  return page;
+}
+
+Result<KeyPage> Store::list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted) {
+  KeyPage page;
+  // One cursor for both sections, so that each digest is that of the tombstone and not of a later write.
+  const auto cursor = engine().cursor();
+  std::vector<Key> keys;
+  cursor->seek(layout::row_in(layout::tombstones, resume));
+  for (std::size_t steps = 0; cursor->valid() && cursor->key().front() == layout::tombstones; cursor->next(), ++steps) {
+    if (steps == listed_keys_max) {
+      page.resume = cursor->key().substr(1);
+      break;
+    }
+    TRY_ASSIGN(Key key, Key::from_bytes(cursor->key().substr(1)));
+    if (wanted(key)) keys.push_back(std::move(key));
+  }
+  TRY(cursor->status());
+  for (Key& key : keys) {
+    TRY_ASSIGN(const Row row, row_at(*cursor, layout::row_in(layout::heads, key.bytes())));
+    TRY_ASSIGN(const layout::Head head, layout::decode_head(view_of(row)));
+    page.entries.push_back({std::move(key), head.digest});
   }
   return page;
 }

@@ -61,7 +61,6 @@ class Store {
   Task<Status> flush(Loop& loop);
   void request_checkpoint();
 
-  Result<Row> meta(std::string_view name);
   Task<Status> save_meta(Loop& loop, std::string_view name, std::string value);
 
   Result<Finding> read(const Key& key, const Inquiry& inquiry);
@@ -70,6 +69,7 @@ class Store {
   // The keys in these ascending arcs that `wanted` takes, in ring order. A key may be listed with digest zero.
   Result<KeyPage> list(std::span<const Arc> arcs, std::string_view resume,
                        const std::function<bool(const Key&)>& wanted);
+  Result<KeyPage> list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted);
 
   // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it.
   std::unique_ptr<Cursor> install_tree(std::shared_ptr<DigestTree> tree);
@@ -83,6 +83,9 @@ class Store {
   LaneCommons commons_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
+
+// Marks an empty database with the format, and refuses one that has another.
+Status check_format(Engine& engine);
 
 // Inquires of the value whose head is `head_row` (empty if it has none) and whose tail has the copy `tail`.
 Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts);

@@ -1,0 +1,55 @@
+// Agreement on each next document: one instance of single-decree Paxos per epoch, among the voters that the previous
+// document names ("Paxos Made Simple", section 3, with a window of one). So any change of the voters is safe.
+#pragma once
+
+#include <functional>
+
+#include "coordinator/cluster/keeper.h"
+
+namespace dendro {
+
+// Both classes are used from the first loop.
+class Acceptor {
+ public:
+  Acceptor(Site& site, Vote stored) : site_(site), vote_(std::move(stored)), turnstile_(site.loop) {}
+
+  Task<Result<VoteReply>> prepare(const PrepareRequest& request) {
+    return turnstile_.run(vote(request.epoch, request.ballot, nullptr));
+  }
+  Task<Result<VoteReply>> accept(const AcceptRequest& request) {
+    return turnstile_.run(vote(request.document.epoch, request.ballot, &request.document));
+  }
+
+ private:
+  Task<Result<VoteReply>> vote(std::uint64_t epoch, Ballot ballot, const Document* proposed);
+
+  Site& site_;
+  Vote vote_;
+  Turnstile turnstile_;
+};
+
+// Is given the latest document with its epoch counted up. It may run more than once, also on its own result.
+using DocumentEdit = std::function<Status(Document&)>;
+
+class Proposer {
+ public:
+  Proposer(Site& site, Keeper& keeper) : site_(site), keeper_(keeper), turnstile_(site.loop) {}
+
+  // Returns a document that has the edit, once every member that is up knows it.
+  Task<Result<Document>> propose(DocumentEdit edit) { return turnstile_.run(propose_in_turn(std::move(edit))); }
+
+ private:
+  Task<Result<Document>> propose_in_turn(DocumentEdit edit);
+  // Empty if another proposal took this epoch.
+  Task<Result<std::optional<Document>>> run_ballot(const DocumentEdit& edit, bool& offered);
+  // Returns the vote with the highest accepted ballot among a majority that grants the request.
+  template <class Request>
+  Task<Result<Vote>> canvass(const Document& current, const Request& request);
+
+  Site& site_;
+  Keeper& keeper_;
+  Turnstile turnstile_;
+  std::uint64_t round_ = 0;
+};
+
+}  // namespace dendro

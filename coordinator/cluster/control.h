@@ -1,0 +1,48 @@
+#pragma once
+
+#include "coordinator/cluster/consensus.h"
+#include "coordinator/node.h"
+#include "coordinator/shard.h"
+#include "vnode/anti_entropy.h"
+#include "vnode/handoff.h"
+#include "vnode/transfer.h"
+
+namespace dendro {
+
+// All that a node does once and not on each loop: its part in agreeing on the cluster, and its background work.
+// It lives on the first loop. The methods that take a Site are called from that site's loop.
+class Control {
+ public:
+  Control(Site& first, const NodeOptions& options, Vote vote);
+
+  // Answers the other nodes' requests that arrive at `site`.
+  void serve_at(Site& site);
+  // Joins the cluster if need be, and starts the background work.
+  Task<> start(std::function<void(Status)> ready);
+
+  Task<Result<Document>> propose(Site& from, DocumentEdit edit) {
+    return run_here(from, proposer_.propose(std::move(edit)));
+  }
+  Task<Keeper::Reports> gather_reports(Site& from) { return run_here(from, keeper_.gather_reports()); }
+
+ private:
+  template <class T>
+  Task<T> run_here(Site& from, Task<T> task) {
+    return run_on(from.loop, site_.loop, site_.scope, std::move(task));
+  }
+  Task<Status> join();
+  Task<Status> register_address();
+  Task<Result<ReportRequest::Reply>> report();
+  Task<> checkpoint_regularly();
+
+  Site& site_;
+  const NodeOptions& options_;
+  Keeper keeper_;
+  Acceptor acceptor_;
+  Proposer proposer_;
+  Transfer transfer_;
+  Handoff handoff_;
+  AntiEntropy anti_entropy_;
+};
+
+}  // namespace dendro

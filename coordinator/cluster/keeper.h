@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "coordinator/cluster/messages.h"
+#include "vnode/site.h"
+
+namespace dendro {
+
+// The names of a node's own rows.
+inline constexpr std::string_view identity_row = "identity";
+inline constexpr std::string_view document_row = "document";
+inline constexpr std::string_view vote_row = "vote";
+
+// Holds the latest agreed document that this node knows of, and spreads it. Used from the first loop.
+class Keeper {
+ public:
+  // `retire` runs if the node learns that it must not serve any more.
+  Keeper(Site& site, std::function<void(Error)> retire)
+      : site_(site), retire_(std::move(retire)), turnstile_(site.loop) {}
+
+  // Stores and publishes an agreed document, unless the node has a later one.
+  Task<Status> adopt(Document document) { return turnstile_.run(adopt_in_turn(std::move(document))); }
+  // Starts to level this node's document with a member's.
+  void level_with(NodeId member);
+  // Returns once every node in `members` that is up has this node's document.
+  Task<> announce(std::vector<Member> members);
+  Task<Result<ExchangeRequest::Reply>> on_exchange(const ExchangeRequest& request, std::uint64_t their_epoch);
+
+  using Reports = std::map<NodeId, ReportRequest::Reply>;
+  // Of the members that answer.
+  Task<Reports> gather_reports();
+
+ private:
+  Task<Status> adopt_in_turn(Document document);
+  Task<> level(NodeId member);
+
+  Site& site_;
+  std::function<void(Error)> retire_;
+  Turnstile turnstile_;
+  std::set<NodeId> levelling_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,50 @@
+#include "coordinator/cluster/ring_driver.h"
+
+#include <algorithm>
+
+#include "ring/changes.h"
+#include "vnode/transfer.h"
+
+namespace dendro {
+
+bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports) {
+  const Document& document = topology.document();
+  INVARIANT(document.change);
+  const bool copying = document.change->stage == ChangeStage::copying;
+  for (const Member& member : document.members) {
+    const auto report = reports.find(member.id);
+    if (report == reports.end()) continue;
+    if (report->second.fence != document.fence || (copying && !report->second.copied)) return false;
+    // A node that is about to go must first deliver what it took as a stand-in.
+    if (!copying && member.state == MemberState::leaving && !report->second.clean_since) return false;
+  }
+  const auto reported = [&](const Replicas& nodes) {
+    return static_cast<std::size_t>(
+        std::count_if(nodes.begin(), nodes.end(), [&](NodeId node) { return reports.contains(node); }));
+  };
+  return std::ranges::all_of(topology.moves(), [&](const Move& move) {
+    return copying ? reported(move.after) >= majority_of(move.after.size())
+                   : reported(move.before) >= old_replicas_needed(document, move);
+  });
+}
+
+Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer) {
+  for (;;) {
+    co_await sleep(site.loop, site.timing.poll);
+    const auto topology = site.topology();
+    if (!topology->document().change) continue;
+    const std::vector<NodeId> voters = voters_of(topology->document());
+    const auto driver = std::ranges::find_if(voters, [&](NodeId voter) { return site.peers.up(voter); });
+    if (driver == voters.end() || *driver != site.self()) continue;
+
+    const Keeper::Reports reports = co_await keeper.gather_reports();
+    if (!stage_is_complete(*topology, reports)) continue;
+    DocumentEdit advance = [fence = topology->fence()](Document& document) {
+      advance_change(document, fence);
+      return Status(ok);
+    };
+    static_cast<void>(co_await proposer.propose(std::move(advance)));  // The next poll tries again.
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "coordinator/cluster/consensus.h"
+
+namespace dendro {
+
+// Whether the stage of the change under way is complete, by the reports of the members that are up. A stage needs all
+// of those, and a majority of each set of replicas, so a dead node blocks nothing.
+bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports);
+
+// Moves ring changes from stage to stage. It runs on every node and acts on the first voter that is up, so a change
+// outlives the node that began it. Never returns.
+Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer);
+
+}  // namespace dendro

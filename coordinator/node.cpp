@@ -1,0 +1,140 @@
+#include "coordinator/node.h"
+
+#include "coordinator/cluster/control.h"
+#include "ring/changes.h"
+#include "ring/claim.h"
+#include "storage/store/layout.h"
+#include "vnode/replica.h"
+
+namespace dendro {
+namespace {
+
+std::string meta_row(std::string_view name) { return layout::row_in(layout::meta, name); }
+
+template <class T>
+Result<std::optional<T>> load_meta(Engine& engine, std::string_view name) {
+  TRY_ASSIGN(const Row row, engine.get(meta_row(name)));
+  if (!row) return std::optional<T>();
+  TRY_ASSIGN(T value, decode<T>(*row, "record of the node's own state"));
+  return std::optional(std::move(value));
+}
+
+template <class T>
+Status save_meta(Engine& engine, std::string_view name, const T& value) {
+  Batch batch;
+  batch.put(meta_row(name), encode(value));
+  return engine.commit(batch);
+}
+
+Result<std::optional<Document>> load_document(Engine& engine) {
+  TRY_ASSIGN(auto document, load_meta<Document>(engine, document_row));
+  if (document) TRY(check_document(*document));
+  return document;
+}
+
+// A new identity is stored before the node joins, so that a crash on the way does not make it join twice.
+Result<NodeId> load_identity(Engine& engine, Loop& loop) {
+  TRY_ASSIGN(const auto stored, load_meta<NodeId>(engine, identity_row));
+  if (stored) return *stored;
+  const NodeId self{loop.random() | 1U};
+  TRY(save_meta(engine, identity_row, self));
+  return self;
+}
+
+}  // namespace
+
+Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions) {
+  TRY(check_partition_count(partitions));
+  if (founders.empty() || founders.size() > partitions) {
+    return error(Errc::invalid, "a ring of {} partitions takes 1 to {} nodes", partitions, partitions);
+  }
+  for (Member& founder : founders) founder.state = MemberState::active;
+  Ring ring = claim({}, founders, partitions);
+  Document document{cluster, 1, 1, 0, std::move(founders), std::move(ring), {}, {}};
+  TRY(check_document(document));
+  return document;
+}
+
+Status found_node(Engine& engine, NodeId self, const Document& document) {
+  TRY(check_format(engine));
+  TRY_ASSIGN(const auto stored, load_document(engine));
+  if (stored) return error(Errc::conflict, "the data folder already belongs to a cluster");
+  TRY(save_meta(engine, identity_row, self));
+  return save_meta(engine, document_row, document);
+}
+
+Status give_up_on_majority(Engine& engine, const std::vector<std::string>& addresses) {
+  // Far enough ahead of any epoch that the lost nodes may have agreed on without this one.
+  constexpr std::uint64_t epochs_skipped = 1'000'000;
+  TRY(check_format(engine));
+  TRY_ASSIGN(auto document, load_document(engine));
+  TRY_ASSIGN(const auto self, load_meta<NodeId>(engine, identity_row));
+  if (!document) return error(Errc::not_found, "the data folder belongs to no cluster");
+  for (const std::string& address : addresses) {
+    TRY_ASSIGN(const NodeId lost, member_at(*document, address));
+    if (lost == self) return error(Errc::invalid, "{} is this node itself", address);
+    TRY(stage_remove(*document, lost));
+  }
+  document->epoch += epochs_skipped;
+  document->fence = document->epoch;
+  return save_meta(engine, document_row, *document);
+}
+
+struct Node::Parts {
+  NodeOptions options;
+  std::unique_ptr<Store> store;
+  ClusterView view;
+  // Tasks that still wait refer to the control, so the shards, which own them, go first.
+  std::optional<Control> control;
+  std::vector<std::unique_ptr<Shard>> shards;
+};
+
+Node::Node(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Node::~Node() = default;
+
+std::size_t Node::write_threads(std::size_t loops) { return Store::lane_count(loops); }
+
+Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Workers& workers,
+                                         const std::vector<NodeLoop>& loops) {
+  Loop& first = *loops.front().loop;
+  TRY_ASSIGN(auto store, Store::open(engine, workers, loops.size(), static_cast<std::uint32_t>(first.random()),
+                                     first.wall_clock()));
+  TRY_ASSIGN(auto document, load_document(engine));
+  if (!document && options.join.empty()) {
+    return error(Errc::invalid,
+                 "the data folder belongs to no cluster; give --join HOST:PORT, or found one with `dendro init`");
+  }
+  if (!document && options.join == options.address) return error(Errc::invalid, "--join names this node's own address");
+  TRY_ASSIGN(const NodeId self, load_identity(engine, first));
+  TRY_ASSIGN(const auto vote, load_meta<Vote>(engine, vote_row));
+
+  std::unique_ptr<Parts> parts(new Parts{std::move(options), std::move(store), ClusterView(self), {}, {}});
+  if (document) {
+    parts->view.raise_fence(document->fence);
+    parts->view.publish(std::make_shared<const Topology>(std::move(*document)));
+  }
+  for (const NodeLoop& loop : loops) {
+    parts->shards.push_back(
+        std::make_unique<Shard>(*loop.loop, *loop.network, workers, *parts->store, parts->view, parts->options.timing));
+  }
+  Control& control = parts->control.emplace(*parts->shards.front(), parts->options, vote.value_or(Vote()));
+  for (const auto& shard : parts->shards) {
+    shard->control = &control;
+    control.serve_at(*shard);
+    serve_replica(*shard);
+  }
+  return std::unique_ptr<Node>(new Node(std::move(parts)));
+}
+
+void Node::start(std::function<void(Status)> ready) {
+  for (const auto& shard : parts_->shards) shard->loop.post([&peers = shard->peers] { peers.start(); });
+  Shard& first = *parts_->shards.front();
+  first.loop.post([&first, ready = std::move(ready)] { first.scope.spawn(first.control->start(ready)); });
+}
+
+FrameReceiver& Node::receiver(std::size_t loop) { return parts_->shards.at(loop)->peers; }
+Objects Node::objects(std::size_t loop) { return Objects(*parts_->shards.at(loop)); }
+Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->shards.at(loop)); }
+Admin Node::admin(std::size_t loop) { return Admin(*parts_->shards.at(loop)); }
+
+}  // namespace dendro

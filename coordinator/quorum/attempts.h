@@ -1,0 +1,31 @@
+#pragma once
+
+#include "vnode/site.h"
+
+namespace dendro {
+
+// Decides whether a request tries again, and what its client is told if not.
+class Attempts {
+ public:
+  explicit Attempts(Site& site) : site_(site), deadline_(site.loop.now() + site.timing.request) {}
+
+  // Pauses and returns true if `failure` may pass: a ring change until the deadline, a failed node a few times.
+  Task<bool> again(const Error& failure);
+  bool expired() const { return site_.loop.now() >= deadline_; }
+
+  // From now on, some replica may hold the write.
+  void mark_written() { written_ = true; }
+  Error verdict(Error failure) const;
+
+ private:
+  Site& site_;
+  Duration deadline_;
+  Duration pause_ = std::chrono::milliseconds(1);
+  std::size_t node_failures_ = 0;
+  bool written_ = false;
+};
+
+// True for a failure of one node, which another might not have.
+bool is_node_failure(const Error& failure);
+
+}  // namespace dendro

@@ -1,0 +1,224 @@
+#include "coordinator/quorum/read.h"
+
+#include <map>
+
+#include "coordinator/quorum/attempts.h"
+#include "coordinator/quorum/round.h"
+#include "vnode/pull.h"
+
+namespace dendro {
+namespace {
+
+using ReadRound = Round<ReadRequest>;
+
+Task<Result<Spread>> spread_read(Site& site, std::span<const Key> keys, const Quorums& quorums) {
+  const Items<std::uint64_t> points = points_of(keys);
+  const std::span<const std::uint64_t> where(points.data(), points.size());
+  co_return co_await spread(site, keys.front().prefix(), where, quorums, Access::read);
+}
+
+// As Round::record, but a reply of the wrong length is a failure.
+const Items<std::uint32_t>* record(ReadRound& round, ReadRound::Arrival& arrival) {
+  for (const Spread::Target& target : round.spread().targets) {
+    if (target.node == arrival.from && arrival.reply && arrival.reply->size() != target.keys.size()) {
+      arrival.reply = error(Errc::corrupt, "a node answered other keys than asked");
+    }
+  }
+  return round.record(arrival);
+}
+
+// What the replicas have said about one key.
+struct Testimony {
+  Key key;
+  NodeId answerer{};
+  std::uint64_t digest = 0;  // The answerer's.
+  boost::container::small_vector<std::pair<NodeId, std::uint64_t>, 2> witnesses;
+};
+
+// Keys to pull, by target and source.
+using Pulls = std::map<std::pair<NodeId, NodeId>, std::vector<KeyDigest>>;
+
+Task<Status> run_pulls(Site& site, Pulls pulls, std::uint64_t fence, bool urgent) {
+  Status outcome = ok;
+  for (auto& [nodes, entries] : pulls) {
+    PullRequest request{nodes.second, std::move(entries), urgent};
+    const auto pulled = co_await catch_up(site, nodes.first, std::move(request), fence);
+    if (!pulled) outcome = pulled.error();
+  }
+  co_return outcome;
+}
+
+class AgreedRead {
+ public:
+  AgreedRead(Shard& shard, Spread spread) : shard_(shard), round_(shard, std::move(spread)) {}
+
+  // Adds to `shunned` the answerer of an attempt that failed, so that the next takes another.
+  Task<Result<Items<Finding>>> read(std::span<const Key> keys, Inquiry inquiry, std::vector<NodeId>& shunned) {
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      testimonies_.push_back({keys[key], choose_answerer(round_.spread().need_of(key).nodes, shunned), 0, {}});
+    }
+    round_.send([&](const Spread::Target& target) {
+      ReadRequest request;
+      for (const std::uint32_t key : target.keys) {
+        request.items.push_back({keys[key].bytes(), testimonies_[key].answerer == target.node ? inquiry : Inquiry{}});
+      }
+      return encode_message(request);
+    });
+    Items<Finding> findings(keys.size());
+    while (!round_.met() || !answered()) {
+      if (!round_.outstanding()) co_return round_.failure();
+      auto arrival = co_await round_.next();
+      if (!take(arrival, &findings) && answers_any(arrival.from)) {
+        if (is_node_failure(arrival.reply.error())) shunned.push_back(arrival.from);
+        co_return arrival.reply.error();
+      }
+    }
+    if (Pulls pulls = pulls_into_answerers(); !pulls.empty()) {
+      const NodeId first_answerer = pulls.begin()->first.first;
+      const Status settled = co_await settle(std::move(pulls), inquiry, findings);
+      if (!settled && is_node_failure(settled.error())) shunned.push_back(first_answerer);
+      CO_TRY(settled);
+    }
+    co_return findings;
+  }
+
+  // Hears the remaining replicas, and brings all that differ up to date.
+  static Task<> repair(std::unique_ptr<AgreedRead> read) {
+    while (read->round_.outstanding()) {
+      auto arrival = co_await read->round_.next();
+      read->take(arrival, nullptr);
+    }
+    Pulls outward;
+    for (const Testimony& testimony : read->testimonies_) {
+      for (const auto& [witness, digest] : testimony.witnesses) {
+        if (digest != testimony.digest)
+          outward[{witness, testimony.answerer}].push_back({testimony.key, testimony.digest});
+      }
+    }
+    Shard& shard = read->shard_;
+    if (outward.empty() || shard.read_repairs == limits::read_repairs) co_return;
+    ++shard.read_repairs;
+    // What fails here is left to anti-entropy.
+    static_cast<void>(co_await run_pulls(shard, read->pulls_into_answerers(), read->fence(), false));
+    static_cast<void>(co_await run_pulls(shard, std::move(outward), read->fence(), false));
+    --shard.read_repairs;
+  }
+
+ private:
+  std::uint64_t fence() const { return round_.spread().topology->fence(); }
+
+  NodeId choose_answerer(const Replicas& replicas, const std::vector<NodeId>& shunned) const {
+    const auto cost = [&](NodeId node) {
+      return 2 * std::ranges::count(shunned, node) + (node == shard_.self() ? 0 : 1);
+    };
+    return *std::min_element(replicas.begin(), replicas.end(), [&](NodeId a, NodeId b) { return cost(a) < cost(b); });
+  }
+
+  bool answered() const {
+    return std::all_of(testimonies_.begin(), testimonies_.end(),
+                       [&](const Testimony& t) { return round_.heard(t.answerer); });
+  }
+
+  bool answers_any(NodeId node) const {
+    return std::any_of(testimonies_.begin(), testimonies_.end(),
+                       [&](const Testimony& t) { return t.answerer == node; });
+  }
+
+  // False if the node failed. `findings` may be null once every answerer has been heard.
+  bool take(ReadRound::Arrival& arrival, Items<Finding>* findings) {
+    const auto* const keys = record(round_, arrival);
+    for (std::size_t i = 0; keys != nullptr && i < keys->size(); ++i) {
+      Testimony& testimony = testimonies_[(*keys)[i]];
+      Finding& finding = (*arrival.reply)[i];
+      if (testimony.answerer == arrival.from && findings != nullptr) {
+        testimony.digest = finding.digest;
+        (*findings)[(*keys)[i]] = std::move(finding);
+      } else {
+        testimony.witnesses.emplace_back(arrival.from, finding.digest);
+      }
+    }
+    return keys != nullptr;
+  }
+
+  Pulls pulls_into_answerers() const {
+    Pulls pulls;
+    for (const Testimony& testimony : testimonies_) {
+      for (const auto& [witness, digest] : testimony.witnesses) {
+        if (digest != testimony.digest && digest != 0)
+          pulls[{testimony.answerer, witness}].push_back({testimony.key, digest});
+      }
+    }
+    return pulls;
+  }
+
+  Task<Status> settle(Pulls pulls, Inquiry inquiry, Items<Finding>& findings) {
+    CO_TRY(co_await run_pulls(shard_, std::move(pulls), fence(), true));
+    std::map<NodeId, std::vector<std::size_t>> disputed;
+    for (std::size_t key = 0; key < testimonies_.size(); ++key) {
+      const Testimony& testimony = testimonies_[key];
+      const auto differs = [&](const auto& witness) { return witness.second != testimony.digest; };
+      if (std::any_of(testimony.witnesses.begin(), testimony.witnesses.end(), differs))
+        disputed[testimony.answerer].push_back(key);
+    }
+    for (const auto& [answerer, keys] : disputed) {
+      ReadRequest request;
+      for (const std::size_t key : keys) request.items.push_back({testimonies_[key].key.bytes(), inquiry});
+      CO_TRY_ASSIGN(auto again, co_await call(shard_, answerer, request, fence()));
+      if (again.size() != keys.size()) co_return error(Errc::corrupt, "a node answered other keys than asked");
+      for (std::size_t i = 0; i < keys.size(); ++i) {
+        testimonies_[keys[i]].digest = again[i].digest;
+        findings[keys[i]] = std::move(again[i]);
+      }
+    }
+    co_return ok;
+  }
+
+  Shard& shard_;
+  ReadRound round_;
+  Items<Testimony> testimonies_;
+};
+
+}  // namespace
+
+Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
+                                         const Quorums& quorums) {
+  std::vector<NodeId> shunned;
+  for (Attempts attempts(shard);;) {
+    CO_TRY_ASSIGN(Spread nodes, co_await spread_read(shard, keys, quorums));
+    auto read = std::make_unique<AgreedRead>(shard, std::move(nodes));
+    auto findings = co_await read->read(keys, inquiry, shunned);
+    if (findings) {
+      shard.scope.spawn(AgreedRead::repair(std::move(read)));
+      co_return findings;
+    }
+    const bool again = co_await attempts.again(findings.error());
+    if (!again) co_return attempts.verdict(findings.error());
+  }
+}
+
+Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
+                        const Quorums& quorums,
+                        const std::function<void(std::uint32_t key, std::string answer)>& take) {
+  for (Attempts attempts(site);;) {
+    CO_TRY_ASSIGN(Spread nodes, co_await spread_read(site, keys, quorums));
+    ReadRound round(site, std::move(nodes));
+    round.send([&](const Spread::Target& target) {
+      ReadRequest request;
+      for (const std::uint32_t key : target.keys)
+        request.items.push_back({keys[key].bytes(), {Ask::answer, questions[key], {}}});
+      return encode_message(request);
+    });
+    while (!round.met() && round.outstanding()) {
+      auto arrival = co_await round.next();
+      const auto* const answered = record(round, arrival);
+      for (std::size_t i = 0; answered != nullptr && i < answered->size(); ++i) {
+        take((*answered)[i], std::move((*arrival.reply)[i].bytes));
+      }
+    }
+    if (round.met()) co_return ok;
+    const bool again = co_await attempts.again(round.failure());
+    if (!again) co_return attempts.verdict(round.failure());
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,22 @@
+// The quorum read, for values of every kind.
+#pragma once
+
+#include <span>
+
+#include "coordinator/shard.h"
+#include "vnode/messages.h"
+
+namespace dendro {
+
+// One replica of each key answers the inquiry, and the others give their digests. Where those differ, the first catches
+// up with them and answers again, so the answer covers all that a quorum holds. Stale replicas are repaired afterwards.
+// The keys are of one bucket.
+Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
+                                         const Quorums& quorums);
+
+// Asks every replica of each key its own question, and calls `take` with the key's index and each answer until a quorum
+// has given one. After a failed attempt, `take` may hear a replica again.
+Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, std::string answer)>& take);
+
+}  // namespace dendro

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+
+#include "coordinator/quorum/spread.h"
+
+namespace dendro {
+
+// One message to each node of a spread, and the tally of their replies.
+template <class Message>
+class Round {
+ public:
+  using Arrival = typename Fanout<Message>::Arrival;
+
+  Round(Site& site, Spread spread) : spread_(std::move(spread)), fanout_(site, spread_.topology->fence()) {}
+
+  const Spread& spread() const { return spread_; }
+  // Counts a node that needs no message. Call it before send().
+  void count(NodeId node) { succeeded_.push_back(node); }
+
+  // `encoded` gives the message for a Spread::Target.
+  template <class Encoded>
+  void send(Encoded encoded) {
+    for (const Spread::Target& target : spread_.targets) {
+      if (!heard(target.node)) fanout_.send_encoded(target.node, encoded(target));
+    }
+  }
+
+  bool outstanding() const { return fanout_.outstanding() > 0; }
+  auto next() { return fanout_.next(); }
+  // Returns the keys that the reply is about, or null if the node failed.
+  const Items<std::uint32_t>* record(const Arrival& arrival) {
+    if (!arrival.reply) {
+      if (!failure_ || arrival.reply.error().code == Errc::stale_epoch) failure_ = arrival.reply.error();
+      return nullptr;
+    }
+    count(arrival.from);
+    const auto sent_to = [&](const Spread::Target& target) { return target.node == arrival.from; };
+    return &std::find_if(spread_.targets.begin(), spread_.targets.end(), sent_to)->keys;
+  }
+
+  bool heard(NodeId node) const { return std::find(succeeded_.begin(), succeeded_.end(), node) != succeeded_.end(); }
+  bool met() const {
+    return std::all_of(spread_.needs.begin(), spread_.needs.end(), [&](const Need& need) {
+      const auto count = std::count_if(need.nodes.begin(), need.nodes.end(), [&](NodeId node) { return heard(node); });
+      return static_cast<std::size_t>(count) >= need.count;
+    });
+  }
+  // Requires that some node has failed. A changed ring is told first, as it is worth another attempt.
+  const Error& failure() const {
+    INVARIANT(failure_);
+    return *failure_;
+  }
+
+ private:
+  Spread spread_;
+  Fanout<Message> fanout_;
+  boost::container::small_vector<NodeId, 4> succeeded_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace dendro

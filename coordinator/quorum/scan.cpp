@@ -1,0 +1,147 @@
+#include "coordinator/quorum/scan.h"
+
+#include <algorithm>
+
+#include "coordinator/quorum/attempts.h"
+#include "coordinator/quorum/read.h"
+#include "coordinator/quorum/spread.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t disputes_per_read = 16;
+
+}  // namespace
+
+Task<Result<std::vector<Found>>> Scan::next() {
+  std::vector<Found> found;
+  while (found.empty() && (!merged_.empty() || !finished_)) {
+    for (Attempts attempts(shard_); merged_.empty() && !finished_;) {
+      const Status merged = co_await merge_pages();
+      if (merged) break;
+      fanout_.reset();
+      const bool again = co_await attempts.again(merged.error());
+      if (!again) co_return attempts.verdict(merged.error());
+    }
+    if (!merged_.empty() && merged_.front().disputed) CO_TRY(co_await settle_disputes());
+    while (!merged_.empty() && !merged_.front().disputed) {
+      Merged& front = merged_.front();
+      if (!front.finding.bytes.empty()) found.push_back({front.name, std::move(front.finding.bytes)});
+      front.disputed = !front.finding.resume.empty();
+      if (!front.disputed) merged_.pop_front();
+    }
+  }
+  co_return found;
+}
+
+Task<Status> Scan::plan() {
+  const std::string bucket = Key::bucket_prefix(spec_.bucket.type, spec_.bucket.name);
+  std::vector<std::uint64_t> points(shard_.topology()->reading().partitions());
+  for (std::uint32_t partition = 0; partition < points.size(); ++partition) {
+    points[partition] = start_of_partition(partition, points.size());
+  }
+  CO_TRY_ASSIGN(const Spread nodes, co_await spread(shard_, bucket, points, spec_.quorums, Access::read));
+  if (nodes.topology->reading().partitions() != points.size())
+    co_return error(Errc::stale_epoch, "the ring is changing");
+
+  // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
+  const auto rank = [&](NodeId node) {
+    return std::pair(std::ranges::count(shunned_, node),
+                     static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(shard_.self()));
+  };
+  sources_.clear();
+  quorums_.clear();
+  for (std::size_t partition = 0; partition < points.size(); ++partition) {
+    Need need = nodes.need_of(partition);
+    if (nodes.needs.size() > points.size()) need.count = need.nodes.size();  // Only so are enough primaries among them.
+    std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
+    for (std::size_t i = 0; i < need.count; ++i) {
+      Source& source = sources_[need.nodes[i]];
+      source.page.next = from_;
+      source.roles.resize(points.size(), static_cast<char>(ScanRole::none));
+      source.roles[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
+    }
+    quorums_.push_back(need.count);
+  }
+  fanout_.emplace(shard_, nodes.topology->fence());
+  co_return ok;
+}
+
+void Scan::request_pages() {
+  INVARIANT(fanout_);
+  for (auto& [node, source] : sources_) {
+    if (source.finished || source.asked || !source.drained()) continue;
+    source.asked = true;
+    fanout_->send(node,
+                  {{spec_.bucket, source.page.next, spec_.sieve, spec_.question, source.roles, spec_.page_entries}});
+  }
+}
+
+// Fetches a page from each source that has run dry, and merges as far as all of them reach.
+Task<Status> Scan::merge_pages() {
+  if (!fanout_) CO_TRY(co_await plan());
+  request_pages();
+  while (fanout_->outstanding() > 0) {
+    auto arrival = co_await fanout_->next();
+    if (!arrival.reply && is_node_failure(arrival.reply.error())) shunned_.push_back(arrival.from);
+    Source& source = sources_.at(arrival.from);
+    CO_TRY_ASSIGN(source.page, std::move(arrival.reply));
+    const auto off_the_ring = [&](const PageEntry& entry) { return entry.partition >= quorums_.size(); };
+    if (std::ranges::any_of(source.page.entries, off_the_ring))
+      co_return error(Errc::corrupt, "a node sent a malformed page");
+    source.taken = 0;
+    source.asked = false;
+    source.finished = source.page.next.empty();
+  }
+  const auto dry = [](const auto& source) { return source.second.drained() && !source.second.finished; };
+  const auto done = [](const auto& source) { return source.second.drained() && source.second.finished; };
+  while (std::ranges::none_of(sources_, dry) && !(finished_ = std::ranges::all_of(sources_, done))) merge_least();
+  if (spec_.page_entries == limits::page_entries) request_pages();
+  co_return ok;
+}
+
+void Scan::merge_least() {
+  const PageEntry* least = nullptr;
+  for (const auto& [node, source] : sources_) {
+    if (source.drained()) continue;
+    const PageEntry& entry = source.page.entries[source.taken];
+    if (least == nullptr || entry.name < least->name) least = &entry;
+  }
+  INVARIANT(least != nullptr);
+  Merged merged{least->name, {}, false};
+  const std::uint64_t digest = least->finding.digest;
+  const std::uint32_t partition = least->partition;
+  std::size_t agreeing = 0;
+  for (auto& [node, source] : sources_) {
+    if (source.drained() || source.page.entries[source.taken].name != merged.name) continue;
+    Finding& finding = source.page.entries[source.taken++].finding;
+    agreeing += finding.digest == digest ? 1 : 0;
+    if (source.roles[partition] == static_cast<char>(ScanRole::answerer)) merged.finding = std::move(finding);
+  }
+  merged.disputed = agreeing != quorums_[partition];
+  if (merged.disputed) merged.finding = {};
+  from_.assign(merged.name).push_back('\0');
+  merged_.push_back(std::move(merged));
+}
+
+// Reads the first key by quorum, and with it the next few that are disputed from their start.
+Task<Status> Scan::settle_disputes() {
+  const std::string resume = merged_.front().finding.resume;
+  std::vector<Merged*> disputed;
+  std::vector<Key> keys;
+  for (Merged& merged : merged_) {
+    if (!merged.disputed) continue;
+    disputed.push_back(&merged);
+    CO_TRY_ASSIGN(keys.emplace_back(), Key::make(spec_.bucket.type, spec_.bucket.name, merged.name));
+    if (!resume.empty() || keys.size() == disputes_per_read) break;
+  }
+  const Inquiry inquiry{Ask::answer, spec_.question, resume};
+  CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, spec_.quorums));
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    disputed[i]->finding = std::move(findings[i]);
+    disputed[i]->disputed = false;
+  }
+  co_return ok;
+}
+
+}  // namespace dendro

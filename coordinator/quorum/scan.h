@@ -1,0 +1,71 @@
+// The one scan, for values of every kind.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "coordinator/shard.h"
+#include "vnode/messages.h"
+
+namespace dendro {
+
+struct ScanSpec {
+  BucketId bucket;
+  std::string sieve;
+  std::string question;
+  Quorums quorums;
+  // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
+  std::uint32_t page_entries = limits::page_entries;
+};
+
+// One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.
+struct Found {
+  std::string name;
+  std::string bytes;
+};
+
+// Walks a bucket in key order, as fresh as a read. For each partition one replica answers next to the data, and R - 1
+// others give digests; each node gets one message per page. A key on which they differ is read again by quorum.
+// If a node fails or the ring changes, the scan goes on from where it was. It holds one page per node.
+class Scan {
+ public:
+  Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)) {}
+  // The next keys whose answers are not empty. None at the end.
+  Task<Result<std::vector<Found>>> next();
+
+ private:
+  struct Source {
+    std::string roles;
+    Page page;
+    std::size_t taken = 0;
+    bool finished = false;  // It has sent its last page.
+    bool asked = false;
+
+    bool drained() const { return taken == page.entries.size(); }
+  };
+  struct Merged {
+    std::string name;
+    Finding finding;
+    bool disputed = false;  // It must be read by quorum, from finding.resume.
+  };
+
+  Task<Status> plan();
+  void request_pages();
+  Task<Status> merge_pages();
+  void merge_least();
+  Task<Status> settle_disputes();
+
+  Shard& shard_;
+  ScanSpec spec_;
+  std::string from_;  // The least name that has not been merged.
+  bool finished_ = false;
+  std::deque<Merged> merged_;
+
+  std::optional<Fanout<ScanRequest>> fanout_;  // Empty until there is a plan.
+  std::map<NodeId, Source> sources_;
+  std::vector<std::size_t> quorums_;  // By partition.
+  std::vector<NodeId> shunned_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,168 @@
+#include "coordinator/quorum/spread.h"
+
+#include <algorithm>
+
+namespace dendro {
+namespace {
+
+struct Demand {
+  const char* name;
+  std::optional<Quorum> quorum;
+  bool primaries_only;
+};
+
+// The request's quorums over the bucket's. The first is always set.
+boost::container::static_vector<Demand, 3> demands_of(const Quorums& request, const Quorums& bucket, Access access) {
+  const auto either = [](std::optional<Quorum> first, std::optional<Quorum> second) { return first ? first : second; };
+  if (access == Access::read) {
+    return {{"r", either(request.r, bucket.r).value_or(Quorum::majority), false},
+            {"pr", either(request.pr, bucket.pr), true}};
+  }
+  // A majority is what dw shows by default, so on a bucket it must not undo a lower w.
+  const bool inherits_dw = !request.w && bucket.dw != Quorum::majority;
+  return {{"w", either(request.w, bucket.w).value_or(Quorum::majority), false},
+          {"dw", either(request.dw, inherits_dw ? bucket.dw : std::nullopt), false},
+          {"pw", either(request.pw, bucket.pw), true}};
+}
+
+class Planner {
+ public:
+  Planner(Site& site, std::string_view bucket, const Quorums& quorums, Access access)
+      : site_(site), bucket_(bucket), access_(access), spread_{site.topology()} {
+    const Quorums& defaults = spread_.topology->props(bucket).quorums;
+    demands_ = demands_of(quorums, defaults, access);
+    sloppy_ = quorums.sloppy.value_or(defaults.sloppy.value_or(false));
+  }
+
+  Result<Spread> plan(std::span<const std::uint64_t> points) {
+    const Topology& topology = *spread_.topology;
+    if (topology.document().find(site_.self()) == nullptr) {
+      return error(Errc::unavailable, "this node is no longer a member of the cluster");
+    }
+    const std::size_t partitions =
+        topology.target() != nullptr ? topology.finer_partitions() : topology.current().partitions();
+    // The needs of each partition, as a range. One key needs no table.
+    Items<std::pair<std::uint32_t, std::uint32_t>> ranges(points.size() == 1 ? 1 : partitions);
+    for (std::uint32_t key = 0; key < points.size(); ++key) {
+      auto& [begin, end] = ranges[points.size() == 1 ? 0 : partition_of(points[key], partitions)];
+      if (begin == end) {
+        begin = static_cast<std::uint32_t>(spread_.needs.size());
+        TRY(add_needs(topology.reading(), points[key], true));
+        if (access_ == Access::write && topology.also_writing() != nullptr) {
+          TRY(add_needs(*topology.also_writing(), points[key], false));
+        }
+        end = static_cast<std::uint32_t>(spread_.needs.size());
+      }
+      spread_.first_needs.push_back(begin);
+      for (std::uint32_t need = begin; need < end; ++need) {
+        for (const NodeId node : spread_.needs[need].nodes) add_target(node, key);
+      }
+    }
+    return std::move(spread_);
+  }
+
+  // After plan() has refused: the replicas that it found down.
+  const Replicas& missed() const { return missed_; }
+
+ private:
+  void add_target(NodeId node, std::uint32_t key) {
+    auto target =
+        std::find_if(spread_.targets.begin(), spread_.targets.end(), [&](const auto& t) { return t.node == node; });
+    if (target == spread_.targets.end()) target = spread_.targets.insert(target, {node, {}});
+    if (target->keys.empty() || target->keys.back() != key) target->keys.push_back(key);
+  }
+
+  static Result<std::size_t> count_of(const Demand& demand, std::size_t n_val, std::size_t nodes, bool strict) {
+    if (demand.quorum == Quorum::majority) return majority_of(nodes);
+    if (demand.quorum == Quorum::all) return nodes;
+    const auto count = static_cast<std::size_t>(demand.quorum.value_or(Quorum{0}));
+    if (strict && count > n_val) {
+      return error(Errc::invalid, "Specified w/dw/pw/node_confirms values invalid for bucket n value of {}: {} is {}",
+                   n_val, demand.name, count);
+    }
+    if (strict && count > nodes) {
+      return error(Errc::invalid, "{}={} is impossible: the ring has only {} node{}", demand.name, count, nodes,
+                   nodes == 1 ? "" : "s");
+    }
+    return std::min(count, nodes);
+  }
+
+  Status add_needs(const Placement& ring, std::uint64_t point, bool strict) {
+    const std::size_t n_val = ring.n_val(bucket_);
+    const Replicas& preference = ring.preference(point);
+    const std::size_t replicas = std::min(n_val, preference.size());
+    Need primaries;
+    Need any{{}, 1};
+    Replicas down;
+    for (std::size_t rank = 0; rank < (sloppy_ ? preference.size() : replicas) && any.nodes.size() < replicas; ++rank) {
+      const bool up = site_.peers.up(preference[rank]);
+      if (up) any.nodes.push_back(preference[rank]);
+      if (rank < replicas) (up ? primaries.nodes : down).push_back(preference[rank]);
+    }
+    for (const Demand& demand : demands_) {
+      TRY_ASSIGN(std::size_t count, count_of(demand, n_val, replicas, strict));
+      Need& need = demand.primaries_only && sloppy_ ? primaries : any;
+      if (sloppy_ && &need == &any) count = std::min(count, any.nodes.size());  // Too few machines stand in for all.
+      need.count = std::max(need.count, count);
+      if (need.count > need.nodes.size()) return refuse(demand, need, down);
+    }
+    spread_.needs.push_back(std::move(any));
+    if (primaries.count > 0) spread_.needs.push_back(std::move(primaries));
+    return ok;
+  }
+
+  Error refuse(const Demand& demand, const Need& need, const Replicas& down) {
+    missed_ = down;
+    std::string name = demand.name;
+    std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    std::string names;
+    for (const NodeId node : down) names += (names.empty() ? "" : ", ") + site_.peers.name(node);
+    return error(Errc::unavailable, "{}-value unsatisfied: {}/{}: {} {} down", name, need.nodes.size(), need.count,
+                 names, down.size() == 1 ? "is" : "are");
+  }
+
+  Site& site_;
+  std::string_view bucket_;
+  Access access_;
+  Spread spread_;
+  boost::container::static_vector<Demand, 3> demands_;
+  bool sloppy_ = false;
+  Replicas missed_;
+};
+
+// Returns true as soon as one of the nodes answers.
+Task<bool> revive(Site& site, Replicas nodes) {
+  Inbox<bool> answers;
+  for (const NodeId node : nodes) {
+    site.peers.call(
+        node, MessageType::ping, 0, {},
+        [answered = answers.sender()](const Result<std::string_view>& reply) { answered(static_cast<bool>(reply)); });
+  }
+  for (std::size_t left = nodes.size(); left > 0; --left) {
+    const bool answered = co_await answers.next();
+    if (answered) co_return true;
+  }
+  co_return false;
+}
+
+}  // namespace
+
+Task<Result<Spread>> spread(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
+                            const Quorums& quorums, Access access) {
+  for (std::size_t revivals = 0;; ++revivals) {
+    Planner planner(site, bucket, quorums, access);
+    Result<Spread> planned = planner.plan(points);
+    if (planned || revivals == limits::replicas_max) co_return planned;
+    const bool revived = co_await revive(site, planner.missed());
+    if (!revived) co_return planned;
+  }
+}
+
+Items<std::uint64_t> points_of(std::span<const Key> keys) {
+  Items<std::uint64_t> points;
+  points.reserve(keys.size());
+  for (const Key& key : keys) points.push_back(key.point());
+  return points;
+}
+
+}  // namespace dendro

@@ -1,0 +1,40 @@
+// Which nodes a request about some keys of one bucket goes to, and how many of them must answer.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include <span>
+
+#include "vnode/messages.h"
+#include "vnode/site.h"
+
+namespace dendro {
+
+enum class Access : std::uint8_t { read, write };
+
+struct Need {
+  Replicas nodes;  // Those that are up, in order of preference.
+  std::size_t count = 0;
+};
+
+struct Spread {
+  struct Target {
+    NodeId node{};
+    Items<std::uint32_t> keys;  // Indexes into the points that were given.
+  };
+
+  std::shared_ptr<const Topology> topology;
+  boost::container::small_vector<Need, 2> needs;  // All must be met.
+  Items<std::uint32_t> first_needs;               // For each key: its need in the ring that reads use.
+  boost::container::small_vector<Target, 3> targets;
+
+  const Need& need_of(std::size_t key) const { return needs[first_needs[key]]; }
+};
+
+// `bucket` is a Key::prefix(). If too few nodes seem to be up, it asks the others before it refuses.
+Task<Result<Spread>> spread(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
+                            const Quorums& quorums, Access access);
+
+Items<std::uint64_t> points_of(std::span<const Key> keys);
+
+}  // namespace dendro

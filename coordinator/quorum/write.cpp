@@ -1,0 +1,86 @@
+#include "coordinator/quorum/write.h"
+
+#include "coordinator/quorum/round.h"
+
+namespace dendro {
+namespace {
+
+// A write this large also waits for the replicas beyond its quorum, or a bulk load would leave the slowest behind.
+constexpr std::size_t bulk_bytes = 64 * limits::kib;
+
+Task<Result<std::vector<std::string>>> replicate_once(Site& site, const Write& write,
+                                                      std::span<const std::string> copies, Attempts& attempts,
+                                                      const Ordered* ordered) {
+  const Items<std::uint64_t> points = points_of(write.keys);
+  const std::span<const std::uint64_t> where(points.data(), points.size());
+  CO_TRY_ASSIGN(Spread nodes, co_await spread(site, write.keys.front().prefix(), where, write.quorums, Access::write));
+  if (attempts.expired()) co_return error(Errc::unavailable, "request timed out");
+  Round<ApplyRequest> round(site, std::move(nodes));
+  if (ordered != nullptr && ordered->fence == round.spread().topology->fence()) round.count(ordered->replica);
+
+  std::string body;
+  const Items<std::uint32_t>* encoded_keys = nullptr;
+  std::size_t largest = 0;
+  round.send([&](const Spread::Target& target) -> const std::string& {
+    if (encoded_keys != nullptr && *encoded_keys == target.keys) return body;
+    ApplyRequest request{{}, write.frees_space};
+    for (const std::uint32_t key : target.keys) request.items.push_back({write.keys[key].bytes(), copies[key]});
+    encoded_keys = &target.keys;
+    body = encode_message(request);
+    largest = std::max(largest, body.size());
+    return body;
+  });
+  body = {};
+
+  std::vector<std::string> remarks;
+  while (round.outstanding() && (!round.met() || largest >= bulk_bytes)) {
+    auto arrival = co_await round.next();
+    if (arrival.reply || arrival.reply.error().code == Errc::unknown) attempts.mark_written();
+    if (round.record(arrival) != nullptr) std::ranges::move(*arrival.reply, std::back_inserter(remarks));
+  }
+  if (!round.met()) co_return round.failure();
+  co_return remarks;
+}
+
+}  // namespace
+
+Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<std::string(bool repeated)>& change,
+                            Attempts& attempts) {
+  const Key& key = write.keys.front();
+  const std::uint64_t point = key.point();
+  std::vector<NodeId> failed;
+  bool repeated = false;
+  for (Error failure;;) {
+    auto nodes = co_await spread(site, key.prefix(), std::span(&point, 1), write.quorums, Access::write);
+    if (!nodes) co_return attempts.verdict(nodes.error());
+    const Replicas& replicas = nodes->need_of(0).nodes;
+    const auto untried = std::find_if(replicas.begin(), replicas.end(),
+                                      [&](NodeId node) { return std::ranges::count(failed, node) == 0; });
+    if (untried == replicas.end()) co_return attempts.verdict(failure);
+
+    const std::string encoded = change(repeated);
+    const UpdateRequest request{key, encoded, write.frees_space};
+    auto copy = co_await call(site, *untried, request, nodes->topology->fence());
+    if (copy || copy.error().code == Errc::unknown) {
+      attempts.mark_written();
+      repeated = true;
+    }
+    if (copy) co_return Ordered{std::move(*copy), *untried, nodes->topology->fence()};
+    failure = copy.error();
+    if (is_node_failure(failure)) failed.push_back(*untried);
+    const bool again = co_await attempts.again(failure);
+    if (!again) co_return attempts.verdict(failure);
+  }
+}
+
+Task<Result<std::vector<std::string>>> replicate(Site& site, const Write& write, std::span<const std::string> copies,
+                                                 Attempts& attempts, const Ordered* ordered) {
+  for (;;) {
+    auto remarks = co_await replicate_once(site, write, copies, attempts, ordered);
+    if (remarks) co_return remarks;
+    const bool again = co_await attempts.again(remarks.error());
+    if (!again) co_return attempts.verdict(remarks.error());
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,34 @@
+// The quorum write, for values of every kind.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "coordinator/quorum/attempts.h"
+#include "vnode/messages.h"
+
+namespace dendro {
+
+struct Write {
+  std::span<const Key> keys;  // Of one bucket.
+  const Quorums& quorums;
+  bool frees_space = false;
+};
+
+// A change that one replica has put in order and synced.
+struct Ordered {
+  std::string copy;
+  NodeId replica{};
+  std::uint64_t fence = 0;
+};
+
+// Has the first replica that is able to order a change to the one key. `change` is told whether an earlier replica may
+// have ordered it too.
+Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<std::string(bool repeated)>& change,
+                            Attempts& attempts);
+
+// Merges one copy into each key, on a quorum of its replicas, and returns their remarks.
+Task<Result<std::vector<std::string>>> replicate(Site& site, const Write& write, std::span<const std::string> copies,
+                                                 Attempts& attempts, const Ordered* ordered = nullptr);
+
+}  // namespace dendro

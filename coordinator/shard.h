@@ -1,0 +1,21 @@
+#pragma once
+
+#include "vnode/site.h"
+
+namespace dendro {
+
+class Control;
+
+// What a request has at hand on one loop.
+class Shard : public Site {
+ public:
+  Shard(Loop& its_loop, Network& network, Workers& its_workers, Store& its_store, ClusterView& its_view,
+        const Timing& its_timing)
+      : Site{its_loop, its_workers, its_store, its_view, its_timing, Peers(its_loop, network, its_view, its_timing),
+             {}} {}
+
+  Control* control = nullptr;  // Lives on the first loop.
+  std::size_t read_repairs = 0;
+};
+
+}  // namespace dendro
