@@ -44,7 +44,7 @@ Result<bool> add_heads(Cursor& cursor, DigestTree& tree) {
 
 std::shared_ptr<const DigestTree> AntiEntropy::tree_for(const Topology& topology) const {
   const std::scoped_lock lock(mutex_);
-  const bool fits = tree_.sums && tree_.failed_commits == site_.store.failed_commits() &&
+  const bool fits = tree_.sums && tree_.recoveries == site_.store.engine().recoveries() &&
                     (tree_.topology->fence() == topology.fence() || n_vals_of(*tree_.topology) == n_vals_of(topology));
   return fits ? tree_.sums : nullptr;
 }
@@ -71,9 +71,9 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
   }
   const auto n_val_of = [topology](const Key& key) { return topology->reading().n_val(key.prefix()); };
   Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of), topology,
-            site_.store.failed_commits()};
-  const auto cursor =
-      co_await offload(site_.loop, site_.workers, Pool::bulk, [&] { return site_.store.install_tree(tree.sums); });
+            site_.store.engine().recoveries()};
+  CO_TRY_ASSIGN(const auto cursor, co_await offload(site_.loop, site_.workers, Pool::bulk,
+                                                    [&] { return site_.store.install_tree(tree.sums); }));
   for (bool whole = false; !whole;) {
     CO_TRY_ASSIGN(
         whole, co_await offload(site_.loop, site_.workers, Pool::bulk, [&] { return add_heads(*cursor, *tree.sums); }));

@@ -25,7 +25,7 @@ class AntiEntropy {
   struct Tree {
     std::shared_ptr<DigestTree> sums;
     std::shared_ptr<const Topology> topology;  // Whose n_vals it is divided by.
-    std::uint64_t failed_commits = 0;
+    std::uint64_t recoveries = 0;
   };
 
   std::shared_ptr<const DigestTree> tree_for(const Topology& topology) const;

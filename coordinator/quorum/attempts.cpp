@@ -24,7 +24,7 @@ Task<bool> Attempts::again(const Error& failure) {
 Error Attempts::verdict(Error failure) const {
   if (written_) {
     failure.code = Errc::unknown;
-  } else if (failure.code == Errc::unknown || failure.code == Errc::stale_epoch || failure.code == Errc::not_a_member) {
+  } else if (is_node_failure(failure) || failure.code == Errc::stale_epoch || failure.code == Errc::not_a_member) {
     failure.code = Errc::unavailable;
   }
   return failure;

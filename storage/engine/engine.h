@@ -25,6 +25,8 @@ struct Batch {
     Row value;  // Null deletes the row.
   };
   std::vector<Change> changes;
+  // Engine::recoveries() from before the reads that the changes build on. The commit fails if it has moved since.
+  std::optional<std::uint64_t> basis;
 
   void put(std::string key, std::string value) {
     changes.push_back({std::move(key), std::make_shared<const std::string>(std::move(value))});
@@ -58,6 +60,8 @@ class Engine {
   // Returns once the batch is synced, and only then can it be read. Batches that wait together share one sync.
   // After a failure the batch may or may not turn up, once the engine has recovered or at the next start.
   virtual Status commit(const Batch& batch) = 0;
+  // How often it has recovered from a failed commit. Does not block.
+  virtual std::uint64_t recoveries() const = 0;
   // Fails while the disk is too full, or too broken, for new data from clients.
   virtual Status accepts_writes() = 0;
   // Roughly how much disk the rows in [from, to) take.

@@ -115,6 +115,7 @@ class LevelDbEngine final : public Engine {
   Status commit(const Batch& batch) override {
     Committer self{batch};
     std::unique_lock lock(mutex_);
+    if (batch.basis && batch.basis != recoveries_) return error(Errc::storage, "the database has just been reopened");
     committers_.push_back(&self);
     self.turn.wait(lock, [&] { return self.outcome || committers_.front() == &self; });
     if (self.outcome) return std::move(*self.outcome);
@@ -135,6 +136,8 @@ class LevelDbEngine final : public Engine {
     if (!committers_.empty()) committers_.front()->turn.notify_one();
     return outcome;
   }
+
+  std::uint64_t recoveries() const override { return recoveries_; }
 
   Status accepts_writes() override {
     if (failed_) {
@@ -241,6 +244,7 @@ class LevelDbEngine final : public Engine {
     cache_.clear();  // The write that failed may have turned up.
     spdlog::info("reopened the database in {}", folder_.string());
     const std::lock_guard lock(mutex_);
+    ++recoveries_;
     failure_.reset();
     failed_ = false;
     return true;
@@ -251,6 +255,7 @@ class LevelDbEngine final : public Engine {
   Database database_;
   RowCache cache_{row_cache_bytes};
   std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
+  std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> nearly_full_ = false;
   std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
 

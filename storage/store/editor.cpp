@@ -155,7 +155,7 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   log_change(key, copy, loaded.digest, tail->digest());
   if (loaded.stored_digest == 0) set_row(index_row(key), row_of({}));
   const std::scoped_lock lock(context_.tails.mutex);
-  context_.tails.insert(key.bytes(), {std::move(tail), loaded.stored_digest});
+  context_.tails.insert(key.bytes(), {std::move(tail)});
   return true;
 }
 
@@ -196,7 +196,7 @@ Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
 
 Status Editor::commit() {
   if (!rows_.empty()) {
-    Batch batch;
+    Batch batch{{}, basis_};
     batch.changes.reserve(rows_.size());
     while (!rows_.empty()) {
       auto row = rows_.extract(rows_.begin());

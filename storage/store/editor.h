@@ -30,7 +30,7 @@ class Editor {
     // Encoded changes are appended here, each after its length. Null if nothing may be logged.
     std::string* log;
   };
-  explicit Editor(const Context& context) : context_(context) {}
+  explicit Editor(const Context& context) : context_(context), basis_(context.engine.recoveries()) {}
 
   // Both return what the Value method of the same name does.
   Result<std::string> merge(const Key& key, std::string_view copy);
@@ -42,6 +42,8 @@ class Editor {
   // A null value deletes the row.
   void set_row(std::string row, Row value);
 
+  // The Engine::recoveries() that its reads stand on.
+  std::uint64_t basis() const { return basis_; }
   std::size_t bytes() const { return bytes_; }
   Status commit();
 
@@ -64,6 +66,7 @@ class Editor {
   void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
 
   Context context_;
+  std::uint64_t basis_;
   std::unordered_map<std::string, Row, StringHash> rows_;
   std::unordered_set<std::string, StringHash> sealed_;
   std::vector<DigestChange> digest_changes_;

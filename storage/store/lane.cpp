@@ -21,8 +21,10 @@ void Lane::request_checkpoint() {
   wake(std::move(lock));
 }
 
-Editor Lane::direct_editor(std::int64_t wall_clock) {
-  return Editor({commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock, nullptr});
+void Lane::close_outdated_tails(std::uint64_t recoveries) {
+  if (std::exchange(recoveries_, recoveries) == recoveries) return;
+  const std::scoped_lock lock(tails_.mutex);
+  for (auto& [key, entry] : tails_.ordered) entry.closed = true;
 }
 
 void Lane::wake(std::unique_lock<std::mutex> lock) {
@@ -58,6 +60,7 @@ void Lane::drain() {
   const bool may_log = unwritten_log_.empty() && !over_limit(2);
   Editor editor(
       {commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_, may_log ? &unwritten_log_ : nullptr});
+  close_outdated_tails(editor.basis());
   std::vector<Pending*> finished;
   while (editor.bytes() < limits::commit_bytes) {
     Pending* const next = take();
@@ -103,7 +106,6 @@ Status Lane::commit(Editor& editor) {
   }
   Status committed = editor.commit();
   if (!committed) {
-    ++commons_.failed_commits;
     checkpoint_.reset();
     return committed;
   }

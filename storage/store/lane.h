@@ -22,7 +22,6 @@ struct LaneCommons {
   std::size_t lanes_with_tails;
   std::shared_mutex gate;  // A working lane holds it shared, so holding it alone finds the store at rest.
   std::shared_ptr<DigestTree> tree;
-  std::atomic<std::uint64_t> failed_commits = 0;
 };
 
 // The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together.
@@ -51,8 +50,9 @@ class Lane {
   // Starts to seal every tail and then delete the log.
   void request_checkpoint();
   Tails& tails() { return tails_; }
-  // For use while no edit runs: logs nothing.
-  Editor direct_editor(std::int64_t wall_clock);
+  // Closes the tails if the engine has recovered since they were opened, as a failed commit may have turned up under
+  // them. For use while no edit runs.
+  void close_outdated_tails(std::uint64_t recoveries);
 
  private:
   struct Checkpoint {
@@ -79,6 +79,7 @@ class Lane {
   bool checkpoint_requested_ = false;
 
   std::int64_t wall_clock_ = 0;
+  std::uint64_t recoveries_ = 0;
   std::string unwritten_log_;
   std::uint64_t log_begin_ = 0;
   std::deque<std::size_t> log_sizes_;  // Of the entries from log_begin_ on.

@@ -226,11 +226,17 @@ Result<KeyPage> Store::list_tombstones(std::string_view resume, const std::funct
   return page;
 }
 
-std::unique_ptr<Cursor> Store::install_tree(std::shared_ptr<DigestTree> tree) {
+Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> tree) {
   const std::unique_lock at_rest(commons_.gate);
   for (const auto& lane : lanes_) {
-    for (const auto& [key, entry] : lane->tails().ordered) {
-      tree->change(*Key::from_bytes(key), entry.stored_digest, entry.tail->digest());
+    lane->close_outdated_tails(engine().recoveries());
+    for (const auto& [bytes, entry] : lane->tails().ordered) {
+      TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
+      TRY_ASSIGN(const Row head, engine().get(layout::row_in(layout::heads, bytes)));
+      Parts none({});
+      TRY_ASSIGN(const Finding stored, inspect(view_of(head), {}, {}, none));
+      TRY_ASSIGN(const Finding with_tail, read(key, {}));
+      tree->change(key, stored.digest, with_tail.digest);
     }
   }
   commons_.tree = std::move(tree);

@@ -71,10 +71,9 @@ class Store {
                        const std::function<bool(const Key&)>& wanted);
   Result<KeyPage> list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted);
 
-  // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it.
-  std::unique_ptr<Cursor> install_tree(std::shared_ptr<DigestTree> tree);
-  // After one, the tree may be wrong. Does not wait.
-  std::uint64_t failed_commits() const { return commons_.failed_commits; }
+  // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it,
+  // and stays right until the engine next recovers.
+  Result<std::unique_ptr<Cursor>> install_tree(std::shared_ptr<DigestTree> tree);
 
  private:
   Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot);

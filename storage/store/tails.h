@@ -17,7 +17,6 @@ namespace dendro {
 struct Tails {
   struct Entry {
     std::unique_ptr<Tail> tail;
-    std::uint64_t stored_digest = 0;  // Of the value on disk.
     // The disk may have moved on, so the tail is good only for its copy().
     bool closed = false;
   };

@@ -1,0 +1,191 @@
+#include <algorithm>
+
+#include "tests/sim/history.h"
+
+namespace dendro::sim {
+namespace {
+
+constexpr std::size_t key_count = 6;
+
+struct ObjectAttempt : Attempt {
+  bool deletes = false;
+  std::set<std::size_t> saw;  // The writes in its context,
+  Duration saw_at{};          // as of a read that began then.
+};
+
+// A value is the index of its write, padded now and then to a size that is stored as parts.
+class ObjectWorkload : public Checked {
+ public:
+  ObjectWorkload(Cluster& cluster, Verdict& verdict, const char* bucket) : Checked(cluster, verdict), bucket_(bucket) {}
+
+  Task<> audit() override {
+    for (std::size_t key = 0; key < key_count; ++key) {
+      const auto object = co_await read(key);
+      if (!object) violation("a healthy cluster failed a read: {}", object.error().message);
+    }
+  }
+
+ protected:
+  virtual void check(std::size_t key, const std::set<std::size_t>& shown, Duration begun) = 0;
+
+  Key key_at(std::size_t key) const { return key_in(bucket_, std::to_string(key)); }
+
+  static std::string value_of(std::size_t write) {
+    return std::to_string(write) + std::string(mix64(write) % 16 == 0 ? limits::inline_value_bytes + write : 0, '.');
+  }
+
+  static std::set<std::size_t> writes_in(const Object& object) {
+    std::set<std::size_t> writes;
+    for (const std::string& value : values_of(object)) writes.insert(std::stoul(value));
+    return writes;
+  }
+
+  Task<Result<Object>> read(std::size_t key) {
+    const Duration begun = world_.now();
+    CO_TRY_ASSIGN(Object object, co_await any_client().get(key_at(key)));
+    ++verdict_.reads;
+    for (const std::string& value : values_of(object)) {
+      const std::size_t write = std::stoul(value);
+      if (value != value_of(write)) violation("{}/{} returned a damaged value", bucket_, key);
+      if (history_[key].at(write).refused) violation("{}/{} returned the refused write {}", bucket_, key, write);
+    }
+    check(key, writes_in(object), begun);
+    co_return object;
+  }
+
+  Task<> write(std::size_t key, ObjectAttempt attempt, std::optional<VersionVector> context, Quorums quorums = {}) {
+    const std::size_t index = history_[key].size();
+    attempt.begun = world_.now();
+    history_[key].push_back(attempt);
+    const Client client = any_client(quorums);
+    auto request =
+        attempt.deletes ? client.remove(key_at(key), context) : client.put(key_at(key), value_of(index), context);
+    const auto result = co_await request;
+    history_[key][index].finish(result, world_.now(), verdict_);
+  }
+
+  const char* bucket_;
+  std::array<std::vector<ObjectAttempt>, key_count> history_;
+};
+
+class CausalObjects final : public ObjectWorkload {
+ public:
+  CausalObjects(Cluster& cluster, Verdict& verdict) : ObjectWorkload(cluster, verdict, siblings_bucket) {}
+
+  Task<> step() override {
+    const std::size_t key = world_.below(key_count);
+    ObjectAttempt attempt;
+    std::optional<VersionVector> context;
+    if (!world_.one_in(4)) {
+      attempt.saw_at = world_.now();
+      const auto object = co_await read(key);
+      if (!object || world_.one_in(3)) co_return;
+      attempt.saw = writes_in(*object);
+      attempt.deletes = world_.one_in(2);
+      context = object->clock;
+      co_await sleep(world_, world_.up_to(10ms));
+    }
+    co_await write(key, std::move(attempt), std::move(context));
+  }
+
+ private:
+  void check(std::size_t key, const std::set<std::size_t>& shown, Duration begun) override {
+    const auto& history = history_[key];
+    std::set<std::size_t> may_be_gone;
+    for (const ObjectAttempt& attempt : history) {
+      if (!attempt.refused) may_be_gone.insert(attempt.saw.begin(), attempt.saw.end());
+      for (const std::size_t write : shown) {
+        if (attempt.done_before(begun) && history[write].done_before(attempt.saw_at)) {
+          violation("{}/{} shows write {}, which was replaced or deleted", bucket_, key, write);
+        }
+      }
+    }
+    for (std::size_t write = 0; write < history.size(); ++write) {
+      if (history[write].done_before(begun) && !history[write].deletes && !shown.contains(write) &&
+          !may_be_gone.contains(write)) {
+        violation("{}/{} lacks the acknowledged write {}", bucket_, key, write);
+      }
+    }
+  }
+};
+
+class OverwrittenObjects final : public ObjectWorkload {
+ public:
+  OverwrittenObjects(Cluster& cluster, Verdict& verdict) : ObjectWorkload(cluster, verdict, "plain") {}
+
+  Task<> step() override {
+    const std::size_t key = world_.below(key_count);
+    ObjectAttempt attempt;
+    attempt.deletes = world_.one_in(3);
+    // Some keys are deleted and then left alone for long enough to be reaped.
+    const bool resting = key < 2 && !history_[key].empty() && history_[key].back().deletes && !world_.one_in(100);
+    if (resting || world_.one_in(2)) {
+      static_cast<void>(co_await read(key));
+    } else {
+      co_await write(key, std::move(attempt), std::nullopt);
+    }
+  }
+
+ private:
+  void check(std::size_t key, const std::set<std::size_t>& shown, Duration begun) override {
+    const auto& history = history_[key];
+    Duration latest = Duration::min();  // The start of the last write that was acknowledged before the read.
+    for (const ObjectAttempt& attempt : history) {
+      if (attempt.done_before(begun)) latest = std::max(latest, attempt.begun);
+    }
+    for (const std::size_t write : shown) {
+      if (history[write].done_before(latest))
+        violation("{}/{} shows write {}, which was overwritten", bucket_, key, write);
+    }
+    const auto explains_absence = [&](const ObjectAttempt& attempt) {
+      return attempt.deletes && !attempt.refused && !attempt.done_before(latest);
+    };
+    if (shown.empty() && latest != Duration::min() && std::ranges::none_of(history, explains_absence)) {
+      violation("{}/{} is absent after an acknowledged write", bucket_, key);
+    }
+  }
+};
+
+// Each key is written once.
+class SloppyObjects final : public Checked {
+ public:
+  using Checked::Checked;
+
+  Task<> step() override {
+    if (!world_.one_in(8)) co_return;
+    Quorums sloppy;
+    sloppy.sloppy = true;
+    const std::size_t index = history_.size();
+    history_.push_back({world_.now()});
+    const auto result = co_await any_client(sloppy).put(key_in("sloppy", std::to_string(index)), "v");
+    history_[index].finish(result, world_.now(), verdict_);
+  }
+
+  Task<> audit() override {
+    for (std::size_t index = 0; index < history_.size(); ++index) {
+      const auto object = co_await any_client().get(key_in("sloppy", std::to_string(index)));
+      const bool present = object && object->live();
+      if (history_[index].done_before(world_.now()) && !present) violation("the sloppy write {} is lost", index);
+      if (history_[index].refused && present) violation("the refused sloppy write {} is there", index);
+    }
+  }
+
+ private:
+  std::vector<Attempt> history_;
+};
+
+}  // namespace
+
+std::unique_ptr<Workload> causal_objects(Cluster& cluster, Verdict& verdict) {
+  return std::make_unique<CausalObjects>(cluster, verdict);
+}
+
+std::unique_ptr<Workload> overwritten_objects(Cluster& cluster, Verdict& verdict) {
+  return std::make_unique<OverwrittenObjects>(cluster, verdict);
+}
+
+std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict) {
+  return std::make_unique<SloppyObjects>(cluster, verdict);
+}
+
+}  // namespace dendro::sim

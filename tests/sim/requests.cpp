@@ -1,0 +1,181 @@
+#include "tests/sim/requests.h"
+
+#include "storage/sensor/chunk.h"
+#include "storage/store/layout.h"
+
+namespace dendro::sim {
+namespace {
+
+Task<Result<Object>> get_at(Objects objects, Key key, Quorums quorums) { co_return co_await objects.get(key, quorums); }
+
+Task<Result<Object>> put_at(Objects objects, Key key, std::string value, std::optional<VersionVector> context,
+                            Quorums quorums) {
+  Content content{std::move(value), "text/plain"};
+  co_return co_await objects.put(key, std::move(content), context, quorums);
+}
+
+Task<Result<Object>> remove_at(Objects objects, Key key, std::optional<VersionVector> context, Quorums quorums) {
+  co_return co_await objects.remove(key, context, quorums);
+}
+
+Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vector<Point> points, std::string unit,
+                                   Quorums quorums) {
+  std::vector<Delivery> deliveries;
+  std::vector<std::uint32_t> starts;
+  for (std::uint32_t next = 0; next < points.size();) {
+    starts.push_back(next);
+    Readings readings;
+    for (; next < points.size() && day_of(points[next].first) == day_of(points[starts.back()].first) &&
+           readings.size() < limits::chunk_readings;
+         ++next) {
+      readings.push_back(points[next].first, points[next].second, 0);
+    }
+    deliveries.push_back({{serial, "1"}, unit, 0, pack_chunk(readings)});
+  }
+  const std::string name = company;
+  CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums));
+  for (Conflict& conflict : report.conflicts) conflict.reading += starts[conflict.delivery];
+  co_return report;
+}
+
+Task<Status> erase_at(Sensors sensors, std::string serial, TimeSpan span, Quorums quorums) {
+  const std::string name = company;
+  const SeriesName series{serial, "1"};
+  co_return co_await sensors.erase(name, series, span, quorums);
+}
+
+Task<Result<std::vector<QueryPiece>>> query_at(Sensors sensors, SensorQuery query) {
+  CO_TRY_ASSIGN(const auto stream, co_await sensors.query(std::move(query)));
+  for (std::vector<QueryPiece> all;;) {
+    CO_TRY_ASSIGN(const auto pieces, co_await stream->next());
+    if (pieces.empty()) co_return all;
+    all.insert(all.end(), pieces.begin(), pieces.end());
+  }
+}
+
+Task<Result<RingStatus>> status_at(Admin admin) { co_return co_await admin.status(); }
+
+Task<Result<RebalancePlan>> rebalance_at(Admin admin, std::optional<std::uint32_t> partitions) {
+  co_return co_await admin.rebalance(partitions, true);
+}
+
+Task<Status> stage_at(Admin admin, Departure how, std::string address, std::string replacement) {
+  co_return co_await admin.stage(how, address, replacement);
+}
+
+Task<Status> edit_at(Admin admin, std::string name, std::function<void(BucketSettings&)> edit) {
+  const BucketId bucket{std::string(default_type), name};
+  std::function<Status(BucketSettings&)> checked = [&](BucketSettings& settings) {
+    edit(settings);
+    return Status(ok);
+  };
+  co_return co_await admin.edit_bucket(bucket, std::move(checked));
+}
+
+}  // namespace
+
+Key key_in(std::string_view bucket, std::string_view name) { return *Key::make(default_type, bucket, name); }
+
+std::multiset<std::string> values_of(const Object& object) {
+  std::multiset<std::string> values;
+  for (const Sibling& sibling : object.siblings) {
+    if (!sibling.content.deleted) values.insert(sibling.content.value);
+  }
+  return values;
+}
+
+Task<Result<Object>> Client::get(Key key) const {
+  return cluster_.ask(machine_, [key, quorums = quorums_](Node& node, std::size_t loop) {
+    return get_at(node.objects(loop), key, quorums);
+  });
+}
+
+Task<Result<Object>> Client::put(Key key, std::string value, std::optional<VersionVector> context) const {
+  return cluster_.ask(machine_, [key, value, context, quorums = quorums_](Node& node, std::size_t loop) {
+    return put_at(node.objects(loop), key, value, context, quorums);
+  });
+}
+
+Task<Result<Object>> Client::remove(Key key, std::optional<VersionVector> context) const {
+  return cluster_.ask(machine_, [key, context, quorums = quorums_](Node& node, std::size_t loop) {
+    return remove_at(node.objects(loop), key, context, quorums);
+  });
+}
+
+Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> points, std::string unit) const {
+  return cluster_.ask(machine_, [serial, points, unit, quorums = quorums_](Node& node, std::size_t loop) {
+    return write_at(node.sensors(loop), serial, points, unit, quorums);
+  });
+}
+
+Task<Status> Client::erase(std::string serial, TimeSpan span) const {
+  return cluster_.ask(machine_, [serial, span, quorums = quorums_](Node& node, std::size_t loop) {
+    return erase_at(node.sensors(loop), serial, span, quorums);
+  });
+}
+
+Task<Result<std::vector<QueryPiece>>> Client::query(SensorQuery query) const {
+  query.company = company;
+  query.quorums = quorums_;
+  return cluster_.ask(machine_, [query](Node& node, std::size_t loop) { return query_at(node.sensors(loop), query); });
+}
+
+Task<Result<std::map<std::string, std::vector<Point>>>> Client::readings(SeriesFilter filter) const {
+  SensorQuery raw;
+  raw.filter = std::move(filter);
+  CO_TRY_ASSIGN(const auto pieces, co_await query(std::move(raw)));
+  std::map<std::string, std::vector<Point>> points;
+  Readings readings;
+  for (const QueryPiece& piece : pieces) {
+    CO_TRY(unpack_chunk(piece.chunk, readings));
+    for (std::size_t i = 0; i < readings.size(); ++i)
+      points[piece.series.serial].emplace_back(readings.times[i], readings.values[i]);
+  }
+  co_return points;
+}
+
+Task<Result<RingStatus>> Client::status() const {
+  return cluster_.ask(machine_, [](Node& node, std::size_t loop) { return status_at(node.admin(loop)); });
+}
+
+Task<Result<RebalancePlan>> Client::rebalance(std::optional<std::uint32_t> partitions) const {
+  return cluster_.ask(
+      machine_, [partitions](Node& node, std::size_t loop) { return rebalance_at(node.admin(loop), partitions); });
+}
+
+Task<Status> Client::stage(Departure how, std::string address, std::string replacement) const {
+  return cluster_.ask(
+      machine_, [=](Node& node, std::size_t loop) { return stage_at(node.admin(loop), how, address, replacement); });
+}
+
+Task<Status> Client::edit_bucket(std::string bucket, std::function<void(BucketSettings&)> edit) const {
+  return cluster_.ask(machine_, [=](Node& node, std::size_t loop) { return edit_at(node.admin(loop), bucket, edit); });
+}
+
+Task<bool> settle_ring(Cluster& cluster, std::optional<std::uint32_t> partitions) {
+  for (const Duration deadline = cluster.world.now() + 3min; cluster.world.now() < deadline;) {
+    const Client client(cluster, cluster.any_ready());
+    const auto plan = co_await client.rebalance(partitions);
+    const auto active = [](const NodeStatus& node) { return node.member.state == MemberState::active; };
+    if (plan && !plan->status.stage && plan->moves == 0 && plan->partitions_after == plan->status.partitions &&
+        std::ranges::all_of(plan->status.nodes, active)) {
+      co_return true;
+    }
+    co_await sleep(cluster.world, 300ms);
+  }
+  co_return false;
+}
+
+Document document_on(const Machine& machine) {
+  return *decode<Document>(**machine.disk->get(layout::row_in(layout::meta, "document")), "document");
+}
+
+std::map<Key, std::uint64_t> digests_on(const Machine& machine) {
+  std::map<Key, std::uint64_t> digests;
+  for (const auto& [row, value] : *machine.disk->rows()) {
+    if (row.front() == layout::heads) digests[*Key::from_bytes(row.substr(1))] = layout::decode_head(*value)->digest;
+  }
+  return digests;
+}
+
+}  // namespace dendro::sim

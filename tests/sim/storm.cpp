@@ -1,0 +1,255 @@
+#include "tests/sim/storm.h"
+
+#include <algorithm>
+
+#include "ring/topology.h"
+#include "storage/store/layout.h"
+
+namespace dendro::sim {
+namespace {
+
+constexpr Duration storm_length = 20s;
+constexpr std::size_t clients = 5;
+
+class Storm {
+ public:
+  explicit Storm(std::uint64_t seed)
+      : cluster_(seed, 3 + mix64(seed) % 3, 8U << (seed % 2), seed % 7 == 0 ? 3 : 0),
+        world_(cluster_.world),
+        loses_disks_(seed % 3 == 0) {
+    for (Machine& machine : cluster_.machines) members_.push_back(&machine);
+    workloads_.push_back(causal_objects(cluster_, verdict_));
+    workloads_.push_back(overwritten_objects(cluster_, verdict_));
+    workloads_.push_back(sensor_readings(cluster_, verdict_));
+    // A sloppy write may have a single copy, so it is not promised to outlive a disk.
+    if (!loses_disks_) workloads_.push_back(sloppy_objects(cluster_, verdict_));
+  }
+
+  Task<StormReport> run() {
+    const Client first(cluster_, members_.front());
+    const std::function<void(BucketSettings&)> allow_mult = [](BucketSettings& bucket) {
+      bucket.props.allow_mult = true;
+    };
+    const Status configured = co_await first.edit_bucket(siblings_bucket, allow_mult);
+    INVARIANT(configured);
+
+    end_ = world_.now() + storm_length;
+    TaskGroup<bool> actors(world_.scope);
+    for (std::size_t i = 0; i < clients; ++i) actors.start(client());
+    actors.start(nemesis());
+    actors.start(administrator());
+    world_.scope.spawn(supervisor());
+    while (actors.running() > 0) {
+      const bool finished = co_await actors.next();
+      if (!finished) verdict_.violations.emplace_back("a ring change did not finish");
+    }
+    co_await check_convergence();
+    for (const auto& workload : workloads_) co_await workload->audit();
+    co_return StormReport{verdict_, document_on(*members_.front()).epoch, world_.fingerprint()};
+  }
+
+  World& world() { return world_; }
+
+ private:
+  bool raging() const { return world_.now() < end_; }
+  Machine& any_member() { return *members_[world_.below(members_.size())]; }
+
+  Task<bool> client() {
+    while (raging()) {
+      co_await workloads_[world_.below(workloads_.size())]->step();
+      co_await sleep(world_, world_.up_to(world_.one_in(2) ? 2ms : 200ms));
+    }
+    co_return true;
+  }
+
+  // Starts the members that are off, as an init system would.
+  Task<> supervisor() {
+    for (;;) {
+      co_await sleep(world_, world_.up_to(raging() ? 1500ms : 200ms));
+      for (Machine* const machine : members_) {
+        if (machine != kept_off_ && !(machine == leaving_ && machine->farewell)) cluster_.start(*machine);
+      }
+    }
+  }
+
+  void calm() {
+    cluster_.cut.clear();
+    cluster_.weather = {};
+    kept_off_ = nullptr;
+    for (Machine& machine : cluster_.machines) {
+      machine.sync_fails = 0;
+      machine.dies_in_sync = false;
+      machine.disk->full = false;
+    }
+  }
+
+  void partition(bool one_way) {
+    std::set<const Machine*> side;
+    for (const Machine* const machine : members_) {
+      if (world_.one_in(2)) side.insert(machine);
+    }
+    for (const Machine* const inside : side) {
+      for (const Machine* const outside : members_) {
+        if (side.contains(outside)) continue;
+        cluster_.cut.emplace(inside, outside);
+        if (!one_way) cluster_.cut.emplace(outside, inside);
+      }
+    }
+  }
+
+  void strike() {
+    Machine& victim = any_member();
+    const std::vector<Job> faults{
+        [&] { cluster_.crash(victim, world_.one_in(2)); },
+        [&] { cluster_.crash(*(kept_off_ = &victim)); },
+        [&] { victim.dies_in_sync = true; },
+        [&] { std::ranges::for_each(members_, [](Machine* machine) { machine->dies_in_sync = true; }); },
+        [&] { victim.frozen_until = world_.now() + world_.up_to(5s); },
+        [&] { victim.skew = world_.up_to(48h) - 24h; },
+        [&] { victim.sync_fails = 1 + world_.below(5); },
+        [&] { victim.disk->full = true; },
+        [&] { partition(world_.one_in(2)); },
+        [&] { cluster_.cut.emplace(&victim, &any_member()); },
+        [&] {
+          cluster_.weather = {10 + world_.below(200), 5 + world_.below(50), 10 + world_.below(200),
+                              20 + world_.below(200)};
+        },
+    };
+    faults[world_.below(faults.size())]();
+  }
+
+  // Storms have lulls, in which ring changes and reaping get on.
+  Task<bool> nemesis() {
+    const Duration pace = 300ms + world_.up_to(4s);
+    while (raging()) {
+      co_await sleep(world_, std::min(end_ - world_.now(), world_.up_to(pace)));
+      world_.one_in(3) ? calm() : strike();
+    }
+    calm();
+    co_return true;
+  }
+
+  Machine& enlist() {
+    Machine& machine = cluster_.add_machine();
+    members_.push_back(&machine);
+    return machine;
+  }
+
+  Task<> await_ready(const Machine& machine) {
+    while (!machine.process || !machine.process->ready()) co_await sleep(world_, 100ms);
+  }
+
+  Task<> stage(Departure how, const Machine& machine, std::string replacement) {
+    for (;;) {
+      const Client client(cluster_, cluster_.any_ready());
+      const Status staged = co_await client.stage(how, machine.address, replacement);
+      if (staged || staged.error().code == Errc::not_found) co_return;
+      co_await sleep(world_, 300ms);
+    }
+  }
+
+  Task<> lose_disk(Machine& machine, bool comes_back) {
+    std::erase(members_, &machine);
+    cluster_.crash(machine, world_.one_in(2));
+    while (machine.process) co_await sleep(world_, 1ms);
+    machine.disk = std::make_unique<MemoryEngine>();
+    if (!comes_back) co_return co_await stage(Departure::remove, machine, "");
+    members_.push_back(&machine);
+    co_await await_ready(machine);
+  }
+
+  // Makes one change to the ring at a time, and loses at most one disk between two settled rings.
+  Task<bool> administrator() {
+    for (;;) {
+      co_await sleep(world_, world_.up_to(12s));
+      if (!raging()) co_return true;
+      std::optional<std::uint32_t> partitions;
+      const std::size_t choice = world_.below(loses_disks_ ? 6 : 4);
+      if (choice == 0 || (choice == 1 && members_.size() > 3)) {
+        if (choice == 1) {
+          co_await stage(Departure::leave, *(leaving_ = &any_member()), "");
+        } else if (members_.size() < 7) {
+          co_await await_ready(enlist());
+        }
+      } else if (choice == 2) {
+        leaving_ = &any_member();
+        const Machine& successor = enlist();
+        co_await await_ready(successor);
+        co_await stage(Departure::replace, *leaving_, successor.address);
+      } else if (choice == 3) {
+        partitions = 8U << world_.below(3);
+      }
+      if (loses_disks_ && leaving_ == nullptr && (choice > 3 || world_.one_in(2))) {
+        const Client client(cluster_, cluster_.any_ready());
+        static_cast<void>(co_await client.rebalance(partitions));  // So that the disk may go in the middle of a change.
+        co_await sleep(world_, world_.up_to(500ms));
+        const bool comes_back = members_.size() <= 3 || world_.one_in(2);
+        co_await lose_disk(any_member(), comes_back);
+        const bool mended = co_await settle_ring(cluster_);
+        if (!mended) co_return false;
+      }
+      const bool settled = co_await settle_ring(cluster_, partitions);
+      if (!settled) co_return false;
+      std::erase(members_, std::exchange(leaving_, nullptr));
+    }
+  }
+
+  // Empty if every member has the same document, all of its keys and no others, and nothing left to tidy.
+  std::string find_divergence() const {
+    const Topology topology(document_on(*members_.front()));
+    std::map<NodeId, std::map<Key, std::uint64_t>> held;
+    for (const Member& member : topology.document().members) {
+      const Machine& machine = **std::ranges::find(members_, member.address, &Machine::address);
+      if (!machine.process || document_on(machine).ring != topology.document().ring)
+        return member.address + " is off or behind";
+      for (const auto& [row, value] : *machine.disk->rows()) {
+        if (row.front() == layout::tombstones || row.front() == layout::log)
+          return member.address + " keeps a tombstone or a log";
+      }
+      held[member.id] = digests_on(machine);
+    }
+    for (const auto& [node, digests] : held) {
+      for (const auto& [key, digest] : digests) {
+        if (!topology.owns(node, key)) return fmt::format("{} was not handed off", key.name());
+        for (const NodeId owner : topology.owners(key)) {
+          const auto theirs = held[owner].find(key);
+          if (theirs == held[owner].end() || theirs->second != digest)
+            return fmt::format("the replicas of {} differ", key.name());
+        }
+      }
+    }
+    return {};
+  }
+
+  Task<> check_convergence() {
+    co_await sleep(world_, 13s);  // The last late frames arrive.
+    for (const Duration deadline = world_.now() + 2min; !find_divergence().empty();) {
+      if (world_.now() > deadline) co_return verdict_.violations.push_back("no convergence: " + find_divergence());
+      co_await sleep(world_, 1s);
+    }
+    co_await sleep(world_, 1s);
+    const std::uint64_t listings = cluster_.requests_sent[MessageType::list];
+    co_await sleep(world_, cluster_.timing.anti_entropy + 500ms);
+    if (cluster_.requests_sent[MessageType::list] != listings)
+      verdict_.violations.emplace_back("equal replicas go on repairing");
+  }
+
+  Verdict verdict_;
+  std::vector<std::unique_ptr<Workload>> workloads_;
+  Cluster cluster_;
+  World& world_;
+  bool loses_disks_;
+  Duration end_{};
+  std::vector<Machine*> members_;
+  Machine* kept_off_ = nullptr;
+  Machine* leaving_ = nullptr;
+};
+
+}  // namespace
+
+StormReport run_storm(std::uint64_t seed) {
+  Storm storm(seed);
+  return storm.world().finish(storm.run());
+}
+
+}  // namespace dendro::sim

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "storage/engine/engine.h"
+
+namespace dendro {
+
+// An engine in memory, for one thread, whose syncs a test can delay, fail or cut short.
+class MemoryEngine final : public Engine {
+ public:
+  using Rows = std::map<std::string, Row, std::less<>>;
+  enum class Sync : std::uint8_t { succeeds, fails_unwritten, fails_written };
+
+  // Runs inside commit(), while the batch is neither readable nor durable.
+  std::function<Sync()> on_sync = [] { return Sync::succeeds; };
+  std::function<bool()> cache_hits = [] { return true; };
+  bool full = false;
+
+  std::shared_ptr<const Rows> rows() const { return rows_; }
+
+  Result<Row> get(std::string_view key) override {
+    const auto found = rows_->find(key);
+    return found == rows_->end() ? Row() : found->second;
+  }
+
+  std::optional<Row> peek(std::string_view key) override {
+    return cache_hits() ? std::optional(*get(key)) : std::nullopt;
+  }
+
+  std::unique_ptr<Cursor> cursor() override { return std::make_unique<RowsCursor>(rows_); }
+
+  Status commit(const Batch& batch) override {
+    const Sync sync = failed_ ? Sync::fails_unwritten : on_sync();
+    if (batch.basis && batch.basis != recoveries_) return error(Errc::storage, "the engine has just recovered");
+    if (sync == Sync::succeeds && !failed_) {
+      write(batch);
+      return ok;
+    }
+    if (sync == Sync::fails_written && !failed_) limbo_ = batch;
+    failed_ = true;
+    return error(Errc::storage, "the sync failed");
+  }
+
+  // Ends a failure, as reopening the database does.
+  void recover() {
+    if (!std::exchange(failed_, false)) return;
+    write(std::exchange(limbo_, {}));
+    ++recoveries_;
+  }
+  std::uint64_t recoveries() const override { return recoveries_; }
+
+  Status accepts_writes() override {
+    return full || failed_ ? error(Errc::storage, "the disk is full or failing") : Status(ok);
+  }
+
+  std::uint64_t size(std::string_view from, std::string_view to) override {
+    std::uint64_t bytes = 0;
+    for (auto row = rows_->lower_bound(from); row != rows_->end() && row->first < to; ++row) {
+      bytes += row->first.size() + row->second->size();
+    }
+    return bytes;
+  }
+
+  void compact() override {}
+
+ private:
+  class RowsCursor final : public Cursor {
+   public:
+    explicit RowsCursor(std::shared_ptr<const Rows> rows) : rows_(std::move(rows)), at_(rows_->end()) {}
+    void seek(std::string_view key) override { at_ = rows_->lower_bound(key); }
+    void next() override { ++at_; }
+    bool valid() const override { return at_ != rows_->end(); }
+    std::string_view key() const override { return at_->first; }
+    std::string_view value() const override { return *at_->second; }
+    Status status() const override { return ok; }
+
+   private:
+    std::shared_ptr<const Rows> rows_;
+    Rows::const_iterator at_;
+  };
+
+  void write(const Batch& batch) {
+    if (rows_.use_count() > 1) rows_ = std::make_shared<Rows>(*rows_);
+    for (const Batch::Change& change : batch.changes) {
+      if (change.value) {
+        (*rows_)[change.key] = change.value;
+      } else {
+        rows_->erase(change.key);
+      }
+    }
+  }
+
+  std::shared_ptr<Rows> rows_ = std::make_shared<Rows>();
+  bool failed_ = false;
+  Batch limbo_;
+  std::uint64_t recoveries_ = 0;
+};
+
+}  // namespace dendro
