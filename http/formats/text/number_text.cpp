@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstring>
 
 namespace dendro {
 namespace {
@@ -58,22 +57,20 @@ char* ValuePrinter::print(char* out, double value) {
     return end;
   }
 
-  // Fixed-size copies, from a buffer in which zeros precede the digits.
-  constexpr std::size_t copied = 16;
-  std::array<char, 3 * copied> text{};
-  text.fill('0');
-  const char* const end = std::to_chars(text.data() + copied, text.data() + 2 * copied, digits).ptr;
-  const char* const mark = end - places_;
-  const char* const first = std::min<const char*>(text.data() + copied, mark - 1);
+  const auto whole = static_cast<std::int64_t>(size);
+  auto fraction = static_cast<std::uint64_t>(digits - whole * static_cast<std::int64_t>(powers_of_ten[places_]));
   *out = '-';
-  out += value < 0 ? 1 : 0;
-  std::memcpy(out, first, copied);
-  out += mark - first;
+  out = std::to_chars(out + (value < 0 ? 1 : 0), out + room, whole).ptr;
   *out = '.';
-  std::memcpy(out + 1, mark, copied);
-  std::size_t places = places_;
-  while (places > 0 && mark[places - 1] == '0') --places;
-  return out + (places > 0 ? places + 1 : 0);
+  // Trailing zeros are counted without a branch, which noise would make unpredictable.
+  std::uint64_t seen = 0;
+  unsigned kept = 0;
+  for (char* digit = out + places_; digit != out; --digit, fraction /= 10) {
+    *digit = static_cast<char>('0' + fraction % 10);
+    seen |= fraction % 10;
+    kept += static_cast<unsigned>(seen != 0);
+  }
+  return out + kept + static_cast<unsigned>(kept != 0);
 }
 
 }  // namespace dendro
