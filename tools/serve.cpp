@@ -59,7 +59,7 @@ class Serve final : public Command {
     TRY_ASSIGN(auto host, Host::start({data_, *address, join_, zone_, threads_}, ready));
     signals.wait();
     host.reset();
-    TRY(outcome);
+    if (!outcome) return outcome.error();
     spdlog::info("stopped");
     return Exit::done;
   }

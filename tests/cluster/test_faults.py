@@ -55,7 +55,7 @@ class FaultTest(unittest.TestCase):
         self.addCleanup(self.stop_load)
 
     def start_load(self, nodes):
-        self.clients = [Client(number, list(nodes)) for number in range(6)]
+        self.clients = [Client(number, nodes) for number in range(6)]
         for client in self.clients:
             client.start()
         self.let_load_run()
@@ -83,7 +83,7 @@ class FaultTest(unittest.TestCase):
 
     def test_reads_and_writes_go_on_after_any_one_node_is_killed(self):
         for victim in self.nodes:
-            self.start_load(node for node in self.nodes if node is not victim)
+            self.start_load([node for node in self.nodes if node is not victim])
             victim.kill()
             self.let_load_run()
             victim.start()

@@ -126,7 +126,7 @@ class ObjectTest(SharedClusterTest):
 
     def test_a_bad_write_is_told_why_and_stores_nothing(self):
         for path, headers, status, cause in [
-            (self.path + "?w=4", {}, 400, "n_val"),
+            (self.path + "?w=4", {}, 400, "n value of 3: w is 4"),
             (self.path + "?pw=400", {}, 400, "pw query parameter is 400"),
             (self.path + "?dw=most", {}, 400, "dw query parameter must be an integer"),
             (self.path + "?returnbody=yes", {}, 400, "returnbody query parameter must be true or false"),

@@ -101,9 +101,10 @@ TEST_CASE_FIXTURE(OnDisk, "a cursor sees the rows as they were when it was made"
 
 TEST_CASE_FIXTURE(OnDisk, "each of many concurrent commits can be read once it returns") {
   std::atomic<int> wrong = 0;
-  std::vector<std::jthread> threads(8);
-  for (std::size_t index = 0; index < threads.size(); ++index) {
-    threads[index] = std::jthread([&, key = "h" + std::to_string(index)] {
+  std::vector<std::jthread> threads;
+  threads.reserve(8);
+  for (int index = 0; index < 8; ++index) {
+    threads.emplace_back([&, key = "h" + std::to_string(index)] {
       for (int step = 0; step < 50; ++step) {
         if (!put(key, std::to_string(step)) || get(key) != std::to_string(step)) ++wrong;
       }
