@@ -22,8 +22,10 @@ RingStatus describe(const Document& document, const Ring& after, const Keeper::R
     const auto report = reports.find(member.id);
     if (report == reports.end()) continue;
     NodeReport& shown = status.nodes.back().report.emplace(report->second.shown);
-    shown.handing_off =
-        shown.handing_off || report->second.fence < document.fence;  // It has yet to learn what to give up.
+    // It has yet to learn what to give up, or to be let go.
+    const bool pending =
+        report->second.fence < document.fence || (is_departing(document, member) && shown.waiting_for.empty());
+    shown.handing_off = shown.handing_off || pending;
   }
   return status;
 }

@@ -18,7 +18,7 @@ bool stays(const Member& member) { return member.state == MemberState::active ||
 Status stage_exit(Document& document, NodeId id, MemberState state) {
   Member* const member = document.find(id);
   if (member == nullptr || member->state == MemberState::removing) return ok;
-  if (member->state == MemberState::joining && !has_data(document, id)) {
+  if (!has_data(document, id) && (member->state == MemberState::joining || state == MemberState::removing)) {
     std::erase_if(document.members, [&](const Member& other) { return other.id == id; });
     return ok;
   }
@@ -32,8 +32,9 @@ Status stage_exit(Document& document, NodeId id, MemberState state) {
 void finish_change(Document& document, Ring target) {
   document.ring = std::move(target);
   document.change.reset();
-  std::erase_if(document.members,
-                [&](const Member& member) { return !stays(member) && !has_data(document, member.id); });
+  std::erase_if(document.members, [&](const Member& member) {
+    return member.state == MemberState::removing && !has_data(document, member.id);
+  });
   for (Member& member : document.members) {
     if (member.state != MemberState::joining || !has_data(document, member.id)) continue;
     member.state = MemberState::active;
@@ -46,7 +47,10 @@ void finish_change(Document& document, Ring target) {
 std::vector<NodeId> voters_of(const Document& document) {
   std::vector<NodeId> voters;
   for (const Member& member : document.members) {
-    if (member.state == MemberState::active || member.state == MemberState::leaving) voters.push_back(member.id);
+    if (member.state == MemberState::active ||
+        (member.state == MemberState::leaving && has_data(document, member.id))) {
+      voters.push_back(member.id);
+    }
   }
   return voters;
 }
@@ -130,10 +134,18 @@ Result<Ring> plan_ring(const Document& document, std::optional<std::uint32_t> pa
 
 void begin_change(Document& document, Ring target) {
   const bool under_way = document.change && document.change->target == target;
-  if (under_way || (!document.change && target == document.ring && std::ranges::all_of(document.members, stays)))
-    return;
+  if (under_way || (!document.change && target == document.ring)) return;
   document.change = RingChange{std::move(target), ChangeStage::copying};
   document.fence = document.epoch;
+}
+
+bool is_departing(const Document& document, const Member& member) {
+  return member.state == MemberState::leaving && !has_data(document, member.id);
+}
+
+void release(Document& document, NodeId id) {
+  const Member* const member = document.find(id);
+  if (member != nullptr && is_departing(document, *member)) std::erase(document.members, Member(*member));
 }
 
 void advance_change(Document& document, std::uint64_t fence) {

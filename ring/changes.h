@@ -29,6 +29,9 @@ Status stage_replace(Document& document, NodeId old_id, NodeId new_id);
 Result<Ring> plan_ring(const Document& document, std::optional<std::uint32_t> partitions);
 // Does nothing if there is nothing to change.
 void begin_change(Document& document, Ring target);
+// True for a leaving member that the ring no longer uses. It stays a member until it has handed off all that it holds.
+bool is_departing(const Document& document, const Member& member);
+void release(Document& document, NodeId id);
 // Moves a change on from the stage that began at `fence`.
 void advance_change(Document& document, std::uint64_t fence);
 

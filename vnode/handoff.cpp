@@ -20,7 +20,7 @@ bool same_placement(const Document& a, const Document& b) {
 
 bool Handoff::current(const Basis& basis) {
   const auto topology = site_.topology();
-  return basis.foreign_writes == site_.view.foreign_writes &&
+  return basis.foreign_writes == site_.view.foreign_writes && basis.recoveries == site_.store.engine().recoveries() &&
          (basis.topology->fence() == topology->fence() ||
           same_placement(basis.topology->document(), topology->document()));
 }
@@ -34,7 +34,7 @@ Task<> Handoff::run() {
   std::uint64_t foreign_writes_when_clean = 0;
   for (int backoff = 1;; backoff = clean_ ? 1 : std::min(2 * backoff, backoff_max)) {
     if (!clean_since()) {
-      const Basis basis{site_.topology(), site_.view.foreign_writes};
+      const Basis basis{site_.topology(), site_.view.foreign_writes, site_.store.engine().recoveries()};
       const Status passed = co_await pass(*basis.topology);
       const bool hindered = !passed && passed.error().code != Errc::stale_epoch;
       waiting_for_ = hindered ? passed.error().message : "";

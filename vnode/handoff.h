@@ -26,6 +26,7 @@ class Handoff {
   struct Basis {
     std::shared_ptr<const Topology> topology;
     std::uint64_t foreign_writes = 0;
+    std::uint64_t recoveries = 0;  // A write that failed may turn up at one.
   };
 
   bool current(const Basis& basis);

@@ -6,6 +6,11 @@
 #include "base/limits.h"
 
 namespace dendro {
+namespace {
+
+constexpr std::size_t links_remembered = 16 * limits::members_max;
+
+}  // namespace
 
 const std::shared_ptr<const Topology>& Peers::topology() {
   if ((topology_ ? topology_->document().epoch : 0) == view_.epoch()) return topology_;
@@ -45,7 +50,6 @@ void Peers::tick() {
     return call.deadline <= now_ || std::ranges::count(silent, call.to) > 0;
   };
   fail_calls(overdue, Errc::unknown, "does not answer");
-  std::erase_if(callers_, [&](const auto& caller) { return now_ - caller.second.heard_at > ticks(timing_.pull); });
   loop_.after(timing_.tick, [this] { tick(); });
 }
 
@@ -147,10 +151,12 @@ void Peers::on_request(LinkId link, std::string_view frame) {
     return;
   }
   const Incoming incoming{*header, link};
-  if (header->type == MessageType::update) {  // The one message that must not run twice.
-    Caller& caller = callers_[link];
-    if (header->call <= caller.last_call) return respond(incoming, error(Errc::unknown, "a write came out of order"));
-    caller = {header->call, now_};
+  // A write must not run twice, nor after it was refused.
+  if (header->type == MessageType::update || header->type == MessageType::apply) {
+    std::uint64_t& last = last_writes_[link];
+    if (header->call <= last) return respond(incoming, error(Errc::unknown, "a write came out of order"));
+    last = header->call;
+    if (last_writes_.size() > links_remembered) last_writes_.erase(last_writes_.begin());
   }
   if (const auto peer = peers_.find(header->from); peer != peers_.end()) {
     if (peer->second.down && peer->second.pinged_at != now_) ping(peer->first, peer->second);

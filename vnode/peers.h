@@ -67,10 +67,6 @@ class Peers final : public FrameReceiver {
     std::uint64_t deadline = 0;
     Callback callback;
   };
-  struct Caller {
-    std::uint64_t last_call = 0;
-    std::uint64_t heard_at = 0;
-  };
 
   std::uint64_t ticks(Duration duration) const { return static_cast<std::uint64_t>(duration / timing_.tick); }
   void tick();
@@ -91,7 +87,7 @@ class Peers final : public FrameReceiver {
   std::map<NodeId, Peer> peers_;
   std::string addressee_;  // Of the calls by address.
   std::unordered_map<std::uint64_t, Call> calls_;
-  std::unordered_map<LinkId, Caller> callers_;
+  std::map<LinkId, std::uint64_t> last_writes_;  // The call of the last write on each of the newest links.
   std::uint64_t next_call_ = 1;
   std::uint64_t now_ = 0;
   std::string header_;

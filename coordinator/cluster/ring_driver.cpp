@@ -15,8 +15,6 @@ bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports)
     const auto report = reports.find(member.id);
     if (report == reports.end()) continue;
     if (report->second.fence != document.fence || (copying && !report->second.copied)) return false;
-    // A node that is about to go must first deliver what it took as a stand-in.
-    if (!copying && member.state == MemberState::leaving && !report->second.clean_since) return false;
   }
   const auto reported = [&](const Replicas& nodes) {
     return static_cast<std::size_t>(
@@ -32,15 +30,26 @@ Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer) {
   for (;;) {
     co_await sleep(site.loop, site.timing.poll);
     const auto topology = site.topology();
-    if (!topology->document().change) continue;
-    const std::vector<NodeId> voters = voters_of(topology->document());
+    const Document& current = topology->document();
+    std::vector<NodeId> departing;
+    for (const Member& member : current.members) {
+      if (is_departing(current, member) && site.peers.up(member.id)) departing.push_back(member.id);
+    }
+    if (!current.change && departing.empty()) continue;
+    const std::vector<NodeId> voters = voters_of(current);
     const auto driver = std::ranges::find_if(voters, [&](NodeId voter) { return site.peers.up(voter); });
     if (driver == voters.end() || *driver != site.self()) continue;
 
     const Keeper::Reports reports = co_await keeper.gather_reports();
-    if (!stage_is_complete(*topology, reports)) continue;
-    DocumentEdit advance = [fence = topology->fence()](Document& document) {
-      advance_change(document, fence);
+    const bool complete = current.change && stage_is_complete(*topology, reports);
+    std::erase_if(departing, [&](NodeId node) {
+      const auto report = reports.find(node);
+      return report == reports.end() || report->second.fence != current.fence || !report->second.clean_since;
+    });
+    if (!complete && departing.empty()) continue;
+    DocumentEdit advance = [&](Document& document) {
+      for (const NodeId node : departing) release(document, node);
+      if (complete) advance_change(document, current.fence);
       return Status(ok);
     };
     static_cast<void>(co_await proposer.propose(std::move(advance)));  // The next poll tries again.

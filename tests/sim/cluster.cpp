@@ -1,8 +1,26 @@
 #include "tests/sim/cluster.h"
 
 #include "base/log.h"
+#include "storage/store/layout.h"
 
 namespace dendro::sim {
+namespace {
+
+void trace_write(const World& world, const Machine& machine, const Batch& batch) {
+  for (const auto& [row, value] : batch.changes) {
+    if (row.front() == layout::heads) {
+      const Key key = *Key::from_bytes(row.substr(1));
+      world.trace("{} stores {}/{} as {:x}", machine.address, key.bucket(), key.name(),
+                  value ? layout::decode_head(*value)->digest : 0);
+    } else if (row == layout::row_in(layout::meta, "document")) {
+      const Document document = *decode<Document>(*value, "document");
+      world.trace("{} adopts epoch {}, fence {}, {} members, stage {}", machine.address, document.epoch, document.fence,
+                  document.members.size(), document.change ? static_cast<int>(document.change->stage) : -1);
+    }
+  }
+}
+
+}  // namespace
 
 // One loop of a process, with its links.
 class Process::Strand final : public Loop, public Network {
@@ -214,6 +232,9 @@ Machine* Cluster::any_ready() {
 void Cluster::start(Machine& machine) {
   if (machine.process) return;
   const Machine* const seed = any_ready();
+  world.trace("{} starts", machine.address);
+  if (World::tracing)
+    machine.disk->on_write = [this, &machine](const Batch& batch) { trace_write(world, machine, batch); };
   machine.disk->recover();
   machine.frozen_until = {};
   machine.farewell.reset();
@@ -227,6 +248,7 @@ void Cluster::start(Machine& machine) {
 
 void Cluster::crash(Machine& machine, bool announced) {
   if (!machine.process || !machine.process->alive()) return;
+  world.trace("{} stops{}", machine.address, machine.farewell ? ": " + machine.farewell->message : "");
   machine.process->die(announced);
   world.post([this, &machine] { bury(machine); });
 }

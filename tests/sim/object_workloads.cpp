@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "tests/sim/history.h"
@@ -49,6 +51,7 @@ class ObjectWorkload : public Checked {
       if (value != value_of(write)) violation("{}/{} returned a damaged value", bucket_, key);
       if (history_[key].at(write).refused) violation("{}/{} returned the refused write {}", bucket_, key, write);
     }
+    world_.trace("{}/{} read since {} ns: {}", bucket_, key, begun.count(), fmt::join(writes_in(object), " "));
     check(key, writes_in(object), begun);
     co_return object;
   }
@@ -61,6 +64,8 @@ class ObjectWorkload : public Checked {
     auto request =
         attempt.deletes ? client.remove(key_at(key), context) : client.put(key_at(key), value_of(index), context);
     const auto result = co_await request;
+    world_.trace("{}/{} {} {} since {} ns: {}", bucket_, key, attempt.deletes ? "delete" : "put", index,
+                 attempt.begun.count(), result ? "done" : result.error().message);
     history_[key][index].finish(result, world_.now(), verdict_);
   }
 

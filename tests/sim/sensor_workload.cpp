@@ -82,6 +82,8 @@ class SensorReadings final : public Checked {
       attempts.push_back(series.deliveries[point].emplace_back(std::make_shared<Attempt>(Attempt{world_.now()})));
     }
     const auto report = co_await any_client().write(serial_of(index), points);
+    world_.trace("{} write of {} at {} since {} ns: {}", serial_of(index), points.front().second, points.front().first,
+                 attempts.front()->begun.count(), report ? "done" : report.error().message);
     Verdict uncounted;
     for (const auto& attempt : attempts)
       attempt->finish(report, world_.now(), attempt == attempts.front() ? verdict_ : uncounted);
@@ -97,6 +99,8 @@ class SensorReadings final : public Checked {
     erasure.span.from = any_time();
     erasure.span.to = erasure.span.from + static_cast<Nanos>(1 + world_.below(ticks / 2)) * tick;
     const Status erased = co_await any_client().erase(serial_of(index), erasure.span);
+    world_.trace("{} erase from {} to {} since {} ns: {}", serial_of(index), erasure.span.from, erasure.span.to,
+                 erasure.begun.count(), erased ? "done" : erased.error().message);
     erasure.finish(erased, world_.now(), verdict_);
   }
 

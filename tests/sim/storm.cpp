@@ -73,6 +73,7 @@ class Storm {
   }
 
   void calm() {
+    world_.trace("calm");
     cluster_.cut.clear();
     cluster_.weather = {};
     kept_off_ = nullptr;
@@ -115,7 +116,9 @@ class Storm {
                               20 + world_.below(200)};
         },
     };
-    faults[world_.below(faults.size())]();
+    const std::size_t fault = world_.below(faults.size());
+    world_.trace("fault {} strikes {}", fault, victim.address);
+    faults[fault]();
   }
 
   // Storms have lulls, in which ring changes and reaping get on.
@@ -143,7 +146,8 @@ class Storm {
     for (;;) {
       const Client client(cluster_, cluster_.any_ready());
       const Status staged = co_await client.stage(how, machine.address, replacement);
-      if (staged || staged.error().code == Errc::not_found) co_return;
+      world_.trace("staging the departure of {}: {}", machine.address, staged ? "done" : staged.error().message);
+      if (staged || (staged.error().code == Errc::not_found && !raging())) co_return;
       co_await sleep(world_, 300ms);
     }
   }
@@ -152,6 +156,7 @@ class Storm {
     std::erase(members_, &machine);
     cluster_.crash(machine, world_.one_in(2));
     while (machine.process) co_await sleep(world_, 1ms);
+    world_.trace("{} loses its disk", machine.address);
     machine.disk = std::make_unique<MemoryEngine>();
     if (!comes_back) co_return co_await stage(Departure::remove, machine, "");
     members_.push_back(&machine);
@@ -199,22 +204,23 @@ class Storm {
     const Topology topology(document_on(*members_.front()));
     std::map<NodeId, std::map<Key, std::uint64_t>> held;
     for (const Member& member : topology.document().members) {
-      const Machine& machine = **std::ranges::find(members_, member.address, &Machine::address);
+      const Machine& machine = *std::ranges::find(cluster_.machines, member.address, &Machine::address);
       if (!machine.process || document_on(machine).ring != topology.document().ring)
         return member.address + " is off or behind";
       for (const auto& [row, value] : *machine.disk->rows()) {
         if (row.front() == layout::tombstones || row.front() == layout::log)
-          return member.address + " keeps a tombstone or a log";
+          return member.address + " keeps a " + (row.front() == layout::log ? "log" : "tombstone");
       }
       held[member.id] = digests_on(machine);
     }
+    const auto address = [&](NodeId node) { return topology.document().find(node)->address; };
     for (const auto& [node, digests] : held) {
       for (const auto& [key, digest] : digests) {
-        if (!topology.owns(node, key)) return fmt::format("{} was not handed off", key.name());
+        if (!topology.owns(node, key)) return fmt::format("{} keeps {}/{}", address(node), key.bucket(), key.name());
         for (const NodeId owner : topology.owners(key)) {
           const auto theirs = held[owner].find(key);
           if (theirs == held[owner].end() || theirs->second != digest)
-            return fmt::format("the replicas of {} differ", key.name());
+            return fmt::format("{} and {} differ on {}/{}", address(node), address(owner), key.bucket(), key.name());
         }
       }
     }

@@ -12,10 +12,11 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
   return text == nullptr ? fallback : std::stoull(text);
 }
 
-// DENDRO_SEED is the first seed, and DENDRO_SEEDS how many to run.
+// DENDRO_SEED is the first seed, and DENDRO_SEEDS how many to run. DENDRO_TRACE=1 prints what happens.
 TEST_CASE("the promises hold through faults and ring changes, and the replicas converge") {
   const std::uint64_t first = setting("DENDRO_SEED", 1);
   const std::uint64_t count = setting("DENDRO_SEEDS", 300);
+  World::tracing = setting("DENDRO_TRACE", 0) != 0;
   Verdict total;
   std::uint64_t epochs = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
@@ -27,6 +28,7 @@ TEST_CASE("the promises hold through faults and ring changes, and the replicas c
     total.reads += report.verdict.reads;
     epochs += report.epochs;
   }
+  World::tracing = false;
   MESSAGE(count, " seeds: ", total.acknowledged, " acknowledged writes, ", total.unknown, " of unknown outcome, ",
           total.reads, " checked reads, ", epochs, " epochs");
   CHECK(total.acknowledged > 0);

@@ -1,6 +1,8 @@
 // The simulator's one clock, one queue of events and one source of chance.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "base/await.h"
@@ -45,6 +47,14 @@ class World final : public Loop {
     for (const Duration deadline = now_ + 1h; !result; run_for(1ms)) INVARIANT(now_ < deadline);
     return std::move(*result);
   }
+
+  template <class... Args>
+  void trace(fmt::format_string<Args...> format, Args&&... args) const {
+    if (tracing)
+      fmt::print("{:9.4f} {}\n", std::chrono::duration<double>(now_).count(),
+                 fmt::format(format, std::forward<Args>(args)...));
+  }
+  static inline bool tracing = false;
 
   // Differs between two runs that differed in any way.
   std::uint64_t fingerprint() const { return mix64(state_ + mix64(steps_)); }

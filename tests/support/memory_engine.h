@@ -16,6 +16,7 @@ class MemoryEngine final : public Engine {
   // Runs inside commit(), while the batch is neither readable nor durable.
   std::function<Sync()> on_sync = [] { return Sync::succeeds; };
   std::function<bool()> cache_hits = [] { return true; };
+  std::function<void(const Batch&)> on_write = [](const Batch& /*batch*/) {};
   bool full = false;
 
   std::shared_ptr<const Rows> rows() const { return rows_; }
@@ -82,6 +83,7 @@ class MemoryEngine final : public Engine {
   };
 
   void write(const Batch& batch) {
+    on_write(batch);
     if (rows_.use_count() > 1) rows_ = std::make_shared<Rows>(*rows_);
     for (const Batch::Change& change : batch.changes) {
       if (change.value) {
