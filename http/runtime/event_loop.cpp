@@ -1,13 +1,12 @@
 #include "http/runtime/event_loop.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/invariant.h"
 #include "base/limits_http.h"
+#include "http/runtime/thread.h"
 
 namespace dendro {
 namespace {
@@ -63,7 +62,7 @@ EventLoop::~EventLoop() {
 
 void EventLoop::start() {
   thread_ = std::thread([this] {
-    pthread_setname_np(pthread_self(), "loop");
+    set_up_thread("loop");
     current_loop = this;
     uv_run(&loop_, UV_RUN_DEFAULT);
   });
@@ -87,11 +86,12 @@ void EventLoop::post(Job job) {
     posted_.push_back(std::move(job));
     if (!std::exchange(needs_waking_, false) || current_loop == this) return;
   }
-  if (current_loop == nullptr) {
-    uv_async_send(&wake_);
-  } else {
-    current_loop->to_wake_.push_back(this);
-  }
+  wake_late([this] { uv_async_send(&wake_); });
+}
+
+void EventLoop::wake_late(Job wakeup) {
+  if (current_loop == nullptr) return wakeup();
+  current_loop->wakeups_.push_back(std::move(wakeup));
 }
 
 void EventLoop::after(Duration delay, Job job) {
@@ -112,8 +112,6 @@ void EventLoop::set_deadline(LoopClient& client, Duration deadline) {
 
 void EventLoop::end_turn() {
   for (int round = 0; round < rounds_per_turn && run_posted();) ++round;
-  for (EventLoop* other : to_wake_) uv_async_send(&other->wake_);
-  to_wake_.clear();
 
   decltype(at_turn_end_) clients;
   clients.swap(at_turn_end_);
@@ -122,9 +120,11 @@ void EventLoop::end_turn() {
     clients.pop_front();
     client.on_turn_end();
   }
+  for (const Job& wakeup : wakeups_) wakeup();
+  wakeups_.clear();
 
   const std::lock_guard lock(mutex_);
-  needs_waking_ = posted_.empty() && at_turn_end_.empty() && to_wake_.empty();
+  needs_waking_ = posted_.empty() && at_turn_end_.empty();
   if (needs_waking_) {
     uv_idle_stop(&busy_);
   } else {

@@ -52,6 +52,10 @@ class EventLoop final : public Loop {
   void post(Job job) override;
   void after(Duration delay, Job job) override;
 
+  // Runs `wakeup` at the end of the turn if this thread is a loop's, and else at once. A thread that is woken late
+  // finds all of the turn's work waiting, so it needs one switch, and one sync, for it all.
+  static void wake_late(Job wakeup);
+
   uv_loop_t* handle() { return &loop_; }
   // Shared by all sockets, so that an idle one holds no buffer.
   std::span<char> read_buffer() { return read_buffer_; }
@@ -91,7 +95,7 @@ class EventLoop final : public Loop {
   ClientList<&LoopClient::turn_end_hook_> at_turn_end_;
   ClientList<&LoopClient::deadline_hook_> with_deadlines_;
   std::vector<Job> running_;
-  std::vector<EventLoop*> to_wake_;  // Loops that this turn posted to. Waking them late gives them more to do at once.
+  std::vector<Job> wakeups_;
 
   std::mutex mutex_;
   std::vector<Job> posted_;

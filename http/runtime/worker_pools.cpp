@@ -1,6 +1,7 @@
 #include "http/runtime/worker_pools.h"
 
-#include <pthread.h>
+#include "http/runtime/event_loop.h"
+#include "http/runtime/thread.h"
 
 namespace dendro {
 
@@ -16,7 +17,7 @@ void WorkerPools::run(Pool pool, Job job) {
     const std::lock_guard lock(queue.mutex);
     queue.jobs.push_back(std::move(job));
   }
-  queue.filled.notify_one();
+  EventLoop::wake_late([&queue] { queue.filled.notify_one(); });
 }
 
 void WorkerPools::join() {
@@ -32,8 +33,10 @@ void WorkerPools::join() {
 
 void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
   for (; count > 0; --count) {
-    threads_.emplace_back(work, std::ref(queues_[static_cast<std::size_t>(pool)]));
-    pthread_setname_np(threads_.back().native_handle(), name);
+    threads_.emplace_back([this, pool, name] {
+      set_up_thread(name);
+      work(queues_[static_cast<std::size_t>(pool)]);
+    });
   }
 }
 

@@ -8,13 +8,16 @@ RowCache::RowCache(std::size_t capacity_bytes) : stripe_bytes_(capacity_bytes / 
 
 std::size_t RowCache::Entry::bytes() const {
   constexpr std::size_t allocation_overhead = 112;  // List links, the row's control block and malloc's headers.
-  return sizeof(Entry) + allocation_overhead + key.size() + (row && *row ? (*row)->capacity() : 0);
+  const std::size_t spilled = key.size() > decltype(key)::static_capacity ? key.capacity() : 0;
+  return sizeof(Entry) + allocation_overhead + spilled + (row && *row ? (*row)->capacity() : 0);
 }
 
 RowCache::Entry* RowCache::Stripe::find(std::string_view key, std::uint64_t hash) {
   const auto found = index.find(
       key, [&](std::string_view) { return hash; },
-      [&](std::string_view, const Entry& entry) { return entry.hash == hash && entry.key == key; });
+      [&](std::string_view, const Entry& entry) {
+        return entry.hash == hash && std::string_view(entry.key.data(), entry.key.size()) == key;
+      });
   return found == index.end() ? nullptr : &*found;
 }
 
@@ -62,7 +65,7 @@ void RowCache::store(Stripe& stripe, std::string_view key, std::uint64_t hash, c
   } else if (fits) {
     entry = &stripe.entries.emplace_back();
     entry->hash = hash;
-    entry->key = key;
+    entry->key.assign(key.begin(), key.end());
     stripe.index.insert(*entry);
   } else {
     return;

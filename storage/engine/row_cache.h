@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <boost/intrusive/unordered_set.hpp>
 
 #include <array>
@@ -30,9 +31,9 @@ class RowCache {
  private:
   struct Entry : boost::intrusive::unordered_set_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> {
     std::uint64_t hash = 0;
-    std::string key;
-    std::optional<Row> row;  // Empty if it has grown too large to keep.
-    bool used = false;       // Since the eviction hand last passed.
+    boost::container::small_vector<char, 48> key;  // Inline, which saves a lookup a miss of the processor's cache.
+    std::optional<Row> row;                        // Empty if it has grown too large to keep.
+    bool used = false;                             // Since the eviction hand last passed.
 
     std::size_t bytes() const;
     friend std::size_t hash_value(const Entry& entry) { return entry.hash; }
