@@ -45,7 +45,8 @@ inline constexpr std::size_t answer_parts = 64;         // or once it has read t
 inline constexpr std::size_t page_bytes = 1 * mib;      // The same for a page of a scan,
 inline constexpr std::size_t page_parts = 256;
 inline constexpr std::size_t page_entries = 4096;
-inline constexpr std::size_t page_steps = 65'536;    // which also passes over no more rows than this.
+inline constexpr std::size_t page_steps = 65'536;  // which also passes over no more rows than this.
+inline constexpr std::size_t scrub_bytes_per_second = 16 * mib;
 inline constexpr std::size_t reaped_keys = 100'000;  // In one round.
 
 // Messages between nodes

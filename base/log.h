@@ -1,4 +1,4 @@
-// The node's log, on standard error. Any thread may call.
+// The process's log. Any thread may call.
 #pragma once
 
 #include <fmt/core.h>

@@ -22,7 +22,7 @@ struct NodeReport {
   std::uint32_t transfers_done = 0;
   std::uint64_t transferred_bytes = 0;
   bool handing_off = false;  // It may still hold data that it no longer owns.
-  std::string waiting_for;   // Why its transfer or handoff is stuck. Empty if neither is.
+  std::string waiting_for;   // Why its transfer, handoff or rebuild is stuck, or what ails its disk. Usually empty.
   DENDRO_FIELDS(epoch, stored_bytes, transfers_total, transfers_done, transferred_bytes, handing_off, waiting_for)
 };
 
@@ -56,6 +56,7 @@ struct Location {
 struct BucketSettings {
   std::uint8_t n_val = limits::replicas_default;
   BucketProps props;
+  DENDRO_FIELDS(n_val, props)
 };
 
 enum class Departure : std::uint8_t { leave, remove, replace };

@@ -1,9 +1,12 @@
 #include "coordinator/node.h"
 
+#include "base/log.h"
 #include "coordinator/cluster/control.h"
 #include "ring/changes.h"
 #include "ring/claim.h"
 #include "storage/store/layout.h"
+#include "storage/store/tidy.h"
+#include "vnode/mending.h"
 #include "vnode/replica.h"
 
 namespace dendro {
@@ -41,6 +44,27 @@ Result<NodeId> load_identity(Engine& engine, Loop& loop) {
   return self;
 }
 
+Status tidy_up(Engine& engine, bool accept_loss) {
+  TRY(check_format(engine));
+  TRY_ASSIGN(const auto document, load_document(engine));
+  TRY_ASSIGN(const auto self, load_meta<NodeId>(engine, identity_row));
+  if (!document || !self) {
+    return error(
+        Errc::storage,
+        "damage to the disk has taken this node's identity; move the data folder away, and start the node with --join");
+  }
+  const bool replicated = has_other_owners(*document, *self);
+  if (!replicated && !accept_loss) {
+    return error(Errc::storage,
+                 "the database was damaged, and no other node has a copy of what it may have lost; "
+                 "give --accept-loss to serve what is left, and then restore a backup over it");
+  }
+  TRY_ASSIGN(const std::uint64_t dropped, tidy_salvaged(engine, replicated));
+  log_warning("the database was damaged and has been salvaged; {} values that were no longer whole are dropped",
+              dropped);
+  return ok;
+}
+
 }  // namespace
 
 Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions) {
@@ -50,7 +74,7 @@ Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> fo
   }
   for (Member& founder : founders) founder.state = MemberState::active;
   Ring ring = claim({}, founders, partitions);
-  Document document{cluster, 1, 1, 0, std::move(founders), std::move(ring), {}, {}};
+  Document document{cluster, 1, 1, 0, 0, std::move(founders), std::move(ring), {}, {}, {}};
   TRY(check_document(document));
   return document;
 }
@@ -97,6 +121,7 @@ std::size_t Node::write_threads(std::size_t loops) { return Store::lane_count(lo
 Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Workers& workers,
                                          const std::vector<NodeLoop>& loops) {
   Loop& first = *loops.front().loop;
+  if (engine.salvaged()) TRY(tidy_up(engine, options.accept_loss));
   TRY_ASSIGN(auto store, Store::open(engine, workers, loops.size(), static_cast<std::uint32_t>(first.random()),
                                      first.wall_clock()));
   TRY_ASSIGN(auto document, load_document(engine));
@@ -109,6 +134,7 @@ Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Wo
   TRY_ASSIGN(const auto vote, load_meta<Vote>(engine, vote_row));
 
   std::unique_ptr<Parts> parts(new Parts{std::move(options), std::move(store), ClusterView(self), {}, {}});
+  parts->view.rebuilding = engine.salvaged();
   if (document) {
     parts->view.raise_fence(document->fence);
     parts->view.publish(std::make_shared<const Topology>(std::move(*document)));
@@ -135,6 +161,8 @@ void Node::start(std::function<void(Status)> ready) {
 FrameReceiver& Node::receiver(std::size_t loop) { return parts_->shards.at(loop)->peers; }
 Objects Node::objects(std::size_t loop) { return Objects(*parts_->shards.at(loop)); }
 Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->shards.at(loop)); }
+Companies Node::companies(std::size_t loop) { return Companies(*parts_->shards.at(loop)); }
+Backups Node::backups(std::size_t loop) { return Backups(*parts_->shards.at(loop)); }
 Admin Node::admin(std::size_t loop) { return Admin(*parts_->shards.at(loop)); }
 
 }  // namespace dendro

@@ -8,6 +8,8 @@
 
 #include "base/runtime.h"
 #include "coordinator/admin.h"
+#include "coordinator/backups.h"
+#include "coordinator/companies.h"
 #include "coordinator/objects.h"
 #include "coordinator/sensors.h"
 #include "storage/engine/engine.h"
@@ -29,8 +31,10 @@ struct NodeOptions {
   std::string zone;
   std::string join;  // A member's address. Used only while the database belongs to no cluster.
   // Runs on the first loop when the node learns that it must stop for good: it has left, or its folder is an old copy.
+  // Errc::corrupt instead asks for the node to be shut down, its database salvaged, and the node opened again.
   std::function<void(Error)> retire = [](const Error& /*reason*/) {};
   Timing timing;
+  bool accept_loss = false;  // Serves from a salvaged database even if no other node has what it lost.
 };
 
 struct NodeLoop {
@@ -60,6 +64,8 @@ class Node {
   Objects objects(std::size_t loop);
   Sensors sensors(std::size_t loop);
   Admin admin(std::size_t loop);
+  Companies companies(std::size_t loop);
+  Backups backups(std::size_t loop);
 
  private:
   struct Parts;

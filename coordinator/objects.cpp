@@ -57,7 +57,7 @@ Task<Result<Written>> write_once(Site& site, const Write& write, ObjectWrite& ch
 
 Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {
   const Write write{std::span(&key, 1), quorums, change.content.deleted};
-  change.modified = site.loop.wall_clock();
+  if (change.modified == 0) change.modified = site.loop.wall_clock();
   Attempts attempts(site);
   CO_TRY_ASSIGN(Written written, co_await write_once(site, write, change, attempts));
   // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
@@ -105,6 +105,22 @@ Task<Result<Object>> Objects::remove(const Key& key, const std::optional<Version
   change.overwrite = before.live() && latest_wins(shard_.peers.topology()->props(key.prefix()));
   CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
   co_return before;
+}
+
+Task<Status> Objects::restore(const Key& key, Object object) {
+  CO_TRY(check_key(key));
+  const BucketProps props = shard_.peers.topology()->props(key.prefix());
+  const Quorums quorums;
+  bool first = true;
+  object = as_shown(std::move(object), props);
+  for (Sibling& sibling : object.siblings) {
+    if (sibling.content.deleted) continue;
+    ObjectWrite change{std::move(sibling.content)};
+    change.modified = latest_wins(props) ? 0 : sibling.modified;
+    change.overwrite = std::exchange(first, false);
+    CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
+  }
+  co_return ok;
 }
 
 }  // namespace dendro

@@ -25,6 +25,8 @@ class Objects {
   // Deletes what `context` has seen, or without one all that was acknowledged before the call.
   // Returns the object as it was before: if that is not live(), there was nothing to delete.
   Task<Result<Object>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& quorums);
+  // Overwrites the key with the live siblings of `object`, as new versions.
+  Task<Status> restore(const Key& key, Object object);
 
  private:
   Shard& shard_;

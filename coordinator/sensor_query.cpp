@@ -97,15 +97,15 @@ Task<Status> check_names_exist(Shard& shard, const std::string& company, const S
 // An open end of the span is drawn in to the data.
 Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint64_t points) {
   TimeSpan data{all_time.to, all_time.from};
-  if (query.span.from == all_time.from || query.span.to == all_time.to) {
+  const bool open_start = query.span.from == Sensors(shard).company(query.company).kept_from.value_or(all_time.from);
+  if (open_start || query.span.to == all_time.to) {
     ScanSpec spec = day_scan(query.company, query.filter, query.span, {}, query.quorums);
     CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& /*series*/, const DayExtent& extent) {
       data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
       return true;
     }));
   }
-  const TimeSpan span{query.span.from == all_time.from ? data.from : query.span.from,
-                      query.span.to == all_time.to ? data.to : query.span.to};
+  const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
   co_return grid_for_points(span.from < span.to ? span : query.span, points);
 }
 
@@ -181,7 +181,8 @@ Task<Result<std::vector<DayHeader>>> read_headers(Shard& shard, std::span<const 
 
 Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
-  query.span = {std::max(query.span.from, all_time.from), std::min(query.span.to, all_time.to)};
+  query.span = {std::max(query.span.from, company(query.company).kept_from.value_or(all_time.from)),
+                std::min(query.span.to, all_time.to)};
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(shard_, query, *query.points));
   }
@@ -195,7 +196,8 @@ Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company
                                                       const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   std::vector<SeriesInfo> all;
-  ScanSpec spec = day_scan(company, filter, all_time, {}, quorums);
+  const TimeSpan kept{this->company(company).kept_from.value_or(all_time.from), all_time.to};
+  ScanSpec spec = day_scan(company, filter, kept, {}, quorums);
   CO_TRY(co_await for_each_day(shard_, std::move(spec), [&](const SeriesName& series, const DayExtent& extent) {
     if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
     all.back().last = extent.span.to - 1;
@@ -218,6 +220,7 @@ Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company
 Task<Result<DayHeader>> Sensors::header(const std::string& company, const SeriesName& series, std::int32_t day,
                                         const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
+  if (span_of_day(day).from < this->company(company).kept_from) co_return DayHeader();
   const Key key = header_key(company, series, day);
   CO_TRY_ASSIGN(auto headers, co_await read_headers(shard_, std::span(&key, 1), quorums));
   co_return std::move(headers.front());

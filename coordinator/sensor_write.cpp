@@ -1,14 +1,15 @@
-// Sensors::write and Sensors::erase.
+// Sensors::write.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
 
 #include "coordinator/quorum/read.h"
-#include "coordinator/quorum/scan.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/sensor_quorums.h"
 #include "coordinator/sensors.h"
 #include "storage/sensor/chunk.h"
+#include "storage/sensor/day_overlap.h"
 
 namespace dendro {
 namespace {
@@ -22,10 +23,10 @@ struct Holder {
 // What becomes of each reading of one delivery. Empty while all are new.
 struct Fates {
   std::vector<bool> duplicate;
-  std::map<std::uint32_t, Holder> refused;
+  std::map<std::uint32_t, Holder> contradicted;
 };
 
-Status check_delivery(const Delivery& delivery, Readings& readings) {
+Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings& readings) {
   TRY(check_sensor_name("serial", delivery.series.serial));
   TRY(check_sensor_name("channel", delivery.series.channel));
   if (!delivery.unit.empty()) TRY(check_sensor_name("unit", delivery.unit));
@@ -37,53 +38,70 @@ Status check_delivery(const Delivery& delivery, Readings& readings) {
     ordered &= readings.times[i - 1] < readings.times[i];
     finite &= std::isfinite(readings.values[i]);
   }
-  if (!ordered) return error(Errc::invalid, "an instant occurs twice in the chunk");
+  if (!ordered && on_conflict != OnConflict::restore)
+    return error(Errc::invalid, "an instant occurs twice in the chunk");
   if (!finite) return error(Errc::invalid, "a value in the chunk is not a finite number");
+  const TimeSpan day = span_of_day(day_of(readings.times.front()));
+  const TimeSpan replaced = delivery.replaces.value_or(day);
+  if (replaced.from < day.from || replaced.to > day.to || replaced.from >= replaced.to) {
+    return error(Errc::invalid, "the span to replace is not within the chunk's day");
+  }
   return ok;
 }
 
 // One call of Sensors::write, between its steps. prepare() and settle() compute, and run on a worker.
 class SensorWrite {
  public:
-  SensorWrite(const std::string& company, std::vector<Delivery> deliveries)
-      : company_(company), deliveries_(std::move(deliveries)) {}
+  SensorWrite(const std::string& company, std::vector<Delivery> deliveries, OnConflict on_conflict)
+      : company_(company), deliveries_(std::move(deliveries)), on_conflict_(on_conflict) {}
 
-  Status prepare() {
+  // Fills `keys` and `questions`, for the deliveries from `kept_from` on.
+  Status prepare(Nanos kept_from) {
     thread_local Readings readings;
     std::size_t total = 0;
-    for (const Delivery& delivery : deliveries_) {
-      if (const Status checked = check_delivery(delivery, readings); !checked) {
-        return error(Errc::invalid, "chunk {}: {}", keys.size() + 1, checked.error().message);
+    for (std::uint32_t index = 0; index < deliveries_.size(); ++index) {
+      const Delivery& delivery = deliveries_[index];
+      if (const Status checked = check_delivery(delivery, on_conflict_, readings); !checked) {
+        return error(Errc::invalid, "chunk {}: {}", index + 1, checked.error().message);
       }
       total += readings.size();
       if (total > limits::write_readings) {
         return error(Errc::too_large, "one write takes at most {} readings", limits::write_readings);
       }
       const TimeSpan span{readings.times.front(), readings.times.back() + 1};
-      shapes_.push_back({span, static_cast<std::uint32_t>(readings.size())});
+      if (span.from < kept_from) {
+        report.expired += readings.size();
+        continue;
+      }
+      items_.push_back({index, span, static_cast<std::uint32_t>(readings.size())});
       keys.push_back(header_key(company_, delivery.series, day_of(span.from)));
       questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk}));
     }
     return ok;
   }
 
-  void hear(std::uint32_t delivery, std::string answer) {
-    if (!answer.empty()) answers_[delivery].push_back(std::move(answer));
+  void hear(std::uint32_t item, Finding answer) {
+    items_[item].day_exists = items_[item].day_exists || answer.digest != 0;
+    if (!answer.bytes.empty()) answers_[item].push_back(std::move(answer.bytes));
   }
 
   // Decides each reading's fate, and leaves in `keys` and `copies` what is to be written.
-  Status settle() {
-    const std::vector<bool> contested = find_contested();
+  Status settle(Generation of_new_days) {
+    mark_contested();
+    TRY(learn_generations(of_new_days));
     std::vector<Key> written;
-    for (std::uint32_t index = 0; index < deliveries_.size(); ++index) {
-      DayFacts facts;
+    for (std::uint32_t item = 0; item < items_.size(); ++item) {
       Fates fates;
-      TRY(weigh_answers(index, facts, fates));
-      if (contested[index]) TRY(weigh_earlier_deliveries(index, fates));
-      TRY_ASSIGN(std::string copy, make_copy(index, std::move(facts), fates));
+      DayFacts facts;
+      TRY(weigh_answers(item, facts, fates));
+      const std::size_t replaced =
+          on_conflict_ == OnConflict::refuse ? 0 : std::exchange(fates.contradicted, {}).size();
+      report.replaced += replaced;
+      if (items_[item].contested && on_conflict_ != OnConflict::restore) TRY(weigh_earlier_deliveries(item, fates));
+      TRY_ASSIGN(std::string copy, make_copy(items_[item], std::move(facts), fates));
       if (copy.empty()) continue;
       copies.push_back(std::move(copy));
-      written.push_back(std::move(keys[index]));
+      written.push_back(std::move(keys[item]));
     }
     keys = std::move(written);
     return ok;
@@ -95,173 +113,189 @@ class SensorWrite {
   WriteReport report;
 
  private:
-  struct Shape {
+  // A delivery that is to be written.
+  struct Item {
+    std::uint32_t delivery = 0;
     TimeSpan span;
     std::uint32_t count = 0;
+    Mark mark;
+    bool day_exists = false;
+    bool contested = false;  // Its span overlaps another's of the same day.
   };
 
-  // Marks the deliveries whose spans overlap another's of the same day.
-  std::vector<bool> find_contested() const {
+  void mark_contested() {
     std::vector<std::uint32_t> order(keys.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::less{},
-                      [&](std::uint32_t i) { return std::pair(keys[i].point(), shapes_[i].span.from); });
-    std::vector<bool> contested(keys.size());
+                      [&](std::uint32_t i) { return std::pair(keys[i].point(), items_[i].span.from); });
     for (std::size_t i = 1, furthest = order.front(); i < order.size(); ++i) {
-      const std::uint32_t next = order[i];
-      const bool same_day = keys[next].point() == keys[furthest].point();
-      if (same_day && shapes_[next].span.from < shapes_[furthest].span.to) contested[next] = contested[furthest] = true;
-      if (!same_day || shapes_[next].span.to > shapes_[furthest].span.to) furthest = next;
+      Item& next = items_[order[i]];
+      const bool same_day = keys[order[i]].point() == keys[furthest].point();
+      if (same_day && next.span.from < items_[furthest].span.to) next.contested = items_[furthest].contested = true;
+      if (!same_day || next.span.to > items_[furthest].span.to) furthest = order[i];
     }
-    return contested;
   }
 
-  Status weigh_answers(std::uint32_t index, DayFacts& facts, Fates& fates) {
-    const auto answers = answers_.find(index);
-    if (answers == answers_.end()) return ok;
-    std::vector<Overlap> overlaps;
-    for (const std::string& answer : answers->second) {
-      TRY_ASSIGN(overlaps.emplace_back(), decode<Overlap>(answer, "answer of a replica"));
-      facts.merge({overlaps.back().generation, 0, overlaps.back().erases, {}});
-    }
-    // A replica that missed an erase still reports what it removed.
-    if (!facts.erases.empty()) TRY(unpack_chunk(deliveries_[index].chunk, scratch_));
-    const auto stands = [&](std::uint32_t reading, Generation generation) {
-      return facts.erases.empty() || generation >= facts.erased_below(scratch_.times[reading]);
-    };
-    const std::uint32_t count = shapes_[index].count;
-    fates.duplicate.resize(count);
-    for (const Overlap& overlap : overlaps) {
-      for (const Overlap::Same& same : overlap.same) {
-        for (std::uint32_t reading = same.begin; reading < std::min(same.end, count); ++reading) {
-          if (stands(reading, same.generation)) fates.duplicate[reading] = true;
+  // A write that removes something takes the next generation, and so do the others of this call to the same day.
+  Status learn_generations(Generation of_new_days) {
+    std::unordered_map<std::uint64_t, Generation> raised;
+    for (std::uint32_t index = 0; index < items_.size(); ++index) {
+      Item& item = items_[index];
+      item.mark.generation = item.day_exists ? 0 : of_new_days;
+      bool contradicted = false;
+      if (const auto answers = answers_.find(index); answers != answers_.end()) {
+        for (const std::string& answer : answers->second) {
+          TRY_ASSIGN(Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
+          item.mark.generation = std::max(item.mark.generation, overlap.generation);
+          contradicted = contradicted || !overlap.others.empty();
+          if (!overlap.erases.empty() || !overlap.same.empty() || !overlap.others.empty())
+            overlaps_[index].push_back(std::move(overlap));
         }
       }
-      for (const Overlap::Other& other : overlap.others) {
-        if (other.index < count && stands(other.index, other.generation))
-          fates.refused[other.index] = {other.value, other.flags};
+      const bool replaces = contradicted && on_conflict_ != OnConflict::refuse;
+      if (!replaces && !deliveries_[item.delivery].replaces) continue;
+      Generation& generation = raised[keys[index].point()];
+      generation = std::max(generation, item.mark.generation + 1);
+      item.mark.replaces = replaces ? 1 : 0;
+    }
+    for (std::uint32_t index = 0; index < items_.size() && !raised.empty(); ++index) {
+      Mark& mark = items_[index].mark;
+      if (const auto found = raised.find(keys[index].point()); found != raised.end()) {
+        mark.generation = std::max(mark.generation, found->second);
+        mark.replaces *= found->second;
       }
     }
-    std::erase_if(fates.refused, [&](const auto& refused) { return fates.duplicate[refused.first]; });
+    return ok;
+  }
+
+  // A replica that missed an erase or a replacement still reports what that removed.
+  Status weigh_answers(std::uint32_t index, DayFacts& facts, Fates& fates) {
+    const auto found = overlaps_.find(index);
+    if (found == overlaps_.end()) return ok;
+    const Item& item = items_[index];
+    std::vector<Generation> removed_below(item.count);
+    const auto for_each_held = [&](auto visit) {
+      for (const Overlap& overlap : found->second) {
+        for (const Overlap::Same& same : overlap.same) {
+          for (std::uint32_t i = same.begin; i < std::min(same.end, item.count); ++i) visit(i, same.mark, nullptr);
+        }
+        for (const Overlap::Other& other : overlap.others) {
+          if (other.index < item.count) visit(other.index, other.mark, &other);
+        }
+      }
+    };
+    for (const Overlap& overlap : found->second) facts.merge({0, 0, overlap.erases, {}});
+    if (!facts.erases.empty()) {
+      TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
+      std::ranges::transform(scratch_.times, removed_below.begin(),
+                             [&](Nanos time) { return facts.erased_below(time); });
+    }
+    for_each_held([&](std::uint32_t i, Mark mark, const Overlap::Other* /*other*/) {
+      removed_below[i] = std::max(removed_below[i], mark.replaces);
+    });
+    fates.duplicate.resize(item.count);
+    for_each_held([&](std::uint32_t i, Mark mark, const Overlap::Other* other) {
+      if (mark.generation < removed_below[i]) return;
+      if (other == nullptr) fates.duplicate[i] = true;
+      if (other != nullptr) fates.contradicted[i] = {other->value, other->flags};
+    });
+    std::erase_if(fates.contradicted, [&](const auto& reading) { return fates.duplicate[reading.first]; });
+    if (const auto& erased = deliveries_[item.delivery].replaces; erased && !fates.contradicted.empty()) {
+      TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
+      report.replaced += std::erase_if(
+          fates.contradicted, [&](const auto& reading) { return erased->contains(scratch_.times[reading.first]); });
+    }
     return ok;
   }
 
   Status weigh_earlier_deliveries(std::uint32_t index, Fates& fates) {
-    TRY(unpack_chunk(deliveries_[index].chunk, scratch_));
+    TRY(unpack_chunk(deliveries_[items_[index].delivery].chunk, scratch_));
     fates.duplicate.resize(scratch_.size());
     auto& taken = taken_[keys[index].bytes()];
     for (std::uint32_t reading = 0; reading < scratch_.size(); ++reading) {
-      if (fates.duplicate[reading] || fates.refused.contains(reading)) continue;
+      if (fates.contradicted.contains(reading)) continue;
       const Holder mine{scratch_.values[reading], scratch_.flags[reading]};
       const auto [place, is_new] = taken.try_emplace(scratch_.times[reading], mine);
       if (is_new) continue;
       const Holder& holder = place->second;
-      if (std::bit_cast<std::uint64_t>(holder.value) == std::bit_cast<std::uint64_t>(mine.value) &&
-          holder.flags == mine.flags) {
-        fates.duplicate[reading] = true;
-      } else {
-        fates.refused[reading] = holder;
-      }
+      fates.duplicate[reading] =
+          std::bit_cast<std::uint64_t>(holder.value) == std::bit_cast<std::uint64_t>(mine.value) &&
+          holder.flags == mine.flags;
+      if (!fates.duplicate[reading]) fates.contradicted[reading] = holder;
     }
     return ok;
   }
 
-  // Duplicates are written again: what one replica holds may not be on a quorum. Empty if every reading is refused.
-  Result<std::string> make_copy(std::uint32_t index, DayFacts facts, const Fates& fates) {
-    Delivery& delivery = deliveries_[index];
-    Shape shape = shapes_[index];
-    const auto duplicates = static_cast<std::size_t>(std::count(fates.duplicate.begin(), fates.duplicate.end(), true));
-    report.duplicates += duplicates;
-    report.stored += shape.count - duplicates - fates.refused.size();
-    if (!fates.refused.empty()) {
-      TRY(unpack_chunk(delivery.chunk, scratch_));
-      Readings kept;
-      for (std::uint32_t reading = 0; reading < shape.count; ++reading) {
-        if (const auto refused = fates.refused.find(reading); refused != fates.refused.end()) {
-          report.conflicts.push_back(
-              {index, reading, scratch_.times[reading], refused->second.value, refused->second.flags});
-        } else {
-          kept.push_back(scratch_.times[reading], scratch_.values[reading], scratch_.flags[reading]);
-        }
+  // Reports the readings that are refused, and takes them out of the delivery.
+  Status refuse(Item& item, const std::map<std::uint32_t, Holder>& contradicted) {
+    std::string& chunk = deliveries_[item.delivery].chunk;
+    TRY(unpack_chunk(chunk, scratch_));
+    Readings kept;
+    for (std::uint32_t reading = 0; reading < item.count; ++reading) {
+      if (const auto holder = contradicted.find(reading); holder != contradicted.end()) {
+        report.conflicts.push_back(
+            {item.delivery, reading, scratch_.times[reading], holder->second.value, holder->second.flags});
+      } else {
+        kept.push_back(scratch_.times[reading], scratch_.values[reading], scratch_.flags[reading]);
       }
-      if (kept.empty()) return std::string();
-      delivery.chunk = pack_chunk(kept);
-      shape = {{kept.times.front(), kept.times.back() + 1}, static_cast<std::uint32_t>(kept.size())};
     }
+    item.count = static_cast<std::uint32_t>(kept.size());
+    if (kept.empty()) return ok;
+    chunk = pack_chunk(kept);
+    item.span = {kept.times.front(), kept.times.back() + 1};
+    return ok;
+  }
+
+  // Duplicates are written again: what one replica holds may not be on a quorum. Empty if there is nothing to write.
+  Result<std::string> make_copy(Item item, DayFacts facts, const Fates& fates) {
+    const Delivery& delivery = deliveries_[item.delivery];
+    const auto duplicates = static_cast<std::size_t>(std::count(fates.duplicate.begin(), fates.duplicate.end(), true));
+    if (!fates.contradicted.empty()) TRY(refuse(item, fates.contradicted));
+    report.duplicates += duplicates;
+    report.stored += item.count - duplicates;
+    facts.generation = item.mark.generation;
+    if (delivery.replaces) facts.merge({0, 0, {{*delivery.replaces, facts.generation}}, {}});
+    if (item.count == 0)
+      return delivery.replaces ? encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {}}) : std::string();
     facts.interval = delivery.interval;
-    if (!delivery.unit.empty()) facts.units.push_back({facts.generation, delivery.unit, shape.span});
-    const std::string part = encode(PackedRun{{{shape.count, facts.generation}}, delivery.chunk});
+    if (!delivery.unit.empty()) facts.units.push_back({facts.generation, delivery.unit, item.span});
+    const std::string part = encode(PackedRun{{{item.count, item.mark}}, delivery.chunk});
     return encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {part}});
   }
 
   const std::string& company_;
   std::vector<Delivery> deliveries_;
-  std::vector<Shape> shapes_;
+  OnConflict on_conflict_;
+  std::vector<Item> items_;
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;
+  std::unordered_map<std::uint32_t, std::vector<Overlap>> overlaps_;
   std::unordered_map<std::string, std::unordered_map<Nanos, Holder>> taken_;  // By the contested deliveries so far.
   Readings scratch_;
 };
 
-// A writer who settles for one replica does not want to wait for two to be asked first.
-Quorums quorums_to_ask(Quorums quorums) {
-  if (!quorums.r && (quorums.w == Quorum{0} || quorums.w == Quorum{1})) quorums.r = Quorum{1};
-  return quorums;
-}
-
 }  // namespace
 
 Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector<Delivery> deliveries,
-                                         const Quorums& quorums) {
+                                         const Quorums& quorums, OnConflict on_conflict) {
   CO_TRY(check_sensor_name("company", company));
-  if (deliveries.empty()) co_return WriteReport();
   if (deliveries.size() > limits::write_deliveries) {
     co_return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
   }
-  SensorWrite batch(company, std::move(deliveries));
-  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(); }));
+  SensorWrite batch(company, std::move(deliveries), on_conflict);
+  const Nanos kept_from = this->company(company).kept_from.value_or(all_time.from);
+  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
+  if (batch.keys.empty()) co_return std::move(batch.report);
+
+  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
   const Quorums asking = quorums_to_ask(quorums);
-  const std::function<void(std::uint32_t, std::string)> hear = std::bind_front(&SensorWrite::hear, &batch);
+  const std::function<void(std::uint32_t, Finding)> hear = std::bind_front(&SensorWrite::hear, &batch);
   CO_TRY(co_await ask_quorum(shard_, batch.keys, batch.questions, asking, hear));
   batch.questions = {};
-  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.settle(); }));
-  if (!batch.keys.empty()) {
-    const Write write{batch.keys, quorums};
-    Attempts attempts(shard_);
-    CO_TRY(co_await replicate(shard_, write, batch.copies, attempts));
-  }
+  const Generation of_new_days = shard_.topology()->document().generation;
+  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.settle(of_new_days); }));
+  const Write write{batch.keys, quorums};
+  if (!batch.keys.empty()) CO_TRY(co_await replicate(shard_, write, batch.copies, attempts));
   co_return std::move(batch.report);
-}
-
-Task<Status> Sensors::erase(const std::string& company, const SeriesName& series, TimeSpan span,
-                            const Quorums& quorums) {
-  CO_TRY(check_sensor_name("company", company));
-  span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
-  if (span.from >= span.to) co_return ok;
-  const SeriesFilter filter{{series.serial}, {series.channel}};
-  Scan scan(shard_, {{std::string(sensors_type), company},
-                     encode_day_sieve(company, filter, span),
-                     ask(DayQuestion::extent),
-                     quorums_to_ask(quorums)});
-  for (bool begun = false;; begun = true) {
-    Attempts attempts(shard_);
-    if (begun) attempts.mark_written();
-    const auto days = co_await scan.next();
-    if (!days) co_return attempts.verdict(days.error());
-    if (days->empty()) co_return ok;
-
-    std::vector<Key> keys;
-    std::vector<std::string> copies;
-    for (const Found& day : *days) {
-      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
-      const auto key = parse_sensor_key(company, day.name);
-      if (!key || key->series != series) continue;  // A "*" in a name matches other series too.
-      const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
-      keys.push_back(header_key(company, series, key->day));
-      copies.push_back(encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
-    }
-    const Write write{keys, quorums, true};
-    if (!keys.empty()) CO_TRY(co_await replicate(shard_, write, copies, attempts));
-  }
 }
 
 }  // namespace dendro

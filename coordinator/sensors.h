@@ -7,6 +7,7 @@
 
 #include "base/task.h"
 #include "ring/bucket_props.h"
+#include "ring/document.h"
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/grid.h"
@@ -24,6 +25,15 @@ struct Delivery {
   Nanos interval = 0;  // Zero if not declared.
   std::string chunk;   // At most limits::chunk_readings finite values, at times that strictly increase.
   DENDRO_FIELDS(series, unit, interval, chunk)
+  // A span of the same day, whose readings are erased in the same step, except those of this call.
+  std::optional<TimeSpan> replaces;
+};
+
+// What becomes of a reading when another is stored at its instant.
+enum class OnConflict : std::uint8_t {
+  refuse,
+  replace,
+  restore  // As replace, and a chunk may hold several readings at one instant, as after writes that raced.
 };
 
 // A reading that was refused, because another is stored at its instant.
@@ -40,6 +50,8 @@ struct WriteReport {
   std::uint64_t stored = 0;
   std::uint64_t duplicates = 0;
   std::vector<Conflict> conflicts;
+  std::uint64_t replaced = 0;  // Of those stored: how many took the place of another value.
+  std::uint64_t expired = 0;   // Not stored, as they are older than the company keeps readings.
 };
 
 struct SensorQuery {
@@ -84,9 +96,17 @@ class Sensors {
 
   // Stores all readings that contradict no stored one, nor an earlier one in this call. Harmless to repeat. Checks the
   // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
-  Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums);
+  Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
+                                  OnConflict on_conflict = OnConflict::refuse);
   // Erases the readings of one series in `span` that were acknowledged before the call.
   Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
+
+  // The same for every series of the filter.
+  Task<Status> erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
+                              const Quorums& quorums);
+
+  // The company's settings, or the defaults. Does not wait.
+  Company company(const std::string& name) const;
 
   // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);

@@ -52,8 +52,10 @@ Status check_document(const Document& document) {
   if (document.members.size() > limits::members_max) {
     return error(Errc::too_large, "a cluster has at most {} nodes", limits::members_max);
   }
-  if (document.buckets.size() + document.ring.n_vals.size() > limits::configured_buckets_max) {
-    return error(Errc::too_large, "a cluster holds at most {} bucket settings", limits::configured_buckets_max);
+  if (document.buckets.size() + document.ring.n_vals.size() + document.companies.size() >
+      limits::configured_buckets_max) {
+    return error(Errc::too_large, "a cluster holds at most {} settings of buckets and companies",
+                 limits::configured_buckets_max);
   }
   for (const auto& [bucket, props] : document.buckets) TRY(check_bucket(bucket.type, bucket.name));
   TRY(check_ring(document.ring, document));

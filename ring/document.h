@@ -55,6 +55,14 @@ struct RingChange {
   bool operator==(const RingChange&) const = default;
 };
 
+struct Company {
+  std::string timezone;                   // Empty for UTC.
+  std::int64_t retention = 0;             // In nanoseconds. Zero keeps everything.
+  std::optional<std::int64_t> kept_from;  // The agreed UTC midnight before which readings have expired.
+  DENDRO_FIELDS(timezone, retention, kept_from)
+  bool operator==(const Company&) const = default;
+};
+
 struct Document {
   std::uint64_t cluster = 0;
   std::uint64_t epoch = 0;
@@ -62,11 +70,14 @@ struct Document {
   std::uint64_t fence = 0;
   // Every member has stored this epoch, so one that starts from an earlier one has had its disk turned back.
   std::uint64_t floor = 0;
+  // No reaped sensor day had a greater generation, so a write to a day that no replica holds takes this one.
+  std::uint32_t generation = 0;
   std::vector<Member> members;
   Ring ring;
   std::optional<RingChange> change;
   std::map<BucketId, BucketProps> buckets;
-  DENDRO_FIELDS(cluster, epoch, fence, floor, members, ring, change, buckets)
+  std::map<std::string, Company> companies;
+  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies)
   bool operator==(const Document&) const = default;
 
   // Null if there is none.

@@ -95,6 +95,10 @@ class Value {
   // True if it only records a deletion, and can be forgotten once every replica has it.
   virtual bool tombstone() const = 0;
 
+  // For a tombstone: the least generation that a write must take once it has been forgotten, so that a replica which
+  // still has it cannot swallow that write. Zero for a kind whose writes never reuse a name.
+  virtual std::uint32_t generation() const = 0;
+
   // Returns what the writer of the copy should know, which is usually nothing.
   virtual Result<std::string> merge(std::string_view copy, Parts& parts) = 0;
   // Makes a change that one replica must put in order, and returns the copy that tells the others.

@@ -94,24 +94,19 @@ Task<> AntiEntropy::run() {
     }
     if (site_.loop.now() < due_) continue;
     due_ = site_.loop.now() + site_.timing.anti_entropy;
-    for (const Member& peer : topology->document().members) {
-      for (const std::uint8_t n_val : topology->reading().n_vals()) {
-        if (peer.id == site_.self() || !site_.peers.up(peer.id)) continue;
-        const Status compared = co_await compare(*topology, peer.id, n_val);
+    for (const std::uint8_t n_val : topology->reading().n_vals()) {
+      auto shared = shared_arcs(topology->reading(), n_val, site_.self());
+      for (auto& [peer, arcs] : shared) {
+        if (!site_.peers.up(peer)) continue;
+        SumsRequest request{n_val, std::move(arcs)};
+        const Status compared = co_await compare(*topology, peer, std::move(request));
         if (!compared) due_ = std::min(due_, site_.loop.now() + site_.timing.anti_entropy / 10);
       }
     }
   }
 }
 
-Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, std::uint8_t n_val) {
-  const Placement& ring = topology.reading();
-  SumsRequest request{n_val, {}};
-  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
-    const Arc arc = Arc::of_partition(partition, ring.partitions());
-    const Replicas replicas = ring.replicas(arc.first_point(), n_val);
-    if (contains(replicas, site_.self()) && contains(replicas, peer)) request.arcs.push_back(arc);
-  }
+Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsRequest request) {
   for (int checks = 0; !request.arcs.empty();) {
     CO_TRY_ASSIGN(request.arcs, co_await differing(topology, peer, request));
     if (request.arcs.empty()) break;
@@ -126,7 +121,7 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, std::ui
   for (std::size_t begin = 0; begin < request.arcs.size(); begin += limits::page_entries) {
     const auto arcs =
         std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
-    ListRequest listing{{arcs.begin(), arcs.end()}, n_val, 0, {}};
+    ListRequest listing{{arcs.begin(), arcs.end()}, request.n_val, 0, {}};
     CO_TRY(co_await catch_up_on_arcs(site_, peer, std::move(listing), topology.fence(), repaired_bytes_));
   }
   co_return ok;

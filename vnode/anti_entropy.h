@@ -30,7 +30,7 @@ class AntiEntropy {
 
   std::shared_ptr<const DigestTree> tree_for(const Topology& topology) const;
   Task<Status> rebuild(std::shared_ptr<const Topology> topology);
-  Task<Status> compare(const Topology& topology, NodeId peer, std::uint8_t n_val);
+  Task<Status> compare(const Topology& topology, NodeId peer, SumsRequest request);
   Task<Result<std::vector<Arc>>> differing(const Topology& topology, NodeId peer, SumsRequest request);
 
   Site& site_;

@@ -34,6 +34,8 @@ class ClusterView {
     return error(Errc::stale_epoch, "the ring is changing");
   }
 
+  // Set while the node gets back what a damaged disk lost. It then counts toward no quorum.
+  std::atomic<bool> rebuilding = false;
   // Counts the times that a key which the node does not own has been written here.
   std::atomic<std::uint64_t> foreign_writes = 0;
   // Of the requests from other nodes that are being worked on.

@@ -25,7 +25,8 @@ enum class MessageType : std::uint8_t {
   list = 20,
   pull = 21,
   sums = 22,
-  drop = 23
+  drop = 23,
+  buckets = 24
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }

@@ -16,10 +16,6 @@ namespace dendro {
 template <class T>
 using Items = boost::container::small_vector<T, 1>;
 
-struct Nothing {
-  DENDRO_FIELDS()
-};
-
 struct ReadItem {
   std::string_view key;
   Inquiry inquiry;
@@ -30,8 +26,9 @@ struct ReadRequest {
   static constexpr MessageType type = MessageType::read;
   using Reply = Items<Finding>;
   Items<ReadItem> items;
-  bool paged = false;  // The reply may stop early, once it holds limits::page_bytes.
-  DENDRO_FIELDS(items, paged)
+  // It is part of a pull, and counts toward no quorum. The reply may stop early, once it holds limits::page_bytes.
+  bool repairs = false;
+  DENDRO_FIELDS(items, repairs)
 };
 
 struct ApplyItem {
@@ -45,8 +42,9 @@ struct ApplyRequest {
   static constexpr MessageType type = MessageType::apply;
   using Reply = std::vector<std::string>;
   Items<ApplyItem> items;
-  bool urgent = false;  // May use the disk's reserve: it frees space, or a read waits for it.
-  DENDRO_FIELDS(items, urgent)
+  bool urgent = false;   // May use the disk's reserve: it frees space, or a read waits for it.
+  bool repairs = false;  // It is part of a pull, and counts toward no quorum.
+  DENDRO_FIELDS(items, urgent, repairs)
 };
 
 // Has one replica order a change. The reply is the copy for the others, and comes once it is synced.
@@ -76,6 +74,14 @@ struct ListRequest {
   std::uint8_t target_n_val = 0;
   std::string resume;
   DENDRO_FIELDS(arcs, n_val, target_n_val, resume)
+};
+
+// Lists the buckets after one, or from the start. No more come when the reply is empty.
+struct BucketsRequest {
+  static constexpr MessageType type = MessageType::buckets;
+  using Reply = std::vector<BucketId>;
+  BucketId after;
+  DENDRO_FIELDS(after)
 };
 
 struct PullProgress {

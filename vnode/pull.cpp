@@ -39,7 +39,7 @@ Task<Result<std::uint64_t>> pull_page(Site& site, const PullRequest& request, st
   if (copies.empty() || copies.size() > lacking.size())
     co_return error(Errc::corrupt, "a node sent other copies than asked");
 
-  ApplyRequest merge{{}, request.urgent};
+  ApplyRequest merge{{}, request.urgent, true};
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < copies.size(); ++i) {
     if (copies[i].digest != 0) merge.items.push_back({fetch.items[i].key, copies[i].bytes});
@@ -80,11 +80,22 @@ Task<Result<std::uint64_t>> catch_up(Site& site, NodeId target, PullRequest requ
     request.entries.erase(request.entries.begin(), request.entries.begin() + static_cast<std::ptrdiff_t>(done));
     bytes += progress.bytes;
     if (!request.urgent && progress.bytes > 0) {
-      const Duration second = std::chrono::seconds(1);
-      co_await sleep(site.loop, second / limits::background_bytes_per_second * progress.bytes);
+      co_await sleep(site.loop, time_to_move(progress.bytes, limits::background_bytes_per_second));
     }
   }
   co_return bytes;
+}
+
+std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8_t n_val, NodeId self) {
+  std::map<NodeId, std::vector<Arc>> shared;
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    const Arc arc = Arc::of_partition(partition, ring.partitions());
+    const Replicas replicas = ring.replicas(arc.first_point(), n_val);
+    for (const NodeId node : replicas) {
+      if (node != self && contains(replicas, self)) shared[node].push_back(arc);
+    }
+  }
+  return shared;
 }
 
 Task<Status> catch_up_on_arcs(Site& site, NodeId source, ListRequest listing, std::uint64_t fence,

@@ -1,7 +1,7 @@
 // The one way in which a replica catches up with another: for read repair, anti-entropy, handoff and ring changes.
 #pragma once
 
-#include <span>
+#include <map>
 
 #include "vnode/messages.h"
 #include "vnode/site.h"
@@ -15,7 +15,14 @@ Task<Result<PullProgress>> pull(Site& site, const PullRequest& request, std::uin
 // Returns the bytes that moved.
 Task<Result<std::uint64_t>> catch_up(Site& site, NodeId target, PullRequest request, std::uint64_t fence);
 
-// The same for this node and every key that `source` lists, throttled. `bytes` grows as they move.
+// The partitions of which `self` and each other node both hold a copy.
+std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8_t n_val, NodeId self);
+
+inline Duration time_to_move(std::uint64_t bytes, std::uint64_t bytes_per_second) {
+  return std::chrono::microseconds(bytes * 1'000'000 / bytes_per_second);
+}
+
+// As catch_up, for this node and every key that `source` lists, throttled. `bytes` grows as they move.
 Task<Status> catch_up_on_arcs(Site& site, NodeId source, ListRequest listing, std::uint64_t fence,
                               std::uint64_t& bytes);
 

@@ -70,7 +70,7 @@ Result<ReadRequest::Reply> read_items(Store& store, const ReadRequest& request) 
   findings.reserve(request.items.size());
   std::size_t bytes = 0;
   for (const ReadItem& item : request.items) {
-    if (request.paged && bytes >= limits::page_bytes) break;
+    if (request.repairs && bytes >= limits::page_bytes) break;
     TRY_ASSIGN(const Key key, Key::from_bytes(item.key));
     TRY_ASSIGN(findings.emplace_back(), store.read(key, item.inquiry));
     bytes += findings.back().bytes.size();
@@ -147,9 +147,31 @@ Task<Result<KeyPage>> list(Site& site, const ListRequest& request, std::uint64_t
                                    [&] { return site.store.list(request.arcs, request.resume, wanted); });
 }
 
+Task<Result<BucketsRequest::Reply>> buckets(Site& site, const BucketsRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return site.store.list_buckets(request.after); });
+}
+
+// Whether the reply is taken to mean that the node has all that it ever acknowledged.
+template <class Message>
+bool vouches(const Message& message) {
+  if constexpr (std::same_as<Message, ListRequest>) {
+    return message.target_n_val != 0;
+  } else if constexpr (requires { message.repairs; }) {
+    return !message.repairs;
+  } else {
+    return !std::same_as<Message, PullRequest>;
+  }
+}
+
+template <class Reply>
+Task<Result<Reply>> refuse_while_rebuilding(Site& site) {
+  co_return error(Errc::unavailable, "{} is rebuilding after damage to its disk", site.peers.name(site.self()));
+}
+
 template <class Message>
 void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Site&, const Message&, std::uint64_t)) {
   serve<Message>(site, [&site, handler](const Message& message, const RequestHeader& header) {
+    if (site.view.rebuilding && vouches(message)) return refuse_while_rebuilding<typename Message::Reply>(site);
     return handler(site, message, header.fence);
   });
 }
@@ -163,6 +185,7 @@ void serve_replica(Site& site) {
   serve_with<DropRequest>(site, drop);
   serve_with<ScanRequest>(site, scan);
   serve_with<ListRequest>(site, list);
+  serve_with<BucketsRequest>(site, buckets);
   serve_with<PullRequest>(site, pull);
 }
 

@@ -21,6 +21,7 @@ struct Timing {
   Duration poll = std::chrono::milliseconds(100);  // Between rounds of background work that is under way or stuck.
   Duration anti_entropy = std::chrono::seconds(10);
   Duration checkpoint = std::chrono::minutes(10);
+  Duration scrub = std::chrono::minutes(1);  // The least rest between two passes.
   Duration reap = std::chrono::minutes(10);
 };
 

@@ -6,6 +6,7 @@ namespace dendro {
 
 Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const Document* proposed) {
   if (epoch != site_.view.epoch() + 1) co_return error(Errc::stale_epoch, "the cluster is changing");
+  if (site_.view.rebuilding) co_return error(Errc::unavailable, "{} is rebuilding", site_.peers.name(site_.self()));
   Vote next = vote_.epoch == epoch ? vote_ : Vote{epoch, {}, {}, {}};
   // A ballot is promised only once, so a proposer that restarts cannot offer two documents under it.
   const bool granted = proposed != nullptr ? ballot >= next.promised : ballot > next.promised;

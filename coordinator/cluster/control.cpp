@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "coordinator/cluster/reaper.h"
 #include "coordinator/cluster/ring_driver.h"
+#include "coordinator/companies.h"
 #include "ring/changes.h"
 #include "storage/store/layout.h"
+#include "vnode/mending.h"
 
 namespace dendro {
 namespace {
@@ -17,7 +19,7 @@ bool is_passing(const Error& failure) { return failure.code == Errc::unavailable
 
 }  // namespace
 
-Control::Control(Site& first, const NodeOptions& options, Vote vote)
+Control::Control(Shard& first, const NodeOptions& options, Vote vote)
     : site_(first),
       options_(options),
       keeper_(first, options.retire),
@@ -55,14 +57,7 @@ Task<> Control::start(std::function<void(Status)> ready) {
   Status status = ok;
   if (!site_.topology()) status = co_await join();
   if (status) status = co_await register_address();
-  if (status) {
-    site_.scope.spawn(transfer_.run());
-    site_.scope.spawn(handoff_.run());
-    site_.scope.spawn(anti_entropy_.run());
-    site_.scope.spawn(drive_ring_changes(site_, keeper_, proposer_));
-    site_.scope.spawn(reap_tombstones(site_, keeper_, proposer_));
-    site_.scope.spawn(checkpoint_regularly());
-  }
+  if (status) site_.scope.spawn(run_in_background());
   ready(std::move(status));
 }
 
@@ -113,6 +108,7 @@ Task<Result<ReportRequest::Reply>> Control::report() {
   });
   const auto topology = site_.topology();
   const Transfer::Progress& progress = transfer_.progress();
+  reply.wall_clock = site_.loop.wall_clock();
   reply.fence = topology->fence();
   reply.copied = progress.fence == reply.fence && progress.done == progress.total;
   reply.clean_since = handoff_.clean_since();
@@ -127,10 +123,21 @@ Task<Result<ReportRequest::Reply>> Control::report() {
     reply.shown.transferred_bytes = progress.bytes;
     if (!progress.waiting_for.empty()) reply.shown.waiting_for = progress.waiting_for;
   }
+  if (const Status intact = site_.store.engine().intact(); !intact) reply.shown.waiting_for = intact.error().message;
+  if (const Status room = site_.store.engine().accepts_writes(); !room) reply.shown.waiting_for = room.error().message;
+  if (site_.view.rebuilding) reply.shown.waiting_for = rebuild_waits_for_;
   co_return reply;
 }
 
-Task<> Control::checkpoint_regularly() {
+Task<> Control::run_in_background() {
+  site_.scope.spawn(scrub(site_, options_.retire));
+  site_.scope.spawn(drive_ring_changes(site_, keeper_, proposer_));
+  if (site_.view.rebuilding) co_await rebuild(site_, rebuild_waits_for_);
+  site_.scope.spawn(transfer_.run());
+  site_.scope.spawn(handoff_.run());
+  site_.scope.spawn(anti_entropy_.run());
+  site_.scope.spawn(reap_tombstones(site_, keeper_, proposer_));
+  site_.scope.spawn(expire_readings(site_));
   for (;;) {
     co_await sleep(site_.loop, site_.timing.checkpoint);
     site_.store.request_checkpoint();

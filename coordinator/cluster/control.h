@@ -13,7 +13,7 @@ namespace dendro {
 // It lives on the first loop. The methods that take a Site are called from that site's loop.
 class Control {
  public:
-  Control(Site& first, const NodeOptions& options, Vote vote);
+  Control(Shard& first, const NodeOptions& options, Vote vote);
 
   // Answers the other nodes' requests that arrive at `site`.
   void serve_at(Site& site);
@@ -33,9 +33,9 @@ class Control {
   Task<Status> join();
   Task<Status> register_address();
   Task<Result<ReportRequest::Reply>> report();
-  Task<> checkpoint_regularly();
+  Task<> run_in_background();
 
-  Site& site_;
+  Shard& site_;
   const NodeOptions& options_;
   Keeper keeper_;
   Acceptor acceptor_;
@@ -43,6 +43,7 @@ class Control {
   Transfer transfer_;
   Handoff handoff_;
   AntiEntropy anti_entropy_;
+  std::string rebuild_waits_for_;
 };
 
 }  // namespace dendro

@@ -67,7 +67,8 @@ struct ReportRequest {
     std::uint64_t fence = 0;
     bool copied = false;  // It has done its part in the copying stage that began at `fence`.
     std::optional<std::uint64_t> clean_since;
-    DENDRO_FIELDS(shown, fence, copied, clean_since)
+    std::int64_t wall_clock = 0;
+    DENDRO_FIELDS(shown, fence, copied, clean_since, wall_clock)
   };
   DENDRO_FIELDS()
 };

@@ -19,6 +19,7 @@ class ReapRound {
 
     DocumentEdit move_fence = [this](Document& document) {
       document.fence = document.epoch;
+      document.generation = std::max(document.generation, generation_);
       return check_ring(document);
     };
     CO_TRY_ASSIGN(const Document fenced, co_await proposer_.propose(std::move(move_fence)));
@@ -66,10 +67,11 @@ class ReapRound {
     const auto mine = [&](const Key& key) { return basis_->current().replicas(key).front() == site_.self(); };
     std::size_t count = 0;
     do {
-      CO_TRY_ASSIGN(KeyPage page, co_await offload(site_.loop, site_.workers, Pool::bulk,
-                                                   [&] { return site_.store.list_tombstones(resume, mine); }));
+      CO_TRY_ASSIGN(TombstonePage page, co_await offload(site_.loop, site_.workers, Pool::bulk,
+                                                         [&] { return site_.store.list_tombstones(resume, mine); }));
       if (count == 0 && !page.entries.empty()) CO_TRY(co_await check_members(basis_->fence()));
       CO_TRY(co_await keep_confirmed(page.entries));
+      generation_ = std::max(generation_, page.generation);
       count += page.entries.size();
       if (!page.entries.empty()) pages_.push_back(std::move(page.entries));
       resume = std::move(page.resume);
@@ -106,6 +108,7 @@ class ReapRound {
   Proposer& proposer_;
   std::shared_ptr<const Topology> basis_;
   std::vector<std::vector<KeyDigest>> pages_;
+  std::uint32_t generation_ = 0;
 };
 
 }  // namespace

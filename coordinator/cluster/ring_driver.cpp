@@ -26,6 +26,12 @@ bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports)
   });
 }
 
+bool leads(Site& site) {
+  const std::vector<NodeId> voters = voters_of(site.topology()->document());
+  const auto first = std::ranges::find_if(voters, [&](NodeId voter) { return site.peers.up(voter); });
+  return first != voters.end() && *first == site.self();
+}
+
 Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer) {
   for (;;) {
     co_await sleep(site.loop, site.timing.poll);
@@ -35,10 +41,7 @@ Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer) {
     for (const Member& member : current.members) {
       if (is_departing(current, member) && site.peers.up(member.id)) departing.push_back(member.id);
     }
-    if (!current.change && departing.empty()) continue;
-    const std::vector<NodeId> voters = voters_of(current);
-    const auto driver = std::ranges::find_if(voters, [&](NodeId voter) { return site.peers.up(voter); });
-    if (driver == voters.end() || *driver != site.self()) continue;
+    if ((!current.change && departing.empty()) || !leads(site)) continue;
 
     const Keeper::Reports reports = co_await keeper.gather_reports();
     const bool complete = current.change && stage_is_complete(*topology, reports);

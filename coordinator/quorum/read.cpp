@@ -197,8 +197,7 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 }
 
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
-                        const Quorums& quorums,
-                        const std::function<void(std::uint32_t key, std::string answer)>& take) {
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take) {
   for (Attempts attempts(site);;) {
     CO_TRY_ASSIGN(Spread nodes, co_await spread_read(site, keys, quorums));
     ReadRound round(site, std::move(nodes));
@@ -212,7 +211,7 @@ Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const s
       auto arrival = co_await round.next();
       const auto* const answered = record(round, arrival);
       for (std::size_t i = 0; answered != nullptr && i < answered->size(); ++i) {
-        take((*answered)[i], std::move((*arrival.reply)[i].bytes));
+        take((*answered)[i], std::move((*arrival.reply)[i]));
       }
     }
     if (round.met()) co_return ok;

@@ -17,6 +17,6 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 // Asks every replica of each key its own question, and calls `take` with the key's index and each answer until a quorum
 // has given one. After a failed attempt, `take` may hear a replica again.
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
-                        const Quorums& quorums, const std::function<void(std::uint32_t key, std::string answer)>& take);
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take);
 
 }  // namespace dendro

@@ -11,7 +11,49 @@ namespace {
 
 constexpr std::size_t disputes_per_read = 16;
 
+Task<Status> add_buckets_of(Site& site, NodeId node, std::uint64_t fence, std::set<BucketId>& buckets) {
+  for (BucketsRequest request;;) {
+    CO_TRY_ASSIGN(const auto page, co_await call(site, node, request, fence));
+    if (page.empty()) co_return ok;
+    buckets.insert(page.begin(), page.end());
+    request.after = page.back();
+  }
+}
+
+// Asks every node that is up. Those that answer must be a majority of every set of replicas.
+Task<Status> add_buckets(Site& site, std::set<BucketId>& buckets) {
+  const auto topology = site.topology();
+  std::set<NodeId> heard;
+  Error failure = error(Errc::unavailable, "too many nodes are down to list the buckets");
+  for (const Member& member : topology->document().members) {
+    if (!site.peers.up(member.id)) continue;
+    const Status added = co_await add_buckets_of(site, member.id, topology->fence(), buckets);
+    if (added) heard.insert(member.id);
+    if (!added) failure = added.error();
+  }
+  const Placement& ring = topology->reading();
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    for (const std::uint8_t n_val : ring.n_vals()) {
+      const Replicas replicas = ring.replicas(start_of_partition(partition, ring.partitions()), n_val);
+      const auto count =
+          std::count_if(replicas.begin(), replicas.end(), [&](NodeId node) { return heard.contains(node); });
+      if (static_cast<std::size_t>(count) < majority_of(replicas.size())) co_return failure;
+    }
+  }
+  co_return ok;
+}
+
 }  // namespace
+
+Task<Result<std::set<BucketId>>> list_buckets(Site& site) {
+  std::set<BucketId> buckets;
+  for (Attempts attempts(site);;) {
+    const Status listed = co_await add_buckets(site, buckets);
+    if (listed) co_return buckets;
+    const bool again = co_await attempts.again(listed.error());
+    if (!again) co_return attempts.verdict(listed.error());
+  }
+}
 
 Task<Result<std::vector<Found>>> Scan::next() {
   std::vector<Found> found;
@@ -72,8 +114,8 @@ void Scan::request_pages() {
   for (auto& [node, source] : sources_) {
     if (source.finished || source.asked || !source.drained()) continue;
     source.asked = true;
-    fanout_->send(node,
-                  {{spec_.bucket, source.page.next, spec_.sieve, spec_.question, source.roles, spec_.page_entries}});
+    fanout_->send(node, {{spec_.bucket, source.page.next, spec_.sieve, spec_.ask, spec_.question, source.roles,
+                          spec_.page_entries}});
   }
 }
 
@@ -135,7 +177,7 @@ Task<Status> Scan::settle_disputes() {
     CO_TRY_ASSIGN(keys.emplace_back(), Key::make(spec_.bucket.type, spec_.bucket.name, merged.name));
     if (!resume.empty() || keys.size() == disputes_per_read) break;
   }
-  const Inquiry inquiry{Ask::answer, spec_.question, resume};
+  const Inquiry inquiry{spec_.ask, spec_.question, resume};
   CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, spec_.quorums));
   for (std::size_t i = 0; i < keys.size(); ++i) {
     disputed[i]->finding = std::move(findings[i]);

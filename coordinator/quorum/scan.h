@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "coordinator/shard.h"
 #include "vnode/messages.h"
@@ -17,6 +18,7 @@ struct ScanSpec {
   Quorums quorums;
   // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
   std::uint32_t page_entries = limits::page_entries;
+  Ask ask = Ask::answer;
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.
@@ -67,5 +69,8 @@ class Scan {
   std::vector<std::size_t> quorums_;  // By partition.
   std::vector<NodeId> shunned_;
 };
+
+// Every bucket that holds an acknowledged write, and perhaps some that hold only tombstones.
+Task<Result<std::set<BucketId>>> list_buckets(Site& site);
 
 }  // namespace dendro

@@ -64,6 +64,11 @@ class Engine {
   virtual std::uint64_t recoveries() const = 0;
   // Fails while the disk is too full, or too broken, for new data from clients.
   virtual Status accepts_writes() = 0;
+  // Fails, for good, once a read or a compaction has met a rotten block. Does not block.
+  virtual Status intact() const = 0;
+  // True from a salvage, which may have lost any rows, until mark_mended(), across restarts. Does not block.
+  virtual bool salvaged() const = 0;
+  virtual Status mark_mended() = 0;
   // Roughly how much disk the rows in [from, to) take.
   virtual std::uint64_t size(std::string_view from, std::string_view to) = 0;
   // Gives the disk space of deleted rows back. Slow.

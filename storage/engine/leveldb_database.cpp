@@ -74,10 +74,16 @@ Result<Database::Lease> Database::lease() {
   return Lease(db_.get(), Release{this});
 }
 
-Error Database::describe(const leveldb::Status& status) const {
-  const bool damaged = status.IsCorruption();
-  return error(damaged ? Errc::corrupt : Errc::storage, "the database in {} {}: {}", path_.string(),
-               damaged ? "is damaged" : "failed", status.ToString());
+Error Database::describe(const leveldb::Status& status) {
+  if (!status.IsCorruption())
+    return error(Errc::storage, "the database in {} failed: {}", path_.string(), status.ToString());
+  const std::lock_guard lock(damage_mutex_);
+  return damage_.emplace(error(Errc::corrupt, "the database in {} is damaged: {}", path_.string(), status.ToString()));
+}
+
+Status Database::intact() const {
+  const std::lock_guard lock(damage_mutex_);
+  return damage_ ? Status(*damage_) : ok;
 }
 
 }  // namespace dendro

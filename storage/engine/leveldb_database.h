@@ -29,12 +29,17 @@ class Database {
   // Waits while it is being opened, and fails if that did.
   Result<Lease> lease();
   // Requires a status that is not ok().
-  Error describe(const leveldb::Status& status) const;
+  Error describe(const leveldb::Status& status);
+  // Fails once describe() has been given a corruption.
+  Status intact() const;
 
  private:
   std::filesystem::path path_;
   std::unique_ptr<leveldb::Cache> blocks_;
   std::unique_ptr<const leveldb::FilterPolicy> filter_;
+
+  mutable std::mutex damage_mutex_;
+  std::optional<Error> damage_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -5,6 +5,7 @@
 #include <leveldb/write_batch.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -16,6 +17,7 @@
 #include "base/limits.h"
 #include "storage/engine/leveldb_database.h"
 #include "storage/engine/leveldb_env.h"
+#include "storage/engine/leveldb_salvage.h"
 #include "storage/engine/row_cache.h"
 
 namespace dendro {
@@ -28,6 +30,7 @@ constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches take
 // Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
 constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
 constexpr std::uint64_t reserve_bytes_max = 256 * limits::mib;
+constexpr const char* salvaged_mark = "SALVAGED";
 constexpr std::chrono::milliseconds watch_interval{250};
 
 leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
@@ -138,6 +141,17 @@ class LevelDbEngine final : public Engine {
   }
 
   std::uint64_t recoveries() const override { return recoveries_; }
+
+  Status intact() const override { return database_.intact(); }
+  bool salvaged() const override { return salvaged_; }
+
+  Status mark_mended() override {
+    if (unlinkat(locked_folder_.get(), salvaged_mark, 0) != 0 && errno != ENOENT) {
+      return error(Errc::storage, "cannot remove {}: {}", (folder_ / salvaged_mark).string(), system_message());
+    }
+    salvaged_ = false;
+    return ok;
+  }
 
   Status accepts_writes() override {
     if (failed_) {
@@ -256,6 +270,7 @@ class LevelDbEngine final : public Engine {
   RowCache cache_{row_cache_bytes};
   std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
   std::atomic<std::uint64_t> recoveries_ = 0;
+  std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
   std::atomic<bool> nearly_full_ = false;
   std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
 
@@ -285,9 +300,26 @@ bool holds_rows(const fs::path& db) {
   });
 }
 
+// The mark is durable before any row can be lost, and the two databases swap in one step.
+Status salvage(const fs::path& folder, const Descriptor& locked) {
+  const auto failed = [&] {
+    return error(Errc::storage, "cannot salvage the data folder {}: {}", folder.string(), system_message());
+  };
+  const Descriptor mark(openat(locked.get(), salvaged_mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!mark || fsync(locked.get()) != 0) return failed();
+  std::error_code ignored;
+  fs::remove_all(folder / "db.new", ignored);
+  if (mkdirat(locked.get(), "db.new", 0700) != 0) return failed();
+  TRY(salvage_rows(folder / "db", folder / "db.new"));
+  if (renameat2(locked.get(), "db.new", locked.get(), "db", RENAME_EXCHANGE) != 0 || fsync(locked.get()) != 0)
+    return failed();
+  fs::remove_all(folder / "db.new", ignored);
+  return ok;
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create) {
+Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create, bool damaged) {
   const std::string name = folder.string();
   const Error missing = error(Errc::not_found, "the folder {} holds no data of a node", name);
   if (create) TRY(create_folders(folder));
@@ -303,6 +335,7 @@ Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create
     if (holds_rows(folder / "db")) return error(Errc::corrupt, "the data folder {} has lost its db/CURRENT", name);
     if (!create) return missing;
   }
+  if (damaged) TRY(salvage(folder, locked));
   auto engine = std::make_unique<LevelDbEngine>(folder, std::move(locked));
   TRY(engine->open(create));
   return std::unique_ptr<Engine>(std::move(engine));

@@ -9,7 +9,8 @@ namespace dendro {
 
 // Opens the database in a node's data folder, creating both if `create` is set, and locks it. Errors name the folder.
 // Errc::not_found means that there is no database, and Errc::conflict that another process has it.
+// After Errc::corrupt, open it again as `damaged`: that salvages it first, which needs room for a second copy.
 // Raise RLIMIT_NOFILE before the first call, as LevelDB reads it once.
-Result<std::unique_ptr<Engine>> open_leveldb(const std::filesystem::path& folder, bool create);
+Result<std::unique_ptr<Engine>> open_leveldb(const std::filesystem::path& folder, bool create, bool damaged = false);
 
 }  // namespace dendro

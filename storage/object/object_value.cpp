@@ -88,6 +88,8 @@ class ObjectValue final : public Value {
     return std::ranges::all_of(state_.versions, [](const Version& version) { return version.sibling.content.deleted; });
   }
 
+  std::uint32_t generation() const override { return 0; }
+
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     TRY_ASSIGN(Copy copy, decode_copy(bytes));
     std::erase_if(state_.versions, [&](const Version& version) { return copy.state.has_replaced(version.dot()); });

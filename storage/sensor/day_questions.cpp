@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "storage/sensor/chunk.h"
+#include "storage/sensor/day_overlap.h"
 
 namespace dendro {
 namespace {
@@ -15,51 +16,6 @@ Run& scratch_run() {
 }
 
 bool covers(TimeSpan outer, TimeSpan inner) { return outer.from <= inner.from && inner.to <= outer.to; }
-
-void compare(const Run& offered, std::size_t begin, std::size_t end, const Run& stored, Overlap& overlap) {
-  std::size_t next = stored.find(offered.time(begin));
-  for (auto i = static_cast<std::uint32_t>(begin); i < end; ++i) {
-    while (next < stored.size() && stored.time(next) < offered.time(i)) ++next;
-    for (; next < stored.size() && stored.time(next) == offered.time(i); ++next) {
-      const double value = stored.readings.values[next];
-      const std::uint32_t flags = stored.readings.flags[next];
-      const Generation generation = stored.generations[next];
-      if (std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(offered.readings.values[i]) ||
-          flags != offered.readings.flags[i]) {
-        overlap.others.push_back({i, value, flags, generation});
-      } else if (!overlap.same.empty() && overlap.same.back().end == i &&
-                 overlap.same.back().generation == generation) {
-        ++overlap.same.back().end;
-      } else {
-        overlap.same.push_back({i, i + 1, generation});
-      }
-    }
-  }
-}
-
-Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts) {
-  const auto chunks = day.within(question.span);
-  if (chunks.empty()) return no_overlap(day.facts, question.span);
-  Overlap overlap{day.facts.generation, day.facts.erases_within(question.span), {}, {}};
-  if (chunks.size() == 1 && chunks.front().span == question.span) {  // Most likely the same delivery again.
-    TRY_ASSIGN(const Row part, parts.get(chunks.front().id()));
-    TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
-    if (packed.chunk == question.chunk && packed.generations.size() == 1) {
-      overlap.same.push_back({0, packed.generations.front().first, packed.generations.front().second});
-      return encode(overlap);
-    }
-  }
-  thread_local Run offered;
-  TRY(unpack_chunk(question.chunk, offered.readings));
-  for (const ChunkEntry& chunk : chunks) {
-    const std::size_t begin = offered.find(chunk.span.from);
-    const std::size_t end = offered.find(chunk.span.to);
-    if (begin == end) continue;
-    TRY(chunk.load(parts, scratch_run()));
-    compare(offered, begin, end, scratch_run(), overlap);
-  }
-  return encode(overlap);
-}
 
 // Builds the answer to a ReadingsQuestion, chunk by chunk.
 class Selection {
@@ -236,10 +192,6 @@ Result<Answer> answer_about_day(const Day& day, std::string_view question, std::
   }
   TRY_ASSIGN(const auto readings, decode_tagged<ReadingsQuestion>(DayQuestion::readings, question, "question"));
   return select_readings(day, readings, resume, parts);
-}
-
-std::string no_overlap(const DayFacts& facts, TimeSpan span) {
-  return facts.generation == 0 ? std::string() : encode(Overlap{facts.generation, facts.erases_within(span), {}, {}});
 }
 
 std::string encode_resume(Nanos time) { return encode(time); }

@@ -13,37 +13,6 @@ namespace dendro {
 // The first byte of a question.
 enum class DayQuestion : std::uint8_t { overlap = 1, readings = 2, extent = 3, header = 4 };
 
-// Asked before a write: what does the day hold at the instants of this chunk?
-struct OverlapQuestion {
-  TimeSpan span;
-  std::string_view chunk;
-  DENDRO_FIELDS(span, chunk)
-};
-
-// No bytes stand for the default: nothing, and generation 0.
-struct Overlap {
-  // Readings [begin, end) of the chunk are stored as they are.
-  struct Same {
-    std::uint32_t begin = 0;
-    std::uint32_t end = 0;
-    Generation generation = 0;
-    DENDRO_FIELDS(begin, end, generation)
-  };
-  // Another reading is stored at the instant of the chunk's reading `index`.
-  struct Other {
-    std::uint32_t index = 0;
-    double value = 0;
-    std::uint32_t flags = 0;
-    Generation generation = 0;
-    DENDRO_FIELDS(index, value, flags, generation)
-  };
-  Generation generation = 0;
-  std::vector<Erase> erases;  // Another replica may still hold what these remove.
-  std::vector<Same> same;
-  std::vector<Other> others;
-  DENDRO_FIELDS(generation, erases, same, others)
-};
-
 // Answered with a list of sections.
 struct ReadingsQuestion {
   TimeSpan span;
@@ -84,8 +53,6 @@ inline std::string ask(DayQuestion question) { return {static_cast<char>(questio
 void add_to_buckets(std::vector<Bucket>& buckets, Nanos start, const Summary& summary);
 
 Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts);
-// The answer for a day with these facts that holds no reading in `span`.
-std::string no_overlap(const DayFacts& facts, TimeSpan span);
 
 // A place to resume at, within a day. Empty bytes are the beginning of time.
 std::string encode_resume(Nanos time);

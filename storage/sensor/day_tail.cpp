@@ -1,6 +1,7 @@
 #include "storage/sensor/day_tail.h"
 
 #include "base/limits.h"
+#include "storage/sensor/day_overlap.h"
 #include "storage/sensor/day_questions.h"
 
 namespace dendro {
@@ -45,8 +46,8 @@ class DayTail final : public Tail {
   }
 
   std::size_t memory() const override {
-    constexpr std::size_t reading_bytes = sizeof(Nanos) + sizeof(double) + sizeof(std::uint32_t) + sizeof(Generation);
-    return sizeof *this + run_.generations.capacity() * reading_bytes + facts_.erases.size() * sizeof(Erase) +
+    constexpr std::size_t reading_bytes = sizeof(Nanos) + sizeof(double) + sizeof(std::uint32_t) + sizeof(Mark);
+    return sizeof *this + run_.marks.capacity() * reading_bytes + facts_.erases.size() * sizeof(Erase) +
            facts_.units.size() * sizeof(DeclaredUnit);
   }
 

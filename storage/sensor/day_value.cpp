@@ -39,8 +39,8 @@ class DayValue final : public Value {
     return ids;
   }
 
-  // An erased day keeps its small head for good, as later writes take their generation from it.
-  bool tombstone() const override { return false; }
+  bool tombstone() const override { return day_.chunks.empty(); }
+  std::uint32_t generation() const override { return day_.facts.generation; }
 
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day"));

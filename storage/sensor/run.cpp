@@ -15,7 +15,7 @@ auto identity(const Run& run, std::size_t index) {
 
 void push_back(Run& to, const Run& from, std::size_t index) {
   to.readings.push_back(from.readings.times[index], from.readings.values[index], from.readings.flags[index]);
-  to.generations.push_back(from.generations[index]);
+  to.marks.push_back(from.marks[index]);
 }
 
 template <class T>
@@ -23,9 +23,21 @@ void append_column(std::vector<T>& to, const std::vector<T>& from, std::size_t b
   to.insert(to.end(), from.data() + begin, from.data() + end);
 }
 
+// Leaves out the readings that another at their instant replaces.
+void append_standing(Run& to, const Run& from) {
+  for (std::size_t begin = 0, end = 0; begin < from.size(); begin = end) {
+    Generation replaced = 0;
+    for (; end < from.size() && from.time(end) == from.time(begin); ++end)
+      replaced = std::max(replaced, from.marks[end].replaces);
+    for (std::size_t i = begin; i < end; ++i) {
+      if (from.marks[i].generation >= replaced) push_back(to, from, i);
+    }
+  }
+}
+
 void truncate(Run& run, std::size_t size) {
   run.readings.resize(size);
-  run.generations.resize(size);
+  run.marks.resize(size);
 }
 
 }  // namespace
@@ -38,7 +50,7 @@ void Run::append(const Run& other, std::size_t begin, std::size_t end) {
   append_column(readings.times, other.readings.times, begin, end);
   append_column(readings.values, other.readings.values, begin, end);
   append_column(readings.flags, other.readings.flags, begin, end);
-  append_column(generations, other.generations, begin, end);
+  append_column(marks, other.marks, begin, end);
 }
 
 bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
@@ -51,25 +63,27 @@ bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
   Run mine;
   mine.append(*this, find(other.time(begin)), size());
   truncate(*this, size() - mine.size());
-  bool changed = false;
+  Run merged;
   std::size_t next = 0;
   for (std::size_t theirs = begin; theirs < end; ++theirs) {
-    while (next < mine.size() && identity(mine, next) < identity(other, theirs)) push_back(*this, mine, next++);
-    const bool held = next < mine.size() && identity(mine, next) == identity(other, theirs);
-    if (held && mine.generations[next] >= other.generations[theirs]) continue;
-    push_back(*this, other, theirs);
-    next += held ? 1 : 0;
-    changed = true;
+    while (next < mine.size() && identity(mine, next) < identity(other, theirs)) push_back(merged, mine, next++);
+    push_back(merged, other, theirs);
+    if (next == mine.size() || identity(mine, next) != identity(other, theirs)) continue;
+    const Mark held = mine.marks[next++];
+    Mark& mark = merged.marks.back();
+    mark = {std::max(mark.generation, held.generation), std::max(mark.replaces, held.replaces)};
   }
-  append(mine, next, mine.size());
-  return changed;
+  merged.append(mine, next, mine.size());
+  const std::size_t unmoved = size();
+  append_standing(*this, merged);
+  return size() - unmoved != mine.size() || digest(unmoved, size()) != mine.digest(0, mine.size());
 }
 
 bool Run::drop_erased(const DayFacts& facts) {
   if (facts.erases.empty()) return false;
   Run kept;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (generations[i] >= facts.erased_below(time(i))) push_back(kept, *this, i);
+    if (marks[i].generation >= facts.erased_below(time(i))) push_back(kept, *this, i);
   }
   if (kept.size() == size()) return false;
   *this = std::move(kept);
@@ -81,7 +95,7 @@ std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
   for (std::size_t i = begin; i < end; ++i) {
     const auto [time, bits, flags] = identity(*this, i);
     sum += mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U + std::rotl(bits, 32) * 0xc2b2ae3d27d4eb4fU +
-                 (std::uint64_t{generations[i]} << 32U | flags) * 0x165667b19e3779f9U + 1);
+                 (std::uint64_t{marks[i].generation} << 32U | flags) * 0x165667b19e3779f9U + marks[i].replaces + 1);
   }
   return sum;
 }
@@ -90,9 +104,8 @@ std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
   const std::string chunk = pack_chunk(run.readings, begin, end);
   PackedRun packed{{}, chunk};
   for (std::size_t i = begin; i < end; ++i) {
-    if (i == begin || run.generations[i] != run.generations[i - 1])
-      packed.generations.emplace_back(0, run.generations[i]);
-    ++packed.generations.back().first;
+    if (i == begin || run.marks[i] != run.marks[i - 1]) packed.marks.emplace_back(0, run.marks[i]);
+    ++packed.marks.back().first;
   }
   return encode(packed);
 }
@@ -100,12 +113,12 @@ std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
 Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {
   TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
   TRY(unpack_chunk(packed.chunk, out.readings, count_max));
-  out.generations.clear();
-  for (const auto& [count, generation] : packed.generations) {
-    if (count > out.size() - out.generations.size()) break;
-    out.generations.insert(out.generations.end(), count, generation);
+  out.marks.clear();
+  for (const auto& [count, mark] : packed.marks) {
+    if (count > out.size() - out.marks.size()) break;
+    out.marks.insert(out.marks.end(), count, mark);
   }
-  if (out.generations.size() != out.size()) return error(Errc::corrupt, "a chunk and its generations differ in length");
+  if (out.marks.size() != out.size()) return error(Errc::corrupt, "a chunk and its marks differ in length");
   return ok;
 }
 

@@ -1,4 +1,4 @@
-// Readings with their generations: the form in which a day's set of readings is merged, stored and sent.
+// Readings with their marks: the form in which a day's set of readings is merged, stored and sent.
 #pragma once
 
 #include <bit>
@@ -12,10 +12,18 @@
 
 namespace dendro {
 
+// What a reading remembers of the writes that delivered it.
+struct Mark {
+  Generation generation = 0;
+  Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
+  DENDRO_FIELDS(generation, replaces)
+  bool operator==(const Mark&) const = default;
+};
+
 // Ordered by time, then by the value's bits, then by flags, without repeats.
 struct Run {
   Readings readings;
-  std::vector<Generation> generations;
+  std::vector<Mark> marks;
 
   std::size_t size() const { return readings.size(); }
   bool empty() const { return readings.empty(); }
@@ -23,7 +31,7 @@ struct Run {
   // The index of the first reading at or after `instant`.
   std::size_t find(Nanos instant) const;
   void append(const Run& other, std::size_t begin, std::size_t end);
-  // Adds other[begin, end) to the set. A reading in both keeps the greater generation. False if nothing changed.
+  // Adds other[begin, end) to the set. A reading in both keeps the greater marks. False if nothing changed.
   bool unite(const Run& other, std::size_t begin, std::size_t end);
   // False if none of the readings is erased.
   bool drop_erased(const DayFacts& facts);
@@ -31,11 +39,11 @@ struct Run {
   std::uint64_t digest(std::size_t begin, std::size_t end) const;
 };
 
-// A part of a day: a chunk, and the generations of its readings.
+// A part of a day: a chunk, and the marks of its readings.
 struct PackedRun {
-  std::vector<std::pair<std::uint32_t, Generation>> generations;  // How many readings in a row have each.
+  std::vector<std::pair<std::uint32_t, Mark>> marks;  // How many readings in a row have each.
   std::string_view chunk;
-  DENDRO_FIELDS(generations, chunk)
+  DENDRO_FIELDS(marks, chunk)
 };
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end);

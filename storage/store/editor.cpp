@@ -17,10 +17,6 @@ std::vector<PartId> sorted_ids(const Value& value) {
   return ids;
 }
 
-std::string index_row(const Key& key) {
-  return layout::row_in(layout::ring_index, layout::ring_place(key.point(), key.bytes()));
-}
-
 void append_sized(std::string& out, std::string_view bytes) {
   append_big_endian(out, static_cast<std::uint32_t>(bytes.size()));
   out.append(bytes);
@@ -94,6 +90,7 @@ void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_a
   if (context_.tree != nullptr) digest_changes_.push_back({key, loaded.digest, digest_after});
   if (loaded.tail == nullptr) return;
   sealed_.insert(key.bytes());
+  context_.tails.lingering[key.point()] = loaded.tail->checkpoints_begun;
   const std::scoped_lock lock(context_.tails.mutex);
   loaded.tail->closed = true;
 }
@@ -120,7 +117,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   }
   set_row(layout::row_in(layout::heads, key.bytes()),
           row_of(layout::encode_head({loaded.kind, digest, context_.wall_clock, body})));
-  if (loaded.stored_digest == 0) set_row(index_row(key), row_of({}));
+  if (loaded.stored_digest == 0) set_row(layout::index_row(key), row_of({}));
   if (loaded.value->tombstone() != loaded.stored_tombstone) {
     set_row(layout::row_in(layout::tombstones, key.bytes()), loaded.stored_tombstone ? nullptr : row_of({}));
   }
@@ -143,6 +140,7 @@ bool Editor::absorb(const Key& key, Tails::Entry& entry, std::string_view copy) 
     const std::size_t memory = tail.memory();
     if (!tail.absorb(copy)) return false;
     context_.tails.memory += tail.memory() - memory;
+    entry.checkpoints_begun = context_.tails.checkpoints_begun;
   }
   log_change(key, copy, before, tail.digest());
   return true;
@@ -153,9 +151,9 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   auto tail = loaded.value->open_tail();
   if (!tail || rows_.contains(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
   log_change(key, copy, loaded.digest, tail->digest());
-  if (loaded.stored_digest == 0) set_row(index_row(key), row_of({}));
+  if (loaded.stored_digest == 0) set_row(layout::index_row(key), row_of({}));
   const std::scoped_lock lock(context_.tails.mutex);
-  context_.tails.insert(key.bytes(), {std::move(tail)});
+  context_.tails.insert(key.bytes(), {std::move(tail), false, context_.tails.checkpoints_begun});
   return true;
 }
 
@@ -186,10 +184,14 @@ Status Editor::seal(const Key& key) {
 Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
   TRY_ASSIGN(const Loaded loaded, load(key, {}));
   if (loaded.digest != digest && loaded.digest != 0) return false;
+  if (loaded.tail != nullptr || context_.tails.lingering.contains(key.point())) {
+    wants_checkpoint_ = true;
+    return false;
+  }
   retire(key, loaded, 0);
   for (const PartId& id : loaded.stored_parts) set_row(layout::part_row(key, id), nullptr);
   set_row(layout::row_in(layout::heads, key.bytes()), nullptr);
-  set_row(index_row(key), nullptr);
+  set_row(layout::index_row(key), nullptr);
   if (loaded.stored_tombstone) set_row(layout::row_in(layout::tombstones, key.bytes()), nullptr);
   return true;
 }

@@ -35,7 +35,7 @@ class Editor {
   // Both return what the Value method of the same name does.
   Result<std::string> merge(const Key& key, std::string_view copy);
   Result<std::string> update(const Key& key, std::string_view change);
-  // Forgets a value, if it still has this digest. True if it is gone.
+  // Forgets a value, if it still has this digest and none of it is in the log. True if it is gone.
   Result<bool> drop(const Key& key, std::uint64_t digest);
   // Writes the key's tail into its value.
   Status seal(const Key& key);
@@ -45,6 +45,8 @@ class Editor {
   // The Engine::recoveries() that its reads stand on.
   std::uint64_t basis() const { return basis_; }
   std::size_t bytes() const { return bytes_; }
+  // True if the log has kept a value from being dropped.
+  bool wants_checkpoint() const { return wants_checkpoint_; }
   Status commit();
 
  private:
@@ -71,6 +73,7 @@ class Editor {
   std::unordered_set<std::string, StringHash> sealed_;
   std::vector<DigestChange> digest_changes_;
   std::size_t bytes_ = 0;
+  bool wants_checkpoint_ = false;
 };
 
 // Calls `take` with each change in a log entry.

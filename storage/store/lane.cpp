@@ -54,7 +54,11 @@ void Lane::drain() {
     requested = std::exchange(checkpoint_requested_, false);
     if (!queue_.empty()) wall_clock_ = queue_.back()->wall_clock_;
   }
-  if (!checkpoint_ && (requested || over_limit(1))) checkpoint_ = Checkpoint{log_begin_ + log_sizes_.size(), {}};
+  // A checkpoint must cover the whole log, so it waits for an entry that a failed commit left unwritten.
+  if (!checkpoint_ && unwritten_log_.empty() && (requested || over_limit(1))) {
+    checkpoint_ = Checkpoint{log_begin_ + log_sizes_.size(), {}};
+    ++tails_.checkpoints_begun;
+  }
 
   // What a failed commit left unwritten is in the tails already, so it is written first and nothing joins it.
   const bool may_log = unwritten_log_.empty() && !over_limit(2);
@@ -77,6 +81,7 @@ void Lane::drain() {
 
   std::unique_lock lock(mutex_);
   scheduled_ = false;
+  checkpoint_requested_ = checkpoint_requested_ || editor.wants_checkpoint();
   if (!queue_.empty() || checkpoint_requested_ || checkpoint_) wake(std::move(lock));
 }
 
@@ -119,6 +124,7 @@ Status Lane::commit(Editor& editor) {
       log_bytes_ -= log_sizes_.front();
       log_sizes_.pop_front();
     }
+    std::erase_if(tails_.lingering, [&](const auto& key) { return key.second < tails_.checkpoints_begun; });
     checkpoint_.reset();
   }
   return ok;

@@ -39,6 +39,8 @@ std::string ring_place(std::uint64_t point, std::string_view key) {
   return place;
 }
 
+std::string index_row(const Key& key) { return row_in(ring_index, ring_place(key.point(), key.bytes())); }
+
 Result<Key> key_at_ring_place(std::string_view place) {
   return Key::from_bytes(place.substr(std::min(place.size(), sizeof(std::uint64_t))));
 }

@@ -28,6 +28,7 @@ std::string part_row(const Key& key, PartId id);
 std::string log_row(std::uint8_t lane, std::uint64_t sequence);
 // Where a key is in the ring index, which is ordered by this. Empty `key` bytes give the first place at that point.
 std::string ring_place(std::uint64_t point, std::string_view key = {});
+std::string index_row(const Key& key);
 Result<Key> key_at_ring_place(std::string_view place);
 
 // The value of a row in `heads`.

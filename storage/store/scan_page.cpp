@@ -90,7 +90,7 @@ class PageScan {
     const auto role = static_cast<ScanRole>(request_.roles[partition]);
     if (role == ScanRole::none) return ok;
 
-    const Inquiry inquiry{role == ScanRole::answerer ? Ask::answer : Ask::digest, request_.question, {}};
+    const Inquiry inquiry{role == ScanRole::answerer ? request_.ask : Ask::digest, request_.question, {}};
     Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
     auto finding = tailed ? store_.read(key, inquiry) : inspect(cursor_->value(), {}, inquiry, parts);
     if (!finding && finding.error().code == Errc::not_found) finding = store_.read(key, inquiry);

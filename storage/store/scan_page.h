@@ -15,10 +15,11 @@ struct PageRequest {
   BucketId bucket;
   std::string from;  // The first name to look at.
   std::string sieve;
+  Ask ask = Ask::answer;
   std::string question;
   std::string roles;  // A ScanRole for each partition.
   std::uint32_t entries_max = 0;
-  DENDRO_FIELDS(bucket, from, sieve, question, roles, entries_max)
+  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max)
 };
 
 struct PageEntry {

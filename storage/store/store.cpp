@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t lanes_per_class_max = 8;
 constexpr std::size_t listed_keys_max = 1024;
+constexpr std::size_t listed_buckets_max = 1024;
 
 std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
 
@@ -203,8 +204,8 @@ Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
   return page;
 }
 
-Result<KeyPage> Store::list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted) {
-  KeyPage page;
+Result<TombstonePage> Store::list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted) {
+  TombstonePage page;
   // One cursor for both sections, so that each digest is that of the tombstone and not of a later write.
   const auto cursor = engine().cursor();
   std::vector<Key> keys;
@@ -221,9 +222,45 @@ Result<KeyPage> Store::list_tombstones(std::string_view resume, const std::funct
   for (Key& key : keys) {
     TRY_ASSIGN(const Row row, row_at(*cursor, layout::row_in(layout::heads, key.bytes())));
     TRY_ASSIGN(const layout::Head head, layout::decode_head(view_of(row)));
+    TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
+    if (!value->tombstone()) return error(Errc::corrupt, "a live value is listed as deleted");
+    page.generation = std::max(page.generation, value->generation());
     page.entries.push_back({std::move(key), head.digest});
   }
   return page;
+}
+
+Result<std::vector<BucketId>> Store::list_buckets(const BucketId& after) {
+  TRY(after.type.empty() ? ok : check_bucket(after.type, after.name));
+  const std::string from = after.type.empty() ? "" : after_prefix(Key::bucket_prefix(after.type, after.name));
+  std::map<std::string, BucketId> found;
+  // Notes the bucket of a key, and returns where the next bucket begins.
+  const auto note = [&](std::string_view bytes) -> Result<std::string> {
+    TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
+    found.try_emplace(std::string(key.prefix()), BucketId{std::string(key.type()), std::string(key.bucket())});
+    return after_prefix(std::string(key.prefix()));
+  };
+  for (const auto& lane : lanes_) {
+    const std::scoped_lock lock(lane->tails().mutex);
+    const Tails::Ordered& tails = lane->tails().ordered;
+    for (auto tail = tails.lower_bound(from); tail != tails.end();) {
+      TRY_ASSIGN(const std::string next, note(tail->first));
+      tail = tails.lower_bound(next);
+    }
+  }
+  const auto cursor = engine().cursor();
+  cursor->seek(layout::row_in(layout::heads, from));
+  for (std::size_t count = 0; count < listed_buckets_max && cursor->valid() && cursor->key().front() == layout::heads;
+       ++count) {
+    TRY_ASSIGN(const std::string next, note(cursor->key().substr(1)));
+    cursor->seek(layout::row_in(layout::heads, next));
+  }
+  TRY(cursor->status());
+  std::vector<BucketId> buckets;
+  for (auto& [prefix, bucket] : found) {
+    if (buckets.size() < listed_buckets_max) buckets.push_back(std::move(bucket));
+  }
+  return buckets;
 }
 
 Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> tree) {

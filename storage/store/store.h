@@ -42,6 +42,10 @@ struct KeyPage {
   DENDRO_FIELDS(entries, resume)
 };
 
+struct TombstonePage : KeyPage {
+  std::uint32_t generation = 0;  // The greatest Value::generation().
+};
+
 // Any thread may call. The methods that return no Task or Pending may wait for the disk, unless they say otherwise.
 class Store {
  public:
@@ -69,7 +73,9 @@ class Store {
   // The keys in these ascending arcs that `wanted` takes, in ring order. A key may be listed with digest zero.
   Result<KeyPage> list(std::span<const Arc> arcs, std::string_view resume,
                        const std::function<bool(const Key&)>& wanted);
-  Result<KeyPage> list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted);
+  Result<TombstonePage> list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted);
+  // The buckets after `after` that hold a value, live or not, in the order of their keys. At most a page.
+  Result<std::vector<BucketId>> list_buckets(const BucketId& after);
 
   // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it,
   // and stays right until the engine next recovers.

@@ -19,12 +19,17 @@ struct Tails {
     std::unique_ptr<Tail> tail;
     // The disk may have moved on, so the tail is good only for its copy().
     bool closed = false;
+    std::uint64_t checkpoints_begun = 0;  // When it last took a copy.
   };
   using Ordered = std::map<std::string, Entry, std::less<>>;
 
   std::mutex mutex;
   Ordered ordered;
   std::size_t memory = 0;
+  // The points of the keys whose tails are sealed but still in the log, each with its Entry::checkpoints_begun.
+  // Such a value cannot be forgotten yet, as a replay would bring part of it back. The lane's alone.
+  std::unordered_map<std::uint64_t, std::uint64_t> lingering;
+  std::uint64_t checkpoints_begun = 0;
 
   // Null if there is none.
   Entry* find(std::string_view key) {

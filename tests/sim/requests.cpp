@@ -18,8 +18,8 @@ Task<Result<Object>> remove_at(Objects objects, Key key, std::optional<VersionVe
   co_return co_await objects.remove(key, context, quorums);
 }
 
-Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vector<Point> points, std::string unit,
-                                   Quorums quorums) {
+Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vector<Point> points,
+                                   OnConflict on_conflict, Quorums quorums) {
   std::vector<Delivery> deliveries;
   std::vector<std::uint32_t> starts;
   for (std::uint32_t next = 0; next < points.size();) {
@@ -30,10 +30,10 @@ Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vec
          ++next) {
       readings.push_back(points[next].first, points[next].second, 0);
     }
-    deliveries.push_back({{serial, "1"}, unit, 0, pack_chunk(readings)});
+    deliveries.push_back({{serial, "1"}, {}, 0, pack_chunk(readings)});
   }
   const std::string name = company;
-  CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums));
+  CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums, on_conflict));
   for (Conflict& conflict : report.conflicts) conflict.reading += starts[conflict.delivery];
   co_return report;
 }
@@ -102,9 +102,9 @@ Task<Result<Object>> Client::remove(Key key, std::optional<VersionVector> contex
   });
 }
 
-Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> points, std::string unit) const {
-  return cluster_.ask(machine_, [serial, points, unit, quorums = quorums_](Node& node, std::size_t loop) {
-    return write_at(node.sensors(loop), serial, points, unit, quorums);
+Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> points, OnConflict on_conflict) const {
+  return cluster_.ask(machine_, [serial, points, on_conflict, quorums = quorums_](Node& node, std::size_t loop) {
+    return write_at(node.sensors(loop), serial, points, on_conflict, quorums);
   });
 }
 

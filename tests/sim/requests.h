@@ -25,7 +25,8 @@ class Client {
   Task<Result<Object>> remove(Key key, std::optional<VersionVector> context = {}) const;
 
   // Takes points in order of time. A conflict's `reading` is the index of its point.
-  Task<Result<WriteReport>> write(std::string serial, std::vector<Point> points, std::string unit = {}) const;
+  Task<Result<WriteReport>> write(std::string serial, std::vector<Point> points,
+                                  OnConflict on_conflict = OnConflict::refuse) const;
   Task<Status> erase(std::string serial, TimeSpan span) const;
   Task<Result<std::vector<QueryPiece>>> query(SensorQuery query) const;
   Task<Result<std::map<std::string, std::vector<Point>>>> readings(SeriesFilter filter = {}) const;

@@ -14,10 +14,11 @@ class SensorReadings final : public Checked {
   using Checked::Checked;
 
   Task<> step() override {
-    const std::size_t series = world_.below(series_count);
+    // The last series is quiet, so that its erased days stay empty for long enough to be reaped.
+    const std::size_t series = world_.below(world_.one_in(4) ? series_count : series_count - 1);
     if (world_.one_in(3)) {
       static_cast<void>(co_await read());
-    } else if (world_.one_in(10)) {
+    } else if (world_.one_in(series == series_count - 1 ? 2 : 10)) {
       co_await erase(series);
     } else {
       co_await write(series);
@@ -50,6 +51,7 @@ class SensorReadings final : public Checked {
  private:
   struct Erasure : Attempt {
     TimeSpan span;
+    std::optional<double> spares;  // For a replacing write: its own value.
   };
   struct Series {
     std::map<Point, std::vector<std::shared_ptr<Attempt>>> deliveries;
@@ -76,17 +78,27 @@ class SensorReadings final : public Checked {
 
   Task<> write(std::size_t index) {
     Series& series = series_[index];
-    const std::vector<Point> points = series.last_delivery = next_delivery(series);
+    const std::vector<Point> points = next_delivery(series);
+    const bool repeated = std::exchange(series.last_delivery, points) == points;
     std::vector<std::shared_ptr<Attempt>> attempts;
     for (const Point& point : points) {
       attempts.push_back(series.deliveries[point].emplace_back(std::make_shared<Attempt>(Attempt{world_.now()})));
     }
-    const auto report = co_await any_client().write(serial_of(index), points);
+    // A replacing write is an erase of the other values at each of its instants.
+    std::vector<Erasure*> replacements;
+    if (!repeated && world_.one_in(5)) {
+      for (const auto& [time, value] : points) {
+        replacements.push_back(&series.erasures.emplace_back(Erasure{{world_.now()}, {time, time + 1}, value}));
+      }
+    }
+    const OnConflict on_conflict = replacements.empty() ? OnConflict::refuse : OnConflict::replace;
+    const auto report = co_await any_client().write(serial_of(index), points, on_conflict);
     world_.trace("{} write of {} at {} since {} ns: {}", serial_of(index), points.front().second, points.front().first,
                  attempts.front()->begun.count(), report ? "done" : report.error().message);
     Verdict uncounted;
     for (const auto& attempt : attempts)
       attempt->finish(report, world_.now(), attempt == attempts.front() ? verdict_ : uncounted);
+    for (Erasure* const replacement : replacements) replacement->finish(report, world_.now(), uncounted);
     if (!report) co_return;
     for (const Conflict& conflict : report->conflicts) *attempts[conflict.reading] = {{}, Duration::max(), true};
     if (report->stored + report->duplicates + report->conflicts.size() != points.size())
@@ -97,7 +109,7 @@ class SensorReadings final : public Checked {
     Erasure& erasure = series_[index].erasures.emplace_back();
     erasure.begun = world_.now();
     erasure.span.from = any_time();
-    erasure.span.to = erasure.span.from + static_cast<Nanos>(1 + world_.below(ticks / 2)) * tick;
+    erasure.span.to = erasure.span.from + static_cast<Nanos>(1 + world_.below(ticks)) * tick;
     const Status erased = co_await any_client().erase(serial_of(index), erasure.span);
     world_.trace("{} erase from {} to {} since {} ns: {}", serial_of(index), erasure.span.from, erasure.span.to,
                  erasure.begun.count(), erased ? "done" : erased.error().message);
@@ -131,7 +143,7 @@ class SensorReadings final : public Checked {
       bool may_be_erased = false;
       bool is_erased = false;
       for (const Erasure& erasure : series_[index].erasures) {
-        if (erasure.refused || !erasure.span.contains(point.first)) continue;
+        if (erasure.refused || erasure.spares == point.second || !erasure.span.contains(point.first)) continue;
         may_be_erased = may_be_erased || !erasure.done_before(attempt->begun);
         is_erased = is_erased || (attempt->done_before(erasure.begun) && erasure.done_before(begun));
       }

@@ -163,6 +163,17 @@ class Storm {
     co_await await_ready(machine);
   }
 
+  // A salvage has lost some of its rows.
+  Task<> damage_disk(Machine& machine) {
+    std::erase(members_, &machine);
+    cluster_.crash(machine, world_.one_in(2));
+    while (machine.process) co_await sleep(world_, 1ms);
+    world_.trace("{} has its disk damaged", machine.address);
+    machine.disk->lose([&](const std::string& row) { return row.front() != layout::meta && world_.one_in(4); });
+    members_.push_back(&machine);
+    while (machine.disk->salvaged()) co_await sleep(world_, 100ms);
+  }
+
   // Makes one change to the ring at a time, and loses at most one disk between two settled rings.
   Task<bool> administrator() {
     for (;;) {
@@ -189,7 +200,8 @@ class Storm {
         static_cast<void>(co_await client.rebalance(partitions));  // So that the disk may go in the middle of a change.
         co_await sleep(world_, world_.up_to(500ms));
         const bool comes_back = members_.size() <= 3 || world_.one_in(2);
-        co_await lose_disk(any_member(), comes_back);
+        auto mishap = world_.one_in(2) ? damage_disk(any_member()) : lose_disk(any_member(), comes_back);
+        co_await mishap;
         const bool mended = co_await settle_ring(cluster_);
         if (!mended) co_return false;
       }

@@ -66,6 +66,19 @@ class MemoryEngine final : public Engine {
 
   void compact() override {}
 
+  Status intact() const override { return ok; }
+  bool salvaged() const override { return salvaged_; }
+  Status mark_mended() override {
+    salvaged_ = false;
+    return ok;
+  }
+  // As a salvage after damage does.
+  void lose(const std::function<bool(const std::string& row)>& lost) {
+    rows_ = std::make_shared<Rows>(*rows_);
+    std::erase_if(*rows_, [&](const auto& row) { return lost(row.first); });
+    salvaged_ = true;
+  }
+
  private:
   class RowsCursor final : public Cursor {
    public:
@@ -96,6 +109,7 @@ class MemoryEngine final : public Engine {
 
   std::shared_ptr<Rows> rows_ = std::make_shared<Rows>();
   bool failed_ = false;
+  bool salvaged_ = false;
   Batch limbo_;
   std::uint64_t recoveries_ = 0;
 };

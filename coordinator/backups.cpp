@@ -1,0 +1,231 @@
+#include "coordinator/backups.h"
+
+#include <algorithm>
+
+#include "coordinator/companies.h"
+#include "coordinator/objects.h"
+#include "coordinator/quorum/scan.h"
+#include "coordinator/sensors.h"
+#include "storage/object/object_value.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t objects_restored_at_once = 128;
+
+bool is_sensor_data(const Key& key) { return key.type() == sensors_type; }
+
+Result<SensorKey> day_named_by(const Key& key) {
+  auto day = parse_sensor_key(key.bucket(), key.name());
+  if (!day || day->interval != 0) return error(Errc::corrupt, "a record of sensor data has a malformed key");
+  return std::move(*day);
+}
+
+// Calls `take` with each delivery that restores a record of sensor data, and the number of its readings.
+template <class Take>
+Status for_each_delivery(const BackupRecord& record, Take take) {
+  TRY_ASSIGN(const SensorKey day, day_named_by(record.key));
+  TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, record.copy, "record of sensor data"));
+  thread_local Run run;
+  for (const std::string_view part : copy.parts) {
+    TRY(unpack_run(part, run, limits::chunk_readings));
+    TRY_ASSIGN(const auto packed, decode<PackedRun>(part, "record of sensor data"));
+    if (!day.span.contains(run.time(0))) return error(Errc::corrupt, "a record holds readings of another day");
+    for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
+      end = run.find(copy.facts.next_unit_change(run.time(begin)));
+      std::string chunk = end - begin == run.size() ? std::string(packed.chunk) : pack_chunk(run.readings, begin, end);
+      take(
+          Delivery{day.series, std::string(copy.facts.unit_at(run.time(begin))), copy.facts.interval, std::move(chunk)},
+          end - begin);
+    }
+  }
+  return ok;
+}
+
+// False for what only records a deletion.
+Result<bool> has_content(const BackupRecord& record) {
+  if (is_sensor_data(record.key)) {
+    TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, record.copy, "copy of a sensor day"));
+    return !copy.parts.empty();
+  }
+  TRY_ASSIGN(const Object object, object_of_copy(record.copy));
+  return object.live();
+}
+
+class ScannedBackup final : public BackupStream {
+ public:
+  ScannedBackup(Shard& shard, std::set<BucketId> buckets, BackupSettings settings)
+      : shard_(shard), buckets_(std::move(buckets)), settings_(std::move(settings)) {}
+
+  const BackupSettings& settings() const override { return settings_; }
+
+  Task<Result<std::vector<BackupRecord>>> next() override {
+    std::vector<BackupRecord> records;
+    while (records.empty() && !buckets_.empty()) {
+      const BucketId& bucket = *buckets_.begin();
+      if (!scan_)
+        scan_.emplace(shard_, ScanSpec{bucket, {}, {}, fresh_reads(bucket), limits::page_entries, Ask::extract});
+      CO_TRY_ASSIGN(auto copies, co_await scan_->next());
+      for (Found& found : copies) {
+        CO_TRY_ASSIGN(Key key, Key::make(bucket.type, bucket.name, found.name));
+        records.push_back({std::move(key), std::move(found.bytes)});
+        CO_TRY_ASSIGN(const bool wanted, has_content(records.back()));
+        if (!wanted) records.pop_back();
+      }
+      if (!copies.empty()) continue;
+      scan_.reset();
+      buckets_.erase(buckets_.begin());
+    }
+    co_return records;
+  }
+
+ private:
+  // Enough replicas to meet every write, whatever the bucket's own reads settle for.
+  Quorums fresh_reads(const BucketId& bucket) const {
+    const auto found = settings_.buckets.find(bucket);
+    const auto w = found == settings_.buckets.end() ? std::nullopt : found->second.props.quorums.w;
+    const bool few = w >= Quorum{0} && static_cast<std::size_t>(*w) < majority_of(found->second.n_val);
+    Quorums quorums;
+    quorums.r = few ? Quorum::all : Quorum::majority;
+    quorums.sloppy = false;
+    return quorums;
+  }
+
+  Shard& shard_;
+  std::set<BucketId> buckets_;  // Those still to come.
+  BackupSettings settings_;
+  std::optional<Scan> scan_;
+};
+
+Task<Status> restore_object(Shard& shard, const BackupRecord& record) {
+  CO_TRY_ASSIGN(Object object, object_of_copy(record.copy));
+  co_return co_await Objects(shard).restore(record.key, std::move(object));
+}
+
+Task<Status> restore_objects(Shard& shard, const std::vector<BackupRecord>& records, RecordContents& written) {
+  TaskGroup<Status> writes(shard.scope);
+  Status outcome = ok;
+  for (auto next = records.begin(); (next != records.end() && outcome) || writes.running() > 0;) {
+    if (next != records.end() && outcome && writes.running() < objects_restored_at_once) {
+      if (!is_sensor_data(next->key)) writes.start(restore_object(shard, *next));
+      ++next;
+      continue;
+    }
+    const Status status = co_await writes.next();
+    written.objects += status ? 1 : 0;
+    if (!status) outcome = status;
+  }
+  co_return outcome;
+}
+
+// The deliveries of one call of Sensors::write.
+struct SensorBatch {
+  std::string company;
+  std::vector<Delivery> deliveries;
+  std::size_t readings = 0;
+};
+
+Result<std::vector<SensorBatch>> batch_readings(const std::vector<BackupRecord>& records) {
+  std::vector<SensorBatch> batches;
+  for (const BackupRecord& record : records) {
+    if (!is_sensor_data(record.key)) continue;
+    TRY(for_each_delivery(record, [&](Delivery delivery, std::size_t count) {
+      if (batches.empty() || batches.back().company != record.key.bucket() ||
+          batches.back().readings + count > limits::write_readings ||
+          batches.back().deliveries.size() == limits::write_deliveries) {
+        batches.push_back({std::string(record.key.bucket()), {}, 0});
+      }
+      batches.back().deliveries.push_back(std::move(delivery));
+      batches.back().readings += count;
+    }));
+  }
+  return batches;
+}
+
+}  // namespace
+
+Result<RecordContents> inspect_record(const BackupRecord& record) {
+  RecordContents contents;
+  if (is_sensor_data(record.key)) {
+    TRY(for_each_delivery(record,
+                          [&](const Delivery& /*delivery*/, std::size_t count) { contents.readings += count; }));
+  } else {
+    TRY_ASSIGN(const bool live, has_content(record));
+    contents.objects = live ? 1 : 0;
+  }
+  return contents;
+}
+
+Result<BackupRecord> rename_company(BackupRecord record, const std::string& company) {
+  TRY(check_sensor_name("company", company));
+  TRY_ASSIGN(const SensorKey day, day_named_by(record.key));
+  record.key = header_key(company, day.series, day.day);
+  return record;
+}
+
+Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection& selection) {
+  CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(shard_));
+  const auto topology = shard_.topology();
+  const Document& document = topology->document();
+  BackupSettings settings{{}, document.companies};
+  for (const auto& [bucket, props] : document.buckets) settings.buckets[bucket] = Admin(shard_).bucket(bucket);
+  for (const auto& [bucket, n_val] : document.ring.n_vals) settings.buckets[bucket] = Admin(shard_).bucket(bucket);
+
+  std::set<BucketId> chosen(selection.buckets.begin(), selection.buckets.end());
+  for (const std::string& company : selection.companies) chosen.insert({std::string(sensors_type), company});
+  for (const BucketId& bucket : chosen) {
+    const bool is_company = bucket.type == sensors_type;
+    if (buckets.contains(bucket) || settings.buckets.contains(bucket) ||
+        (is_company && settings.companies.contains(bucket.name)))
+      continue;
+    co_return error(Errc::not_found, "there is no {} \"{}\"", is_company ? "company" : "bucket", bucket.name);
+  }
+  if (!chosen.empty()) {
+    std::erase_if(settings.buckets, [&](const auto& entry) { return !chosen.contains(entry.first); });
+    std::erase_if(settings.companies, [&](const auto& entry) {
+      return !chosen.contains({std::string(sensors_type), entry.first});
+    });
+    buckets = std::move(chosen);
+  }
+  co_return std::unique_ptr<BackupStream>(
+      std::make_unique<ScannedBackup>(shard_, std::move(buckets), std::move(settings)));
+}
+
+Task<Status> Backups::restore_settings(const BackupSettings& settings) {
+  for (const auto& entry : settings.buckets) {
+    const auto set = [&entry](bool with_n_val) -> std::function<Status(BucketSettings&)> {
+      return [&entry, with_n_val](BucketSettings& bucket) {
+        bucket = {with_n_val ? entry.second.n_val : bucket.n_val, entry.second.props};
+        return Status(ok);
+      };
+    };
+    Status stored = co_await Admin(shard_).edit_bucket(entry.first, set(true));
+    if (!stored && stored.error().code == Errc::conflict)
+      stored = co_await Admin(shard_).edit_bucket(entry.first, set(false));
+    CO_TRY(stored);
+  }
+  for (const auto& [name, company] : settings.companies) {
+    // A backup's retention must not expire readings that the company has been keeping since.
+    const bool exists = shard_.topology()->document().companies.contains(name);
+    const CompanyChange change{company.timezone, exists ? std::nullopt : std::optional(company.retention)};
+    CO_TRY(co_await Companies(shard_).set(name, change));
+  }
+  co_return ok;
+}
+
+Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records) {
+  RecordContents written;
+  CO_TRY_ASSIGN(auto batches,
+                co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch_readings(records); }));
+  CO_TRY(co_await restore_objects(shard_, records, written));
+  const Quorums quorums;
+  for (SensorBatch& batch : batches) {
+    CO_TRY_ASSIGN(const WriteReport report, co_await Sensors(shard_).write(batch.company, std::move(batch.deliveries),
+                                                                           quorums, OnConflict::restore));
+    written.readings += report.stored + report.duplicates;
+  }
+  co_return written;
+}
+
+}  // namespace dendro

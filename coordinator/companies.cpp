@@ -1,0 +1,134 @@
+#include "coordinator/companies.h"
+
+#include <algorithm>
+
+#include "coordinator/cluster/control.h"
+#include "coordinator/cluster/ring_driver.h"
+#include "coordinator/quorum/scan.h"
+#include "ring/changes.h"
+#include "ring/topology.h"
+
+namespace dendro {
+namespace {
+
+// The time that a majority of the voters' clocks have reached, so that one clock which is far ahead expires nothing.
+Task<Result<Nanos>> agreed_time(Shard& shard) {
+  const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
+  const std::vector<NodeId> voters = voters_of(shard.topology()->document());
+  std::vector<Nanos> clocks;
+  for (const NodeId voter : voters) {
+    if (const auto report = reports.find(voter); report != reports.end()) clocks.push_back(report->second.wall_clock);
+  }
+  if (clocks.size() < majority_of(voters.size()))
+    co_return error(Errc::unavailable, "a majority of the nodes is not up");
+  std::ranges::sort(clocks, std::greater{});
+  co_return clocks[majority_of(voters.size()) - 1];
+}
+
+std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
+  if (retention == 0 || now < all_time.from + retention) return std::nullopt;
+  return span_of_day(day_of(now - retention)).from;
+}
+
+Task<Result<bool>> has_readings(Shard& shard, const std::string& company, TimeSpan span) {
+  constexpr std::uint32_t first_few_keys = 64;
+  if (span.from >= span.to) co_return false;
+  Scan scan(shard, {{std::string(sensors_type), company},
+                    encode_day_sieve(company, {}, span),
+                    ask(DayQuestion::extent),
+                    {},
+                    first_few_keys});
+  for (;;) {
+    CO_TRY_ASSIGN(const auto days, co_await scan.next());
+    if (days.empty()) co_return false;
+    for (const Found& day : days) {
+      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
+      if (extent.count > 0) co_return true;
+    }
+  }
+}
+
+Task<Status> expire_once(Shard& shard) {
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard));
+  DocumentEdit move_on = [now](Document& document) {
+    for (auto& [name, company] : document.companies)
+      company.kept_from = std::max(company.kept_from, cut_off(now, company.retention));
+    return Status(ok);
+  };
+  CO_TRY_ASSIGN(const Document agreed, co_await shard.control->propose(shard, std::move(move_on)));
+  const SeriesFilter all;
+  const Quorums quorums;
+  for (const auto& [name, company] : agreed.companies) {
+    // The setting is read anew, as its owner may have lengthened it meanwhile.
+    const TimeSpan expired{all_time.from, Sensors(shard).company(name).kept_from.value_or(all_time.from)};
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, expired));
+    if (any) CO_TRY(co_await Sensors(shard).erase_matching(name, all, expired, quorums));
+  }
+  co_return ok;
+}
+
+}  // namespace
+
+Company Sensors::company(const std::string& name) const {
+  const auto& companies = shard_.peers.topology()->document().companies;
+  const auto found = companies.find(name);
+  return found == companies.end() ? Company() : found->second;
+}
+
+Task<Result<std::map<std::string, Company>>> Companies::list() {
+  CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(shard_));
+  auto companies = shard_.topology()->document().companies;
+  for (const BucketId& bucket : buckets) {
+    if (bucket.type != sensors_type || companies.contains(bucket.name)) continue;
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, bucket.name, all_time));
+    if (any) companies[bucket.name];
+  }
+  co_return companies;
+}
+
+Task<Result<Company>> Companies::set(const std::string& name, const CompanyChange& change) {
+  CO_TRY(check_sensor_name("company", name));
+  if (change.retention && *change.retention < 0) co_return error(Errc::invalid, "the retention is negative");
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard_));
+  DocumentEdit edit = [&](Document& document) {
+    Company& company = document.companies[name];
+    company.timezone = change.timezone.value_or(company.timezone);
+    if (change.retention) company = {company.timezone, *change.retention, cut_off(now, *change.retention)};
+    return Status(ok);
+  };
+  CO_TRY_ASSIGN(Document agreed, co_await shard_.control->propose(shard_, std::move(edit)));
+  co_return std::move(agreed.companies[name]);
+}
+
+Task<Status> Companies::drop(const std::string& name) {
+  CO_TRY(check_sensor_name("company", name));
+  const bool has_settings = shard_.topology()->document().companies.contains(name);
+  CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, all_time));
+  if (!any && !has_settings) co_return error(Errc::not_found, "there is no company \"{}\"", name);
+  const SeriesFilter all;
+  const Quorums quorums;
+  CO_TRY(co_await Sensors(shard_).erase_matching(name, all, all_time, quorums));
+  DocumentEdit forget = [&](Document& document) {
+    document.companies.erase(name);
+    return Status(ok);
+  };
+  if (has_settings) CO_TRY(co_await shard_.control->propose(shard_, std::move(forget)));
+  co_return ok;
+}
+
+Task<> expire_readings(Shard& shard) {
+  std::uint64_t epoch_done = 0;
+  for (Duration due{};;) {
+    co_await sleep(shard.loop, 10 * shard.timing.poll);
+    const auto topology = shard.topology();
+    const auto expires = [](const auto& company) { return company.second.retention > 0; };
+    if (!leads(shard) || std::ranges::none_of(topology->document().companies, expires)) continue;
+    if (shard.loop.now() < due && topology->document().epoch == epoch_done) continue;
+    const Status expired = co_await expire_once(shard);
+    if (!expired) continue;
+    epoch_done = topology->document().epoch;
+    due = shard.loop.now() + shard.timing.reap;
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,61 @@
+// Sensors::erase and Sensors::erase_matching.
+#include <algorithm>
+
+#include "coordinator/quorum/scan.h"
+#include "coordinator/quorum/write.h"
+#include "coordinator/sensor_quorums.h"
+#include "coordinator/sensors.h"
+
+namespace dendro {
+namespace {
+
+// `only` narrows the filter to one series, whose name may have a "*" in it.
+Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFilter& filter, const SeriesName* only,
+                        TimeSpan span, const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
+  if (span.from >= span.to) co_return ok;
+  // Each page is asked for when it is needed, so that the generations in it are fresh.
+  Scan scan(shard, {{std::string(sensors_type), company},
+                    encode_day_sieve(company, filter, span),
+                    ask(DayQuestion::extent),
+                    quorums_to_ask(quorums),
+                    limits::page_entries / 2});
+  for (bool begun = false;;) {
+    Attempts attempts(shard);
+    if (begun) attempts.mark_written();
+    const auto days = co_await scan.next();
+    if (!days) co_return attempts.verdict(days.error());
+    if (days->empty()) co_return ok;
+
+    std::vector<Key> keys;
+    std::vector<std::string> copies;
+    for (const Found& day : *days) {
+      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
+      const auto key = parse_sensor_key(company, day.name);
+      if (!key || (only != nullptr && key->series != *only)) continue;
+      const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
+      keys.push_back(header_key(company, key->series, key->day));
+      copies.push_back(encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
+    }
+    if (keys.empty()) continue;
+    const Write write{keys, quorums, true};
+    CO_TRY(co_await replicate(shard, write, copies, attempts));
+    begun = true;
+  }
+}
+
+}  // namespace
+
+Task<Status> Sensors::erase(const std::string& company, const SeriesName& series, TimeSpan span,
+                            const Quorums& quorums) {
+  const SeriesFilter filter{{series.serial}, {series.channel}};
+  co_return co_await erase_days(shard_, company, filter, &series, span, quorums);
+}
+
+Task<Status> Sensors::erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
+                                     const Quorums& quorums) {
+  return erase_days(shard_, company, filter, nullptr, span, quorums);
+}
+
+}  // namespace dendro

@@ -1,0 +1,90 @@
+#include "storage/store/tidy.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+#include "base/limits.h"
+#include "storage/kinds.h"
+#include "storage/store/layout.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t part_id_bytes = 2 * sizeof(std::uint64_t);
+
+// Calls `visit` with the rest of the key and the value of each row in a section, and a batch to add changes to.
+template <class Visit>
+Status revise(Engine& engine, char section, Visit visit) {
+  Batch batch;
+  const auto cursor = engine.cursor();
+  for (cursor->seek(layout::start_of(section)); cursor->valid() && cursor->key().front() == section; cursor->next()) {
+    TRY(visit(cursor->key().substr(1), cursor->value(), batch));
+    if (batch.changes.size() >= limits::page_entries) TRY(engine.commit(std::exchange(batch, {})));
+  }
+  TRY(cursor->status());
+  return engine.commit(batch);
+}
+
+Result<std::unique_ptr<Value>> value_in(std::string_view head_row) {
+  TRY_ASSIGN(const layout::Head head, layout::decode_head(head_row));
+  return load_value(head.kind, head.body);
+}
+
+Result<bool> has_all_parts(Engine& engine, const Key& key, const Value& value) {
+  for (const PartId& id : value.part_ids()) {
+    TRY_ASSIGN(const Row part, engine.get(layout::part_row(key, id)));
+    if (!part) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
+  TRY(revise(engine, layout::tombstones, [](std::string_view key, std::string_view /*value*/, Batch& batch) {
+    batch.erase(layout::row_in(layout::tombstones, key));
+    return Status(ok);
+  }));
+
+  std::uint64_t dropped = 0;
+  TRY(revise(engine, layout::heads, [&](std::string_view bytes, std::string_view head, Batch& batch) -> Status {
+    TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
+    TRY_ASSIGN(const auto value, value_in(head));
+    TRY_ASSIGN(const Row indexed, engine.get(layout::index_row(key)));
+    TRY_ASSIGN(const bool whole, has_all_parts(engine, key, *value));
+    if (!whole || (!indexed && replicated)) {
+      batch.erase(layout::row_in(layout::heads, bytes));
+      batch.erase(layout::index_row(key));
+      ++dropped;
+      return ok;
+    }
+    if (!indexed) batch.put(layout::index_row(key), {});
+    if (value->tombstone()) batch.put(layout::row_in(layout::tombstones, bytes), {});
+    return ok;
+  }));
+
+  std::string owner;
+  std::vector<PartId> owned;
+  TRY(revise(engine, layout::parts, [&](std::string_view row, std::string_view /*part*/, Batch& batch) -> Status {
+    const std::string_view key = row.substr(0, row.size() - std::min(row.size(), part_id_bytes));
+    if (key != owner) {
+      owner = key;
+      owned.clear();
+      TRY_ASSIGN(const Row head, engine.get(layout::row_in(layout::heads, key)));
+      if (head) {
+        TRY_ASSIGN(const auto value, value_in(*head));
+        owned = value->part_ids();
+        std::ranges::sort(owned);
+      }
+    }
+    const bool used =
+        !owned.empty() && std::ranges::binary_search(
+                              owned, PartId{load_big_endian<std::uint64_t>(row, key.size()),
+                                            load_big_endian<std::uint64_t>(row, row.size() - sizeof(std::uint64_t))});
+    if (!used) batch.erase(layout::row_in(layout::parts, row));
+    return ok;
+  }));
+  return dropped;
+}
+
+}  // namespace dendro
