@@ -20,7 +20,7 @@ class Locate final : public ClientCommand {
     TRY_ASSIGN(const Location location, parse_location(reply));
     Table table({"ADDRESS", "ZONE", "UP"});
     for (const NodeStatus& node : location.replicas) {
-      table.add({node.member.address, node.member.zone.empty() ? "-" : node.member.zone, node.report ? "yes" : "no"});
+      table.add({node.member.address, node.member.zone, node.report ? "yes" : "no"});
     }
     TRY(print(json() ? reply
                      : fmt::format("Position {}, partition {}\n{}", location.position.hex(), location.partition,

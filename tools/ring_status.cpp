@@ -8,8 +8,8 @@ namespace {
 std::string node_table(const RingStatus& status) {
   Table table({"ADDRESS", "ZONE", "STATE", "UP", "REPLICAS", "STORED"});
   for (const NodeStatus& node : status.nodes) {
-    table.add({node.member.address, node.member.zone.empty() ? "-" : node.member.zone,
-               std::string(name_of(node.member.state)), node.report ? "yes" : "no", std::to_string(node.replicas),
+    table.add({node.member.address, node.member.zone, std::string(name_of(node.member.state)),
+               node.report ? "yes" : "no", std::to_string(node.replicas),
                node.report ? bytes_text(node.report->stored_bytes) : "-"});
   }
   return table.text();

@@ -24,7 +24,11 @@ std::size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
 }
 
-bool is_number(std::string_view cell) { return cell.find_first_not_of("0123456789+-.,%") == std::string_view::npos; }
+// Also true of a size, and of the "-" that stands for none.
+bool is_number(std::string_view cell) {
+  if (cell.ends_with('B')) cell = cell.substr(0, cell.find(' '));
+  return cell.find_first_not_of("0123456789+-.,%") == std::string_view::npos;
+}
 
 std::size_t terminal_columns() {
   winsize size{};
