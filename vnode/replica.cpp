@@ -21,7 +21,7 @@ Task<Status> edit_lane(Site& site, std::uint64_t fence, std::size_t lane, const 
     TRY(site.view.check_fence(fence));
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (site.store.lane_of(keys[i]) != lane) continue;
-      const Status changed = change(editor, i);
+      Status changed = change(editor, i);
       if (!changed && i > 0) return error(Errc::unknown, "{}", changed.error().message);
       if (!changed) return changed;
     }

@@ -32,6 +32,6 @@ inline constexpr std::string_view ask_if_live = "l";
 
 Result<std::unique_ptr<Value>> load_object(std::string_view head);
 // Requires a whole copy, as update() and ask_whole_object give. No bytes are an object without siblings.
-Result<Object> object_of_copy(std::string_view copy);
+Result<Object> object_of_copy(std::string_view bytes);
 
 }  // namespace dendro

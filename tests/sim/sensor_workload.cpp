@@ -81,6 +81,7 @@ class SensorReadings final : public Checked {
     const std::vector<Point> points = next_delivery(series);
     const bool repeated = std::exchange(series.last_delivery, points) == points;
     std::vector<std::shared_ptr<Attempt>> attempts;
+    attempts.reserve(points.size());
     for (const Point& point : points) {
       attempts.push_back(series.deliveries[point].emplace_back(std::make_shared<Attempt>(Attempt{world_.now()})));
     }
