@@ -11,6 +11,8 @@ class Attempts {
 
   // Pauses and returns true if `failure` may pass: a ring change until the deadline, a failed node a few times.
   Task<bool> again(const Error& failure);
+  // True once the pauses have grown longer than the nodes need to learn of a new epoch.
+  bool dragging() const { return pause_ == site_.timing.poll; }
   bool expired() const { return site_.loop.now() >= deadline_; }
 
   // From now on, some replica may hold the write.

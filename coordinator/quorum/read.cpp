@@ -69,14 +69,14 @@ class AgreedRead {
       if (!round_.outstanding()) co_return round_.failure();
       auto arrival = co_await round_.next();
       if (!take(arrival, &findings) && answers_any(arrival.from)) {
-        if (is_node_failure(arrival.reply.error())) shunned.push_back(arrival.from);
+        shunned.push_back(arrival.from);
         co_return arrival.reply.error();
       }
     }
     if (Pulls pulls = pulls_into_answerers(); !pulls.empty()) {
       const NodeId first_answerer = pulls.begin()->first.first;
       const Status settled = co_await settle(std::move(pulls), inquiry, findings);
-      if (!settled && is_node_failure(settled.error())) shunned.push_back(first_answerer);
+      if (!settled) shunned.push_back(first_answerer);
       CO_TRY(settled);
     }
     co_return findings;

@@ -125,7 +125,7 @@ Task<Status> Scan::merge_pages() {
   request_pages();
   while (fanout_->outstanding() > 0) {
     auto arrival = co_await fanout_->next();
-    if (!arrival.reply && is_node_failure(arrival.reply.error())) shunned_.push_back(arrival.from);
+    if (!arrival.reply) shunned_.push_back(arrival.from);
     Source& source = sources_.at(arrival.from);
     CO_TRY_ASSIGN(source.page, std::move(arrival.reply));
     const auto off_the_ring = [&](const PageEntry& entry) { return entry.partition >= quorums_.size(); };

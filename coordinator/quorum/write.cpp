@@ -67,7 +67,13 @@ Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<
     }
     if (copy) co_return Ordered{std::move(*copy), *untried, nodes->topology->fence()};
     failure = copy.error();
-    if (is_node_failure(failure)) failed.push_back(*untried);
+    // A replica that cannot learn the new ring is passed over too, and tried again after the others.
+    const bool stuck = attempts.dragging() && untried + 1 != replicas.end();
+    if (is_node_failure(failure) || stuck) {
+      failed.push_back(*untried);
+    } else if (attempts.dragging()) {
+      failed.clear();
+    }
     const bool again = co_await attempts.again(failure);
     if (!again) co_return attempts.verdict(failure);
   }
