@@ -25,7 +25,8 @@ dendro_layer(ring dendro_base)
 dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd dendro_cctz)
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
-dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float)
+dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float
+  simdjson::simdjson ZLIB::ZLIB)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 add_executable(dendro ${tool_sources})

@@ -10,6 +10,7 @@ inline constexpr std::size_t layout_rows = 1000;      // The table must begin wi
 inline constexpr std::size_t block_bytes = 512 * kib;
 inline constexpr std::size_t row_bytes = mib;
 inline constexpr std::size_t quoted_cell_bytes = 64 * kib;
+inline constexpr std::size_t trailer_bytes = 16 * kib;  // Of text under a table.
 inline constexpr std::size_t columns_max = 10'000;
 
 // What one reader holds back in order to make large chunks.
@@ -23,6 +24,7 @@ inline constexpr std::size_t shipment_bytes = mib;  // A shipment is closed once
 inline constexpr std::size_t packed_body_bytes = 32 * mib;
 
 inline constexpr std::size_t listed_problems = 100;
+inline constexpr std::size_t previewed_series = 10'000;
 inline constexpr std::size_t printed_readings = 32'768;       // Rows are printed and sent in steps of about this many.
 inline constexpr std::size_t whole_answer_bytes = 256 * kib;  // A longer answer is streamed.
 

@@ -27,7 +27,7 @@ std::vector<Entry> entries() {
       {"", "get", "Print a key's value", get_command},
       {"", "put", "Store a value under a key", put_command},
       {"", "delete", "Delete a key", delete_command},
-      {"", "ingest", "Store the readings in CSV files", ingest_command},
+      {"", "ingest", "Store the readings in loggers' files", ingest_command},
       {"", "query", "Print readings, raw or reduced", query_command},
       {"", "series", "List a company's series", series_command},
   };

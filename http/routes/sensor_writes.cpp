@@ -2,35 +2,31 @@
 #include <deque>
 
 #include "base/await.h"
-#include "base/limits_http.h"
 #include "base/limits_input.h"
+#include "http/formats/input/preview.h"
 #include "http/formats/input/reader.h"
 #include "http/routes/errors.h"
 #include "http/routes/quorums.h"
 #include "http/routes/sensor_routes.h"
+#include "http/routes/upload_body.h"
 
 namespace dendro {
 namespace {
 
 // How much text is read before its blocks are parsed side by side.
 constexpr std::size_t round_bytes = 4 * limits::block_bytes;
-// Of the node's buffered bytes, uploads leave a quarter to the writers of objects.
-constexpr std::size_t uploads_bytes = limits::buffered_values_bytes / 4 * 3;
-// What a long text counts as among them: its reader holds no more however long it gets.
-constexpr std::size_t text_charge_max = uploads_bytes / 10 * 3;
+// The most blocks in a round. Packed or JSON input may give many more than its bytes suggest.
+constexpr std::size_t round_blocks = 12;
 
 // One request's readings on their way to the replicas.
 class Upload {
  public:
   Upload(Context& context, std::string company, Quorums quorums)
-      : context_(context), company_(std::move(company)), quorums_(quorums), writes_(context.scope) {}
-  Upload(const Upload&) = delete;
-  Upload& operator=(const Upload&) = delete;
-  ~Upload() { context_.buffered_bytes -= charged_; }
+      : context_(context), body_(context), company_(std::move(company)), quorums_(quorums), writes_(context.scope) {}
 
   Task<Status> take_packed() {
     std::string body;
-    CO_TRY(co_await read(body, limits::packed_body_bytes + 1, limits::packed_body_bytes));
+    CO_TRY(co_await body_.read(body, limits::packed_body_bytes + 1, limits::packed_body_bytes));
     if (body.size() > limits::packed_body_bytes) {
       co_return error(Errc::too_large, "a body of packed chunks may have at most {} bytes", limits::packed_body_bytes);
     }
@@ -48,11 +44,13 @@ class Upload {
   }
 
   Task<Status> take_text(ReadOptions options) {
+    if (options.dry_run) preview_.emplace();
     SensorReader reader(std::move(options));
     Status outcome = co_await read_text(reader);
     const Status last_write = co_await finish_write();
     if (outcome) outcome = last_write;
     if (outcome) {
+      if (preview_) preview_->describe(reader.layout());
       respond();
     } else if (const int status = http_status(outcome.error().code); status < 500) {
       context_.exchange.respond(status, json_type, report_.json(outcome.error().message));
@@ -71,29 +69,20 @@ class Upload {
     return offload(context_.loop, context_.workers, Pool::bulk, std::move(work));
   }
 
-  // Appends to `bytes` until they are `enough`. False at the end of the body.
-  Task<Result<bool>> read(std::string& bytes, std::size_t enough, std::size_t charge_max) {
-    while (bytes.size() < enough) {
-      const std::size_t before = bytes.size();
-      CO_TRY_ASSIGN(const bool more, co_await context_.exchange.read(bytes));
-      if (!more) co_return false;
-      const std::size_t added = std::min(bytes.size() - before, charge_max - charged_);
-      charged_ += added;
-      if (added > 0 && (context_.buffered_bytes += added) > uploads_bytes) {
-        co_return error(Errc::unavailable, "this node is busy with too many large uploads");
-      }
-    }
-    co_return true;
-  }
-
   Task<Status> read_text(SensorReader& reader) {
     std::string bytes;
     std::deque<BlockWork> works;
     std::deque<Shipment> shipments;
-    for (bool more = true; more;) {
+    for (bool hungry = true, done = false; !done;) {
       bytes.clear();
-      CO_TRY_ASSIGN(more, co_await read(bytes, round_bytes, text_charge_max));
+      bool more = true;
+      if (hungry) {
+        CO_TRY_ASSIGN(more, co_await body_.read(bytes, round_bytes));
+      }
       CO_TRY_ASSIGN(const std::size_t count, co_await compute([&] { return cut(reader, bytes, more, works); }));
+      hungry = count < round_blocks;
+      done = hungry && reader.ended();
+      for (std::size_t i = 0; i < count; ++i) CO_TRY(body_.count_text(works[i].text.size()));
       if (count > 1) {
         co_await side_by_side(works, count, [&](BlockWork& work) { reader.parse(work); });
         co_await compute([&] {
@@ -105,7 +94,9 @@ class Upload {
       IngestReport of_file = co_await compute([&] {
         for (std::size_t i = 0; i < count; ++i)
           count == 1 ? reader.process(works[i], shipments) : reader.gather(works[i], shipments);
-        return more ? IngestReport() : reader.finish(shipments);
+        IngestReport last = done ? reader.finish(shipments) : IngestReport();
+        for (; preview_ && !shipments.empty(); shipments.pop_front()) preview_->add(shipments.front());
+        return last;
       });
       report_.add(std::move(of_file));
       // One write at a time keeps the file's order. It runs while the next round is read and parsed.
@@ -122,11 +113,12 @@ class Upload {
                                  std::deque<BlockWork>& works) {
     if (!bytes.empty()) TRY(reader.feed(bytes));
     if (!more) TRY(reader.feed({}));
-    for (std::size_t count = 0;; ++count) {
+    for (std::size_t count = 0; count < round_blocks; ++count) {
       if (count == works.size()) works.emplace_back();
       TRY_ASSIGN(const bool ready, reader.cut(works[count]));
       if (!ready) return count;
     }
+    return round_blocks;
   }
 
   template <class Step>
@@ -160,15 +152,17 @@ class Upload {
     context_.exchange.respond(report_.rejected > 0    ? 400
                               : report_.conflicts > 0 ? 409
                                                       : 200,
-                              json_type, report_.json());
+                              json_type,
+                              report_.json({}, preview_ ? fmt::format(R"(,"dry_run":[{}])", preview_->json()) : ""));
   }
 
   Context& context_;
+  UploadBody body_;
   std::string company_;
   Quorums quorums_;
   TaskGroup<Result<IngestReport>> writes_;
   IngestReport report_;
-  std::size_t charged_ = 0;
+  std::optional<Preview> preview_;
 };
 
 }  // namespace
@@ -176,11 +170,7 @@ class Upload {
 Task<Status> post_readings(Context& context) {
   CO_TRY_ASSIGN(std::string company, company_in_path(context));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  const std::string_view coding = context.header("Content-Encoding").value_or("identity");
-  if (!equals_ignoring_case(coding, "identity")) {
-    co_return error(Errc::invalid, "the Content-Encoding {} is not supported: send the body as it is",
-                    in_quotes(coding));
-  }
+  CO_TRY(check_content_encoding(context));
   Upload upload(context, std::move(company), quorums);
   if (equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), packed_type)) {
     static constexpr std::array<std::string_view, 5> only_quorums{"r", "pr", "w", "dw", "pw"};

@@ -1,6 +1,9 @@
 #include "storage/sensor/chunk.h"
 
+#include <boost/endian/conversion.hpp>
+
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "storage/sensor/numbers.h"
@@ -66,6 +69,18 @@ std::string pack_chunk(const Readings& readings, std::size_t begin, std::size_t 
   encode_to(chunk, Columns{chunk_format, times.front(), count, all.substr(0, values_at),
                            all.substr(values_at, flags_at - values_at), all.substr(flags_at)});
   return chunk;
+}
+
+std::string pack_lone_reading(Nanos time, double value) {
+  // The msgpack of Columns, written out: this is most of the cost of reading a live batch.
+  constexpr std::size_t values_at = 16;
+  std::array<char, values_at + lone_value_bytes + 2> bytes{'\x96', chunk_format, '\xd3', 0,     0, 0, 0, 0, 0, 0, 0,
+                                                           1,      '\xc4',       0,      '\xc4'};
+  boost::endian::store_big_s64(reinterpret_cast<unsigned char*>(&bytes[3]), time);
+  const std::size_t size = put_lone_value(&bytes[values_at], value);
+  bytes[values_at - 1] = static_cast<char>(size);
+  bytes[values_at + size] = '\xc4';
+  return {bytes.data(), values_at + size + 2};
 }
 
 Status unpack_chunk(std::string_view chunk, Readings& out, std::size_t count_max) {

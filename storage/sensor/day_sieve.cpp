@@ -31,11 +31,6 @@ bool matches(std::string_view pattern, std::string_view name) {
   return name.ends_with(pattern);
 }
 
-bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
-  return patterns.empty() ||
-         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
-}
-
 // What the keys of the names that match `pattern` have in that name's place.
 std::string literal_start(std::string_view pattern) {
   return escape_name(pattern.substr(0, pattern.find('*'))) + (is_exact(pattern) ? "-" : "");
@@ -80,6 +75,11 @@ class DaySieve final : public Sieve {
 };
 
 }  // namespace
+
+bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
+  return patterns.empty() ||
+         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
+}
 
 std::string encode_day_sieve(std::string_view company, const SeriesFilter& filter, TimeSpan span) {
   const Wanted wanted{std::string(company), filter, date_text(day_of(span.from)), date_text(day_of(span.to - 1))};

@@ -18,6 +18,9 @@ struct SeriesFilter {
 
 inline bool is_exact(std::string_view pattern) { return pattern.find('*') == std::string_view::npos; }
 
+// True also if there are no patterns.
+bool matches_any(const std::vector<std::string>& patterns, std::string_view name);
+
 // Requires a span within all_time that is not empty.
 std::string encode_day_sieve(std::string_view company, const SeriesFilter& filter, TimeSpan span);
 Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes);

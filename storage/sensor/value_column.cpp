@@ -178,6 +178,15 @@ void put_values(std::string& out, Values values) {
   if (ranked && ranked->size() < direct_size) out.replace(begin, direct_size, *ranked);
 }
 
+std::size_t put_lone_value(char* out, double value) {
+  std::size_t size = 0;
+  out[size++] = binary;
+  std::uint64_t rest = zigzag(flip_negative(bits_of(value)));
+  for (; rest >= 0x80; rest >>= 7U) out[size++] = static_cast<char>(rest | 0x80U);
+  out[size++] = static_cast<char>(rest);
+  return size;
+}
+
 void take_values(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
   const std::uint64_t form = in.varint_up_to(dictionary);
   form == dictionary ? take_dictionary(in, values, scratch) : take_direct(in, form, values, scratch);

@@ -71,7 +71,8 @@ inline TextRead read_text(std::string_view text, std::string_view parameters = "
     text.remove_prefix(size);
     return size;
   };
-  const auto report = read_on_threads(*options, threads, source, [&](Shipment shipment) -> Status {
+  SensorReader reader(*options);
+  const auto report = read_on_threads(reader, threads, source, [&](Shipment shipment) -> Status {
     read.shipments.push_back(std::move(shipment));
     return ok;
   });

@@ -23,6 +23,11 @@ std::optional<WrittenTime> any_date(std::string_view cell) {
   return std::nullopt;
 }
 
+bool is_compact_date(std::string_view cell) {
+  WrittenTime written;
+  return !cell.empty() && parse_compact_date(cell.begin(), cell.end(), written.day, written.clock) == cell.end();
+}
+
 std::optional<Clock> whole_clock(std::string_view cell) {
   Clock clock;
   if (cell.empty() || parse_clock(cell.begin(), cell.end(), true, clock) != cell.end()) return std::nullopt;
@@ -48,6 +53,11 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
+}
+
+std::string_view trimmed(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
 bool named_one_of(std::string_view name, std::initializer_list<std::string_view> keys) {

@@ -23,6 +23,7 @@ struct WrittenTime {
 std::optional<WrittenTime> whole_date(std::string_view cell, DateOrder order);
 // The same, in whichever order fits first.
 std::optional<WrittenTime> any_date(std::string_view cell);
+bool is_compact_date(std::string_view cell);
 std::optional<Clock> whole_clock(std::string_view cell);
 // The unit in which `cell` is a plausible epoch.
 std::optional<TimeUnit> plausible_epoch_unit(std::string_view cell);
@@ -34,5 +35,7 @@ bool named_one_of(std::string_view name, std::initializer_list<std::string_view>
 // 2 for a name that means nothing but a time, 1 for one that holds such a word, else 0.
 int names_time(std::string_view name);
 std::string lower_case(std::string_view text);
+// Without the spaces and tabs around it.
+std::string_view trimmed(std::string_view text);
 
 }  // namespace dendro

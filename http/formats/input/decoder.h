@@ -9,11 +9,14 @@
 
 namespace dendro {
 
-// Turns a stream in some encoding into UTF-8.
+// The offset of the first byte that is not UTF-8, or npos.
+std::size_t find_invalid_utf8(std::string_view text);
+
+// Turns a stream in one encoding into another.
 class Decoder {
  public:
   // Empty if the encoding is unknown.
-  static std::optional<Decoder> open(const std::string& encoding);
+  static std::optional<Decoder> open(const std::string& from, const std::string& to = "UTF-8");
 
   // Appends the text of `bytes`, of which the last character may be incomplete. False if they are invalid.
   bool decode(std::string_view bytes, std::string& out);

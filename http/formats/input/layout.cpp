@@ -1,4 +1,4 @@
-// Settles the notation of times and numbers, once the table and its columns are known.
+// Tells the syntaxes apart, and settles the notation of times and numbers.
 #include "http/formats/input/layout.h"
 
 #include <algorithm>
@@ -7,8 +7,13 @@
 #include <map>
 
 #include "http/formats/input/cell_shapes.h"
-#include "http/formats/input/columns.h"
-#include "http/formats/input/table.h"
+#include "http/formats/input/decoder.h"
+#include "http/formats/input/json/records.h"
+#include "http/formats/input/json/rows.h"
+#include "http/formats/input/lines/scanner.h"
+#include "http/formats/input/row_time.h"
+#include "http/formats/input/table/columns.h"
+#include "http/formats/input/table/table.h"
 
 namespace dendro {
 namespace {
@@ -32,13 +37,29 @@ struct TimeForms {
   std::string number_example;
 };
 
+// Ten digits may also be seconds since 1970, but those that look like a date lie after 2030.
+bool has_compact_dates(const FoundTable& table, const Layout& layout) {
+  if (layout.options.epoch_unit != 0 || layout.has(Role::year)) return false;
+  std::size_t rows = 0;
+  std::size_t compact = 0;
+  table.sample([&](Cells cells) {
+    compact += is_compact_date(cells[table.time_column]) ? 1 : 0;
+    return ++rows < enough_rows;
+  });
+  return compact * 4 > rows * 3;
+}
+
 TimeForms sample_times(const FoundTable& table, const Layout& layout) {
   TimeForms forms;
   const auto clock_column = column_of(layout, Role::clock);
   std::size_t rows = 0;
   table.sample([&](Cells cells) {
     const std::string_view cell = cells[table.time_column];
-    if (const auto date = any_date(cell)) {
+    if (layout.compact_dates || layout.has(Role::year)) {
+      const bool has_offset = cell.ends_with('Z') || cell.find_first_of("+-") != std::string_view::npos;
+      ++(has_offset ? forms.with_offset : forms.local);
+      forms.local_example = cell;
+    } else if (const auto date = any_date(cell)) {
       const auto clock = clock_column ? whole_clock(cells[*clock_column]) : date->clock;
       if (clock && clock->offset) {
         ++forms.with_offset;
@@ -73,14 +94,19 @@ std::optional<Zone> zone_in(const std::string& name) {
   return Zone::named(stated.empty() ? "UTC" : stated);
 }
 
-Status settle_zone(const TimeForms& forms, Layout& layout) {
+Status settle_zone(const TimeForms& forms, const std::optional<Zone>& stated, Layout& layout) {
   ReadOptions& options = layout.options;
   for (const Column& column : layout.columns) {
-    if (options.zone || (column.role != Role::time && column.role != Role::clock)) continue;
-    options.zone = zone_in(column.name);
+    if (options.zone || !tells_time(column.role)) continue;
+    options.zone = zone_in(column.name + ' ' + column.unit);
     if (options.zone && forms.local > 0) {
       layout.notices.push_back(fmt::format("times are read in {}, as the header says", options.zone->name()));
     }
+  }
+  if (!options.zone && stated) {
+    options.zone = stated;
+    if (forms.local > 0)
+      layout.notices.push_back(fmt::format("times are read in {}, as the file says", stated->name()));
   }
   if (options.zone || forms.local <= forms.with_offset || forms.local <= forms.numbers) return ok;
   return error(Errc::invalid, "times such as {} state no zone: give it with {}, as UTC, Europe/Berlin or +01:00",
@@ -119,7 +145,10 @@ DateOrder order_in(std::string_view name) {
 // The order under which the most dates exist, if no other that reads them differently does as well.
 Status settle_date_order(const FoundTable& table, const TimeForms& forms, Layout& layout) {
   ReadOptions& options = layout.options;
-  if (options.date_order == DateOrder::unknown) options.date_order = order_in(table.names[table.time_column]);
+  if (options.date_order == DateOrder::unknown) {
+    const Column& column = layout.columns[table.time_column];
+    options.date_order = order_in(column.name + ' ' + column.unit);
+  }
   if (options.date_order != DateOrder::unknown || forms.unordered * 2 <= forms.local + forms.with_offset) return ok;
   struct Candidate {
     DateOrder order;
@@ -196,51 +225,93 @@ Status settle_decimal_mark(const FoundTable& table, Layout& layout) {
 }
 
 bool is_newest_first(const FoundTable& table, const Layout& layout) {
-  const auto clock_column = column_of(layout, Role::clock);
+  RowTime time(layout);
   std::optional<Nanos> before;
   int trend = 0;
   std::size_t rows = 0;
   table.sample([&](Cells cells) {
-    const auto date = whole_date(cells[table.time_column], layout.options.date_order);
-    if (!date) return ++rows < enough_rows;
-    const Clock clock = clock_column ? whole_clock(cells[*clock_column]).value_or(Clock{}) : date->clock;
-    const Nanos local = span_of_day(date->day).from + clock.since_midnight;
-    if (before && local != *before) trend += local > *before ? 1 : -1;
-    before = local;
+    time.begin_row();
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const Role role = layout.columns[i].role;
+      if (tells_time(role) && !time.read(role, cells[i])) return ++rows < enough_rows;
+    }
+    if (Zone::Instants instants; !time.resolve(instants)) return ++rows < enough_rows;
+    if (before && time.local() != *before) trend += time.local() > *before ? 1 : -1;
+    before = time.local();
     return ++rows < enough_rows;
   });
   return trend < 0;
+}
+
+Status settle_times(const FoundTable& table, const std::optional<Zone>& stated_zone, Layout& layout) {
+  layout.compact_dates = has_compact_dates(table, layout);
+  if (layout.compact_dates) layout.notices.emplace_back("times are read as digits from the year on, as in 20240115");
+  const TimeForms forms = sample_times(table, layout);
+  TRY(settle_zone(forms, stated_zone, layout));
+  TRY(settle_epoch_unit(forms, layout));
+  TRY(settle_date_order(table, forms, layout));
+  TRY(layout.options.settle_span());
+  layout.newest_first = forms.local > 0 && is_newest_first(table, layout);
+  return ok;
+}
+
+Status learn_table(std::string_view head, Layout& layout) {
+  TRY_ASSIGN(const FoundTable table, find_table(head, layout.options));
+  const std::string_view lead(head.begin(), table.rows.begin());
+  if (const std::size_t bad = find_invalid_utf8(lead); bad != std::string_view::npos) {
+    return error(Errc::invalid, "line {} is not UTF-8 text: name the file's encoding, such as latin1, with {}",
+                 1 + std::ranges::count(lead.substr(0, bad), '\n'), layout.options.spelt("encoding"));
+  }
+  layout.separator = table.separator;
+  layout.header = table.header;
+  layout.lead += lead;
+  layout.table_line = table.first_line;
+  layout.notices = table.notices;
+  const PreambleFacts facts = read_preamble(table);
+  TRY(assign_roles(table, facts, layout));
+  TRY(settle_times(table, facts.zone, layout));
+  return settle_decimal_mark(table, layout);
+}
+
+Status learn_json(std::string_view head, Layout& layout) {
+  const ReadOptions& options = layout.options;
+  const JsonSample sample = sample_json(head, options);
+  if (sample.records > 0 && sample.time_key.empty()) {
+    return error(Errc::invalid, "no JSON record is a well-formed object with a \"time\": name another key with {}",
+                 options.spelt("time_column"));
+  }
+  if (sample.records > 0 && !sample.has_serial && options.serial.empty()) {
+    return error(Errc::invalid, "no JSON record has a \"serial\": name the sensor with {}, or the key with {}",
+                 options.spelt("serial"), options.spelt("serial_column"));
+  }
+  layout.columns = {{Role::time, sample.time_key}, {Role::channel}, {Role::value}};
+  return settle_times({.separator = '\0', .names = {sample.time_key}, .rows = sample.times}, std::nullopt, layout);
 }
 
 }  // namespace
 
 bool Layout::has(Role role) const { return column_of(*this, role).has_value(); }
 
-Result<Layout> detect_layout(std::string_view head, ReadOptions options) {
-  if (head.starts_with("\x1f\x8b") || head.starts_with("PK\x03\x04")) {
-    return error(Errc::invalid, "the input is compressed, or is a workbook: unpack it, or save it as CSV");
+Result<Layout> detect_layout(std::string_view head, ReadOptions options, bool known_to_be_json) {
+  if (head.starts_with("PK\x03\x04") || head.starts_with("\xd0\xcf\x11\xe0")) {
+    return error(Errc::invalid, "the input is a zip archive or a workbook: unpack it, or save it as CSV");
   }
-  if (head.substr(0, 64).find('\0') != std::string_view::npos) {
+  if (!options.live && head.substr(0, 64).find('\0') != std::string_view::npos) {
     return error(Errc::invalid, "the input is not UTF-8 text: name its encoding, such as utf-16, with {}",
                  options.spelt("encoding"));
   }
-  const std::size_t mark = head.starts_with("\xef\xbb\xbf") ? 3 : 0;
-  const std::string_view start = head.substr(std::min(head.find_first_not_of("[ \t\r\n", mark), head.size()));
-  if (start.starts_with('{')) return error(Errc::invalid, "the input is JSON, and only CSV is read");
-  TRY_ASSIGN(const FoundTable table, find_table(head.substr(mark), options));
-  Layout layout{.options = std::move(options),
-                .separator = table.separator,
-                .header = table.header,
-                .table_offset = head.size() - table.rows.size(),
-                .table_line = table.first_line,
-                .notices = table.notices};
-  TRY(assign_roles(table, layout));
-  const TimeForms forms = sample_times(table, layout);
-  TRY(settle_zone(forms, layout));
-  TRY(settle_epoch_unit(forms, layout));
-  TRY(settle_date_order(table, forms, layout));
-  TRY(settle_decimal_mark(table, layout));
-  layout.newest_first = forms.local > 0 && is_newest_first(table, layout);
+  Layout layout{.options = std::move(options), .lead = head.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : ""};
+  head.remove_prefix(layout.lead.size());
+  if (!layout.options.live && (known_to_be_json || is_json_lines(head))) {
+    layout.syntax = Syntax::json;
+    TRY(learn_json(head, layout));
+  } else if (layout.options.live || is_line_protocol(head)) {
+    layout.syntax = Syntax::line_protocol;
+    layout.columns = {{Role::channel}, {Role::value}};
+  } else {
+    TRY(learn_table(head, layout));
+  }
+  if (layout.syntax != Syntax::table) layout.options.decimal_mark = '.';
   return layout;
 }
 

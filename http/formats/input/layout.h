@@ -10,36 +10,24 @@
 
 namespace dendro {
 
-enum class Role : std::uint8_t {
-  left_out,
-  serial,
-  channel,
-  unit,
-  interval,
-  time,          // An epoch, or a date with perhaps a time of day.
-  clock,         // The time of day,
-  fraction,      // and a part of a second
-  milliseconds,  // in either form.
-  value,
-  flags
-};
-
-// Whether the role's cells say which series a row belongs to.
-constexpr bool labels_series(Role role) { return role >= Role::serial && role <= Role::interval; }
+enum class Syntax : std::uint8_t { table, json, line_protocol };
 
 struct Column {
   Role role = Role::left_out;
   std::string name;  // Of a value column, also its channel, unless the rows or the options name one.
+  std::string unit;
 };
 
 struct Layout {
-  ReadOptions options;  // With the zone, date order, epoch unit and decimal mark that the file showed filled in.
+  ReadOptions options;  // With the serial, zone, date order, epoch unit and decimal mark that the file showed.
+  Syntax syntax = Syntax::table;
   bool epoch_unit_inferred = false;
+  bool compact_dates = false;
   bool newest_first = false;
   char separator = ',';
-  std::vector<Column> columns;
-  std::string header;  // Its line, without the line end. Empty if there is none.
-  std::size_t table_offset = 0;
+  std::vector<Column> columns;  // Of a table. For the others, the roles that a record may have.
+  std::string header;           // Its line, without the line end. Empty if there is none.
+  std::string lead;             // All that precedes the first row.
   std::uint64_t table_line = 1;
   std::vector<std::string> notices;  // What the user should know of these decisions.
 
@@ -48,6 +36,6 @@ struct Layout {
 
 // `head` is whole lines from the start of a file: all of them, or about limits::layout_bytes. Fails, with the setting
 // to add, rather than guess at what is ambiguous.
-Result<Layout> detect_layout(std::string_view head, ReadOptions options);
+Result<Layout> detect_layout(std::string_view head, ReadOptions options, bool known_to_be_json);
 
 }  // namespace dendro

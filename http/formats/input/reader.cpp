@@ -1,18 +1,34 @@
 #include "http/formats/input/reader.h"
 
+#include "http/formats/input/json/rows.h"
+#include "http/formats/input/lines/rows.h"
+#include "http/formats/input/table/row_parser.h"
+
 namespace dendro {
+namespace {
+
+bool parse_rows(const Layout& layout, BlockWork& work, RepeatedHours* hours) {
+  work.parsed.rows.clear();
+  work.parsed.report = {};
+  if (layout.syntax == Syntax::table) return parse_table_rows(layout, work.text, *work.labels, hours, work.parsed);
+  if (layout.syntax == Syntax::json) return parse_json_rows(layout, work.text, *work.labels, hours, work.parsed);
+  parse_line_rows(layout, work.text, *work.labels, work.parsed);
+  return true;
+}
+
+}  // namespace
 
 void SensorReader::parse(BlockWork& work) const {
   if (!work.labels || work.labels->full()) {
     work.labels.emplace(cutter_.layout());
     work.bindings = {};
   }
-  work.needs_order = !parse_rows(cutter_.layout(), work.text, *work.labels, nullptr, work.parsed);
+  work.needs_order = !parse_rows(cutter_.layout(), work, nullptr);
 }
 
 void SensorReader::slice(BlockWork& work) {
   const Layout& layout = cutter_.layout();
-  if (work.needs_order) parse_rows(layout, work.text, *work.labels, &hours_, work.parsed);
+  if (work.needs_order) parse_rows(layout, work, &hours_);
   const std::uint64_t first_line = layout.table_line + lines_;
   lines_ += work.parsed.lines;
   slicer_.add(work.parsed, first_line, work.labels->labels(), work.bindings, work.slices);
@@ -48,15 +64,18 @@ IngestReport SensorReader::finish(std::deque<Shipment>& shipments) {
   if (!shipment_.empty()) shipments.push_back(std::exchange(shipment_, {}));
 
   const Layout& layout = cutter_.layout();
-  report_.notices = layout.notices;
+  report_.notices.insert(report_.notices.begin(), layout.notices.begin(), layout.notices.end());
   if (!hours_.empty()) {
     report_.notices.push_back(fmt::format(
         "some times occur twice in {}: each is taken as the {} of its two instants, until the rows repeat that hour",
         layout.options.zone->name(), layout.newest_first ? "later" : "earlier"));
   }
-  if (cutter_.last_line_unended() && lines_ > 0) {
+  if (report_.skipped > 0) {
     report_.notices.push_back(
-        fmt::format("line {} has no line end, and is read as if it were whole", layout.table_line + lines_ - 1));
+        fmt::format("{} readings are outside the span or the channels asked for", report_.skipped));
+  }
+  for (std::string& notice : cutter_.closing_notices(layout.table_line + lines_ - 1)) {
+    report_.notices.push_back(std::move(notice));
   }
   return std::move(report_);
 }

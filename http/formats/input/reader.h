@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "http/formats/input/blocks.h"
-#include "http/formats/input/row_parser.h"
+#include "http/formats/input/row_labels.h"
+#include "http/formats/input/row_time.h"
 #include "http/formats/input/shipment.h"
 
 namespace dendro {
@@ -36,6 +37,7 @@ class SensorReader {
   Status feed(std::string_view bytes) { return cutter_.feed(bytes); }
   Result<bool> cut(BlockWork& work) { return cutter_.take(work.text); }
   bool ended() const { return cutter_.ended(); }
+  const Layout& layout() const { return cutter_.layout(); }
 
   void parse(BlockWork& work) const;
   void slice(BlockWork& work);

@@ -3,11 +3,31 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/limits_input.h"
 #include "http/formats/text/json_text.h"
 
 namespace dendro {
+
+bool LineSet::contains(std::uint64_t line) const {
+  const auto page = pages_.find(line / page_lines);
+  return page != pages_.end() && page->second[line % page_lines];
+}
+
+void LineSet::add(const LineSet& other, std::uint64_t offset) {
+  for (const auto& [number, lines] : other.pages_) {
+    const std::uint64_t first = number * page_lines + offset;
+    pages_[first / page_lines] |= lines << first % page_lines;
+    if (first % page_lines != 0) pages_[first / page_lines + 1] |= lines >> (page_lines - first % page_lines);
+  }
+}
+
+void IngestReport::notice(std::string text) {
+  if (notices.size() < limits::listed_problems && std::ranges::count(notices, text) == 0) {
+    notices.push_back(std::move(text));
+  }
+}
 
 bool IngestReport::has_room_for(std::uint64_t line) const {
   return problems.size() < limits::listed_problems || line < problems.back().line;
@@ -25,8 +45,10 @@ void IngestReport::add(IngestReport part, std::uint64_t first_line) {
   conflicts += part.conflicts;
   missing += part.missing;
   rejected += part.rejected;
+  skipped += part.skipped;
+  faulty_lines.add(part.faulty_lines, first_line);
   for (Problem& problem : part.problems) list(first_line + problem.line, std::move(problem.message));
-  notices.insert(notices.end(), part.notices.begin(), part.notices.end());
+  for (std::string& text : part.notices) notice(std::move(text));
 }
 
 void IngestReport::add_file(std::string_view file, IngestReport part) {
@@ -35,11 +57,12 @@ void IngestReport::add_file(std::string_view file, IngestReport part) {
     problems.push_back({std::string(file), problem.line, std::move(problem.message)});
   }
   part.problems.clear();
-  for (std::string& notice : part.notices) notice = fmt::format("{}: {}", file, notice);
+  part.faulty_lines = {};
+  for (const std::string& text : std::exchange(part.notices, {})) notices.push_back(fmt::format("{}: {}", file, text));
   add(std::move(part));
 }
 
-std::string IngestReport::json(std::string_view failure) const {
+std::string IngestReport::json(std::string_view failure, std::string_view members) const {
   std::string out =
       fmt::format(R"({{"stored":{},"duplicates":{},"conflicts":{},"missing":{},"rejected":{},"problems":[)", stored,
                   duplicates, conflicts, missing, rejected);
@@ -50,8 +73,9 @@ std::string IngestReport::json(std::string_view failure) const {
     out += fmt::format(R"("message":{}}})", json_string(problem.message));
   }
   out += R"(],"notices":[)";
-  for (const std::string& notice : notices) out += (out.ends_with('[') ? "" : ",") + json_string(notice);
+  for (const std::string& text : notices) out += (out.ends_with('[') ? "" : ",") + json_string(text);
   out += ']';
+  out += members;
   if (!failure.empty()) out += R"(,"error":)" + json_string(failure);
   return out + "}\n";
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,20 @@ struct Problem {
   std::string message;
 };
 
+// Line numbers, in about a bit each.
+class LineSet {
+ public:
+  bool empty() const { return pages_.empty(); }
+  void insert(std::uint64_t line) { pages_[line / page_lines].set(line % page_lines); }
+  bool contains(std::uint64_t line) const;
+  // Adds each line of `other`, plus `offset`.
+  void add(const LineSet& other, std::uint64_t offset);
+
+ private:
+  static constexpr std::size_t page_lines = 1024;
+  std::map<std::uint64_t, std::bitset<page_lines>> pages_;
+};
+
 // What became of some input. `rejected` counts rows, and the others count readings.
 struct IngestReport {
   std::uint64_t stored = 0;
@@ -20,19 +36,34 @@ struct IngestReport {
   std::uint64_t conflicts = 0;
   std::uint64_t missing = 0;
   std::uint64_t rejected = 0;
+  std::uint64_t skipped = 0;      // Left out as the user asked.
+  LineSet faulty_lines;           // All that were rejected or had a conflict.
   std::vector<Problem> problems;  // The first limits::listed_problems, by line.
   std::vector<std::string> notices;
 
   // Whether a problem on this line would be listed. Saves wording those that would not.
   bool has_room_for(std::uint64_t line) const;
   void list(std::uint64_t line, std::string message);
+  // Notes a problem, and calls `explain` for its wording only if it is listed.
+  template <class Explain>
+  void fault(std::uint64_t line, Explain explain) {
+    faulty_lines.insert(line);
+    if (has_room_for(line)) list(line, explain());
+  }
+  template <class Explain>
+  void reject(std::uint64_t line, Explain explain) {
+    ++rejected;
+    fault(line, explain);
+  }
+  // Each once, and no more than limits::listed_problems.
+  void notice(std::string text);
   // Adds a report on another part of the same input, whose lines count from `first_line` instead of from zero.
   void add(IngestReport part, std::uint64_t first_line = 0);
   // Adds the report on a whole further file.
   void add_file(std::string_view file, IngestReport part);
 
-  // With "error" if the input was given up on.
-  std::string json(std::string_view failure = {}) const;
+  // With "error" if the input was given up on. `members` are added as they are, each after a comma.
+  std::string json(std::string_view failure = {}, std::string_view members = {}) const;
 };
 
 }  // namespace dendro

@@ -25,6 +25,7 @@ class RowLabels {
     std::string key;
     std::uint32_t first_label = 0;  // Of the first value column. The other columns' follow it.
     std::string problem;            // If the cells name no series.
+    bool unwanted = false;          // The user leaves this channel out, so it has no labels.
     std::string prefix;             // The text of the cells, if they lead a row, with the separator after them.
     Entry* follower = nullptr;      // That of the next row, last time. Sorted by series or by time, it is again.
   };
@@ -53,7 +54,7 @@ class RowLabels {
     if (size < 8 || size > 16 || size > text.size()) return size > 0 && text.starts_with(prefix);
     return std::memcmp(text.data(), prefix.data(), 8) == 0 && std::memcmp(&text[size - 8], &prefix[size - 8], 8) == 0;
   }
-  Status add_labels(const LabelCells& cells);
+  Status add_labels(const LabelCells& cells, Entry& entry);
 
   const Layout& layout_;
   std::vector<SeriesLabel> labels_;

@@ -52,10 +52,10 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
       ++report.duplicates;
     } else {
       ++report.conflicts;
-      if (!report.has_room_for(row.line)) continue;
-      report.list(row.line,
-                  conflict_text(slice.label->series, row.time, reading_text(row.value, row.flags),
-                                fmt::format("line {} has {}", first.line, reading_text(first.value, first.flags))));
+      report.fault(row.line, [&] {
+        return conflict_text(slice.label->series, row.time, reading_text(row.value, row.flags),
+                             fmt::format("line {} has {}", first.line, reading_text(first.value, first.flags)));
+      });
     }
   }
   rows.resize(kept + 1);
@@ -64,7 +64,7 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
 void unpack_lines(const Origin& origin, std::vector<std::uint64_t>& lines) {
   ColumnReader in(origin.lines);
   lines.resize(origin.count);
-  take_sequence(in, in.varint(), lines);
+  take_sequence(in, origin.first_line, lines);
 }
 
 }  // namespace
@@ -83,8 +83,7 @@ Parcel pack_slice(DaySlice slice, IngestReport& report) {
     lines[i] = rows[i].line;
   }
   Parcel parcel{{slice.label->series, slice.label->unit, slice.label->interval, pack_chunk(readings)},
-                {rows.front().time, rows.back().time, static_cast<std::uint32_t>(rows.size())}};
-  put_varint(parcel.origin.lines, lines[0]);
+                {rows.front().time, rows.back().time, static_cast<std::uint32_t>(rows.size()), rows.front().line}};
   put_sequence(parcel.origin.lines, lines, Trend::stepping);
   return parcel;
 }
@@ -133,10 +132,10 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
     const std::size_t at = conflict.reading;
     if (at >= readings.size()) return unknown_reading;
     const std::uint64_t line = lines.empty() ? 0 : lines[at];
-    if (!report.has_room_for(line)) continue;
-    report.list(
-        line, conflict_text(delivery.series, readings.times[at], reading_text(readings.values[at], readings.flags[at]),
-                            reading_text(conflict.stored_value, conflict.stored_flags) + " is stored"));
+    report.fault(line, [&] {
+      return conflict_text(delivery.series, readings.times[at], reading_text(readings.values[at], readings.flags[at]),
+                           reading_text(conflict.stored_value, conflict.stored_flags) + " is stored");
+    });
   }
   return report;
 }

@@ -15,7 +15,8 @@ struct Origin {
   Nanos first = 0;
   Nanos last = 0;
   std::uint32_t count = 0;
-  std::string lines;  // Packed. Empty if they did not come as text.
+  std::uint64_t first_line = 0;
+  std::string lines;  // Of all readings, as a packed sequence.
 };
 
 struct Parcel {
@@ -30,11 +31,13 @@ Parcel pack_slice(DaySlice slice, IngestReport& report);
 class Shipment {
  public:
   Shipment() = default;
-  // For deliveries that arrived packed.
-  explicit Shipment(std::vector<Delivery> deliveries) : deliveries_(std::move(deliveries)) {}
+  // Deliveries that arrived packed have no origins. Such a shipment takes no more, and overlaps no other.
+  explicit Shipment(std::vector<Delivery> deliveries, std::vector<Origin> origins = {})
+      : deliveries_(std::move(deliveries)), origins_(std::move(origins)) {}
 
   bool empty() const { return deliveries_.empty(); }
   const std::vector<Delivery>& deliveries() const { return deliveries_; }
+  std::vector<Delivery> release() { return std::move(deliveries_); }
   // True if the next parcel might not fit.
   bool full() const;
   void add(Parcel parcel);

@@ -30,8 +30,8 @@ class Turns {
 
 class ThreadedRead {
  public:
-  ThreadedRead(ReadOptions options, const ByteSource& source, const ShipmentSink& sink)
-      : reader_(std::move(options)), source_(source), sink_(sink) {}
+  ThreadedRead(SensorReader& reader, const ByteSource& source, const ShipmentSink& sink)
+      : reader_(reader), source_(source), sink_(sink) {}
 
   Result<IngestReport> run(std::size_t threads) {
     {
@@ -88,7 +88,7 @@ class ThreadedRead {
     return static_cast<bool>(shipping_);
   }
 
-  SensorReader reader_;
+  SensorReader& reader_;
   const ByteSource& source_;
   const ShipmentSink& sink_;
 
@@ -106,9 +106,9 @@ class ThreadedRead {
 
 }  // namespace
 
-Result<IngestReport> read_on_threads(ReadOptions options, std::size_t threads, const ByteSource& source,
+Result<IngestReport> read_on_threads(SensorReader& reader, std::size_t threads, const ByteSource& source,
                                      const ShipmentSink& sink) {
-  return ThreadedRead(std::move(options), source, sink).run(threads);
+  return ThreadedRead(reader, source, sink).run(threads);
 }
 
 }  // namespace dendro

@@ -12,9 +12,9 @@ using ByteSource = std::function<Result<std::size_t>(std::span<char> buffer)>;
 // May block, which holds the reading back.
 using ShipmentSink = std::function<Status(Shipment)>;
 
-// Runs a SensorReader on that many threads, of which the caller's is one. The source and the sink are each called from
+// Runs the reader on that many threads, of which the caller's is one. The source and the sink are each called from
 // one thread at a time, in order. Stops at the first failure of either.
-Result<IngestReport> read_on_threads(ReadOptions options, std::size_t threads, const ByteSource& source,
+Result<IngestReport> read_on_threads(SensorReader& reader, std::size_t threads, const ByteSource& source,
                                      const ShipmentSink& sink);
 
 }  // namespace dendro

@@ -65,12 +65,17 @@ bool make_day(Field year, Field month, Field day_of_month, std::int32_t& day) {
       day_of_month.digits > 2) {
     return false;
   }
-  if (year.digits == 2) year.number += year.number < 69 ? 2000 : 1900;  // As POSIX has it.
-  const chrono::year_month_day date{chrono::year{static_cast<int>(year.number)}, chrono::month{month.number},
-                                    chrono::day{day_of_month.number}};
-  if (!date.ok()) return false;
-  day = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
-  return day >= day_of(all_time.from) && day < day_of(all_time.to);
+  const auto found = year.digits == 4 && year.number < 100
+                         ? std::nullopt
+                         : day_of_date(year.number, month.number, day_of_month.number);
+  day = found.value_or(day);
+  return found.has_value();
+}
+
+// Requires that many bytes. Above 9999 if they are not all digits.
+unsigned fixed_digits(const char* next, std::ptrdiff_t count) {
+  std::uint64_t number = 0;
+  return take_digits(next, next + count, number) == next + count ? static_cast<unsigned>(number) : 10'000;
 }
 
 char* print_two_digits(char* out, unsigned number) {
@@ -109,6 +114,53 @@ const char* parse_date(const char* next, const char* end, DateOrder order, std::
                      (order == DateOrder::dmy && make_day(third, second, first, day)) ||
                      (order == DateOrder::mdy && make_day(third, first, second, day));
   return valid ? in.next() : nullptr;
+}
+
+std::optional<std::int32_t> day_of_date(unsigned year, unsigned month, unsigned day) {
+  if (year > 9999 || month > 12 || day > 31) return std::nullopt;
+  if (year < 100) year += year < 69 ? 2000 : 1900;  // As POSIX has it.
+  const chrono::year_month_day date{chrono::year{static_cast<int>(year)}, chrono::month{month}, chrono::day{day}};
+  if (!date.ok()) return std::nullopt;
+  const auto days = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
+  return days >= day_of(all_time.from) && days < day_of(all_time.to) ? std::optional(days) : std::nullopt;
+}
+
+const char* parse_compact_clock(const char* next, const char* end, bool unpadded, Clock& clock) {
+  Scanner in(next, end);
+  const Field first = in.digits();
+  unsigned packed = first.digits == 6 ? first.number : first.number * 100;  // As hhmmss.
+  if (first.digits >= 1 && first.digits <= 2 && in.skip('.')) {
+    packed = first.number * 10'000 + in.small_number(2) * 100;
+    if (!in.skip('.')) return nullptr;
+    packed += in.small_number(2);
+  } else if (first.digits != 4 && first.digits != 6 && !(unpadded && first.digits >= 1 && first.digits <= 3)) {
+    return nullptr;
+  }
+  if (packed > 240'000 || packed / 100 % 100 > 59 || packed % 100 > 59) return nullptr;
+  clock.since_midnight = (packed / 10'000 * 3600 + packed / 100 % 100 * 60 + packed % 100) * nanos_per_second;
+  return in.next();
+}
+
+const char* parse_compact_date(const char* next, const char* end, std::int32_t& day, Clock& clock) {
+  if (end - next < 8) return nullptr;
+  const unsigned year = fixed_digits(next, 4);
+  const auto date = day_of_date(year, fixed_digits(next + 4, 2), fixed_digits(next + 6, 2));
+  if (year < 1950 || year > 2049 || !date) return nullptr;
+  day = *date;
+  next += 8;
+  if (next == end) return next;
+  if (end - next == 2) {
+    clock.since_midnight = std::min(fixed_digits(next, 2), 24U) * nanos_per_hour;
+    return clock.since_midnight < nanos_per_day ? end : nullptr;
+  }
+  if (*next == 'T' || *next == ' ' || *next == '_') ++next;
+  if (const char* after = parse_clock(next, end, false, clock)) return after;
+  next = parse_compact_clock(next, end, false, clock);
+  std::int32_t offset = 0;
+  const char* after_offset = next != nullptr ? parse_offset(next, end, offset) : nullptr;
+  if (after_offset == nullptr) return next;
+  clock.offset = offset;
+  return after_offset;
 }
 
 const char* parse_fraction(const char* next, const char* end, Nanos unit, Nanos& fraction) {

@@ -23,6 +23,12 @@ struct Clock {
 
 // "2015-11-04", "4.11.2015", "11/4/15", "4-Nov-2015" or "Nov 4, 2015", as days since 1970 that lie within all_time.
 const char* parse_date(const char* next, const char* end, DateOrder order, std::int32_t& day);
+// A date in the years 1950 to 2049 and perhaps a time, without marks: "20151104", "201511040800", "20151104T080000Z".
+const char* parse_compact_date(const char* next, const char* end, std::int32_t& day, Clock& clock);
+// A time of day without colons: "0800", "080000" or "08.00.00". Also "800" or "8" for 8:00 and 0:08, if `unpadded`.
+const char* parse_compact_clock(const char* next, const char* end, bool unpadded, Clock& clock);
+// Empty unless that date exists within all_time. A year below 100 is one from 1969 to 2068.
+std::optional<std::int32_t> day_of_date(unsigned year, unsigned month, unsigned day);
 // "8:00", "08:00:00.123456789" or "8:00:00 PM", then perhaps an offset.
 const char* parse_clock(const char* next, const char* end, bool comma_is_decimal, Clock& clock);
 // The clock that follows a date, after a "T" or spaces. If none does, stops at `next` and leaves `clock` as it is.

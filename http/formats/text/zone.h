@@ -24,6 +24,9 @@ class Zone {
   static std::optional<Zone> named(std::string_view name);
   const std::string& name() const { return name_; }
 
+  // The name under which cctz knows its rules. Empty for UTC.
+  std::string rules_name() const;
+
   // `local` is counted as if the zone were UTC, and is at most a day outside all_time.
   Instants find(Nanos local) { return steady_.contains(local) ? Instants{local - offset_, 0} : look_up(local); }
 
@@ -36,5 +39,13 @@ class Zone {
   TimeSpan steady_;  // Local times that all have this offset.
   Nanos offset_ = 0;
 };
+
+inline constexpr std::string_view zone_forms = "a zone such as UTC or Europe/Berlin, or an offset such as +01:00";
+
+// A time in a flag or a parameter, moved into all_time or onto its end. Without an offset, it is in `zone`, or in UTC.
+std::optional<Nanos> whole_time(std::string_view text, Nanos now, std::optional<Zone> zone);
+inline constexpr std::string_view time_forms =
+    "a time in the years 1680 to 2259 such as 2024-01-15T08:00:00Z, a date, epoch milliseconds or a time ago such as "
+    "-7d";
 
 }  // namespace dendro

@@ -1,4 +1,4 @@
-#include "http/formats/input/row_parser.h"
+#include "http/formats/input/table/row_parser.h"
 
 #include <algorithm>
 #include <iterator>
@@ -31,14 +31,13 @@ class RowParser {
     if (std::ranges::none_of(roles_, labels_series)) only_entry_ = &labels_.find({});
     found_.resize(std::ranges::count(roles_, Role::value));
     values_ = static_cast<std::uint32_t>(found_.size());
-    ends_in_flags_ = roles_.back() == Role::flags;
-    is_plain_ = layout.separator != ' ' && roles_[leading_labels_] == Role::time &&
-                roles_.size() == leading_labels_ + 1 + values_ + (ends_in_flags_ ? 1 : 0);
+    choose_shortcut();
   }
 
   bool run() {
     while (cells_.begin_row()) {
-      if (is_plain_ && read_plain_row()) continue;
+      if (shortcut_ == Shortcut::plain && read_plain_row()) continue;
+      if (shortcut_ == Shortcut::wide && read_wide_row()) continue;
       if (!read_row()) return false;
     }
     block_.lines = cells_.lines();
@@ -56,12 +55,82 @@ class RowParser {
     std::uint32_t channel;
   };
 
+  enum class Shortcut : std::uint8_t { none, plain, wide };
+
+  void choose_shortcut() {
+    std::vector<Role> steps = roles_;  // With a date and the time of day after it as one.
+    const auto time = std::ranges::find(steps, Role::time);
+    if (layout_.separator == ' ' || layout_.compact_dates || time == steps.end()) return;
+    if (time + 1 != steps.end() && time[1] == Role::clock) steps.erase(time + 1);
+    if (std::ranges::count_if(steps, tells_time) != 1) return;
+    ends_in_flags_ = steps.back() == Role::flags;
+    if (only_entry_ != nullptr && !layout_.has(Role::flags)) {
+      if (only_entry_->unwanted || !only_entry_->problem.empty()) return;
+      shortcut_ = Shortcut::wide;
+      steps_ = std::move(steps);
+    } else if (steps[leading_labels_] == Role::time &&
+               steps.size() == leading_labels_ + 1 + values_ + (ends_in_flags_ ? 1 : 0)) {
+      shortcut_ = Shortcut::plain;
+    }
+  }
+
+  // A shortcut for the usual row of a file without labels or flags. For any other it has no effect, and returns false.
+  [[gnu::always_inline]] bool read_wide_row() {
+    const char separator = layout_.separator;
+    const char* next = cells_.next();
+    if (*next == '#') return false;
+    Nanos time = 0;
+    Found* found = found_.data();
+    std::uint32_t channel = 0;
+    for (const Role *role = steps_.data(), *const last = &steps_.back();; ++role, ++next) {
+      if (*role == Role::value) [[likely]] {
+        double value = 0;
+        const char* stop = parse_in_place(next, value);
+        *found = {value, channel++};
+        found += stop != nullptr && !options_.marks_missing(value) ? 1 : 0;
+        next = stop != nullptr ? stop : skip_missing(next);
+      } else {
+        next = *role == Role::time ? time_.parse_plain(next, cells_.end(), time) : skip_cell(next);
+      }
+      if (role == last) break;
+      if (next == nullptr || *next != separator) return false;
+    }
+    const std::uint32_t line = cells_.lines();
+    if (!cells_.end_row_at(next)) return false;
+    for (const Found* each = found_.data(); each != found; ++each) {
+      block_.rows.emplace_back() = {time, each->value, line, 0, only_entry_->first_label + each->channel};
+    }
+    block_.report.missing += values_ - (found - found_.data());
+    return true;
+  }
+
+  // The end of a cell that is on one line, and has no quotes but around it. Else null.
+  const char* skip_cell(const char* next) const {
+    const bool quoted = *next == '"';
+    const char end = quoted ? '"' : layout_.separator;
+    for (next += quoted ? 1 : 0; *next != end && *next != '\n' && *next != '"';) ++next;
+    if (quoted) return *next == '"' ? next + 1 : nullptr;
+    return *next == '"' ? nullptr : next;
+  }
+
+  // The end of a cell that says that there is no reading. Else null.
+  [[gnu::noinline]] const char* skip_missing(const char* next) {
+    const char* stop = skip_cell(next);
+    if (stop == nullptr) return nullptr;
+    std::string_view cell(next, stop);
+    if (cell.ends_with('\r')) cell.remove_suffix(1);
+    if (cell.starts_with('"')) cell = cell.substr(1, cell.size() - 2);
+    if (cell != last_marker_ && !options_.marks_missing(cell)) return nullptr;
+    last_marker_ = cell;
+    return stop;
+  }
+
   // A shortcut for the usual row: the expected series, a time, numbers and perhaps flags, with no quotes or padding.
   // For any other row it has no effect, and returns false.
   [[gnu::always_inline]] bool read_plain_row() {
     const char* next = cells_.next();
     RowLabels::Entry* entry = only_entry_ != nullptr ? only_entry_ : labels_.expected_at({next, cells_.end()});
-    if (entry == nullptr || !entry->problem.empty()) return false;
+    if (entry == nullptr || entry->unwanted || !entry->problem.empty()) return false;
     const char separator = layout_.separator;
     const std::uint32_t line = cells_.lines();
     Nanos time = 0;
@@ -72,7 +141,7 @@ class RowParser {
       if (next == nullptr || *next != separator) return false;
       double value = 0;
       next = parse_in_place(next + 1, value);
-      if (is_missing(value)) return false;
+      if (options_.marks_missing(value)) return false;
       found[channel].value = value;
     }
     std::uint64_t flags = 0;
@@ -124,6 +193,11 @@ class RowParser {
     if (!entry->problem.empty()) [[unlikely]] {
       return reject(line, [&] { return entry->problem; });
     }
+    const auto skip = [&] {
+      block_.report.skipped += found - found_.data();
+      return true;
+    };
+    if (entry->unwanted) return skip();
 
     Zone::Instants instants;
     if (!time_.resolve(instants)) [[unlikely]] {
@@ -133,6 +207,9 @@ class RowParser {
       if (hours_ == nullptr) return false;
       instants.first = hours_->choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
     }
+    const Placement placement = options_.place(instants.first);
+    if (placement == Placement::unwanted) return skip();
+    if (placement == Placement::refused) return reject(line, [&] { return options_.explain_refusal(instants.first); });
     for (const Found* each = found_.data(); each != found; ++each) {
       block_.rows.push_back({instants.first, each->value, line, flags, entry->first_label + each->channel});
     }
@@ -175,11 +252,7 @@ class RowParser {
       }
       value = *number;
     }
-    return is_missing(value) ? Value::missing : Value::present;
-  }
-
-  bool is_missing(double value) const {
-    return !options_.missing_numbers.empty() && std::ranges::count(options_.missing_numbers, value) > 0;
+    return options_.marks_missing(value) ? Value::missing : Value::present;
   }
 
   [[gnu::always_inline]] const char* parse_in_place(const char* next, double& value) const {
@@ -236,25 +309,14 @@ class RowParser {
 
   std::string explain(const BadCell& cell) const {
     const Column& column = layout_.columns[cell.column];
-    const std::string text = in_quotes(cell.text);
-    if (column.role == Role::flags)
-      return fmt::format("the flags {} are not a whole number from 0 to 4294967295", text);
-    if (column.role != Role::value) return time_.explain_cell(column.role, cell.text);
-    std::string reason =
-        fmt::format("is not a finite number; if it means no reading, say so with {}", options_.spelt("missing"));
-    if (is_number(cell.text)) {
-      reason = fmt::format("has another decimal mark than the '{}' in force; see {}", options_.decimal_mark,
-                           options_.spelt("decimal_mark"));
-    } else if (cell.text.size() > 15 && std::ranges::all_of(cell.text.substr(1), is_digit)) {
-      reason = "is an integer that a double cannot hold exactly";
-    }
-    return fmt::format("{} in column {} {}", text, in_quotes(column.name), reason);
+    if (column.role == Role::flags) return explain_flags(cell.text);
+    if (column.role == Role::value) return explain_value(cell.text, column.name, options_);
+    return time_.explain_cell(column.role, cell.text);
   }
 
   template <class Explain>
   [[gnu::noinline]] bool reject(std::uint32_t line, Explain explain) {
-    ++block_.report.rejected;
-    if (block_.report.has_room_for(line)) block_.report.list(line, explain());
+    block_.report.reject(line, explain);
     return true;
   }
 
@@ -272,7 +334,9 @@ class RowParser {
   RowLabels::Entry* only_entry_ = nullptr;
   std::uint32_t values_ = 0;
   bool ends_in_flags_ = false;
-  bool is_plain_ = false;  // Whether the columns are those of read_plain_row().
+  Shortcut shortcut_ = Shortcut::none;
+  std::vector<Role> steps_;  // Of read_wide_row().
+  std::string_view last_marker_;
 
   // Of the row being read.
   RowLabels::LabelCells label_cells_;
@@ -283,26 +347,8 @@ class RowParser {
 
 }  // namespace
 
-Nanos RepeatedHours::choose(const SeriesName& series, Zone::Instants instants, bool newest_first) {
-  Passage& passage = passages_[series];
-  if (passage.last <= instants.first - instants.repeat_after ||
-      passage.last >= instants.first + instants.repeat_after) {
-    passage = {};
-  }
-  if (passage.rows > 0) {
-    // The same time again is the second pass of hourly readings; among finer ones, it is a repeated row.
-    const bool back = newest_first ? instants.first > passage.last : instants.first < passage.last;
-    passage.stepped_back = passage.stepped_back || back || (instants.first == passage.last && passage.rows == 1);
-  }
-  passage.last = instants.first;
-  ++passage.rows;
-  return instants.first + (passage.stepped_back != newest_first ? instants.repeat_after : 0);
-}
-
-bool parse_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
-                ParsedBlock& block) {
-  block.rows.clear();
-  block.report = {};
+bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+                      ParsedBlock& block) {
   return RowParser(layout, text, labels, hours, block).run();
 }
 

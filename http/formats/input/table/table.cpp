@@ -1,4 +1,4 @@
-#include "http/formats/input/table.h"
+#include "http/formats/input/table/table.h"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,9 @@
 
 #include "base/limits_input.h"
 #include "http/formats/input/cell_shapes.h"
+#include "http/formats/input/table/time_columns.h"
 #include "http/formats/text/csv_text.h"
+#include "http/message/headers.h"
 
 namespace dendro {
 namespace {
@@ -33,26 +35,65 @@ struct Split {
   std::vector<Line> lines;
   std::size_t data_rows = 0;
   bool too_wide = false;
+  // Where the user or a header of years, months and days says that the time is; and that header, if there is one.
+  std::optional<std::size_t> told_column;
+  std::optional<std::size_t> told_header;
 };
 
-Split split_at(std::string_view head, char separator) {
+bool numbers_rows(std::string_view rows) {
+  rows = trimmed(rows.substr(0, 64));
+  return rows.starts_with("0 ") || rows.starts_with("1 ");
+}
+
+void find_times(Line& line, std::optional<std::size_t> told_column, bool only_there) {
+  const std::vector<std::string>& cells = line.cells;
+  for (std::size_t column = 0; column < cells.size() && !only_there; ++column) {
+    if (any_date(cells[column]) || plausible_epoch_unit(cells[column])) line.times.push_back(column);
+  }
+  if (line.times.empty() && told_column) {
+    const std::string_view cell = *told_column < cells.size() ? std::string_view(cells[*told_column]) : "";
+    if (is_number(cell) || any_date(cell) || is_compact_date(cell)) line.times.push_back(*told_column);
+  } else if (line.times.empty()) {
+    const auto compact = std::ranges::find_if(cells, is_compact_date);
+    if (compact != cells.end()) line.times.push_back(compact - cells.begin());
+  }
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    if ((line.times.empty() || column != line.times.front()) && is_number(cells[column])) ++line.numbers;
+  }
+}
+
+// Notes a line that is a header by the names in it.
+void look_for_header(const Line& line, std::string_view time_name, Split& split) {
+  if (split.told_header || line.is_data() || line.filled < 2) return;
+  const auto column = time_name.empty() ? year_column(line.cells) : find_column(line.cells, time_name);
+  if (!column) return;
+  split.told_column = column;
+  split.told_header = split.lines.size();
+}
+
+Split split_at(std::string_view head, std::uint64_t first_line, char separator, const ReadOptions& options) {
   Split split{separator};
+  const std::string_view time_name =
+      options.names_column(Role::time) ? options.named_columns[0].second : std::string_view();
+  const auto time_number = parse_unsigned(time_name);
+  if (time_number) split.told_column = *time_number - 1;
   CellReader reader(head, separator);
   std::vector<std::string_view> cells;
   while (split.lines.size() < limits::layout_rows && split.data_rows < enough_data_rows && reader.begin_row()) {
     const char* begin = reader.next();
-    Line line{.number = reader.lines() + std::uint64_t{1}};
+    Line line{.number = reader.lines() + first_line};
     reader.take_all(cells);
+    if (separator == ' ' && cells.size() > 1 && cells[0] == "#" && reader.next() != reader.end() &&
+        !numbers_rows({reader.next(), reader.end()})) {
+      cells.erase(cells.begin());  // It marks a comment, and is no column's name.
+    }
     line.text = {begin, reader.next()};
     line.filled = cells.size() - static_cast<std::size_t>(std::ranges::count(cells, ""));
     split.too_wide = split.too_wide || cells.size() > limits::columns_max;
     if (line.filled == 0 || cells.size() > limits::columns_max) continue;
     line.cells.assign(cells.begin(), cells.end());
-    for (std::size_t column = 0; column < cells.size(); ++column) {
-      const bool is_time = any_date(cells[column]) || plausible_epoch_unit(cells[column]);
-      if (is_time) line.times.push_back(column);
-      if ((!is_time || line.times.size() > 1) && is_number(cells[column])) ++line.numbers;
-    }
+    find_times(line, split.told_column, !time_name.empty());
+    if (!time_number) look_for_header(line, time_name, split);
     if (line.is_data()) ++split.data_rows;
     split.lines.push_back(std::move(line));
   }
@@ -129,18 +170,46 @@ Place place_by_structure(const Split& split) {
 }
 
 // The first separator under which the file has about as many data rows as under any.
-Split best_split(std::string_view head) {
+Split best_split(std::string_view head, std::uint64_t first_line, const ReadOptions& options) {
+  if (options.separator != 0) return split_at(head, first_line, options.separator, options);
   std::vector<Split> splits;
   for (const char separator : {',', ';', '\t', '|', ' '}) {
-    Split split = split_at(head, separator);
+    Split split = split_at(head, first_line, separator, options);
     if (split.data_rows == enough_data_rows || split.data_rows * 2 > split.lines.size()) return split;
     splits.push_back(std::move(split));
   }
   const std::size_t most = std::ranges::max_element(splits, {}, &Split::data_rows)->data_rows;
   const auto best = std::ranges::find_if(splits, [most](const Split& split) {
-    return most > 0 ? split.data_rows * 2 > most : split.separator != ' ' && place_by_name(split);
+    return most > 0 ? split.data_rows * 2 > most
+                    : split.separator != ' ' && (split.told_header || place_by_name(split));
   });
   return std::move(best != splits.end() ? *best : splits.front());
+}
+
+std::optional<Place> find_place(const Split& split, const ReadOptions& options) {
+  const Line* data = split.data_rows > 0 ? &first_data_row(split) : nullptr;
+  if (options.header_line == 0) return data ? std::optional(Place{nullptr, data, data->times.front()}) : std::nullopt;
+  if (options.header_line) {
+    const Line& header = split.lines.front();
+    if (data != nullptr) return Place{&header, data, time_column_under(header, *data)};
+    const auto named = place_by_name(split);
+    const auto column = named && named->header == &header ? std::optional(named->time_column) : std::nullopt;
+    if (split.told_column || column) return Place{&header, nullptr, split.told_column ? *split.told_column : *column};
+    return std::nullopt;
+  }
+  if (split.told_header && (data == nullptr || data->times.front() == split.told_column)) {
+    return Place{&split.lines[*split.told_header], data, *split.told_column};
+  }
+  return data != nullptr ? place_by_structure(split) : place_by_name(split);
+}
+
+// Between spaces, a time of day is a cell of its own, which the header may not have a name for.
+void name_split_clock(const Line& data, FoundTable& table) {
+  const std::size_t next = table.time_column + 1;
+  if (table.separator == ' ' && data.cells.size() == table.names.size() + 1 && next < data.cells.size() &&
+      whole_clock(data.cells[next])) {
+    table.names.insert(table.names.begin() + static_cast<std::ptrdiff_t>(next), table.names[table.time_column]);
+  }
 }
 
 // Rows of units and the like, between the header and the data.
@@ -152,6 +221,7 @@ const Line* skip_header_rows(const Split& split, const Place& place, FoundTable&
   while (last - place.header < rows_max && last[1].is_text() && last[1].cells.size() + 1 >= place.header->filled &&
          last + 1 < &split.lines.back()) {
     table.notices.push_back(fmt::format("line {} is taken as part of the header", (++last)->number));
+    table.under_header.push_back(last->cells);
   }
   return last;
 }
@@ -170,18 +240,39 @@ void FoundTable::sample(const std::function<bool(Cells)>& visit) const {
   }
 }
 
+std::optional<std::size_t> find_column(std::span<const std::string> names, std::string_view wanted) {
+  auto found = std::ranges::find(names, wanted);
+  if (found == names.end()) {
+    found = std::ranges::find_if(names, [&](std::string_view name) { return equals_ignoring_case(name, wanted); });
+  }
+  if (found != names.end()) return found - names.begin();
+  const auto number = parse_unsigned(wanted);
+  return number >= 1U && number <= names.size() ? std::optional(*number - 1) : std::nullopt;
+}
+
 Result<FoundTable> find_table(std::string_view head, const ReadOptions& options) {
-  const Split split = best_split(head);
-  const auto place = split.data_rows > 0 ? place_by_structure(split) : place_by_name(split);
+  const std::uint64_t first_line = std::max<std::uint64_t>(options.header_line.value_or(1), 1);
+  std::string_view rest = head;
+  for (std::uint64_t line = 1; line < first_line && !rest.empty(); ++line) rest.remove_prefix(rest.find('\n') + 1);
+  const Split split = best_split(rest, first_line, options);
   if (split.too_wide && split.data_rows == 0) {
     return error(Errc::too_large, "a row has more than {} columns", limits::columns_max);
   }
+  if (options.header_line > 0U && (split.lines.empty() || split.lines[0].number != first_line)) {
+    return error(Errc::invalid, "{} names line {}, which is blank or absent", options.spelt("header_line"), first_line);
+  }
   if (split.lines.empty()) return error(Errc::invalid, "the input is empty");
+  if (options.names_column(Role::time) && !split.told_column) {
+    return error(Errc::invalid, "{} names {}, which is in no header", options.spelt("time_column"),
+                 in_quotes(options.named_columns[0].second));
+  }
+  const auto place = find_place(split, options);
   if (!place) {
     return error(Errc::invalid,
                  "found no table of readings: no row holds a time and a number, and no header names a time column. "
-                 "Line {} is {}. Text in another encoding than UTF-8 needs {}",
-                 split.lines[0].number, in_quotes(split.lines[0].text), options.spelt("encoding"));
+                 "Line {} is {}. Name the time's column with {}, or an encoding other than UTF-8 with {}",
+                 split.lines[0].number, in_quotes(split.lines[0].text), options.spelt("time_column"),
+                 options.spelt("encoding"));
   }
 
   FoundTable table{.separator = split.separator, .time_column = place->time_column};
@@ -189,6 +280,11 @@ Result<FoundTable> find_table(std::string_view head, const ReadOptions& options)
   const char* begin = nullptr;
   if (top != nullptr) {
     table.names = top->cells;
+    if (table.time_column >= table.names.size()) {
+      return error(Errc::invalid, "the header at line {} has no name for the time, which is in column {}: see {}",
+                   top->number, table.time_column + 1, options.spelt("header_line"));
+    }
+    if (place->first_data != nullptr) name_split_clock(*place->first_data, table);
     table.header = top->text.substr(0, top->text.find_last_not_of("\r\n") + 1);
     begin = skip_header_rows(split, *place, table)->text.end();
   } else {
@@ -201,6 +297,7 @@ Result<FoundTable> find_table(std::string_view head, const ReadOptions& options)
   if (top != split.lines.data()) {
     table.notices.push_back(fmt::format("the table begins at line {}, and what precedes it is left out", top->number));
   }
+  table.preamble = {head.begin(), top->text.begin()};
   table.rows = {begin, head.end()};
   table.first_line = 1 + static_cast<std::uint64_t>(std::count(head.begin(), begin, '\n'));
   return table;

@@ -1,10 +1,10 @@
-#include "http/formats/input/columns.h"
+#include "http/formats/input/table/columns.h"
 
 #include <algorithm>
-#include <set>
 
 #include "http/formats/input/cell_shapes.h"
-#include "storage/sensor/series_key.h"
+#include "http/formats/input/table/channels.h"
+#include "http/formats/input/table/time_columns.h"
 
 namespace dendro {
 namespace {
@@ -14,6 +14,7 @@ constexpr std::size_t enough_rows = 200;
 // What the sampled cells of a column hold.
 struct Contents {
   std::size_t numbers = 0;
+  std::size_t short_numbers = 0;  // Of one or two digits.
   std::size_t clocks = 0;
   std::size_t bare_dates = 0;
   std::size_t texts = 0;  // Neither numbers nor missing, so clocks and dates too.
@@ -28,8 +29,12 @@ std::vector<Contents> sample_contents(const FoundTable& table, const Layout& lay
   std::size_t rows = 0;
   table.sample([&](Cells cells) {
     for (const std::size_t i : open) {
-      if (is_number(cells[i])) {
+      if (i == table.time_column && cells[i].size() == 8 && is_compact_date(cells[i])) {
+        ++contents[i].texts;
+        ++contents[i].bare_dates;
+      } else if (is_number(cells[i])) {
         ++contents[i].numbers;
+        contents[i].short_numbers += cells[i].size() <= 2 ? 1 : 0;
       } else if (!layout.options.marks_missing(cells[i])) {
         const auto date = any_date(cells[i]);
         ++contents[i].texts;
@@ -50,18 +55,20 @@ std::vector<Contents> sample_contents(const FoundTable& table, const Layout& lay
 
 class Assigner {
  public:
-  Assigner(const FoundTable& table, Layout& layout) : table_(table), layout_(layout), options_(layout.options) {}
+  Assigner(const FoundTable& table, const PreambleFacts& facts, Layout& layout)
+      : table_(table), facts_(facts), layout_(layout), options_(layout.options) {}
 
   Status run() {
     for (const std::string& name : table_.names) layout_.columns.push_back({Role::left_out, name});
     layout_.columns[table_.time_column].role = Role::time;
+    TRY(assign_as_told());
     TRY(assign_by_name());
     contents_ = sample_contents(table_, layout_);
-    assign_time_parts();
+    TRY(told_times_.size() > 1 ? assign_told_time_parts() : assign_time_parts());
     assign_labels_by_contents();
     assign_values();
     TRY(check_series());
-    return layout_.has(Role::channel) ? ok : name_channels();
+    return describe_channels(table_, facts_, layout_);
   }
 
  private:
@@ -79,7 +86,7 @@ class Assigner {
 
   Status give_by_name(Role role, std::initializer_list<std::string_view> keys) {
     const auto fits = [&](std::string_view name) { return named_one_of(name, keys); };
-    if (std::ranges::count_if(table_.names, fits) > 1) {
+    if (!layout_.has(role) && std::ranges::count_if(table_.names, fits) > 1) {
       return error(Errc::invalid, "the header has more than one {} column", *keys.begin());
     }
     give(role, [&](std::size_t i) { return fits(table_.names[i]); });
@@ -92,17 +99,73 @@ class Assigner {
     TRY(give_by_name(Role::flags, {"flags"}));
     if (layout_.has(Role::channel)) TRY(give_by_name(Role::value, {"value"}));
     const auto is_value = [](std::string_view name) { return named_one_of(name, {"value"}); };
-    if (layout_.has(Role::channel) || std::ranges::any_of(table_.names, is_value)) {
+    if (layout_.has(Role::channel) || layout_.has(Role::value) || std::ranges::any_of(table_.names, is_value)) {
       TRY(give_by_name(Role::unit, {"unit", "units"}));
       TRY(give_by_name(Role::interval, {"interval"}));
     }
     return ok;
   }
 
-  void assign_time_parts() {
+  Status assign_as_told() {
+    for (const auto& [role, name] : options_.named_columns) {
+      const std::string flag = options_.spelt(std::string(role_name(role)) + "_column");
+      const auto column = find_column(table_.names, name);
+      if (!column) {
+        return error(Errc::invalid, "{} names {}, which is no column of {}", flag, in_quotes(name),
+                     in_quotes(table_.header.empty() ? table_.rows.substr(0, table_.rows.find('\n')) : table_.header));
+      }
+      Role& given = layout_.columns[*column].role;
+      if (given != Role::left_out && (role != Role::time || !told_times_.empty())) {
+        return error(Errc::invalid, "{} names {}, which holds the {}", flag, in_quotes(name), role_name(given));
+      }
+      given = role;
+      if (role == Role::time) told_times_.push_back(*column);
+    }
+    return ok;
+  }
+
+  Status assign_told_time_parts() {
+    using enum Role;
+    std::vector<Role> parts{year, month, day, hour, minute, second, milliseconds};
+    const Contents& first = contents_[told_times_[0]];
+    if (first.bare_dates > first.numbers) {
+      const bool hours = named_one_of(table_.names[told_times_[1]], {"hour", "hh", "hr"}) || told_times_.size() > 3 ||
+                         (contents_[told_times_[1]].short_numbers > contents_[told_times_[1]].clocks);
+      parts = hours ? std::vector{time, hour, minute, second, milliseconds} : std::vector{time, clock, milliseconds};
+    } else if (told_times_.size() == 2) {
+      parts = {};
+    }
+    if (told_times_.size() > parts.size()) {
+      return error(Errc::invalid, "several of {} must be a date and the time of day, or a year, month, day and so on",
+                   options_.spelt("time_column"));
+    }
+    for (std::size_t i = 0; i < told_times_.size(); ++i) layout_.columns[told_times_[i]].role = parts[i];
+    return ok;
+  }
+
+  Status assign_time_parts() {
     const Contents& time = contents_[table_.time_column];
-    if (time.bare_dates * 2 <= time.texts + time.numbers) return;
-    if (!give(Role::clock, [&](std::size_t i) { return contents_[i].clocks * 2 > contents_[i].texts; })) return;
+    const bool in_parts = year_column(table_.names) == table_.time_column;
+    if (!in_parts && time.bare_dates * 2 <= time.texts + time.numbers) return ok;
+    const std::vector<Role> named = time_parts_named(table_.names);
+    const auto give_named = [&](Role role) { return give(role, [&](std::size_t i) { return named[i] == role; }); };
+    if (in_parts) {
+      layout_.columns[table_.time_column].role = Role::year;
+      if (std::ranges::count(named, Role::month) == 0 || !give_named(Role::day)) give_named(Role::day_of_year);
+      if (layout_.has(Role::day)) give_named(Role::month);
+    }
+    // A column that is named as a time is one, even if its cells are then rejected: it must not become a channel.
+    const auto named_clock = [&](std::size_t i) { return named_one_of(table_.names[i], {"time", "zeit", "uhrzeit"}); };
+    if (give(Role::clock, [&](std::size_t i) { return contents_[i].clocks * 2 > contents_[i].texts; }) ||
+        give_named(Role::clock) || give(Role::clock, named_clock)) {
+      assign_fraction();
+    } else if (give_named(Role::hour) && give_named(Role::minute)) {
+      give_named(Role::second);
+    }
+    return ok;
+  }
+
+  void assign_fraction() {
     const auto follows_clock = [&](std::size_t i) { return i > 0 && layout_.columns[i - 1].role == Role::clock; };
     give(Role::milliseconds, [&](std::size_t i) {
       return follows_clock(i) && named_one_of(table_.names[i], {"ms", "msec", "millis", "milliseconds"});
@@ -117,9 +180,13 @@ class Assigner {
     give(Role::serial, [&](std::size_t i) {
       const std::string& name = table_.names[i];
       return options_.serial.empty() &&
-             (named_one_of(name, {"sensorid", "deviceid", "loggerid", "stationid", "siteid", "siteno"}) ||
+             (named_one_of(name, {"sensorid", "deviceid", "loggerid", "stationid", "stationsid", "siteid", "siteno"}) ||
               (contents_[i].is_text() && named_one_of(name, {"sensor", "device", "logger", "station", "sn"})));
     });
+    if (!layout_.has(Role::serial) && options_.serial.empty() && !facts_.serial.empty()) {
+      layout_.options.serial = facts_.serial;
+      layout_.notices.push_back(fmt::format("the serial is {}, as the file says", in_quotes(facts_.serial)));
+    }
   }
 
   void assign_values() {
@@ -131,7 +198,7 @@ class Assigner {
       const bool unused = contents_[i].numbers + contents_[i].texts == 0;
       if (column.name.empty() && unused) continue;
       const bool counts_rows = column.name == "#" || (column.name.empty() && i == 0) ||
-                               named_one_of(column.name, {"record", "row", "index", "id", "entryid", "nr", "unnamed0"});
+                               named_one_of(column.name, {"record", "recordnumber", "recno", "row", "rownumber", "index", "id", "entryid", "nr", "unnamed0", "scan"} ) || column.name == "No." || column.name == "No";
       const bool is_text = contents_[i].is_text() && free > 1 && !named_one_of(column.name, {"value"});
       if (column.name.empty()) column.name = fmt::format("column{}", i + 1);
       if (value_named || counts_rows || is_text) {
@@ -146,26 +213,28 @@ class Assigner {
 
   Status check_series() {
     const auto values = std::ranges::count(layout_.columns, Role::value, &Column::role);
-    if (table_.header.empty() && (layout_.columns[0].role != Role::time || layout_.has(Role::left_out))) {
+    if (table_.header.empty() && options_.named_columns.empty() &&
+        (layout_.columns[0].role != Role::time || layout_.has(Role::left_out))) {
       const auto is_text = [](const Contents& contents) { return contents.texts > contents.clocks; };
       if (table_.time_column > 0 || std::any_of(contents_.begin() + 1, contents_.end(), is_text)) {
         return error(Errc::invalid,
-                     "the table at line {} has no header: add one, such as serial,channel,time,value,flags",
-                     table_.first_line);
+                     "the table at line {} has no header: add one, such as serial,channel,time,value,flags, or number "
+                     "the columns with {}, {} and their like",
+                     table_.first_line, options_.spelt("time_column"), options_.spelt("serial_column"));
       }
     }
     if (values == 0)
       return error(Errc::invalid, "no column holds values, under the header {}", in_quotes(table_.header));
     if (values > 1 && layout_.has(Role::channel)) {
-      return error(Errc::invalid, "the file has a channel column and {} columns of numbers: name one of them \"value\"",
-                   values);
-    }
-    if (values > 1 && !options_.channel.empty()) {
-      return error(Errc::invalid, "{} names one channel, but the file has {} columns of values",
-                   options_.spelt("channel"), values);
+      return error(
+          Errc::invalid,
+          "the file has a channel column and {} columns of numbers: name one of them \"value\", or choose it with {}",
+          values, options_.spelt("value_column"));
     }
     if (!layout_.has(Role::serial) && options_.serial.empty()) {
-      return error(Errc::invalid, "the file has no serial column: name the sensor with {}", options_.spelt("serial"));
+      return error(Errc::invalid,
+                   "the file does not plainly state a serial: name the sensor with {}, or its column with {}",
+                   options_.spelt("serial"), options_.spelt("serial_column"));
     }
     note_overruled(Role::serial, "serial", !options_.serial.empty());
     note_overruled(Role::channel, "channel", !options_.channel.empty());
@@ -179,36 +248,18 @@ class Assigner {
     layout_.notices.push_back(fmt::format("{} applies only where the {} column is empty", options_.spelt(name), name));
   }
 
-  Status name_channels() {
-    if (!options_.channel.empty()) return ok;
-    if (table_.header.empty()) layout_.notices.emplace_back("the table has no header, so channels are named by column");
-    std::set<std::string> taken;
-    for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
-      Column& column = layout_.columns[i];
-      if (column.role != Role::value) continue;
-      std::ranges::replace_if(
-          column.name, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
-      std::erase(column.name, '\r');
-      while (!taken.insert(column.name).second) {
-        column.name += fmt::format(" (column {})", i + 1);
-        layout_.notices.push_back(fmt::format("a repeated name becomes the channel {}", in_quotes(column.name)));
-      }
-      if (const Status checked = check_sensor_name("channel", column.name); !checked) {
-        return error(Errc::invalid, "column {} of the header, {}: {}. Text in another encoding than UTF-8 needs {}",
-                     i + 1, in_quotes(column.name), checked.error().message, options_.spelt("encoding"));
-      }
-    }
-    return ok;
-  }
-
   const FoundTable& table_;
+  const PreambleFacts& facts_;
   Layout& layout_;
   const ReadOptions& options_;
   std::vector<Contents> contents_;
+  std::vector<std::size_t> told_times_;
 };
 
 }  // namespace
 
-Status assign_roles(const FoundTable& table, Layout& layout) { return Assigner(table, layout).run(); }
+Status assign_roles(const FoundTable& table, const PreambleFacts& facts, Layout& layout) {
+  return Assigner(table, facts, layout).run();
+}
 
 }  // namespace dendro

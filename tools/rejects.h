@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "http/formats/input/decoder.h"
+#include "http/formats/input/layout.h"
+#include "http/formats/input/report.h"
+#include "tools/input_file.h"
+
+namespace dendro {
+
+// Copies faulty rows, under their file's preamble and header and in its encoding, so that the same flags read them
+// again. Files that begin differently get a file each: "bad.csv", "bad.2.csv" and so on.
+class Rejects {
+ public:
+  Rejects(std::filesystem::path path, std::vector<std::string> inputs)
+      : path_(std::move(path)), inputs_(std::move(inputs)) {}
+
+  bool is_an_input(const std::filesystem::path& path) const;
+  // Reads the input again, and returns the path of the file that took its rows.
+  Result<std::string> copy(InputFile& input, const ReadOptions& options, const LineSet& lines);
+
+ private:
+  struct Output {
+    Syntax syntax = Syntax::table;
+    std::string lead;
+    std::string path;
+    std::optional<Decoder> encoder;
+  };
+
+  Result<Output*> output_for(const Layout& layout);
+  static Status write(Output& output, std::string_view text, const char* mode);
+
+  std::filesystem::path path_;
+  std::vector<std::string> inputs_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace dendro
