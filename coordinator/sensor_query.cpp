@@ -1,4 +1,4 @@
-// Sensors::query, Sensors::series and Sensors::header.
+// Sensors::query, Sensors::series, Sensors::latest and Sensors::header.
 #include <algorithm>
 #include <set>
 
@@ -9,12 +9,18 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t headers_per_read = 256;
+constexpr std::size_t days_per_read = 256;
 constexpr std::uint32_t first_few_keys = 8;
 
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, std::string question,
                   const Quorums& quorums) {
   return {{std::string(sensors_type), company}, encode_day_sieve(company, filter, span), std::move(question), quorums};
+}
+
+ScanSpec day_scan(const SensorQuery& query, std::string question) {
+  ScanSpec spec = day_scan(query.company, query.filter, query.span, std::move(question), query.quorums);
+  spec.abandoned = query.abandoned;
+  return spec;
 }
 
 // Names the series of each key of a scan, parsing it once for all its days.
@@ -99,23 +105,23 @@ Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint
   TimeSpan data{all_time.to, all_time.from};
   const bool open_start = query.span.from == Sensors(shard).company(query.company).kept_from.value_or(all_time.from);
   if (open_start || query.span.to == all_time.to) {
-    ScanSpec spec = day_scan(query.company, query.filter, query.span, {}, query.quorums);
+    ScanSpec spec = day_scan(query, {});
     CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& /*series*/, const DayExtent& extent) {
       data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
       return true;
     }));
   }
   const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
-  co_return grid_for_points(span.from < span.to ? span : query.span, points);
+  co_return grid_for_points(span.from < span.to ? span : query.span, points, query.points_zone);
 }
 
 class ScannedStream final : public QueryStream {
  public:
-  ScannedStream(Shard& shard, const SensorQuery& query) : names_(query.company) {
+  ScannedStream(Shard& shard, const SensorQuery& query)
+      : names_(query.company), detailed_(query.detail != DetailLevel::none) {
     if (query.span.from >= query.span.to) return;
-    const ReadingsQuestion question{query.span, query.exclude_flags, query.grid};
-    scan_.emplace(shard, day_scan(query.company, query.filter, query.span,
-                                  encode_tagged(DayQuestion::readings, question), query.quorums));
+    const ReadingsQuestion question{query.span, query.exclude_flags, query.grid, query.detail};
+    scan_.emplace(shard, day_scan(query, encode_tagged(DayQuestion::readings, question)));
   }
 
   // Reads on until some pieces are whole, or there are no more.
@@ -136,6 +142,10 @@ class ScannedStream final : public QueryStream {
       QueryPiece& last = ready.back();
       pieces_.push_back({last.series, last.unit, {}, {last.buckets.back()}});
       last.buckets.pop_back();
+      if (!last.details.empty()) {
+        pieces_.back().details = {last.details.back()};
+        last.details.pop_back();
+      }
       if (last.buckets.empty()) ready.pop_back();
     }
     co_return ready;
@@ -150,31 +160,70 @@ class ScannedStream final : public QueryStream {
     TRY_ASSIGN(auto sections, decode<std::vector<Section>>(day.bytes, "answer of a replica"));
     TRY_ASSIGN(const SeriesName* series, names_.of(day.name));
     for (Section& section : sections) {
+      if (section.details.size() != (detailed_ ? section.buckets.size() : 0)) {
+        return error(Errc::corrupt, "malformed answer of a replica");
+      }
       if (section.buckets.empty() || pieces_.empty() || pieces_.back().series != *series ||
           pieces_.back().unit != section.unit) {
-        pieces_.push_back({*series, std::move(section.unit), std::move(section.chunk), std::move(section.buckets)});
+        pieces_.push_back({*series, std::move(section.unit), std::move(section.chunk), std::move(section.buckets),
+                           std::move(section.details)});
         continue;
       }
-      for (const Bucket& bucket : section.buckets) add_to_buckets(pieces_.back().buckets, bucket.start, bucket.summary);
+      QueryPiece& piece = pieces_.back();
+      for (std::size_t i = 0; i < section.buckets.size(); ++i) {
+        const Bucket& bucket = section.buckets[i];
+        detailed_ ? add_to_buckets(piece.buckets, piece.details, bucket, section.details[i])
+                  : add_to_buckets(piece.buckets, bucket.start, bucket.summary);
+      }
     }
     return ok;
   }
 
   std::optional<Scan> scan_;  // Empty at the end.
   SeriesOfKeys names_;
+  bool detailed_;
   std::vector<QueryPiece> pieces_;
 };
 
-Task<Result<std::vector<DayHeader>>> read_headers(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
-  const std::string question = ask(DayQuestion::header);
+// A day that gives no answer has the default.
+template <class Answer>
+Task<Result<std::vector<Answer>>> ask_days(Shard& shard, std::span<const Key> keys, DayQuestion what,
+                                           const Quorums& quorums) {
+  const std::string question = ask(what);
   const Inquiry inquiry{Ask::answer, question, {}};
-  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, keys, inquiry, quorums));
-  std::vector<DayHeader> headers(keys.size());
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (findings[i].bytes.empty()) continue;
-    CO_TRY_ASSIGN(headers[i], decode<DayHeader>(findings[i].bytes, "answer of a replica"));
+  std::vector<Answer> answers(keys.size());
+  for (std::size_t begin = 0; begin < keys.size(); begin += days_per_read) {
+    const auto some = keys.subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, some, inquiry, quorums));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      if (findings[i].bytes.empty()) continue;
+      CO_TRY_ASSIGN(answers[begin + i], decode<Answer>(findings[i].bytes, "answer of a replica"));
+    }
   }
-  co_return headers;
+  co_return answers;
+}
+
+// Without their units and intervals.
+Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::string& company, const SeriesFilter& filter,
+                                                  const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  std::vector<SeriesInfo> all;
+  const TimeSpan kept{Sensors(shard).company(company).kept_from.value_or(all_time.from), all_time.to};
+  ScanSpec spec = day_scan(company, filter, kept, {}, quorums);
+  CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& series, const DayExtent& extent) {
+    if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
+    all.back().last = extent.span.to - 1;
+    all.back().count += extent.count;
+    return true;
+  }));
+  co_return all;
+}
+
+std::vector<Key> last_days(const std::string& company, const std::vector<SeriesInfo>& all) {
+  std::vector<Key> keys;
+  keys.reserve(all.size());
+  for (const SeriesInfo& info : all) keys.push_back(header_key(company, info.series, day_of(info.last)));
+  return keys;
 }
 
 }  // namespace
@@ -194,27 +243,33 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
 
 Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
                                                       const Quorums& quorums) {
-  CO_TRY(check_sensor_name("company", company));
-  std::vector<SeriesInfo> all;
-  const TimeSpan kept{this->company(company).kept_from.value_or(all_time.from), all_time.to};
-  ScanSpec spec = day_scan(company, filter, kept, {}, quorums);
-  CO_TRY(co_await for_each_day(shard_, std::move(spec), [&](const SeriesName& series, const DayExtent& extent) {
-    if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
-    all.back().last = extent.span.to - 1;
-    all.back().count += extent.count;
-    return true;
-  }));
-  for (std::size_t begin = 0; begin < all.size(); begin += headers_per_read) {
-    const auto some = std::span(all).subspan(begin, std::min(headers_per_read, all.size() - begin));
-    std::vector<Key> keys;
-    for (const SeriesInfo& info : some) keys.push_back(header_key(company, info.series, day_of(info.last)));
-    CO_TRY_ASSIGN(auto headers, co_await read_headers(shard_, keys, quorums));
+  CO_TRY_ASSIGN(std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
+  const std::vector<Key> keys = last_days(company, all);
+  // A few at a time, because a header has all its hours.
+  for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
+    const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, some, DayQuestion::header, quorums));
     for (std::size_t i = 0; i < some.size(); ++i) {
-      some[i].unit = std::move(headers[i].unit);
-      some[i].interval = headers[i].interval;
+      all[begin + i].unit = std::move(headers[i].unit);
+      all[begin + i].interval = headers[i].interval;
     }
   }
   co_return all;
+}
+
+Task<Result<std::vector<QueryPiece>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
+                                                      const Quorums& quorums) {
+  CO_TRY_ASSIGN(const std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
+  CO_TRY(co_await check_names_exist(shard_, company, filter, quorums, all));
+  const std::vector<Key> keys = last_days(company, all);
+  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(shard_, keys, DayQuestion::latest, quorums));
+  std::vector<QueryPiece> pieces;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
+    for (Section& section : days[i])
+      pieces.push_back({all[i].series, std::move(section.unit), std::move(section.chunk)});
+  }
+  co_return pieces;
 }
 
 Task<Result<DayHeader>> Sensors::header(const std::string& company, const SeriesName& series, std::int32_t day,
@@ -222,7 +277,7 @@ Task<Result<DayHeader>> Sensors::header(const std::string& company, const Series
   CO_TRY(check_sensor_name("company", company));
   if (span_of_day(day).from < this->company(company).kept_from) co_return DayHeader();
   const Key key = header_key(company, series, day);
-  CO_TRY_ASSIGN(auto headers, co_await read_headers(shard_, std::span(&key, 1), quorums));
+  CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, std::span(&key, 1), DayQuestion::header, quorums));
   co_return std::move(headers.front());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -62,7 +63,10 @@ struct SensorQuery {
   // With neither of these two, the readings are raw. `points` picks a grid from the part of the span that has data.
   std::optional<Grid> grid;
   std::optional<std::uint64_t> points;
+  std::string points_zone;  // Of the grid that `points` picks.
+  DetailLevel detail = DetailLevel::none;
   Quorums quorums;
+  std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
 };
 
 // Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.
@@ -71,6 +75,7 @@ struct QueryPiece {
   std::string unit;
   std::string chunk;
   std::vector<Bucket> buckets;
+  std::vector<Detail> details;  // One for each bucket, if the query asked for them.
 };
 
 class QueryStream {
@@ -111,6 +116,9 @@ class Sensors {
   // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
   Task<Result<std::vector<SeriesInfo>>> series(const std::string& company, const SeriesFilter& filter,
+                                               const Quorums& quorums);
+  // For each series, a chunk of its last instant.
+  Task<Result<std::vector<QueryPiece>>> latest(const std::string& company, const SeriesFilter& filter,
                                                const Quorums& quorums);
   Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
                                  const Quorums& quorums);

@@ -64,7 +64,8 @@ struct Host::Parts {
     if (!station.services) {
       if (!serving) return refuse_while_starting(exchange);
       station.services.emplace(Services{station.loop, *workers, *station.scope, node->objects(index),
-                                        node->sensors(index), node->admin(index), buffered_bytes});
+                                        node->sensors(index), node->companies(index), node->admin(index),
+                                        buffered_bytes});
     }
     return router.handle(*station.services, exchange);
   }

@@ -42,11 +42,16 @@ class Command {
 Exit wrong_usage(const std::string& message);
 
 // One file each, and a line in main.cpp.
+std::unique_ptr<Command> company_drop_command();
+std::unique_ptr<Command> company_list_command();
+std::unique_ptr<Command> company_set_command();
 std::unique_ptr<Command> delete_command();
 std::unique_ptr<Command> dev_command();
+std::unique_ptr<Command> erase_command();
 std::unique_ptr<Command> get_command();
 std::unique_ptr<Command> ingest_command();
 std::unique_ptr<Command> init_command();
+std::unique_ptr<Command> latest_command();
 std::unique_ptr<Command> put_command();
 std::unique_ptr<Command> query_command();
 std::unique_ptr<Command> ring_locate_command();

@@ -1,6 +1,7 @@
 #include <malloc.h>
 
 #include "base/limits.h"
+#include "http/formats/input/replacement.h"
 #include "http/formats/input/threaded_read.h"
 #include "http/routes/quorums.h"
 #include "tools/client_command.h"
@@ -34,10 +35,12 @@ class IngestCommand final : public ClientCommand {
     if (!target) return wrong_usage(target.error().message);
     const auto options = parse_read_options(flags_.query(), Spelling::flag, wall_clock());
     if (!options) return wrong_usage(options.error().message);
+    Query parameters;
     if (write_quorum_) {
       if (const auto quorum = parse_quorum("--w", *write_quorum_); !quorum) return wrong_usage(quorum.error().message);
-      *target += "?w=" + url_encode(*write_quorum_);
+      parameters.add("w", *write_quorum_);
     }
+    if (options->replaces_instants()) parameters.add("replace", "true");
     if (rejects_path_ && rejects_.emplace(*rejects_path_, paths_).is_an_input(*rejects_path_)) {
       return wrong_usage("--rejects names one of the input files: choose another");
     }
@@ -49,7 +52,7 @@ class IngestCommand final : public ClientCommand {
     // Slices come and go by the megabyte, and memory given back to the kernel must be faulted in again.
     mallopt(M_MMAP_THRESHOLD, 32 * limits::mib);
     mallopt(M_TRIM_THRESHOLD, 64 * limits::mib);
-    Shipper shipper(std::move(clients), *target);
+    Shipper shipper(std::move(clients), *target + parameters.encoded());
     return ingest(*options, shipper);
   }
 
@@ -70,6 +73,7 @@ class IngestCommand final : public ClientCommand {
       return count;
     };
     const auto sink = [&](Shipment shipment) -> Status {
+      if (options.replaces_span()) replacement_.mark(shipment, reader.layout().options.span);
       if (!options.dry_run) return shipper.send(std::move(shipment));
       preview.add(shipment);
       return ok;
@@ -93,6 +97,12 @@ class IngestCommand final : public ClientCommand {
     return ok;
   }
 
+  Status erase_remainder(Shipper& shipper) const {
+    for (Shipment& shipment : replacement_.remainder()) TRY(shipper.send(std::move(shipment)));
+    IngestReport nothing;
+    return shipper.drain(nothing);
+  }
+
   // A file that cannot be read does not hold up the others. A cluster that takes no writes does.
   Result<Exit> ingest(const ReadOptions& options, Shipper& shipper) {
     IngestReport total;
@@ -104,6 +114,9 @@ class IngestCommand final : public ClientCommand {
       total.add_file(name, std::move(report));
       if (!done) failures.push_back(fmt::format("{}: {}", name, done.error().message));
       if (cluster_failed_) break;
+    }
+    if (failures.empty() && !options.dry_run) {
+      if (const Status erased = erase_remainder(shipper); !erased) failures.push_back(erased.error().message);
     }
 
     remark_on(total);
@@ -126,6 +139,7 @@ class IngestCommand final : public ClientCommand {
   std::optional<std::string> rejects_path_;
 
   std::optional<Rejects> rejects_;
+  SpanReplacement replacement_;
   std::string previews_;
   bool cluster_failed_ = false;
 };

@@ -30,6 +30,11 @@ std::vector<Entry> entries() {
       {"", "ingest", "Store the readings in loggers' files", ingest_command},
       {"", "query", "Print readings, raw or reduced", query_command},
       {"", "series", "List a company's series", series_command},
+      {"", "latest", "Print the newest reading of each series", latest_command},
+      {"", "erase", "Erase a span of some series", erase_command},
+      {"company", "list", "List the companies and their settings", company_list_command},
+      {"company", "set", "Set a company's time zone or retention", company_set_command},
+      {"company", "drop", "Erase a company with all its readings", company_drop_command},
   };
 }
 

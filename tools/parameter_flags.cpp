@@ -10,8 +10,8 @@ ParameterFlags::ParameterFlags(std::span<const Parameter> parameters) {
   for (const Parameter& parameter : parameters) flags_.push_back({parameter});
 }
 
-Options ParameterFlags::options() {
-  Options options{{"--company", &company_, "Whose sensors these are", "COMPANY", true}};
+Options ParameterFlags::options(const std::string& company_option) {
+  Options options{{company_option, &company_, "Whose sensors these are", "COMPANY", true}};
   for (Flag& flag : flags_) {
     const Parameter& parameter = flag.parameter;
     Option option{spell(Spelling::flag, parameter.name), &flag.text, std::string(parameter.help),

@@ -13,8 +13,9 @@ class ParameterFlags {
  public:
   explicit ParameterFlags(std::span<const Parameter> parameters);
 
-  // --company, which is required, and then the parameters.
-  Options options();
+  // The company, which is required, and then the parameters.
+  Options options(const std::string& company_option = "--company");
+  const std::string& company() const { return company_; }
   // What was given.
   Query query() const;
   // "/sensors/{company}/" and then `route`.

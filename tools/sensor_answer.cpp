@@ -53,7 +53,8 @@ Result<Exit> SensorAnswerCommand::run_with(Client& client) {
     return wrong_usage(quorum.error().message);
   }
   const std::optional<Format> format = options->print.format;
-  if (json() && format == Format::csv) return wrong_usage("give --json or --format csv, not both");
+  if (json() && format && format != Format::json) return wrong_usage("give --json or another --format, not both");
+  if (format == Format::msgpack && output_is_terminal()) return wrong_usage("send msgpack to a file or a pipe");
   if (!format) query.add("format", json() ? "json" : "csv");
 
   const bool as_table = !format && !json() && output_is_terminal();

@@ -1,3 +1,4 @@
+// `series` and `latest`, which take the same flags.
 #include "tools/sensor_answer.h"
 
 namespace dendro {
@@ -5,7 +6,7 @@ namespace {
 
 class SeriesCommand final : public SensorAnswerCommand {
  public:
-  SeriesCommand() : SensorAnswerCommand("series", series_parameters()) {}
+  explicit SeriesCommand(std::string_view route) : SensorAnswerCommand(route, series_parameters()) {}
 
  private:
   Result<QueryOptions> parse(const Query& query) const override { return parse_series_options(query, Spelling::flag); }
@@ -13,6 +14,8 @@ class SeriesCommand final : public SensorAnswerCommand {
 
 }  // namespace
 
-std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>(); }
+std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>("series"); }
+
+std::unique_ptr<Command> latest_command() { return std::make_unique<SeriesCommand>("latest"); }
 
 }  // namespace dendro

@@ -59,7 +59,7 @@ void Shipper::work(Client& client) {
 }
 
 Result<IngestReport> Shipper::post(Client& client, const Shipment& shipment) const {
-  const std::string body = encode_deliveries(shipment.deliveries());
+  const std::string body = encode_shipment(shipment);
   const std::string type(packed_type);
   TRY_ASSIGN(const Reply reply, client.send({"POST", target_, {{"Content-Type", type}, {"Accept", type}}, body}));
   if (reply.headers.find("Content-Type") != packed_type) return reply.failure();

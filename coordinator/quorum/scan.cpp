@@ -59,6 +59,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
   std::vector<Found> found;
   while (found.empty() && (!merged_.empty() || !finished_)) {
     for (Attempts attempts(shard_); merged_.empty() && !finished_;) {
+      if (spec_.abandoned && spec_.abandoned()) co_return error(Errc::unavailable, "the client is gone");
       const Status merged = co_await merge_pages();
       if (merged) break;
       fanout_.reset();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -18,6 +19,7 @@ struct ScanSpec {
   Quorums quorums;
   // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
   std::uint32_t page_entries = limits::page_entries;
+  std::function<bool()> abandoned;  // If set, it is asked before each page whether to give up.
   Ask ask = Ask::answer;
 };
 

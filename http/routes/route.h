@@ -26,6 +26,7 @@ struct Services {
   Scope& scope;  // For tasks beside the handler's own.
   Objects objects;
   Sensors sensors;
+  Companies companies;
   Admin admin;
   std::atomic<std::size_t>& buffered_bytes;  // Of the values being written through this node, on all loops.
 };
@@ -71,6 +72,7 @@ Routes all_routes();
 Result<BucketId> bucket_in_path(const Context& context);
 
 void add_bucket_routes(Routes& routes);
+void add_company_routes(Routes& routes);
 void add_object_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
 void add_sensor_routes(Routes& routes);

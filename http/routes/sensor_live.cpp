@@ -46,14 +46,14 @@ class LiveWrite {
  private:
   Task<Status> write(LiveBlock& block) {
     std::vector<WriteReport> outcomes;
-    bool any_conflict = false;
+    bool any_refused = false;
     for (Shipment& shipment : block.shipments) {
       std::vector<Delivery> deliveries = shipment.release();
       CO_TRY_ASSIGN(WriteReport written, co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
-      any_conflict = any_conflict || !written.conflicts.empty();
+      any_refused = any_refused || !written.conflicts.empty() || written.expired > 0;
       outcomes.push_back(std::move(written));
     }
-    // Conflicts are rare, so the deliveries are made again to explain them, rather than copied for every batch.
+    // Refusals are rare, so the deliveries are made again to explain them, rather than copied for every batch.
     const auto explain = [&]() -> Status {
       const LiveBlock again = read_live_block(text_, line_, options_);
       for (std::size_t i = 0; i < outcomes.size(); ++i) {
@@ -62,7 +62,7 @@ class LiveWrite {
       }
       return ok;
     };
-    if (any_conflict) CO_TRY(co_await offload(context_.loop, context_.workers, Pool::bulk, explain));
+    if (any_refused) CO_TRY(co_await offload(context_.loop, context_.workers, Pool::bulk, explain));
     report_.add(std::move(block.report));
     line_ += block.lines;
     co_return ok;

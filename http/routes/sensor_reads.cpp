@@ -15,14 +15,17 @@ constexpr std::string_view csv_type = "text/csv; charset=utf-8";
 constexpr std::string_view msgpack_type = "application/msgpack";
 constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
 
+// A client may close its sending half and still wait for the answer, so only a query that takes longer is given up.
+constexpr std::chrono::milliseconds half_close_grace{250};
+
 // Settles the format, and returns its media type.
 std::string_view choose_format(Context& context, PrintOptions& options) {
   if (!options.format) {
-    constexpr std::array<std::string_view, 2> offers{json_type, "text/csv"};
-    options.format = negotiate(context.header("Accept"), offers) == 1 ? Format::csv : Format::json;
+    constexpr std::array<std::string_view, 3> offers{json_type, "text/csv", msgpack_type};  // As Format has them.
+    options.format = static_cast<Format>(negotiate(context.header("Accept"), offers).value_or(0));
     context.exchange.add_header("Vary", "Accept");
   }
-  return options.format == Format::csv ? csv_type : json_type;
+  return options.format == Format::csv ? csv_type : options.format == Format::msgpack ? msgpack_type : json_type;
 }
 
 // Prints passages on the workers, a few at once, and sends them in order. The response begins only when there is too
@@ -49,9 +52,9 @@ class StreamedAnswer {
   };
 
   Task<Status> send_passages(QueryStream& stream) {
-    while (true) {
+    for (bool more = true; more;) {
       CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream.next());
-      if (pieces.empty()) break;
+      more = !pieces.empty();
       std::vector<Passage> passages = printer_.divide(std::move(pieces));
       for (Passage& passage : passages) {
         if (printing_.size() == passages_ahead) CO_TRY(co_await send_oldest());
@@ -138,10 +141,10 @@ Task<Result<Readings>> read_span(Context& context, const std::string& company, c
 }  // namespace
 
 Task<Status> get_readings(Context& context) {
-  CO_TRY_ASSIGN(QueryOptions options,
-                parse_query_options(context.query, Spelling::parameter, context.loop.wall_clock()));
-  CO_TRY_ASSIGN(options.query.company, company_in_path(context));
-  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
+  options.query.abandoned = [&context, patience = context.loop.now() + half_close_grace] {
+    return context.exchange.client_closed() && context.loop.now() >= patience;
+  };
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
   const std::string_view content_type = choose_format(context, options.print);
   StreamedAnswer answer(context, content_type, std::move(options.print));
@@ -157,6 +160,19 @@ Task<Status> get_series(Context& context) {
   const std::string_view content_type = choose_format(context, options.print);
   const auto print = [&] { return print_series(series, options.print); };
   const std::string body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+  context.exchange.respond(200, content_type, body);
+  co_return ok;
+}
+
+Task<Status> get_latest(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces,
+                co_await context.sensors.latest(company, options.query.filter, quorums));
+  const std::string_view content_type = choose_format(context, options.print);
+  const auto print = [&] { return print_latest(pieces, options.print); };
+  CO_TRY_ASSIGN(const std::string body, co_await offload(context.loop, context.workers, Pool::bulk, print));
   context.exchange.respond(200, content_type, body);
   co_return ok;
 }

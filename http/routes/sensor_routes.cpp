@@ -1,11 +1,30 @@
 #include "http/routes/sensor_routes.h"
 
+#include "base/await.h"
+#include "http/routes/quorums.h"
+
 namespace dendro {
 
 Result<std::string> company_in_path(const Context& context) {
   const std::string_view company = context.path("company");
   TRY(check_sensor_name("company", company));
   return std::string(company);
+}
+
+Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser parser) {
+  CO_TRY_ASSIGN(std::string company, company_in_path(context));
+  const std::string zone = context.sensors.company(company).timezone;
+  const Nanos now = context.loop.wall_clock();
+  const auto parse = [&] { return parser(context.query, Spelling::parameter, now, zone); };
+  QueryOptions options;
+  if (zone.empty() && !context.query.find("timezone")) {
+    CO_TRY_ASSIGN(options, parse());
+  } else {
+    CO_TRY_ASSIGN(options, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  }
+  options.query.company = std::move(company);
+  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  co_return options;
 }
 
 void add_sensor_routes(Routes& routes) {
@@ -17,6 +36,9 @@ void add_sensor_routes(Routes& routes) {
     routes.push_back({method, "/query", Right::none, influx_query, "Answers CREATE DATABASE, which changes nothing"});
   }
   routes.push_back({"GET", "/sensors/{company}/readings", Right::read, get_readings, "Raw or reduced readings"});
+  routes.push_back(
+      {"DELETE", "/sensors/{company}/readings", Right::write, delete_readings, "Erases a span of some series"});
+  routes.push_back({"GET", "/sensors/{company}/latest", Right::read, get_latest, "The newest reading of each series"});
   routes.push_back({"GET", "/sensors/{company}/series", Right::read, get_series, "Lists the series"});
   routes.push_back({"GET", "/types/sensors/buckets/{company}/keys/{key}", Right::read, get_sensor_key,
                     "A day's header, or a chunk of readings"});

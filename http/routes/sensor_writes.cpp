@@ -5,6 +5,7 @@
 #include "base/limits_input.h"
 #include "http/formats/input/preview.h"
 #include "http/formats/input/reader.h"
+#include "http/formats/input/replacement.h"
 #include "http/routes/errors.h"
 #include "http/routes/quorums.h"
 #include "http/routes/sensor_routes.h"
@@ -24,26 +25,28 @@ class Upload {
   Upload(Context& context, std::string company, Quorums quorums)
       : context_(context), body_(context), company_(std::move(company)), quorums_(quorums), writes_(context.scope) {}
 
-  Task<Status> take_packed() {
+  Task<Status> take_packed(bool replace) {
+    if (replace) on_conflict_ = OnConflict::replace;
     std::string body;
     CO_TRY(co_await body_.read(body, limits::packed_body_bytes + 1, limits::packed_body_bytes));
     if (body.size() > limits::packed_body_bytes) {
       co_return error(Errc::too_large, "a body of packed chunks may have at most {} bytes", limits::packed_body_bytes);
     }
-    CO_TRY_ASSIGN(std::vector<Delivery> deliveries, co_await compute([&] { return decode_deliveries(body); }));
+    CO_TRY_ASSIGN(Shipment shipment, co_await compute([&] { return decode_shipment(body); }));
     constexpr std::array offers{json_type, packed_type};
     if (negotiate(context_.header("Accept"), offers) != 1) {
-      CO_TRY_ASSIGN(report_, co_await write(Shipment(std::move(deliveries))));
+      CO_TRY_ASSIGN(report_, co_await write(std::move(shipment)));
       respond();
       co_return ok;
     }
-    CO_TRY_ASSIGN(const WriteReport written,
-                  co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
-    context_.exchange.respond(written.conflicts.empty() ? 200 : 409, packed_type, encode_write_report(written));
+    CO_TRY_ASSIGN(const WriteReport written, co_await store(shipment.release(), shipment.erasures));
+    const int status = written.expired > 0 ? 400 : written.conflicts.empty() ? 200 : 409;
+    context_.exchange.respond(status, packed_type, encode_write_report(written));
     co_return ok;
   }
 
   Task<Status> take_text(ReadOptions options) {
+    if (options.replaces_instants()) on_conflict_ = OnConflict::replace;
     if (options.dry_run) preview_.emplace();
     SensorReader reader(std::move(options));
     Status outcome = co_await read_text(reader);
@@ -73,6 +76,7 @@ class Upload {
     std::string bytes;
     std::deque<BlockWork> works;
     std::deque<Shipment> shipments;
+    SpanReplacement replacement;
     for (bool hungry = true, done = false; !done;) {
       bytes.clear();
       bool more = true;
@@ -96,6 +100,11 @@ class Upload {
           count == 1 ? reader.process(works[i], shipments) : reader.gather(works[i], shipments);
         IngestReport last = done ? reader.finish(shipments) : IngestReport();
         for (; preview_ && !shipments.empty(); shipments.pop_front()) preview_->add(shipments.front());
+        for (Shipment& shipment : shipments) {
+          if (const ReadOptions& options = reader.layout().options; options.replaces_span())
+            replacement.mark(shipment, options.span);
+        }
+        if (done) std::ranges::move(replacement.remainder(), std::back_inserter(shipments));
         return last;
       });
       report_.add(std::move(of_file));
@@ -133,11 +142,16 @@ class Upload {
     while (steps.running() > 0) co_await steps.next();
   }
 
+  Task<Result<WriteReport>> store(std::vector<Delivery> deliveries, std::span<const Erasure> erasures) {
+    CO_TRY_ASSIGN(WriteReport written,
+                  co_await context_.sensors.write(company_, std::move(deliveries), quorums_, on_conflict_));
+    CO_TRY(co_await erase_all(context_, company_, erasures, quorums_));
+    co_return written;
+  }
+
   Task<Result<IngestReport>> write(Shipment shipment) {
-    std::vector<Delivery> deliveries = shipment.deliveries();
-    CO_TRY_ASSIGN(const WriteReport written,
-                  co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
-    if (written.conflicts.empty()) co_return shipment.explain(written);
+    CO_TRY_ASSIGN(const WriteReport written, co_await store(shipment.deliveries(), shipment.erasures));
+    if (written.conflicts.empty() && written.expired == 0) co_return shipment.explain(written);
     co_return co_await compute([&] { return shipment.explain(written); });
   }
 
@@ -160,6 +174,7 @@ class Upload {
   UploadBody body_;
   std::string company_;
   Quorums quorums_;
+  OnConflict on_conflict_ = OnConflict::refuse;
   TaskGroup<Result<IngestReport>> writes_;
   IngestReport report_;
   std::optional<Preview> preview_;
@@ -173,9 +188,10 @@ Task<Status> post_readings(Context& context) {
   CO_TRY(check_content_encoding(context));
   Upload upload(context, std::move(company), quorums);
   if (equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), packed_type)) {
-    static constexpr std::array<std::string_view, 5> only_quorums{"r", "pr", "w", "dw", "pw"};
-    CO_TRY(context.query.allow_only(only_quorums));
-    co_return co_await upload.take_packed();
+    static constexpr std::array<std::string_view, 6> known{"r", "pr", "w", "dw", "pw", "replace"};
+    CO_TRY(context.query.allow_only(known));
+    CO_TRY_ASSIGN(const auto replace, context.query.boolean("replace"));
+    co_return co_await upload.take_packed(replace.value_or(false));
   }
   // A zone or an encoding may have to be read from the disk.
   const Nanos now = context.loop.wall_clock();

@@ -31,6 +31,7 @@ class Connection final : public Exchange {
   Task<Status> write(std::string_view bytes) override;
   void abort() override;
   bool responded() const override { return state_ != State::unanswered; }
+  bool client_closed() const override { return socket_.ended(); }
 
  private:
   enum class State : std::uint8_t { unanswered, streaming, answered, aborted };

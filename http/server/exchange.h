@@ -36,6 +36,8 @@ class Exchange {
   virtual void abort() = 0;
   // True after respond() or begin().
   virtual bool responded() const = 0;
+  // True once the client has closed the connection, or just its sending half.
+  virtual bool client_closed() const = 0;
 };
 
 }  // namespace dendro

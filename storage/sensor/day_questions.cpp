@@ -24,7 +24,7 @@ class Selection {
 
   Status add(const ChunkEntry& chunk, Parts& parts) {
     const bool untouched = question_.exclude_flags == 0 && facts_.next_unit_change(chunk.span.from) >= chunk.span.to;
-    if (untouched && question_.grid && summaries_suffice(chunk)) {
+    if (untouched && question_.grid && question_.detail == DetailLevel::none && summaries_suffice(chunk)) {
       add_summaries(chunk);
     } else if (untouched && !question_.grid && covers(question_.span, chunk.span) &&
                chunk.count() <= limits::chunk_readings) {
@@ -63,11 +63,24 @@ class Selection {
     }
   }
 
-  void add_summary(Nanos time, const Summary& summary) {
+  Section& section_at(Nanos time) {
     const std::string_view unit = facts_.unit_at(time);
     if (sections_.empty() || sections_.back().unit != unit) sections_.push_back({std::string(unit), {}, {}});
-    add_to_buckets(sections_.back().buckets, bucket_at(time).from, summary);
+    return sections_.back();
+  }
+
+  void add_summary(Nanos time, const Summary& summary) {
+    add_to_buckets(section_at(time).buckets, bucket_at(time).from, summary);
     bytes_ += sizeof(Bucket);
+  }
+
+  void reduce(std::span<const Nanos> times, std::span<const double> values) {
+    const Summary summary = summarise(values);
+    if (question_.detail == DetailLevel::none) return add_summary(times.front(), summary);
+    Section& section = section_at(times.front());
+    add_to_buckets(section.buckets, section.details, {bucket_at(times.front()).from, summary},
+                   Detail::of(times, values, summary, question_.detail));
+    bytes_ += sizeof(Bucket) + sizeof(Detail);
   }
 
   void add_chunk(Nanos time, std::string chunk) {
@@ -94,7 +107,7 @@ class Selection {
       const Nanos edge = std::min(facts_.next_unit_change(time), question_.grid ? bucket_at(time).to : all_time.to);
       stop = std::min({end, run.find(edge), begin + limits::chunk_readings});
       if (question_.grid) {
-        add_summary(time, summarise(std::span(run.readings.values.data() + begin, stop - begin)));
+        reduce({&run.readings.times[begin], stop - begin}, {&run.readings.values[begin], stop - begin});
       } else {
         add_chunk(time, pack_chunk(run.readings, begin, stop));
       }
@@ -109,7 +122,9 @@ class Selection {
 };
 
 Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::string_view resume, Parts& parts) {
-  if (question.grid && !question.grid->valid()) return error(Errc::invalid, "the buckets have no valid width");
+  if (question.grid && !question.grid->valid()) {
+    return error(Errc::invalid, "the buckets have no valid width, or a node lacks their time zone");
+  }
   TRY_ASSIGN(const Nanos resume_at, decode_resume(resume));
   question.span.from = std::max(question.span.from, resume_at);
   Selection selection(day.facts, question);
@@ -183,9 +198,23 @@ void add_to_buckets(std::vector<Bucket>& buckets, Nanos start, const Summary& su
   }
 }
 
+void add_to_buckets(std::vector<Bucket>& buckets, std::vector<Detail>& details, const Bucket& bucket,
+                    const Detail& detail) {
+  if (buckets.empty() || buckets.back().start != bucket.start) {
+    details.push_back(detail);
+  } else {
+    details.back().add(buckets.back().summary, detail, bucket.summary);
+  }
+  add_to_buckets(buckets, bucket.start, bucket.summary);
+}
+
 Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts) {
   if (has_tag(question, DayQuestion::extent)) return whole(measure(day));
   if (has_tag(question, DayQuestion::header)) return whole(describe(day, parts));
+  if (has_tag(question, DayQuestion::latest)) {
+    if (day.chunks.empty()) return Answer();
+    return select_readings(day, {{day.chunks.back().span.to - 1, day.chunks.back().span.to}}, {}, parts);
+  }
   if (has_tag(question, DayQuestion::overlap)) {
     TRY_ASSIGN(const auto overlap, decode_tagged<OverlapQuestion>(DayQuestion::overlap, question, "question"));
     return whole(find_overlap(day, overlap, parts));

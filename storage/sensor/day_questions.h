@@ -6,19 +6,21 @@
 #include <vector>
 
 #include "storage/sensor/day.h"
+#include "storage/sensor/detail.h"
 #include "storage/sensor/grid.h"
 
 namespace dendro {
 
 // The first byte of a question.
-enum class DayQuestion : std::uint8_t { overlap = 1, readings = 2, extent = 3, header = 4 };
+enum class DayQuestion : std::uint8_t { overlap = 1, readings = 2, extent = 3, header = 4, latest = 5 };
 
-// Answered with a list of sections.
+// Answered with a list of sections. So is DayQuestion::latest, which takes no argument, for the last instant.
 struct ReadingsQuestion {
   TimeSpan span;
   std::uint32_t exclude_flags = 0;
   std::optional<Grid> grid;
-  DENDRO_FIELDS(span, exclude_flags, grid)
+  DetailLevel detail = DetailLevel::none;
+  DENDRO_FIELDS(span, exclude_flags, grid, detail)
 };
 
 // Consecutive readings in one unit: a chunk, or buckets. A bucket may go on in the next section or day.
@@ -26,7 +28,8 @@ struct Section {
   std::string unit;
   std::string chunk;
   std::vector<Bucket> buckets;
-  DENDRO_FIELDS(unit, chunk, buckets)
+  std::vector<Detail> details;  // One for each bucket, if they were asked for.
+  DENDRO_FIELDS(unit, chunk, buckets, details)
 };
 
 // The answer to DayQuestion::extent, which takes no argument.
@@ -51,6 +54,9 @@ inline std::string ask(DayQuestion question) { return {static_cast<char>(questio
 
 // Adds `summary` to the last bucket if that begins at `start`, or else as a new one.
 void add_to_buckets(std::vector<Bucket>& buckets, Nanos start, const Summary& summary);
+// Likewise, with the details beside them.
+void add_to_buckets(std::vector<Bucket>& buckets, std::vector<Detail>& details, const Bucket& bucket,
+                    const Detail& detail);
 
 Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts);
 

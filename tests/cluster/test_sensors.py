@@ -118,7 +118,7 @@ class SensorsTest(SharedClusterTest):
     def test_a_wrong_request_is_told_its_fault(self):
         self.post(long_csv(1, 1))
         packed = {"Content-Type": "application/vnd.dendro.chunks"}
-        bad_chunk = b"\x92\x01\x91\x94\x92\xa1A\xa1t\xa0\x00\xa1x"
+        bad_chunk = b"\x94\x01\x91\x94\x92\xa1A\xa1t\xa0\x00\xa1x\x90\x90"
         for reply, status, cause in (
             (self.readings("evry=1d"), 400, "evry"),
             (self.readings("from=yesterday"), 400, "yesterday"),

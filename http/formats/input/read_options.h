@@ -90,6 +90,7 @@ struct ReadOptions {
 
   Status settle_span();
   bool replaces_span() const { return replace && !from.empty() && !to.empty(); }
+  bool replaces_instants() const { return replace && !replaces_span(); }
   // Shifts a time of the file, and says what becomes of its readings.
   Placement place(Nanos& time) const {
     if (__builtin_add_overflow(time, shift, &time)) time = INT64_MAX - 1;

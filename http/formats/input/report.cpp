@@ -45,6 +45,7 @@ void IngestReport::add(IngestReport part, std::uint64_t first_line) {
   conflicts += part.conflicts;
   missing += part.missing;
   rejected += part.rejected;
+  replaced += part.replaced;
   skipped += part.skipped;
   faulty_lines.add(part.faulty_lines, first_line);
   for (Problem& problem : part.problems) list(first_line + problem.line, std::move(problem.message));
@@ -58,6 +59,8 @@ void IngestReport::add_file(std::string_view file, IngestReport part) {
   }
   part.problems.clear();
   part.faulty_lines = {};
+  if (part.replaced > 0)
+    part.notices.push_back(fmt::format("{} readings took the place of other values", part.replaced));
   for (const std::string& text : std::exchange(part.notices, {})) notices.push_back(fmt::format("{}: {}", file, text));
   add(std::move(part));
 }
@@ -75,6 +78,8 @@ std::string IngestReport::json(std::string_view failure, std::string_view member
   out += R"(],"notices":[)";
   for (const std::string& text : notices) out += (out.ends_with('[') ? "" : ",") + json_string(text);
   out += ']';
+  if (replaced > 0) out += fmt::format(R"(,"replaced":{})", replaced);
+  if (skipped > 0) out += fmt::format(R"(,"skipped":{})", skipped);
   out += members;
   if (!failure.empty()) out += R"(,"error":)" + json_string(failure);
   return out + "}\n";

@@ -36,6 +36,7 @@ struct IngestReport {
   std::uint64_t conflicts = 0;
   std::uint64_t missing = 0;
   std::uint64_t rejected = 0;
+  std::uint64_t replaced = 0;     // Of those stored, the ones that took the place of another value.
   std::uint64_t skipped = 0;      // Left out as the user asked.
   LineSet faulty_lines;           // All that were rejected or had a conflict.
   std::vector<Problem> problems;  // The first limits::listed_problems, by line.

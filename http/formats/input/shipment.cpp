@@ -18,7 +18,9 @@ constexpr std::uint32_t packed_format = 1;
 struct PackedBody {
   std::uint32_t format = 0;
   std::vector<Delivery> deliveries;
-  DENDRO_FIELDS(format, deliveries)
+  std::vector<std::pair<std::uint32_t, TimeSpan>> replaced;
+  std::vector<Erasure> erasures;
+  DENDRO_FIELDS(format, deliveries, replaced, erasures)
 };
 
 struct PackedReport {
@@ -26,7 +28,9 @@ struct PackedReport {
   std::uint64_t stored = 0;
   std::uint64_t duplicates = 0;
   std::vector<Conflict> conflicts;
-  DENDRO_FIELDS(format, stored, duplicates, conflicts)
+  std::uint64_t replaced = 0;
+  std::uint64_t expired = 0;
+  DENDRO_FIELDS(format, stored, duplicates, conflicts, replaced, expired)
 };
 
 std::string reading_text(double value, std::uint32_t flags) {
@@ -93,11 +97,18 @@ bool Shipment::full() const {
          deliveries_.size() >= limits::shipment_deliveries;
 }
 
-void Shipment::add(Parcel parcel) {
-  const SeriesName& series = parcel.delivery.series;
-  const TimeSpan span{parcel.origin.first, parcel.origin.last + 1};
+void Shipment::cover(const SeriesName& series, TimeSpan span) {
   TimeSpan& known = spans_.try_emplace(hash64(series.channel, hash64(series.serial)), span).first->second;
   known = {std::min(known.from, span.from), std::max(known.to, span.to)};
+}
+
+void Shipment::replace(std::size_t delivery, TimeSpan span) {
+  deliveries_[delivery].replaces = span;
+  cover(deliveries_[delivery].series, span);
+}
+
+void Shipment::add(Parcel parcel) {
+  cover(parcel.delivery.series, {parcel.origin.first, parcel.origin.last + 1});
   readings_ += parcel.origin.count;
   bytes_ += parcel.delivery.chunk.size();
   deliveries_.push_back(std::move(parcel.delivery));
@@ -111,9 +122,32 @@ bool Shipment::overlaps(const Shipment& other) const {
   });
 }
 
+// Whole days expire, so the expired readings are those of the earliest deliveries.
+void Shipment::explain_expired(std::uint64_t expired, IngestReport& report) const {
+  constexpr std::string_view reason = "too old: the company's retention does not keep it";
+  report.rejected += expired;
+  if (origins_.empty()) return report.list(0, fmt::format("{} readings are each {}", expired, reason));
+  std::vector<const Origin*> by_time;
+  for (const Origin& origin : origins_) by_time.push_back(&origin);
+  std::ranges::sort(by_time, {}, &Origin::first);
+  std::vector<std::uint64_t> lines;
+  for (const Origin* origin : by_time) {
+    if (origin->count > expired) break;
+    expired -= origin->count;
+    unpack_lines(*origin, lines);
+    for (const std::uint64_t line : lines) {
+      if (report.faulty_lines.contains(line)) continue;
+      report.fault(line,
+                   [&] { return fmt::format("a reading of {} is {}", date_text(day_of(origin->first)), reason); });
+    }
+  }
+}
+
 Result<IngestReport> Shipment::explain(const WriteReport& written) const {
   IngestReport report{
       .stored = written.stored, .duplicates = written.duplicates, .conflicts = written.conflicts.size()};
+  report.replaced = written.replaced;
+  if (written.expired > 0) explain_expired(written.expired, report);
   std::vector<Conflict> conflicts = written.conflicts;
   std::ranges::stable_sort(conflicts, {}, &Conflict::delivery);
   const Error unknown_reading =
@@ -140,29 +174,46 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
   return report;
 }
 
-std::string encode_deliveries(const std::vector<Delivery>& deliveries) {
-  return encode(PackedBody{packed_format, deliveries});
+std::string encode_shipment(const Shipment& shipment) {
+  PackedBody packed{packed_format, shipment.deliveries(), {}, shipment.erasures};
+  for (std::uint32_t i = 0; i < packed.deliveries.size(); ++i) {
+    if (const auto& span = packed.deliveries[i].replaces) packed.replaced.emplace_back(i, *span);
+  }
+  return encode(packed);
 }
 
-Result<std::vector<Delivery>> decode_deliveries(std::string_view body) {
+Result<Shipment> decode_shipment(std::string_view body) {
   auto packed = decode<PackedBody>(body, "body");
   if (!packed || packed->format != packed_format) {
-    return error(Errc::invalid,
-                 "the body is not the msgpack array [{}, [[[serial, channel], unit, interval, chunk], ...]]",
+    return error(Errc::invalid, "the body is not the msgpack array [{}, deliveries, replaced spans, erasures]",
                  packed_format);
   }
-  return std::move(packed->deliveries);
+  for (const auto& [delivery, span] : packed->replaced) {
+    if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "a replaced span names no delivery");
+    packed->deliveries[delivery].replaces = span;
+  }
+  if (packed->erasures.size() > limits::shipment_erasures) {
+    return error(Errc::too_large, "one body takes at most {} erasures", limits::shipment_erasures);
+  }
+  for (const Erasure& erasure : packed->erasures) {
+    TRY(check_sensor_name("serial", erasure.series.serial));
+    TRY(check_sensor_name("channel", erasure.series.channel));
+  }
+  Shipment shipment(std::move(packed->deliveries));
+  shipment.erasures = std::move(packed->erasures);
+  return shipment;
 }
 
 std::string encode_write_report(const WriteReport& report) {
-  return encode(PackedReport{packed_format, report.stored, report.duplicates, report.conflicts});
+  return encode(
+      PackedReport{packed_format, report.stored, report.duplicates, report.conflicts, report.replaced, report.expired});
 }
 
 Result<WriteReport> decode_write_report(std::string_view body) {
   TRY_ASSIGN(PackedReport packed, decode<PackedReport>(body, "answer to a write"));
   if (packed.format != packed_format)
     return error(Errc::corrupt, "answer to a write in unknown format {}", packed.format);
-  return WriteReport{packed.stored, packed.duplicates, std::move(packed.conflicts)};
+  return WriteReport{packed.stored, packed.duplicates, std::move(packed.conflicts), packed.replaced, packed.expired};
 }
 
 }  // namespace dendro

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "base/limits_input.h"
+#include "http/formats/output/msgpack_answer.h"
+#include "http/formats/output/stats.h"
 #include "http/formats/text/csv_text.h"
 #include "http/formats/text/json_text.h"
 #include "http/formats/text/time_text.h"
@@ -43,11 +45,11 @@ class RowWriter {
     }
   }
 
-  void rows(std::span<const Bucket> buckets, std::span<const Stat> stats) {
-    for (const Bucket& bucket : buckets) {
-      char* next = begin_row(bucket.start, stats.size());
+  void rows(std::span<const Bucket> buckets, std::span<const Detail> details, std::span<const Stat> stats) {
+    for (std::size_t i = 0; i < buckets.size(); ++i) {
+      char* next = begin_row(buckets[i].start, stats.size());
       for (const Stat stat : stats) {
-        next = print_stat(next, bucket.summary, stat);
+        next = print_stat(next, buckets[i].summary, details.empty() ? nullptr : &details[i], stat);
         *next++ = ',';
       }
       end_row(next - 1);
@@ -80,13 +82,16 @@ class RowWriter {
     size_ = static_cast<std::size_t>(next + 1 - out_.data());
   }
 
-  char* print_stat(char* next, const Summary& summary, Stat stat) {
+  char* print_stat(char* next, const Summary& summary, const Detail* detail, Stat stat) {
     if (stat == Stat::count) return std::to_chars(next, next + ValuePrinter::room, summary.count).ptr;
-    double value = stat == Stat::min ? summary.min : stat == Stat::max ? summary.max : summary.sum;
-    if (!std::isfinite(value)) return json_ ? std::copy_n("null", 4, next) : next;  // The sum overflowed.
-    // Rounding in the sum must not carry the mean outside the values.
-    if (stat == Stat::mean)
-      value = std::max(summary.min, std::min(value / static_cast<double>(summary.count), summary.max));
+    if (is_time(stat)) {
+      if (quote_times_) *next++ = '"';
+      next = times_.print(next, time_of(stat, *detail));
+      *next = '"';
+      return next + (quote_times_ ? 1 : 0);
+    }
+    const double value = value_of(stat, summary, detail);
+    if (!std::isfinite(value)) return json_ ? std::copy_n("null", 4, next) : next;
     return values_[static_cast<std::size_t>(stat)].print(next, value);
   }
 
@@ -103,9 +108,9 @@ class RowWriter {
 
 // The names of the columns from the time on, each in `quote`s.
 std::string column_list(std::span<const Stat> stats, std::string_view quote) {
-  std::string list = fmt::format("{0}time{0}", quote);
-  for (const Stat stat : stats) list += fmt::format(",{0}{1}{0}", quote, stat_names[static_cast<std::size_t>(stat)]);
-  return stats.empty() ? list + fmt::format(",{0}value{0},{0}flags{0}", quote) : list;
+  std::string list;
+  for (const std::string_view name : column_names(stats)) list += fmt::format(",{0}{1}{0}", quote, name);
+  return list.substr(1);
 }
 
 std::string json_series_fields(const SeriesName& series, std::string_view unit) {
@@ -135,18 +140,31 @@ struct HeaderValue {
 
 }  // namespace
 
+std::size_t rows_in(const QueryPiece& piece) {
+  return piece.chunk.empty() ? piece.buckets.size() : chunk_count(piece.chunk);
+}
+
+std::vector<std::string_view> column_names(std::span<const Stat> stats) {
+  if (stats.empty()) return {"time", "value", "flags"};
+  std::vector<std::string_view> names{"time"};
+  for (const Stat stat : stats) names.push_back(stat_names[static_cast<std::size_t>(stat)]);
+  return names;
+}
+
 std::string ReadingsPrinter::opening() const {
+  if (options_.format == Format::msgpack) return {};
   return options_.format == Format::json ? R"({"series":[)"
                                          : "serial,channel," + column_list(options_.stats, "") + '\n';
 }
 
 std::string ReadingsPrinter::closing() const {
+  if (options_.format == Format::msgpack && !entry_) return "\x81\xa6series\x90";  // {"series": []}
   if (options_.format != Format::json) return {};
   return entry_ ? "]}]}\n" : "]}\n";
 }
 
 std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
-  if (options_.format != Format::json) return {};
+  if (options_.format == Format::csv) return {};
   if (entry_ && entry_->first == piece.series && entry_->second == piece.unit) return ",";
   const bool is_first = !entry_;
   entry_.emplace(piece.series, piece.unit);
@@ -156,28 +174,30 @@ std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
 
 std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
   std::vector<Passage> passages;
-  std::size_t rows = 0;
+  const auto close = [&] {
+    if (!open_.parts.empty()) passages.push_back(std::exchange(open_, {}));
+    open_rows_ = 0;
+  };
   for (QueryPiece& piece : pieces) {
-    const std::size_t more = piece.chunk.empty() ? piece.buckets.size() : chunk_count(piece.chunk);
-    if (passages.empty() || rows + more > limits::printed_readings) {
-      passages.emplace_back();
-      rows = 0;
-    }
-    rows += more;
+    const std::size_t more = rows_in(piece);
+    if (open_rows_ + more > limits::printed_readings) close();
+    open_rows_ += more;
     std::string lead = lead_of(piece);
-    passages.back().parts.push_back({std::move(piece), std::move(lead)});
+    open_.parts.push_back({std::move(piece), std::move(lead)});
   }
+  if (pieces.empty() || options_.format != Format::msgpack) close();
   return passages;
 }
 
 Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
+  if (options_.format == Format::msgpack) return pack_passage(passage, options_, out.erase());
   RowWriter writer(out, *options_.format, options_.epoch_unit);
   thread_local Readings readings;
   for (const auto& [piece, lead] : passage.parts) {
     writer.text(lead);
     writer.begin_rows(piece.series);
     if (piece.chunk.empty()) {
-      writer.rows(piece.buckets, options_.stats);
+      writer.rows(piece.buckets, piece.details, options_.stats);
     } else {
       TRY(unpack_chunk(piece.chunk, readings, limits::slice_readings));
       writer.rows(readings);
@@ -187,6 +207,7 @@ Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
 }
 
 std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options) {
+  if (options.format == Format::msgpack) return pack_series(series, options.epoch_unit);
   const bool json = options.format == Format::json;
   std::string out = json ? "[" : "serial,channel,unit,interval,first,last,count\n";
   for (const SeriesInfo& info : series) {
@@ -197,6 +218,27 @@ std::string print_series(std::span<const SeriesInfo> series, const PrintOptions&
                               json_series_fields(info.series, info.unit), interval, first, last, info.count)
                 : fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
                               csv_cell(info.unit), interval, first, last, info.count);
+  }
+  return json ? out + "]\n" : out;
+}
+
+Result<std::string> print_latest(std::span<const QueryPiece> pieces, const PrintOptions& options) {
+  std::vector<LatestReading> all;
+  Readings some;
+  for (const QueryPiece& piece : pieces) {
+    TRY(unpack_chunk(piece.chunk, some));
+    for (std::size_t i = 0; i < some.size(); ++i) all.push_back({&piece, some.times[i], some.values[i], some.flags[i]});
+  }
+  if (options.format == Format::msgpack) return pack_latest(all, options.epoch_unit);
+  const bool json = options.format == Format::json;
+  std::string out = json ? "[" : "serial,channel,time,value,flags\n";
+  for (const auto& [piece, time, number, flags] : all) {
+    std::array<char, ValuePrinter::room> room{};
+    const std::string_view value(room.data(), ValuePrinter().print(room.data(), number));
+    out += json ? fmt::format(R"({}{{{},"time":{},"value":{},"flags":{}}})", out.size() > 1 ? "," : "",
+                              json_series_fields(piece->series, piece->unit), time_cell(time, options), value, flags)
+                : fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
+                              time_cell(time, options), value, flags);
   }
   return json ? out + "]\n" : out;
 }
@@ -220,7 +262,7 @@ std::string day_header_json(std::string_view company, const SeriesName& series, 
                     json_series_fields(series, header.unit), seconds_text(header.interval), time_text(header.first),
                     time_text(header.last), count, keys, column_list(stats, "\"")));
     writer.begin_rows(series);
-    writer.rows(header.hours, stats);
+    writer.rows(header.hours, {}, stats);
     writer.text("]}\n");
   }
   return out;

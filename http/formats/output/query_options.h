@@ -1,4 +1,4 @@
-// The parameters of GET readings and GET series.
+// The parameters of the routes that read or erase readings.
 #pragma once
 
 #include <array>
@@ -12,10 +12,12 @@
 
 namespace dendro {
 
-enum class Format : std::uint8_t { json, csv };
+enum class Format : std::uint8_t { json, csv, msgpack };
 
-enum class Stat : std::uint8_t { count, min, max, mean, sum };
-inline constexpr std::array<std::string_view, 5> stat_names{"count", "min", "max", "mean", "sum"};
+// Those from `first` on need a bucket's Detail.
+enum class Stat : std::uint8_t { count, min, max, mean, sum, first, last, min_time, max_time, rms, leq };
+inline constexpr auto stat_names = std::to_array<std::string_view>(
+    {"count", "min", "max", "mean", "sum", "first", "last", "min_time", "max_time", "rms", "leq"});
 
 struct PrintOptions {
   std::optional<Format> format;
@@ -26,13 +28,21 @@ struct PrintOptions {
 struct QueryOptions {
   SensorQuery query;  // Without the company and the quorums.
   PrintOptions print;
+  bool dry_run = false;  // Of an erase.
 };
 
+// `company_zone` is the default time zone, or empty for UTC. A zone's rules may have to be read from the disk.
 std::span<const Parameter> query_parameters();
-Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, Nanos now);
+Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, Nanos now,
+                                         std::string_view company_zone = {});
 
+// Only the filter, the span and dry_run are set.
+std::span<const Parameter> erase_parameters();
+Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, Nanos now,
+                                         std::string_view company_zone = {});
+
+// For the series, and for their latest readings. Only the filter, the format and the epoch unit are set.
 std::span<const Parameter> series_parameters();
-// Only the filter, the format and the epoch unit are set.
 Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling);
 
 }  // namespace dendro

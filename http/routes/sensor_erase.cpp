@@ -1,0 +1,68 @@
+#include <map>
+
+#include "base/await.h"
+#include "http/formats/text/json_text.h"
+#include "http/formats/text/time_text.h"
+#include "http/routes/sensor_routes.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t erases_at_once = 16;
+
+Task<Result<std::map<SeriesName, std::uint64_t>>> count_readings(Context& context, SensorQuery query) {
+  query.grid = Grid{0, Grid::all_months};
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(query)));
+  std::map<SeriesName, std::uint64_t> counts;
+  while (true) {
+    CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces, co_await stream->next());
+    if (pieces.empty()) co_return counts;
+    for (const QueryPiece& piece : pieces) {
+      for (const Bucket& bucket : piece.buckets) counts[piece.series] += bucket.summary.count;
+    }
+  }
+}
+
+}  // namespace
+
+Task<Status> erase_all(Context& context, const std::string& company, std::span<const Erasure> erasures,
+                       const Quorums& quorums) {
+  TaskGroup<Status> erases(context.scope);
+  Status outcome = ok;
+  std::size_t started = 0;
+  while (erases.running() > 0 || (outcome && started < erasures.size())) {
+    if (outcome && started < erasures.size() && erases.running() < erases_at_once) {
+      const Erasure& erasure = erasures[started++];
+      erases.start(context.sensors.erase(company, erasure.series, erasure.span, quorums));
+      continue;
+    }
+    const Status erased = co_await erases.next();
+    if (outcome) outcome = erased;
+  }
+  if (outcome || started == 1 || outcome.error().code == Errc::invalid) co_return outcome;
+  co_return error(Errc::unknown, "{}; some series may have been erased", outcome.error().message);
+}
+
+Task<Status> delete_readings(Context& context) {
+  CO_TRY_ASSIGN(const QueryOptions options, co_await parse_selection(context, parse_erase_options));
+  const SensorQuery& wanted = options.query;
+  CO_TRY_ASSIGN(const auto counts, co_await count_readings(context, wanted));
+  std::vector<Erasure> erasures;
+  std::uint64_t total = 0;
+  std::string list;
+  for (const auto& [series, count] : counts) {
+    erasures.push_back({series, wanted.span});
+    total += count;
+    list += fmt::format(R"({}{{"serial":{},"channel":{},"count":{}}})", list.empty() ? "" : ",",
+                        json_string(series.serial), json_string(series.channel), count);
+  }
+  if (!options.dry_run) CO_TRY(co_await erase_all(context, wanted.company, erasures, wanted.quorums));
+  context.exchange.respond(
+      200, json_type,
+      fmt::format(R"({{"erased":{},"dry_run":{},"from":"{}","to":"{}","series":[{}]}})"
+                  "\n",
+                  total, options.dry_run, time_text(wanted.span.from), time_text(wanted.span.to), list));
+  co_return ok;
+}
+
+}  // namespace dendro
