@@ -19,8 +19,8 @@ struct ScanSpec {
   Quorums quorums;
   // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
   std::uint32_t page_entries = limits::page_entries;
-  std::function<bool()> abandoned;  // If set, it is asked before each page whether to give up.
   Ask ask = Ask::answer;
+  std::function<bool()> abandoned;  // If set, it is asked before each page whether to give up.
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.

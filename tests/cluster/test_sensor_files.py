@@ -13,22 +13,28 @@ from harness import ROOT, SharedClusterTest
 
 FILES = Path(os.environ.get("DENDRO_SENSOR_FILES", ROOT.parent / "shared" / "sensor-files"))
 
-# What each file does not say, or says only in its preamble.
+# What each file does not say.
 FLAGS = {
     "bridge-strain-100hz.csv": "--serial S --timezone UTC",
     "bridge-force-100hz.csv": "--serial S --timezone UTC",
     "three-phase-power-50khz.csv": "--serial S",
     "air-quality-hourly-date-and-time-columns.csv": "--serial S --timezone +01:00 --missing -200",
-    "campbell-toa5-weather-station-10min.dat": "--serial S --timezone UTC",
-    "hobo-temp-rh-hourly.csv": "--serial S",
-    "insitu-aquatroll-600.csv": "--serial S --timezone Europe/Berlin --encoding latin1",
-    "machine-temperature-repeated-hour.csv": "--serial S --timezone UTC",
+    "bay-area-weather-daily.lp": "--serial-column location",
+    "campbell-toa5-weather-station-10min.dat": "--timezone UTC",
+    "diver-piezometer-5min.mon": "--serial T4184 --timezone +01:00 --encoding latin1",
+    "hobo-temp-rh-hourly.csv": "",
+    "insitu-aquatroll-600.csv": "--timezone Europe/Berlin --encoding latin1",
+    "machine-temperature-repeated-hour.csv": "--serial S --timezone UTC --channel value",
+    "ndbc-buoy-newest-first.txt": "--serial S --timezone UTC",
     "ori-mlog-conductivity-decimal-comma.csv": "--timezone Europe/Berlin",
-    "solinst-levelogger-15min.csv": "--serial S --timezone -05:00 --encoding latin1",
+    "solinst-levelogger-15min.csv": "--timezone -05:00 --encoding latin1",
     "thingspeak-water-tank.csv": "--serial S",
     "usgs-daily-discharge.rdb": "--timezone UTC",
     "ysi-exo-sonde-utf16.csv": "--serial S --timezone America/New_York --encoding utf-16",
 }
+UNITS = {"LEVEL": "m", "PRESSURE": "cm", "TEMPERATURE": "°C", "WSPD": "m/s", "WindDirection_S_L": "Deg", "CO(GT)": None,
+         "FRC-01 [kN]": "kN", "Turbidity (NTU)": "NTU", "Cond µS/cm": "µS/cm", "pH": None, "01_00060_00003": None,
+         "RH, % (LGR S/N: 10173910, SEN S/N: 10173910)": "%"}
 
 
 def nanoseconds(text):
@@ -40,31 +46,34 @@ def nanoseconds(text):
 @unittest.skipUnless(FILES.is_dir(), f"there are no sensor files at {FILES}")
 class SensorFilesTest(SharedClusterTest):
     def load(self, name):
-        """The report, and each channel's rows."""
+        """The report, and each series' rows."""
         company = f"{self.name}.{name}"
         ingest = self.cluster.command("ingest", FILES / name, "--company", company, "--json", *FLAGS[name].split())
         answer = json.loads(self.cluster.run("query", "--company", company, "--json", "--epoch", "ns"))
-        return json.loads(ingest.stdout), {series["channel"]: series["rows"] for series in answer["series"]}
+        for series in answer["series"]:
+            self.assertEqual(series["unit"], UNITS.get(series["channel"], series["unit"]), series["channel"])
+        return json.loads(ingest.stdout), {(one["serial"], one["channel"]): one["rows"] for one in answer["series"]}
 
     def test_readings_come_back_bit_for_bit_and_to_the_nanosecond(self):
         for name in list(FLAGS)[:3]:
             with self.subTest(name):
                 header, *rows = csv.reader((FILES / name).read_text().splitlines())
                 _, channels = self.load(name)
-                self.assertEqual(sorted(channels), sorted(header[1:]))
+                self.assertEqual(sorted(channels), sorted(("S", channel) for channel in header[1:]))
                 for column, channel in enumerate(header[1:], 1):
                     written = [(nanoseconds(row[0]), float(row[column]).hex()) for row in rows]
-                    self.assertTrue([(row[0], float(row[1]).hex()) for row in channels[channel]] == written, channel)
+                    self.assertTrue([(row[0], float(row[1]).hex()) for row in channels["S", channel]] == written)
 
     def test_files_give_their_expected_figures(self):
         expected = json.loads((FILES / "expected.json").read_text())["files"]
+        self.assertEqual(sorted(expected), sorted(FLAGS))
         for name in FLAGS:
             with self.subTest(name):
                 report, channels = self.load(name)
-                self.assertEqual(report["rejected"], 0, report)
+                self.assertEqual((report["rejected"], report.get("error")), (0, None), report)
                 for figures in (each for each in expected[name]["channels"] if each["count"] > 0):
                     figures = {**figures, **figures.get("first_wins", {})}
-                    times, values, _ = zip(*channels[figures["channel"]])
+                    times, values, _ = zip(*channels[figures["serial"] or "S", figures["channel"]])
                     self.assertEqual(
                         [len(values), times[0] // 10**6, times[-1] // 10**6, min(values), max(values)],
                         [figures[key] for key in ("count", "first_ms", "last_ms", "min", "max")],

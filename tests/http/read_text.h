@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <set>
 #include <string>
 
 #include "http/formats/input/threaded_read.h"
@@ -31,6 +33,17 @@ struct TextRead {
       }
     }
     return text;
+  }
+
+  // " channel:unit" for each that has one.
+  std::string units() const {
+    std::set<std::string> all;
+    for (const Shipment& shipment : shipments) {
+      for (const Delivery& delivery : shipment.deliveries()) {
+        if (!delivery.unit.empty()) all.insert(fmt::format(" {}:{}", delivery.series.channel, delivery.unit));
+      }
+    }
+    return std::accumulate(all.begin(), all.end(), std::string());
   }
 
   std::string problems() const {

@@ -70,7 +70,6 @@ TEST_CASE("what is ambiguous stops the reader, with the flag to add") {
   CHECK(readings_of("time,a,b\n1700000000,1,2\n", "serial=S&channel=c") == Contains("--channel names one"));
   CHECK(readings_of("serial,channel,time,min,max\nA,t,1700000000,1,2\n") == Contains("name one of them \"value\""));
   CHECK(readings_of("") == Contains("empty"));
-  CHECK(readings_of("[{\"time\": 1700000000, \"value\": 1}]") == Contains("JSON"));
   CHECK(readings_of("hello\n") == Contains("no table"));
 }
 

@@ -45,6 +45,31 @@ TEST_CASE("a grid for some points never gives more") {
   }
 }
 
+TEST_CASE("a zone's buckets tile time, through every change of its clock") {
+  std::mt19937_64 random(2);
+  for (const char* zone :
+       {"Europe/Berlin", "Australia/Lord_Howe", "America/St_Johns", "America/Sao_Paulo", "Pacific/Apia"}) {
+    for (const Nanos minutes : {7, 60, 120, 1440, 2160}) {
+      INFO(zone, " ", minutes);
+      const Grid grid{minutes * 60 * nanos_per_second, 0, zone};
+      REQUIRE(grid.valid());
+      const TimeSpan years{span_of_day(14'880).from, span_of_day(15'345).from};  // From September 2010 to January 2012.
+      bool tiled = true;
+      for (TimeSpan bucket = grid.bucket(years.from); bucket.to < years.to && tiled; bucket = grid.bucket(bucket.to)) {
+        const Nanos inside = bucket.from + static_cast<Nanos>(random() % (bucket.to - bucket.from));
+        tiled = grid.bucket(inside) == bucket && grid.bucket(bucket.to - 1) == bucket &&
+                grid.bucket(bucket.to).from == bucket.to;
+      }
+      CHECK(tiled);
+      CHECK(grid.bucket(all_time.from).contains(all_time.from));
+      CHECK(grid.bucket(all_time.to - 1).contains(all_time.to - 1));
+    }
+  }
+  CHECK(Grid{nanos_per_hour, 0, "Asia/Kolkata"}.bucket(0) == TimeSpan{-nanos_per_hour / 2, nanos_per_hour / 2});
+  CHECK(grid_for_points(span_of_day(19'000), 1, "Asia/Kolkata").width > nanos_per_day);
+  CHECK_FALSE(Grid{1, 0, "Mars/Olympus"}.valid());
+}
+
 TEST_CASE("a summary covers every value, however many there are") {
   std::vector<double> values;
   for (int count = 1; count < 20; ++count) {

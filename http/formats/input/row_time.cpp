@@ -1,6 +1,7 @@
 #include "http/formats/input/row_time.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "http/formats/input/cell_shapes.h"
 
@@ -140,6 +141,11 @@ std::string RowTime::explain_cell(Role role, std::string_view cell) const {
   if (is_number(cell) && !compact_dates_) {
     if (epoch_unit_ == 0)
       return fmt::format("the time {} is a number: give its unit with {}", text, options_.spelt("time_unit"));
+    const double year = 1970 + whole_value(cell).value_or(0) / 365.2425 * epoch_unit_ / nanos_per_day;
+    if (year < 1680 || year >= 2260) {
+      return fmt::format("the time {} falls in the year {:.10g}, outside 1680 to 2259: check {}", text,
+                         std::floor(year), options_.spelt("time_unit"));
+    }
     return fmt::format(
         "the time {} is not a plain count of {} since 1970, to the nanosecond, in the years 1680 to 2259", text,
         std::ranges::find(epoch_units, epoch_unit_, &TimeUnit::length)->name);
