@@ -1,16 +1,19 @@
 """Loads the reference year into three nodes with default settings, checks it, and measures it.
 
-    python3 -m tests.bench.sensors [--csv FILE] [--victoria-metrics PATH]
+    python3 -m tests.bench.sensors [--csv FILE] [--victoria-metrics PATH] [--live]
 
 The year is 4.1 GB of CSV. It is generated unless FILE exists, with its totals beside it (year.csv, year.totals).
 With --victoria-metrics, one node of that then takes the same file, without its flags, without fsync and without
 replicas. Build with -DDENDRO_TESTS=ON first.
+
+With --live, one node takes line protocol instead: 10,000 series, one reading each at a time, in batches of 5,000.
 """
 import argparse
 import contextlib
 import csv
 import json
 import math
+import re
 import socket
 import statistics
 import subprocess
@@ -28,6 +31,8 @@ from tests.cluster.harness import DENDRO, HOST, Cluster, Connection, free_ports,
 GENERATOR = DENDRO.parent / "tests" / "bench_sensor_workload"
 START = 1_420_070_400
 DAY = 86_400
+LIVE_SERIES = 10_000
+LIVE_BATCH = 5000
 OVERVIEWS = {"day": DAY, "hour": 3600}
 
 Totals = dict[str, list[float]]  # Count, min, max and sum, by serial.
@@ -182,16 +187,17 @@ def victoria_metrics_totals(port: int, workload: Workload) -> Totals:
     return totals
 
 
-def measure_victoria_metrics(program: Path, workload: Workload) -> Figures:
-    figures = Figures()
+def shows(port: int, metric: bytes) -> bool:
+    try:
+        return metric in fetch(port, "/metrics")
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
+def victoria_metrics(program: Path) -> Iterator[tuple[int, int, Path]]:
+    """Gives its port, its process id and its folder."""
     port = free_ports()
-
-    def shows(metric: bytes) -> bool:
-        try:
-            return metric in fetch(port, "/metrics")
-        except OSError:
-            return False
-
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="victoria-metrics-")))
         server = stack.enter_context(subprocess.Popen([
@@ -199,14 +205,20 @@ def measure_victoria_metrics(program: Path, workload: Workload) -> Figures:
             "-search.disableCache", "-search.maxQueryDuration=200s", "-http.disableResponseCompression",
             "-loggerLevel=ERROR"]))
         stack.callback(server.kill)
-        wait_until(lambda: shows(b"vm_"), "VictoriaMetrics serves")
-        with watching_memory({"server": server.pid}) as peaks:
+        wait_until(lambda: shows(port, b"vm_"), "VictoriaMetrics serves")
+        yield port, server.pid, folder
+
+
+def measure_victoria_metrics(program: Path, workload: Workload) -> Figures:
+    figures = Figures()
+    with victoria_metrics(program) as (port, pid, folder):
+        with watching_memory({"server": pid}) as peaks:
             workload.cache()
             figures.load_seconds = seconds_of(lambda: load_victoria_metrics(port, workload.path))
             time.sleep(6)  # It merges only what it has written to disk, which it does every five seconds.
             fetch(port, "/internal/force_merge")
             time.sleep(2)
-            wait_until(lambda: shows(b"vm_active_force_merges 0"), "VictoriaMetrics has merged")
+            wait_until(lambda: shows(port, b"vm_active_force_merges 0"), "VictoriaMetrics has merged")
             workload.check(victoria_metrics_totals(port, workload))
             for name, seconds in OVERVIEWS.items():
                 figures.overview_ms[name] = median_ms(port, "/api/v1/query_range?" + urlencode({
@@ -217,12 +229,61 @@ def measure_victoria_metrics(program: Path, workload: Workload) -> Figures:
     return figures
 
 
+def live_batches(steps: int) -> list[bytes]:
+    command = [str(GENERATOR), "--sensors", str(LIVE_SERIES), "--steps", str(steps), "--time-major", "--line-protocol"]
+    lines = re.sub(rb",flags=\d+i", b"", subprocess.run(command, capture_output=True, check=True).stdout).splitlines()
+    return [b"\n".join(lines[first:first + LIVE_BATCH]) for first in range(0, len(lines), LIVE_BATCH)]
+
+
+def live_rates(system: str, port: int, pid: int, batches: list[bytes]) -> list[float]:
+    """Readings a second, on one connection and on four. The first batches create the series, and are not timed."""
+    def send(some: list[bytes], connections: int) -> None:
+        queue = iter(some)
+
+        def work(_: int) -> None:
+            with Connection(port) as connection:
+                for batch in queue:
+                    if (reply := connection.request("POST", "/write?db=bench&precision=ms", batch)).status != 204:
+                        raise SystemExit(f"a batch was answered with {reply.status}: {reply.text}")
+
+        with ThreadPoolExecutor(connections) as pool:
+            list(pool.map(work, range(connections)))
+
+    warm, middle = 20, len(batches) // 2
+    with watching_memory({system: pid}) as peaks:
+        send(batches[:warm], 1)
+        rates = [(middle - warm) * LIVE_BATCH / seconds_of(lambda: send(batches[warm:middle], 1)),
+                 (len(batches) - middle) * LIVE_BATCH / seconds_of(lambda: send(batches[middle:], 4))]
+    print(f"{system}: {rates[0] / 1e6:.2f} M readings/s on one connection, {rates[1] / 1e6:.2f} M on four; "
+          f"peak anonymous memory {peaks.get(system, 0)} MiB", flush=True)
+    return rates
+
+
+def measure_live(program: Path | None, steps: int) -> None:
+    batches = live_batches(steps)
+    with Cluster(1) as cluster:
+        node = cluster.nodes[0]
+        assert node.process is not None
+        ours = live_rates("dendro, one node", node.port, node.process.pid, batches)
+        counts = [series["count"] for series in json.loads(fetch(node.port, "/sensors/bench/series"))]
+        if counts != [steps] * LIVE_SERIES:
+            raise SystemExit(f"{sum(counts)} readings are stored, where {steps * LIVE_SERIES} were written")
+    if program:
+        with victoria_metrics(program) as (port, pid, _):
+            theirs = live_rates("VictoriaMetrics", port, pid, batches)
+        print(f"times as fast: {ours[0] / theirs[0]:.2f} on one connection, {ours[1] / theirs[1]:.2f} on four")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--csv", type=Path, metavar="FILE", help="where the workload is, or is to be kept")
     parser.add_argument("--days", type=int, default=365, help="of a workload that is generated")
     parser.add_argument("--victoria-metrics", type=Path, metavar="PATH", help="the program to compare with")
+    parser.add_argument("--live", action="store_true", help="measure live writes instead")
+    parser.add_argument("--steps", type=int, default=500, help="live readings of each series; at least 30")
     options = parser.parse_args()
+    if options.live:
+        return measure_live(options.victoria_metrics, options.steps)
 
     with tempfile.TemporaryDirectory(prefix="dendro-workload-") as folder:
         workload = prepare(options.csv or Path(folder) / "year.csv", options.days)

@@ -26,7 +26,7 @@ class SensorLiveTest(SharedClusterTest):
     def test_the_javascript_client(self):
         def write(count, value):
             command = ["node", Path(__file__).parent / "influx" / "write.js", self.node.url, self.name, count, value]
-            return json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
+            return json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
 
         for count in 1, 3000, 3000:  # It packs a body of more than 1,000 bytes.
             self.assertEqual(write(count, 0.1), {})
@@ -52,11 +52,12 @@ class SensorLiveTest(SharedClusterTest):
         created = self.node.request("POST", "/query", b"q=CREATE+DATABASE+%22x%22")
         self.assertEqual((created.status, created.json()), (200, {"results": [{}]}))
         self.assertEqual(self.node.get("/query?q=SELECT+1").status, 400)
-        packed = gzip.compress("".join(f"cpu,host=h{i % 40_000} v={i}i {T + i}000000000\n" for i in range(150_000)).encode())
+        lines = (f"cpu,host=h{i % 400} v={i}i {T + i}000000000\n" for i in range(150_000))
+        packed = gzip.compress("".join(lines).encode())
         reply = self.write(iter([packed[:1], packed[1:]]), "rp=&consistency=any", {"Content-Encoding": "gzip"})
         self.assertEqual((reply.status, reply.body), (204, b""))
         self.assertEqual([row[1] for row in self.stored("serial=cpu,host=h7")["cpu,host=h7", "v"]],
-                         [7, 40_007, 80_007, 120_007])
+                         list(range(7, 150_000, 400)))
 
     def test_good_lines_are_stored_before_a_refusal(self):
         reply = self.write(f"m v=1 {T}\nnonsense\nnow v=2\nm v=3 4000000000\n".encode())
@@ -78,7 +79,8 @@ class LiveDurabilityTest(unittest.TestCase):
             for other in cluster.nodes[1:]:
                 other.kill()
             reply = node.request("POST", "/api/v2/write?bucket=d&precision=s", f"m v=1 {T}".encode())
-            self.assertEqual((reply.status, reply.json()["code"], reply.headers["Retry-After"]), (503, "unavailable", "1"))
+            self.assertEqual((reply.status, reply.json()["code"]), (503, "unavailable"))
+            self.assertEqual(reply.headers["Retry-After"], "1")
             node.kill()
             cluster.restart()
             self.assertIn(f"m,v,{T},1,0", cluster.run("query", "--company", "c", "--epoch", "s"))

@@ -91,14 +91,16 @@ class SensorQueriesTest(SharedClusterTest):
         self.assertEqual([row[1] for chunk in answers[0].values() for row in chunk], [row[3] for row in rows])
 
     def test_msgpack_has_what_json_has(self):
-        self.post([(serial, "t", 1_700_000_000 + step, step / 4, step % 3) for serial in "AB" for step in range(30_000)])
+        self.post([(serial, "t", 1_700_000_000 + step, step / 4, step % 3)
+                   for serial in "AB" for step in range(30_000)])
         for route, query in (("readings", f"every=1h&stats={STATS}"), ("readings", "from=2030-01-01"), ("series", ""),
                              ("latest", "")):
             packed = self.get(f"{query}&epoch=ms&format=msgpack", route)
             self.assertEqual(packed.headers["Content-Type"], "application/msgpack")
             self.assertEqual(msgpack.unpackb(packed.body), self.get(f"{query}&epoch=ms", route).json())
         documents = list(msgpack.Unpacker(io.BytesIO(self.get("format=msgpack").body)))
-        rows = [[row[0].to_unix_nano(), *row[1:]] for each in documents for one in each["series"] for row in one["rows"]]
+        rows = [[row[0].to_unix_nano(), *row[1:]]
+                for each in documents for one in each["series"] for row in one["rows"]]
         self.assertGreater(len(documents), 1)
         self.assertTrue(rows == [row for one in self.get("epoch=ns").json()["series"] for row in one["rows"]])
 

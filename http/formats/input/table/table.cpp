@@ -234,7 +234,7 @@ void FoundTable::sample(const std::function<bool(Cells)>& visit) const {
   // Padding short rows is work too, which must not grow as the rows times the columns.
   for (std::size_t seen = 0; seen < limits::layout_bytes && reader.begin_row(); seen += cells.size()) {
     reader.take_all(cells);
-    if (cells.size() <= time_column || cells[time_column].empty()) continue;
+    if (cells.size() <= time_column || std::ranges::none_of(cells[time_column], is_digit)) continue;
     cells.resize(names.size());
     if (!visit(cells)) return;
   }
