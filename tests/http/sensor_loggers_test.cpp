@@ -83,6 +83,17 @@ TEST_CASE("a time may be spread over columns, or have no marks") {
   CHECK(read_text("Date,Time,v\n2024-01-15,85,2\n", told).report.rejected == 1);
 }
 
+TEST_CASE("grouped thousands are read where they are beyond doubt") {
+  const char* expected = "S/v 2023-11-14T22:13:20Z -1250.5";
+  check_cases({{"time,v,ip\n1700000000,\"-1,250.5\",10.100.200.250\n", "serial=S", expected},
+               {"time;v\n1700000000;-1.250,50\n", "serial=S", expected},
+               {"time;v\n1700000000;\u22121\u00a0250,5\n", "serial=S", expected},
+               {"time;v\n1700000000;-1'250.5\n", "serial=S", expected}});
+  for (const char* cell : {"1,250", "1,25.5", "1234,567.5", "0,250.5", "1,2e1.5", "1 2"}) {
+    CHECK(read_text(fmt::format("time;v\n1700000000;{}\n", cell), "serial=S&decimal_mark=point").report.rejected == 1);
+  }
+}
+
 TEST_CASE("text under a table is left out, but a damaged last row is rejected") {
   const std::string table = "time,v\n1700000000,1\n1700000001,2\n";
   for (const char* trailer : {"END OF DATA\n", "\nMin,1\nMax,2\n", "(2 rows)\n\n", "Downloaded by:,Ann", "EOF\n\x1a"}) {

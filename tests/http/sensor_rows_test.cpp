@@ -128,6 +128,31 @@ TEST_CASE("any order of rows, on any number of threads, gives the first reading 
   CHECK(deliveries <= 4 * (3 + 2));  // Three days of each sensor. Shuffled rows pass for ordered ones at first.
 }
 
+TEST_CASE("the shortcut for wide rows gives what the general way does") {
+  constexpr std::array cells{"1.5", "-20", "", "NAN", "\"NAN\"", "\"7\"", "-200", "1e3", "0.30000000000000004",
+                             " 4",  "x"};
+  constexpr std::array clocks{" 08:{:02}:{:02}", "T09:{:02}:{:02}.25Z", " 10:{:02}:{:02}+01:00", " 1:{:02}:{:02} PM",
+                              " 2{}:6{}:00"};
+  std::mt19937_64 random(5);
+  std::string usual = "#,time,a,note,b\n";
+  std::string padded = usual;
+  for (int row = 0; row < 3600; ++row) {
+    const bool odd = row > 1500 && random() % 3 == 0;
+    const std::string time =
+        "2024-01-15" + fmt::format(fmt::runtime(clocks[odd ? random() % clocks.size() : 0]), row / 60, row % 60);
+    const std::string rest = fmt::format("{},\"a,b\",{}\r\n", cells[random() % (odd ? cells.size() : 5)],
+                                         cells[random() % (odd ? cells.size() : 2)]);
+    usual += fmt::format(fmt::runtime(row % 2 == 0 ? "{},{},{}" : "{},\"{}\",{}"), row, time, rest);
+    padded += fmt::format("{}, {},{}", row, time, rest);
+  }
+  const char* parameters = "serial=S&timezone=Europe/Oslo&missing=-200&shift=1s";
+  const TextRead fast = read_text(usual, parameters);
+  const TextRead general = read_text(padded, parameters);
+  CHECK(general.report.stored > 4000);
+  CHECK(static_cast<bool>(fast.stored == general.stored));
+  CHECK(fast.report.json() == general.report.json());
+}
+
 TEST_CASE("more series than a reader remembers are all kept apart") {
   constexpr std::uint64_t sensors = limits::held_slices + 5000;
   std::string text(header);

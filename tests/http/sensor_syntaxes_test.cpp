@@ -78,6 +78,7 @@ TEST_CASE("a bad JSON record is rejected by its line, and the others are kept") 
     }
   }
   CHECK(problems_of(read_text(fmt::format("{0}\n{0}{0}\n", good))) == Contains("2: "));
+  CHECK(problems_of(read_text(fmt::format("// note\n[{}]", good), "serial=S")) == Contains("no table"));
   CHECK(problems_of(read_text(fmt::format("[{0},{0}", good))) == Contains("cut short"));
   CHECK(problems_of(read_text(R"([{"time":"2024-01-15 08:00","value":1}])", "serial=S")) == Contains("--timezone"));
   CHECK(problems_of(read_text(R"([{"time":1700000000,"value":1}])")) == Contains("--serial"));

@@ -47,7 +47,33 @@ std::optional<TimeUnit> plausible_epoch_unit(std::string_view cell) {
   return std::nullopt;
 }
 
-bool is_number(std::string_view cell) { return whole_value(cell, '.') || whole_value(cell, ','); }
+std::optional<double> formatted_value(std::string_view cell, char decimal_mark) {
+  constexpr std::string_view minus = "\u2212";
+  const std::size_t sign = cell.starts_with(minus) ? minus.size() : cell.starts_with('-') ? 1 : 0;
+  cell.remove_prefix(sign);
+  if (cell.empty() || !is_digit(cell[0])) return std::nullopt;
+  const std::size_t first = std::min(cell.find_first_not_of("0123456789"), cell.size());
+  std::string plain = std::string(sign > 0 ? "-" : "").append(cell.substr(0, first));
+  std::string_view rest = cell.substr(first);
+  for (const std::string_view gap : {decimal_mark == '.' ? "," : ".", " ", "'", "\u2019", "\u00a0", "\u202f"}) {
+    if (!rest.starts_with(gap)) continue;
+    std::size_t groups = 0;
+    for (; rest.starts_with(gap) && rest.size() >= gap.size() + 3; ++groups, rest.remove_prefix(gap.size() + 3)) {
+      plain += rest.substr(gap.size(), 3);
+    }
+    // Without a decimal part, "1,250" may be one and a quarter, and "10.100.200.250" an address.
+    const bool doubtful = rest.empty() && (gap == "." || (gap == "," && groups == 1));
+    if (doubtful || first > 3 || cell[0] == '0' || (!rest.empty() && rest[0] != decimal_mark) ||
+        !std::all_of(plain.begin() + 1, plain.end(), is_digit)) {
+      return std::nullopt;
+    }
+  }
+  return whole_value(plain.append(rest), decimal_mark);
+}
+
+bool is_number(std::string_view cell) {
+  return whole_value(cell, '.') || whole_value(cell, ',') || formatted_value(cell, '.') || formatted_value(cell, ',');
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

@@ -27,6 +27,8 @@ bool is_compact_date(std::string_view cell);
 std::optional<Clock> whole_clock(std::string_view cell);
 // The unit in which `cell` is a plausible epoch.
 std::optional<TimeUnit> plausible_epoch_unit(std::string_view cell);
+// A number as a spreadsheet shows it: "1,250.5", "1 250,5", "1'250" or with a typographic minus. Empty for "1,250".
+std::optional<double> formatted_value(std::string_view cell, char decimal_mark);
 // With either decimal mark.
 bool is_number(std::string_view cell);
 

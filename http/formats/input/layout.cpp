@@ -197,8 +197,9 @@ Status settle_decimal_mark(const FoundTable& table, Layout& layout) {
   std::size_t rows = 0;
   table.sample([&](Cells cells) {
     for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::size_t mark = cells[i].find_first_of(".,");
-      if (layout.columns[i].role != Role::value || mark == std::string_view::npos || !is_number(cells[i])) continue;
+      const std::size_t mark = cells[i].find_last_of(".,");
+      if (layout.columns[i].role != Role::value || mark == std::string_view::npos) continue;
+      if (!formatted_value(cells[i], cells[i][mark]) && !whole_value(cells[i], cells[i][mark])) continue;
       Evidence& evidence = cells[i][mark] == '.' ? point : comma;
       if (!could_group_thousands(cells[i], mark)) {
         ++evidence.certain;

@@ -6,7 +6,7 @@
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/row_labels.h"
 #include "http/formats/input/row_time.h"
-#include "http/formats/text/csv_text.h"
+#include "http/formats/input/table/wide_rows.h"
 
 namespace dendro {
 namespace {
@@ -35,9 +35,8 @@ class RowParser {
   }
 
   bool run() {
-    while (cells_.begin_row()) {
-      if (shortcut_ == Shortcut::plain && read_plain_row()) continue;
-      if (shortcut_ == Shortcut::wide && read_wide_row()) continue;
+    while (wide_ ? wide_->read(cells_, time_, block_) : cells_.begin_row()) {
+      if (is_plain_ && read_plain_row()) continue;
       if (!read_row()) return false;
     }
     block_.lines = cells_.lines();
@@ -55,8 +54,6 @@ class RowParser {
     std::uint32_t channel;
   };
 
-  enum class Shortcut : std::uint8_t { none, plain, wide };
-
   void choose_shortcut() {
     std::vector<Role> steps = roles_;  // With a date and the time of day after it as one.
     const auto time = std::ranges::find(steps, Role::time);
@@ -66,63 +63,11 @@ class RowParser {
     ends_in_flags_ = steps.back() == Role::flags;
     if (only_entry_ != nullptr && !layout_.has(Role::flags)) {
       if (only_entry_->unwanted || !only_entry_->problem.empty()) return;
-      shortcut_ = Shortcut::wide;
-      steps_ = std::move(steps);
+      wide_.emplace(layout_, std::move(steps), only_entry_->first_label);
     } else if (steps[leading_labels_] == Role::time &&
                steps.size() == leading_labels_ + 1 + values_ + (ends_in_flags_ ? 1 : 0)) {
-      shortcut_ = Shortcut::plain;
+      is_plain_ = true;
     }
-  }
-
-  // A shortcut for the usual row of a file without labels or flags. For any other it has no effect, and returns false.
-  [[gnu::always_inline]] bool read_wide_row() {
-    const char separator = layout_.separator;
-    const char* next = cells_.next();
-    if (*next == '#') return false;
-    Nanos time = 0;
-    Found* found = found_.data();
-    std::uint32_t channel = 0;
-    for (const Role *role = steps_.data(), *const last = &steps_.back();; ++role, ++next) {
-      if (*role == Role::value) [[likely]] {
-        double value = 0;
-        const char* stop = parse_in_place(next, value);
-        *found = {value, channel++};
-        found += stop != nullptr && !options_.marks_missing(value) ? 1 : 0;
-        next = stop != nullptr ? stop : skip_missing(next);
-      } else {
-        next = *role == Role::time ? time_.parse_plain(next, cells_.end(), time) : skip_cell(next);
-      }
-      if (role == last) break;
-      if (next == nullptr || *next != separator) return false;
-    }
-    const std::uint32_t line = cells_.lines();
-    if (!cells_.end_row_at(next)) return false;
-    for (const Found* each = found_.data(); each != found; ++each) {
-      block_.rows.emplace_back() = {time, each->value, line, 0, only_entry_->first_label + each->channel};
-    }
-    block_.report.missing += values_ - (found - found_.data());
-    return true;
-  }
-
-  // The end of a cell that is on one line, and has no quotes but around it. Else null.
-  const char* skip_cell(const char* next) const {
-    const bool quoted = *next == '"';
-    const char end = quoted ? '"' : layout_.separator;
-    for (next += quoted ? 1 : 0; *next != end && *next != '\n' && *next != '"';) ++next;
-    if (quoted) return *next == '"' ? next + 1 : nullptr;
-    return *next == '"' ? nullptr : next;
-  }
-
-  // The end of a cell that says that there is no reading. Else null.
-  [[gnu::noinline]] const char* skip_missing(const char* next) {
-    const char* stop = skip_cell(next);
-    if (stop == nullptr) return nullptr;
-    std::string_view cell(next, stop);
-    if (cell.ends_with('\r')) cell.remove_suffix(1);
-    if (cell.starts_with('"')) cell = cell.substr(1, cell.size() - 2);
-    if (cell != last_marker_ && !options_.marks_missing(cell)) return nullptr;
-    last_marker_ = cell;
-    return stop;
   }
 
   // A shortcut for the usual row: the expected series, a time, numbers and perhaps flags, with no quotes or padding.
@@ -244,7 +189,8 @@ class RowParser {
   Value read_value(std::size_t column, double& value) {
     if (!cells_.skip_to(parse_in_place(cells_.next(), value))) {
       const std::string_view cell = cells_.take();
-      const auto number = whole_value(cell, options_.decimal_mark);
+      auto number = whole_value(cell, options_.decimal_mark);
+      if (!number) number = formatted_value(cell, options_.decimal_mark);
       if (!number) {
         if (options_.marks_missing(cell)) return Value::missing;
         if (!bad_value_) bad_value_ = BadCell{column, cell};
@@ -256,12 +202,7 @@ class RowParser {
   }
 
   [[gnu::always_inline]] const char* parse_in_place(const char* next, double& value) const {
-    const char* stop = parse_short_decimal(next, std::unreachable_sentinel, in_place_mark_, value);
-    if (stop != nullptr && (*stop | 0x20) != 'e') return stop;
-    double any = 0;  // Apart from `value`, which can then stay in a register.
-    stop = parse_value(next, cells_.end(), in_place_mark_, any);
-    value = any;
-    return stop;
+    return parse_value_in_row(next, cells_.end(), in_place_mark_, value);
   }
 
   std::uint32_t read_flags(std::size_t column) {
@@ -334,9 +275,8 @@ class RowParser {
   RowLabels::Entry* only_entry_ = nullptr;
   std::uint32_t values_ = 0;
   bool ends_in_flags_ = false;
-  Shortcut shortcut_ = Shortcut::none;
-  std::vector<Role> steps_;  // Of read_wide_row().
-  std::string_view last_marker_;
+  bool is_plain_ = false;  // Whether the columns are those of read_plain_row().
+  std::optional<WideRows> wide_;
 
   // Of the row being read.
   RowLabels::LabelCells label_cells_;

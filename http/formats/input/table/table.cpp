@@ -110,7 +110,9 @@ struct Place {
 std::optional<Place> place_by_name(const Split& split) {
   for (const int certainty : {2, 1}) {
     for (const Line& line : split.lines) {
-      if (line.filled < 2 || !line.times.empty() || line.text.starts_with('#')) continue;
+      if (line.filled < 2 || !line.times.empty() || line.text.starts_with('#') ||
+          line.text.find("{\"") != std::string_view::npos)
+        continue;
       for (std::size_t column = 0; column < line.cells.size(); ++column) {
         if (line.names_time_at(column) == certainty) return Place{&line, nullptr, column};
       }
