@@ -71,6 +71,11 @@ TEST_CASE("a time may be spread over columns, or have no marks") {
       {"Year,Month,Day,Time,v\n2024,1,15,08:05,2\n", told, expected},
       {"Date,Hour,Min,v\n2024-01-15,8,5,2\n", told, expected},
       {"Date;Time;v\n20240115;0805;2\n", told, expected},
+      {"Date Time v\n01/15/2024 08:05:00 AM 2\n", told, expected},
+      {"Date,Time,Half,v\n01/15/2024,08:05,PM,2\n", told, "S/v 2024-01-15T20:05:00Z 2"},
+      {"01/15/2024 12:05 AM 2\n", "serial=S&timezone=UTC&channel=v", "S/v 2024-01-15T00:05:00Z 2"},
+      {"Date\tTime\tv\n2024-01-15\t8:05p\t2\n", told, "S/v 2024-01-15T20:05:00Z 2"},
+      {"time,v\n2024-01-15_8:05 a.m.,2\n", told, expected},
       {"TIMESTAMP,v\n202401150805,2\n", told, expected},
       {"time,v\n20240115T080500Z,2\n", "serial=S", expected},
       {"# time v\n2024-01-15 08:05:00 2\n", told, expected},
@@ -81,6 +86,15 @@ TEST_CASE("a time may be spread over columns, or have no marks") {
   });
   CHECK(doctest::String(read_text("Year,Month,Day,v\n2024,2,30,1\n", told).problems().c_str()) == Contains("no date"));
   CHECK(read_text("Date,Time,v\n2024-01-15,85,2\n", told).report.rejected == 1);
+}
+
+TEST_CASE("columns that name series or count rows are known by what they hold") {
+  check_cases({
+      {"time,sensor_id,parameter,value,unit,depth\n1700000000,A,t,1,C,9\n1700000000,A,rh,50,%,9\n", "",
+       "A/rh 2023-11-14T22:13:20Z 50; A/t 2023-11-14T22:13:20Z 1 rh:% t:C"},
+      {"Store 2,Time,T (°C) (77),Serial Number\n1,1700000000,,0101\n2,1700000001,\n3,1700000002,5\n", "",
+       "0101/T (°C) (77) 2023-11-14T22:13:22Z 5 T (°C) (77):°C"},
+  });
 }
 
 TEST_CASE("grouped thousands are read where they are beyond doubt") {

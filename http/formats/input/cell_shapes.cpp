@@ -23,6 +23,8 @@ std::optional<WrittenTime> any_date(std::string_view cell) {
   return std::nullopt;
 }
 
+bool is_half_day(std::string_view cell) { return cell.size() <= 4 && named_one_of(cell, {"am", "pm"}); }
+
 bool is_compact_date(std::string_view cell) {
   WrittenTime written;
   return !cell.empty() && parse_compact_date(cell.begin(), cell.end(), written.day, written.clock) == cell.end();

@@ -23,6 +23,7 @@ struct WrittenTime {
 std::optional<WrittenTime> whole_date(std::string_view cell, DateOrder order);
 // The same, in whichever order fits first.
 std::optional<WrittenTime> any_date(std::string_view cell);
+bool is_half_day(std::string_view cell);  // "AM" or "p.m."
 bool is_compact_date(std::string_view cell);
 std::optional<Clock> whole_clock(std::string_view cell);
 // The unit in which `cell` is a plausible epoch.

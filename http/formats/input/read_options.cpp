@@ -114,9 +114,10 @@ Status read_span(const Given& given, ReadOptions& options) {
 }  // namespace
 
 std::string_view role_name(Role role) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"left out", "serial", "channel", "unit", "interval", "time", "year", "month", "day", "day of the year",
-       "time of day", "hour", "minute", "second", "part of a second", "count of milliseconds", "value", "flags"});
+  static constexpr auto names =
+      std::to_array<std::string_view>({"left out", "serial", "channel", "unit", "interval", "time", "year", "month",
+                                       "day", "day of the year", "time of day", "hour", "minute", "second",
+                                       "part of a second", "count of milliseconds", "AM or PM", "value", "flags"});
   return names[static_cast<std::size_t>(role)];
 }
 

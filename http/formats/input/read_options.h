@@ -30,13 +30,14 @@ enum class Role : std::uint8_t {
   second,
   fraction,  // Of a second.
   milliseconds,
+  half_day,  // AM or PM, after a time of day.
   value,
   flags
 };
 
 // Whether the role's cells say which series a row belongs to.
 constexpr bool labels_series(Role role) { return role >= Role::serial && role <= Role::interval; }
-constexpr bool tells_time(Role role) { return role >= Role::time && role <= Role::milliseconds; }
+constexpr bool tells_time(Role role) { return role >= Role::time && role <= Role::half_day; }
 std::string_view role_name(Role role);
 
 enum class Placement : std::uint8_t { wanted, unwanted, refused };

@@ -96,6 +96,11 @@ bool RowTime::read(Role role, std::string_view cell) {
 }
 
 bool RowTime::read_part(Role role, std::string_view cell) {
+  if (role == Role::half_day) {
+    const Nanos hour = clock_.since_midnight / nanos_per_hour;
+    extra_ += ((cell[0] == 'p' || cell[0] == 'P' ? 12 : 0) - (hour == 12 ? 12 : 0)) * nanos_per_hour;
+    return is_half_day(cell) && hour >= 1 && hour <= 12;
+  }
   Nanos count = 0;
   if (role <= Role::day_of_year) {
     if (!read_count(cell, 1, count) || count < 0 || count > 9999) return false;

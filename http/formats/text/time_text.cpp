@@ -213,7 +213,9 @@ const char* parse_clock(const char* next, const char* end, bool comma_is_decimal
   const char* stop = in.next();
   in.skip(' ');
   if (const char half = static_cast<char>(in.peek() | 0x20); half == 'a' || half == 'p') {
-    if ((!in.skip_word("am") && !in.skip_word("pm")) || hour < 1 || hour > 12) return nullptr;
+    in.skip(in.peek());
+    if (!in.skip_word("m")) in.skip_word(".m.");
+    if (hour < 1 || hour > 12) return nullptr;
     hour = hour % 12 + (half == 'p' ? 12 : 0);
     stop = in.next();
     in.skip(' ');
@@ -229,7 +231,7 @@ const char* parse_clock(const char* next, const char* end, bool comma_is_decimal
 
 const char* parse_clock_after_date(const char* next, const char* end, bool comma_is_decimal, Clock& clock) {
   Scanner in(next, end);
-  if (!in.skip('T') && !in.skip('t')) {
+  if (!in.skip('T') && !in.skip('t') && !in.skip('_')) {
     if (comma_is_decimal) in.skip(',');
     while (in.skip(' ')) continue;
     if (in.next() == next || !is_digit(in.peek())) return next;

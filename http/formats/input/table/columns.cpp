@@ -4,54 +4,14 @@
 
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/channels.h"
+#include "http/formats/input/table/contents.h"
 #include "http/formats/input/table/time_columns.h"
+#include "storage/sensor/series_key.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::size_t enough_rows = 200;
-
-// What the sampled cells of a column hold.
-struct Contents {
-  std::size_t numbers = 0;
-  std::size_t short_numbers = 0;  // Of one or two digits.
-  std::size_t clocks = 0;
-  std::size_t bare_dates = 0;
-  std::size_t texts = 0;  // Neither numbers nor missing, so clocks and dates too.
-
-  bool is_text() const { return texts > numbers * 10; }
-};
-
-std::vector<Contents> sample_contents(const FoundTable& table, const Layout& layout) {
-  std::vector<Contents> contents(table.names.size());
-  std::vector<std::size_t> open(contents.size());
-  for (std::size_t i = 0; i < open.size(); ++i) open[i] = i;
-  std::size_t rows = 0;
-  table.sample([&](Cells cells) {
-    for (const std::size_t i : open) {
-      if (i == table.time_column && cells[i].size() == 8 && is_compact_date(cells[i])) {
-        ++contents[i].texts;
-        ++contents[i].bare_dates;
-      } else if (is_number(cells[i])) {
-        ++contents[i].numbers;
-        contents[i].short_numbers += cells[i].size() <= 2 ? 1 : 0;
-      } else if (!layout.options.marks_missing(cells[i])) {
-        const auto date = any_date(cells[i]);
-        ++contents[i].texts;
-        contents[i].clocks += whole_clock(cells[i]) ? 1 : 0;
-        contents[i].bare_dates += date && !date->has_clock ? 1 : 0;
-      }
-    }
-    // A column that has shown no number is read on: a probe may have been off, or out of order, at first.
-    if (++rows % enough_rows == 0) {
-      std::erase_if(open, [&](std::size_t i) {
-        return layout.columns[i].role != Role::left_out || contents[i].numbers * 10 > contents[i].texts;
-      });
-    }
-    return !open.empty();
-  });
-  return contents;
-}
+bool is_value(std::string_view name) { return named_one_of(name, {"value"}); }
 
 class Assigner {
  public:
@@ -65,7 +25,9 @@ class Assigner {
     TRY(assign_by_name());
     contents_ = sample_contents(table_, layout_);
     TRY(told_times_.size() > 1 ? assign_told_time_parts() : assign_time_parts());
-    assign_labels_by_contents();
+    assign_half_day();
+    TRY(assign_channel_by_contents());
+    assign_serial_by_contents();
     assign_values();
     TRY(check_series());
     return describe_channels(table_, facts_, layout_);
@@ -98,7 +60,6 @@ class Assigner {
     TRY(give_by_name(Role::channel, {"channel", "channelname", "channelid"}));
     TRY(give_by_name(Role::flags, {"flags"}));
     if (layout_.has(Role::channel)) TRY(give_by_name(Role::value, {"value"}));
-    const auto is_value = [](std::string_view name) { return named_one_of(name, {"value"}); };
     if (layout_.has(Role::channel) || layout_.has(Role::value) || std::ranges::any_of(table_.names, is_value)) {
       TRY(give_by_name(Role::unit, {"unit", "units"}));
       TRY(give_by_name(Role::interval, {"interval"}));
@@ -175,8 +136,38 @@ class Assigner {
     });
   }
 
-  // These names mean a serial or a channel only where the user gave none, or the cells cannot be values.
-  void assign_labels_by_contents() {
+  void assign_half_day() {
+    give(Role::half_day, [&](std::size_t i) {
+      return i > 0 && tells_time(layout_.columns[i - 1].role) && contents_[i].half_days * 2 > contents_[i].texts;
+    });
+  }
+
+  // Left out as text, such a column would let the readings of several channels run together.
+  Status assign_channel_by_contents() {
+    const bool has_value = layout_.has(Role::value) || std::ranges::any_of(table_.names, is_value);
+    for (const std::string_view key :
+         {"parameter", "variable", "metric", "entityid", "field", "quantity", "measurement", "signal", "tagname"}) {
+      const bool sure = has_value || key == "parameter" || key == "variable" || key == "metric" || key == "entityid";
+      const auto fits = [&](std::size_t i) { return contents_[i].is_text() && named_one_of(table_.names[i], {key}); };
+      if (sure && options_.channel.empty() && give(Role::channel, fits)) return give_by_name(Role::value, {"value"});
+    }
+    return ok;
+  }
+
+  // These names mean a serial only where the user gave none, or the cells cannot be values.
+  void assign_serial_by_contents() {
+    for (std::size_t i = 0; i < contents_.size(); ++i) {
+      // A serial that is given only in the first row is that of all rows.
+      const Contents& cells = contents_[i];
+      const bool only_first = cells.numbers + cells.texts == 1 &&
+                              contents_[table_.time_column].texts + contents_[table_.time_column].numbers > 1;
+      if (layout_.columns[i].role != Role::serial || !only_first || i + 1 < contents_.size() ||
+          !check_sensor_name("serial", cells.first_cell))
+        continue;
+      layout_.columns[i].role = Role::left_out;
+      spent_column_ = i;
+      if (options_.serial.empty()) layout_.options.serial = cells.first_cell;
+    }
     give(Role::serial, [&](std::size_t i) {
       const std::string& name = table_.names[i];
       return options_.serial.empty() &&
@@ -194,11 +185,15 @@ class Assigner {
     const auto free = std::ranges::count(layout_.columns, Role::left_out, &Column::role);
     for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
       Column& column = layout_.columns[i];
-      if (column.role != Role::left_out) continue;
+      if (column.role != Role::left_out || i == spent_column_) continue;
       const bool unused = contents_[i].numbers + contents_[i].texts == 0;
       if (column.name.empty() && unused) continue;
-      const bool counts_rows = column.name == "#" || (column.name.empty() && i == 0) ||
-                               named_one_of(column.name, {"record", "recordnumber", "recno", "row", "rownumber", "index", "id", "entryid", "nr", "unnamed0", "scan"} ) || column.name == "No." || column.name == "No";
+      const bool leads_with_count =
+          i == 0 && free > 1 && contents_[i].counts_up && contents_[i].numbers >= 3 && !is_value(column.name);
+      const bool counts_rows = leads_with_count || column.name == "#" || (column.name.empty() && i == 0) ||
+                               named_one_of(column.name, {"record", "recordnumber", "recno", "row", "rownumber",
+                                                          "index", "id", "entryid", "nr", "unnamed0", "scan"}) ||
+                               column.name == "No." || column.name == "No";
       const bool is_text = contents_[i].is_text() && free > 1 && !named_one_of(column.name, {"value"});
       if (column.name.empty()) column.name = fmt::format("column{}", i + 1);
       if (value_named || counts_rows || is_text) {
@@ -215,7 +210,9 @@ class Assigner {
     const auto values = std::ranges::count(layout_.columns, Role::value, &Column::role);
     if (table_.header.empty() && options_.named_columns.empty() &&
         (layout_.columns[0].role != Role::time || layout_.has(Role::left_out))) {
-      const auto is_text = [](const Contents& contents) { return contents.texts > contents.clocks; };
+      const auto is_text = [](const Contents& contents) {
+        return contents.texts > contents.clocks + contents.half_days;
+      };
       if (table_.time_column > 0 || std::any_of(contents_.begin() + 1, contents_.end(), is_text)) {
         return error(Errc::invalid,
                      "the table at line {} has no header: add one, such as serial,channel,time,value,flags, or number "
@@ -254,6 +251,7 @@ class Assigner {
   const ReadOptions& options_;
   std::vector<Contents> contents_;
   std::vector<std::size_t> told_times_;
+  std::optional<std::size_t> spent_column_;
 };
 
 }  // namespace

@@ -205,13 +205,16 @@ std::optional<Place> find_place(const Split& split, const ReadOptions& options) 
   return data != nullptr ? place_by_structure(split) : place_by_name(split);
 }
 
-// Between spaces, a time of day is a cell of its own, which the header may not have a name for.
+// Between spaces, a time of day and its AM or PM are cells of their own, which the header may have no names for.
 void name_split_clock(const Line& data, FoundTable& table) {
-  const std::size_t next = table.time_column + 1;
-  if (table.separator == ' ' && data.cells.size() == table.names.size() + 1 && next < data.cells.size() &&
-      whole_clock(data.cells[next])) {
-    table.names.insert(table.names.begin() + static_cast<std::ptrdiff_t>(next), table.names[table.time_column]);
-  }
+  const std::size_t clock = table.time_column + 1;
+  if (table.separator != ' ' || clock >= data.cells.size() || !whole_clock(data.cells[clock])) return;
+  const std::size_t halves = clock + 1 < data.cells.size() && is_half_day(data.cells[clock + 1]) ? 1 : 0;
+  const auto insert = [&](std::size_t column, const std::string& name) {
+    table.names.insert(table.names.begin() + static_cast<std::ptrdiff_t>(column), name);
+  };
+  if (data.cells.size() == table.names.size() + 1 + halves) insert(clock, "time");
+  if (halves > 0 && data.cells.size() == table.names.size() + 1) insert(clock + 1, "AM/PM");
 }
 
 // Rows of units and the like, between the header and the data.

@@ -26,7 +26,8 @@ Look look_at(const Layout& layout, std::string_view line) {
                                              layout.columns.begin());
   const std::string_view time_cell = time < cells.size() ? cells[time] : "";
   if (is_digit(first[0]) && first.find_first_of("abcdefghijklmnopqrsuvwxy") == std::string_view::npos) return Look::row;
-  if (any_date(time_cell) || (!time_cell.empty() && is_digit(time_cell[0]) && could_be_name)) return Look::row;
+  if (any_date(time_cell) || is_number(time_cell) || (!time_cell.empty() && is_digit(time_cell[0]) && could_be_name))
+    return Look::row;
 
   if (named_one_of(first, {"min", "minimum", "max", "maximum", "mean", "average", "avg", "median", "sum", "total",
                            "totals", "count", "stddev", "standarddeviation", "summary", "mittelwert", "summe"})) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "http/formats/input/cell_shapes.h"
 
 namespace dendro {
@@ -53,7 +54,8 @@ std::string_view unit_in_name(std::string_view name) {
     const std::string_view inside = bare_unit(name.substr(open));
     // "Leq dB(A)" and "Phase(A)" do not hold amperes.
     if (is_unit(inside) && (name[open - 1] == ' ' || inside != "A")) return inside;
-    name = trimmed(name.substr(0, open));
+    if (name[open - 1] == ' ' && name.size() <= limits::sensor_name_bytes)
+      return unit_in_name(trimmed(name.substr(0, open)));
   }
   const std::size_t gap = name.find_last_of(" ,");
   if (gap == npos || gap == 0) return {};
