@@ -22,12 +22,12 @@ TEST_CASE("weeks begin on Monday, and months follow the calendar") {
 }
 
 TEST_CASE("buckets are cut to the times that can be stored") {
-  for (const Grid grid : {Grid{INT64_MAX, 0}, Grid{0, 11'999}}) {
+  for (const Grid& grid : {Grid{INT64_MAX, 0}, Grid{0, 11'999}}) {
     REQUIRE(grid.valid());
     CHECK(grid.bucket(all_time.from) == TimeSpan{all_time.from, 0});
     CHECK(grid.bucket(all_time.to - 1) == TimeSpan{0, all_time.to});
   }
-  for (const Grid grid : {Grid{}, Grid{1, 1}, Grid{-1, 0}, Grid{0, INT32_MAX}}) CHECK_FALSE(grid.valid());
+  for (const Grid& grid : {Grid{}, Grid{1, 1}, Grid{-1, 0}, Grid{0, INT32_MAX}}) CHECK_FALSE(grid.valid());
 }
 
 TEST_CASE("a grid for some points never gives more") {
