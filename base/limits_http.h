@@ -11,7 +11,11 @@ namespace dendro::limits {
 inline constexpr std::size_t head_bytes = 64 * kib;  // The request line and all headers.
 inline constexpr std::size_t header_count = 1000;
 inline constexpr std::size_t settings_body_bytes = 64 * kib;
-inline constexpr std::size_t buffered_values_bytes = 128 * mib;  // All values that clients are writing through a node.
+inline constexpr std::size_t buffered_values_bytes = 128 * mib;  // All large values on their way through a node.
+
+// Backups
+inline constexpr std::size_t backup_batch_bytes = 1 * mib;    // A block takes no more records once it has this much.
+inline constexpr std::size_t backup_block_bytes = 128 * mib;  // Uncompressed. Also of one request to restore.
 
 // Connections
 inline constexpr std::size_t connections_max = 16'384;

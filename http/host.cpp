@@ -41,7 +41,7 @@ Result<SocketAddress> loopback_address(const Endpoint& endpoint) {
 }
 
 Result<std::unique_ptr<Engine>> open_engine(const HostOptions& options) {
-  auto engine = open_leveldb(options.data, !options.join.empty());
+  auto engine = open_leveldb(options.data, !options.node.join.empty(), options.salvage);
   if (engine || engine.error().code != Errc::not_found) return engine;
   return error(Errc::not_found, "{}: add --join HOST:PORT to join a cluster, or found a new one with `dendro init`",
                engine.error().message);
@@ -65,7 +65,7 @@ struct Host::Parts {
       if (!serving) return refuse_while_starting(exchange);
       station.services.emplace(Services{station.loop, *workers, *station.scope, node->objects(index),
                                         node->sensors(index), node->companies(index), node->admin(index),
-                                        buffered_bytes});
+                                        node->backups(index), buffered_bytes});
     }
     return router.handle(*station.services, exchange);
   }
@@ -112,7 +112,8 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, std::funct
     Station& station = parts.stations.emplace_back(*parts.workers);
     loops.push_back({&station.loop, &station.peers});
   }
-  const NodeOptions identity{.address = address.endpoint().text(), .zone = options.zone, .join = options.join};
+  NodeOptions identity = options.node;
+  identity.address = address.endpoint().text();
   TRY_ASSIGN(parts.node, Node::open(identity, *parts.engine, *parts.workers, loops));
   for (std::size_t index = 0; index < options.threads; ++index) {
     Station& station = parts.stations[index];

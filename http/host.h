@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "coordinator/node.h"
 #include "http/message/url.h"
 
 namespace dendro {
@@ -14,9 +15,9 @@ namespace dendro {
 struct HostOptions {
   std::filesystem::path data;
   Endpoint listen;
-  std::string join;
-  std::string zone;
+  NodeOptions node;  // Its address is filled in from `listen`.
   std::size_t threads = 1;
+  bool salvage = false;  // Copies what is sound into a new database first. For a start after Errc::corrupt.
 };
 
 class Host {

@@ -24,12 +24,13 @@ Result<Exit> ClientCommand::run() {
   return run_with(*client);
 }
 
-Result<Client> ClientCommand::make_client(ClientOptions options) const {
+Result<Client> ClientCommand::make_client(ClientOptions options, const std::vector<std::string>& more) const {
   std::vector<std::string> urls;
   for (const std::string& list : urls_) {
     std::istringstream items(list);
     for (std::string url; std::getline(items >> std::ws, url, ',');) urls.push_back(url);
   }
+  urls.insert(urls.end(), more.begin(), more.end());
   return Client::make(urls, options);
 }
 

@@ -19,8 +19,8 @@ class ClientCommand : public Command {
   virtual Result<Exit> run_with(Client& client) = 0;
 
   bool json() const { return json_; }
-  // Another client for the same nodes. Any thread may call it.
-  Result<Client> make_client(ClientOptions options) const;
+  // Another client for the same nodes, and after them for `more`. Any thread may call it.
+  Result<Client> make_client(ClientOptions options, const std::vector<std::string>& more = {}) const;
 
  private:
   std::vector<std::string> urls_;

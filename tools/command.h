@@ -42,6 +42,7 @@ class Command {
 Exit wrong_usage(const std::string& message);
 
 // One file each, and a line in main.cpp.
+std::unique_ptr<Command> backup_command();
 std::unique_ptr<Command> company_drop_command();
 std::unique_ptr<Command> company_list_command();
 std::unique_ptr<Command> company_set_command();
@@ -54,8 +55,13 @@ std::unique_ptr<Command> init_command();
 std::unique_ptr<Command> latest_command();
 std::unique_ptr<Command> put_command();
 std::unique_ptr<Command> query_command();
+std::unique_ptr<Command> restore_command();
+std::unique_ptr<Command> ring_leave_command();
 std::unique_ptr<Command> ring_locate_command();
 std::unique_ptr<Command> ring_rebalance_command();
+std::unique_ptr<Command> ring_recover_command();
+std::unique_ptr<Command> ring_remove_command();
+std::unique_ptr<Command> ring_replace_command();
 std::unique_ptr<Command> ring_status_command();
 std::unique_ptr<Command> series_command();
 std::unique_ptr<Command> serve_command();

@@ -19,6 +19,7 @@ Options ObjectCommand::own_options() {
     all.push_back(
         {fmt::format("--{}", name), &value, "How many replicas must answer: a count, one, quorum or all", "N"});
   }
+  all.push_back({"--sloppy-quorum", &sloppy_, "Let other nodes stand in for replicas that are down"});
   return all;
 }
 
@@ -35,6 +36,7 @@ Result<Exit> ObjectCommand::run_with(Client& client) {
     }
     query_.add(name, *value);
   }
+  if (sloppy_) query_.add("sloppy_quorum", "true");
   ClientRequest request{
       .target = fmt::format("/types/{}/buckets/{}/keys/{}", url_encode(type_), url_encode(bucket_), url_encode(key_))};
   if (!context_.empty()) request.headers.emplace_back("X-Riak-Vclock", context_);

@@ -31,6 +31,7 @@ class ObjectCommand : public ClientCommand {
   std::string type_ = "default";
   std::string context_;
   std::vector<std::pair<std::string_view, std::optional<std::string>>> quorums_;
+  bool sloppy_ = false;
   Query query_;
 };
 

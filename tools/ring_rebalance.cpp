@@ -3,6 +3,7 @@
 
 #include "http/routes/ring_json.h"
 #include "tools/client_command.h"
+#include "tools/ring_waits.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -38,10 +39,8 @@ void show(Progress& progress, const RingStatus& status) {
     sum.transfers_done += node.report->transfers_done;
     sum.transfers_total += node.report->transfers_total;
     sum.transferred_bytes += node.report->transferred_bytes;
-    if (!node.report->waiting_for.empty()) {
-      sum.waiting_for = fmt::format("; {} is waiting: {}", node.member.address, node.report->waiting_for);
-    }
   }
+  if (const auto waits = ring_waits(status); !waits.empty()) sum.waiting_for = "; " + waits.back();
   if (status.stage != ChangeStage::copying) {
     return progress.update(1, 1, (status.stage ? "switching to the new ring" : "freeing old copies") + sum.waiting_for);
   }
@@ -65,13 +64,18 @@ class Rebalance final : public ClientCommand {
     TRY_ASSIGN(const std::string reply, client.fetch(request));
     TRY_ASSIGN(const RebalancePlan plan, parse_rebalance_plan(reply));
     if (!json()) TRY(print(plan_text(plan)));
-    if (!dry_run_) TRY(wait_until_finished(plan.status.epoch));
+    if (!dry_run_) TRY(wait_until_finished(plan.status));
     if (json() || !dry_run_) TRY(print(json() ? reply : "The ring is balanced.\n"));
     return Exit::done;
   }
 
-  Status wait_until_finished(std::uint64_t plan_epoch) const {
-    TRY_ASSIGN(Client client, make_client({.retry_for = 30s}));
+  Status wait_until_finished(const RingStatus& planned) const {
+    // The node that was asked may die, freeze or leave.
+    std::vector<std::string> members;
+    for (const NodeStatus& node : planned.nodes) {
+      if (node.report) members.push_back(node.member.address);
+    }
+    TRY_ASSIGN(Client client, make_client({.stall_timeout = 15s, .retry_for = 30s}, members));
     Progress progress("Rebalancing");
     for (;; std::this_thread::sleep_for(100ms)) {
       const auto reply = client.fetch({.target = "/ring/status"});
@@ -80,7 +84,10 @@ class Rebalance final : public ClientCommand {
                      reply.error().message);
       }
       TRY_ASSIGN(const RingStatus status, parse_ring_status(*reply));
-      if (status.epoch >= plan_epoch && finished(status)) return ok;
+      if (status.epoch >= planned.epoch && finished(status)) {
+        for (const std::string& wait : ring_waits(status)) remark(wait);
+        return ok;
+      }
       show(progress, status);
     }
   }

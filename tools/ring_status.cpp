@@ -1,5 +1,6 @@
 #include "http/routes/ring_json.h"
 #include "tools/client_command.h"
+#include "tools/ring_waits.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -23,10 +24,8 @@ std::string notes(const RingStatus& status) {
   for (const NodeStatus& node : status.nodes) {
     down += node.replicas > 0 && !node.report ? 1 : 0;
     staged = staged || node.member.state != MemberState::active;
-    if (node.report && !node.report->waiting_for.empty()) {
-      text += printable(fmt::format("{} is waiting: {}", node.member.address, node.report->waiting_for)) + "\n";
-    }
   }
+  for (const std::string& wait : ring_waits(status)) text += wait + "\n";
   if (status.stage) text += fmt::format("A rebalance is under way ({}).\n", name_of(*status.stage));
   if (staged && !status.stage) text += "Changes are staged: `dendro ring rebalance` applies them.\n";
   const std::size_t tolerated = failures_tolerated(status);

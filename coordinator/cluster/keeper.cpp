@@ -1,6 +1,7 @@
 #include "coordinator/cluster/keeper.h"
 
 #include "base/log.h"
+#include "coordinator/farewell.h"
 
 namespace dendro {
 
@@ -25,7 +26,8 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
   static_cast<void>(co_await site_.store.flush(site_.loop));
   log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
   site_.view.publish(std::make_shared<const Topology>(std::move(document)));
-  if (!member) retire_(not_a_member());
+  const Member* const before = held ? held->document().find(site_.self()) : nullptr;
+  if (!member) retire_(before != nullptr && before->state == MemberState::leaving ? has_left() : not_a_member());
   co_return ok;
 }
 

@@ -33,6 +33,11 @@ const char* set_property(BucketSettings& settings, std::string_view name, const 
     settings.props.allow_mult.reset();
     return nullptr;
   }
+  if (name == "sloppy_quorum") {
+    if (text != "true" && text != "false") return "not_boolean";
+    settings.props.quorums.sloppy = text == "true" ? std::optional(true) : std::nullopt;
+    return nullptr;
+  }
   if (name == "allow_mult" || name == "last_write_wins") {
     if (text != "true" && text != "false") return "not_boolean";
     (name == "allow_mult" ? settings.props.allow_mult.emplace() : settings.props.last_write_wins) = text == "true";
@@ -57,6 +62,7 @@ Task<Status> get_props(Context& context) {
   props["n_val"] = settings.n_val;
   props["allow_mult"] = settings.props.allow_mult ? Json(*settings.props.allow_mult) : Json();
   props["last_write_wins"] = settings.props.last_write_wins;
+  props["sloppy_quorum"] = settings.props.quorums.sloppy.value_or(false);
   for (const auto& [name, member] : quorum_fields) {
     props[std::string(name)] = quorum_json(settings.props.quorums.*member, name);
   }

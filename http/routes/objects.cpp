@@ -1,8 +1,7 @@
 // GET, PUT, POST and DELETE of objects.
 #include <cctype>
 
-#include "base/limits_http.h"
-#include "base/scope_exit.h"
+#include "http/routes/buffer_share.h"
 #include "http/routes/object_reply.h"
 #include "http/routes/quorums.h"
 
@@ -57,28 +56,26 @@ Content content_from(const Headers& headers) {
   return content;
 }
 
-// Adds what it reads to `charged` and to the node's count of buffered bytes.
-Task<Status> read_value(Context& context, std::string& value, std::size_t& charged) {
-  for (bool more = true; context.exchange.request().content_length.value_or(value.size()) <= limits::value_bytes;) {
-    if (!more) co_return ok;
-    CO_TRY_ASSIGN(more, co_await context.exchange.read(value));
-    const std::size_t added = value.size() - std::exchange(charged, value.size());
-    if (added > 0 && (context.buffered_bytes += added) > limits::buffered_values_bytes) {
-      co_return error(Errc::unavailable, "this node is busy with too many large values");
-    }
-  }
-  co_return error(Errc::too_large, "the value has more than the limit of {} bytes", limits::value_bytes);
-}
-
-Task<Status> get_object(Context& context) {
+// `share` grows by the size of the reply.
+Task<Status> answer_read(Context& context, BufferShare& share) {
   CO_TRY_ASSIGN(const Key key, key_named(context, context.path("key")));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
   CO_TRY_ASSIGN(const Object object, co_await context.objects.get(key, quorums));
+  std::size_t bytes = 0;
+  for (const auto& sibling : object.siblings) bytes += sibling.content.value.size();
+  CO_TRY(share.grow_to(bytes));
   if (const auto vtag = context.query.find("vtag")) {
     respond_with_sibling(context, object, *vtag);
   } else {
     respond_with_object(context, object, 200);
   }
+  co_return ok;
+}
+
+Task<Status> get_object(Context& context) {
+  BufferShare share(context);
+  CO_TRY(co_await answer_read(context, share));
+  if (share.held()) co_await context.exchange.flush();
   co_return ok;
 }
 
@@ -98,9 +95,8 @@ Task<Status> put_object(Context& context) {
     context.exchange.respond(415, text_type, shown + " is not a valid media type for the Content-type header.\n");
     co_return ok;
   }
-  std::size_t charged = 0;
-  const ScopeExit refund([&] { context.buffered_bytes -= charged; });
-  CO_TRY(co_await read_value(context, content.value, charged));
+  BufferShare share(context);
+  CO_TRY(co_await share.read_body(content.value, limits::value_bytes, "the value"));
 
   CO_TRY_ASSIGN(const Object object, co_await context.objects.put(key, std::move(content), seen, quorums));
   if (keyless) context.exchange.add_header("Location", fmt::format("{}/keys/{}", bucket_path(context), new_name));

@@ -25,6 +25,7 @@ Result<Quorums> parse_quorums(const Query& query) {
       TRY_ASSIGN(quorums.*member, parse_quorum(fmt::format("{} query parameter", name), *text));
     }
   }
+  TRY_ASSIGN(quorums.sloppy, query.boolean("sloppy_quorum"));
   return quorums;
 }
 

@@ -20,7 +20,7 @@ inline constexpr std::array<QuorumField, 5> quorum_fields{
 // A count, "one", "quorum" or "all"; "default" gives an empty value. The error begins with `what`.
 Result<std::optional<Quorum>> parse_quorum(std::string_view what, std::string_view text);
 
-// Reads r, pr, w, dw and pw, and passes over other parameters.
+// Reads r, pr, w, dw, pw and sloppy_quorum, and passes over other parameters.
 Result<Quorums> parse_quorums(const Query& query);
 
 }  // namespace dendro

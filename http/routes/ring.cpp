@@ -33,6 +33,21 @@ Task<Status> rebalance(Context& context) {
   co_return ok;
 }
 
+template <Departure How>
+Task<Status> stage(Context& context) {
+  constexpr std::array<std::string_view, 2> parameters{"node", "with"};
+  const auto wanted = std::span(parameters).first(How == Departure::replace ? 2 : 1);
+  CO_TRY(context.query.allow_only(wanted));
+  for (const std::string_view name : wanted) {
+    if (!context.query.find(name))
+      co_return error(Errc::invalid, "the parameter {} must give a node's HOST:PORT", name);
+  }
+  const std::string node(*context.query.find("node"));
+  const std::string replacement(context.query.find("with").value_or(""));
+  CO_TRY(co_await context.admin.stage(How, node, replacement));
+  co_return co_await status(context);
+}
+
 }  // namespace
 
 void add_ring_routes(Routes& routes) {
@@ -40,6 +55,9 @@ void add_ring_routes(Routes& routes) {
   routes.push_back({"GET", "/ring/locate/{bucket}/{key}", Right::admin, locate, "Shows which nodes hold a key"});
   routes.push_back({"GET", "/ring/rebalance", Right::admin, rebalance, "Plans a rebalance"});
   routes.push_back({"POST", "/ring/rebalance", Right::admin, rebalance, "Starts a rebalance"});
+  routes.push_back({"POST", "/ring/leave", Right::admin, stage<Departure::leave>, "Stages a running node to leave"});
+  routes.push_back({"POST", "/ring/remove", Right::admin, stage<Departure::remove>, "Stages a dead node's removal"});
+  routes.push_back({"POST", "/ring/replace", Right::admin, stage<Departure::replace>, "Stages a node's replacement"});
 }
 
 }  // namespace dendro

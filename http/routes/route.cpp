@@ -26,6 +26,7 @@ Result<BucketId> bucket_in_path(const Context& context) {
 
 Routes all_routes() {
   Routes routes{{"GET", "/ping", Right::none, ping, "Answers once the node serves"}};
+  add_backup_routes(routes);
   add_bucket_routes(routes);
   add_company_routes(routes);
   add_object_routes(routes);

@@ -28,7 +28,8 @@ struct Services {
   Sensors sensors;
   Companies companies;
   Admin admin;
-  std::atomic<std::size_t>& buffered_bytes;  // Of the values being written through this node, on all loops.
+  Backups backups;
+  std::atomic<std::size_t>& buffered_bytes;  // Of the large values on their way through this node, on all loops.
 };
 
 // One request. It lasts until the handler returns.
@@ -71,6 +72,7 @@ Routes all_routes();
 // The bucket that "{type}" and "{bucket}" name. Errc::not_found if there is no such type.
 Result<BucketId> bucket_in_path(const Context& context);
 
+void add_backup_routes(Routes& routes);
 void add_bucket_routes(Routes& routes);
 void add_company_routes(Routes& routes);
 void add_object_routes(Routes& routes);

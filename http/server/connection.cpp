@@ -19,9 +19,7 @@ Task<bool> Connection::next_request() {
   parser_.reset(MessageParser::Kind::request);
   state_ = State::unanswered;
   body_requested_ = false;
-  while (socket_.unsent() >= limits::unsent_bytes && socket_.failure() == nullptr) {
-    co_await socket_.wait(Duration::max(), limits::unread_bytes);
-  }
+  if (socket_.unsent() >= limits::unsent_bytes) co_await flush();
 
   const Duration deadline = loop_.now() + limits::idle_timeout;
   std::string no_body;
@@ -99,6 +97,12 @@ void Connection::respond(int status, std::string_view content_type, std::string_
   state_ = State::answered;
 }
 
+Task<> Connection::flush() {
+  while (socket_.unsent() >= limits::unsent_bytes && socket_.failure() == nullptr) {
+    co_await socket_.wait(Duration::max(), limits::unread_bytes);
+  }
+}
+
 void Connection::refuse(int status, std::string_view reason) {
   last_ = true;
   respond(status, "text/plain; charset=utf-8", fmt::format("{}\n", reason));
@@ -117,9 +121,7 @@ Task<Status> Connection::write(std::string_view bytes) {
     if (request().http_1_1) append_number(out, bytes.size(), 16).append("\r\n");
     out.append(bytes).append(request().http_1_1 ? "\r\n" : "");
   }
-  while (socket_.unsent() >= limits::unsent_bytes && socket_.failure() == nullptr) {
-    co_await socket_.wait(Duration::max(), limits::unread_bytes);
-  }
+  co_await flush();
   if (socket_.failure() != nullptr) co_return error(Errc::unavailable, "the client is gone: {}", socket_.failure());
   co_return ok;
 }

@@ -27,6 +27,7 @@ class Connection final : public Exchange {
   Task<Result<bool>> read(std::string& out) override;
   void add_header(std::string_view name, std::string_view value) override { append_header(headers_, name, value); }
   void respond(int status, std::string_view content_type, std::string_view body) override;
+  Task<> flush() override;
   void begin(int status, std::string_view content_type) override;
   Task<Status> write(std::string_view bytes) override;
   void abort() override;

@@ -27,6 +27,8 @@ class Exchange {
   virtual void add_header(std::string_view name, std::string_view value) = 0;
   // Sends a whole response. An empty `content_type` is left out, as is the body in answer to HEAD.
   virtual void respond(int status, std::string_view content_type = {}, std::string_view body = {}) = 0;
+  // Waits until less than limits::unsent_bytes of the response is left to send, or the client has gone or stalled.
+  virtual Task<> flush() = 0;
 
   // Starts a streamed response, which ends when the handler returns.
   virtual void begin(int status, std::string_view content_type) = 0;

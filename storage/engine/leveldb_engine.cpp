@@ -332,10 +332,13 @@ Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create
   }
   if (faccessat(locked.get(), "db/CURRENT", F_OK, 0) != 0) {
     if (errno != ENOENT) return error(Errc::storage, "cannot read the data folder {}: {}", name, system_message());
-    if (holds_rows(folder / "db")) return error(Errc::corrupt, "the data folder {} has lost its db/CURRENT", name);
+    if (holds_rows(folder / "db"))
+      return error(Errc::corrupt,
+                   "the data folder {} has lost its db/CURRENT; move it away, and start the node with --join", name);
     if (!create) return missing;
+  } else if (damaged) {
+    TRY(salvage(folder, locked));
   }
-  if (damaged) TRY(salvage(folder, locked));
   auto engine = std::make_unique<LevelDbEngine>(folder, std::move(locked));
   TRY(engine->open(create));
   return std::unique_ptr<Engine>(std::move(engine));

@@ -1,0 +1,181 @@
+#include "tools/backup_file.h"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "http/message/headers.h"
+#include "http/routes/json.h"
+#include "tools/terminal.h"
+
+namespace dendro {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error cannot(std::string_view verb, const std::string& name) {
+  return error(Errc::storage, "cannot {} {}: {}", verb, printable(name), system_message());
+}
+
+Status write_all(const Descriptor& file, std::string_view bytes, const std::string& name) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return cannot("write", name);
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return ok;
+}
+
+}  // namespace
+
+std::string contents_text(const RecordContents& contents) {
+  return fmt::format("{} objects and {} readings", count_text(contents.objects), count_text(contents.readings));
+}
+
+BackupSurvey::BackupSurvey()
+    : reader_({[this](BackupHead head) { return note_head(std::move(head)); },
+               [this](const std::vector<BackupRecord>& records) { return note_records(records); }}) {}
+
+Status BackupSurvey::feed(std::string_view piece) {
+  bytes_ += piece.size();
+  return reader_.feed(piece);
+}
+
+Status BackupSurvey::note_head(BackupHead head) {
+  head_ = std::move(head);
+  for (const auto& [bucket, settings] : head_.settings.buckets) buckets_.try_emplace(bucket);
+  for (const auto& [name, company] : head_.settings.companies) buckets_.try_emplace({std::string(sensors_type), name});
+  return ok;
+}
+
+Status BackupSurvey::note_records(const std::vector<BackupRecord>& records) {
+  for (const BackupRecord& record : records) {
+    TRY_ASSIGN(const RecordContents contents, inspect_record(record));
+    RecordContents& sum = buckets_[{std::string(record.key.type()), std::string(record.key.bucket())}];
+    sum.objects += contents.objects;
+    sum.readings += contents.readings;
+  }
+  return ok;
+}
+
+RecordContents BackupSurvey::total() const {
+  RecordContents sum;
+  for (const auto& [bucket, contents] : buckets_) {
+    sum.objects += contents.objects;
+    sum.readings += contents.readings;
+  }
+  return sum;
+}
+
+std::string BackupSurvey::text() const {
+  Table table({"KIND", "NAME", "OBJECTS", "READINGS"});
+  for (const auto& [bucket, contents] : buckets_) {
+    table.add({bucket.type == sensors_type ? "company" : "bucket", bucket.name, count_text(contents.objects),
+               count_text(contents.readings)});
+  }
+  return fmt::format("{}A whole backup, begun {}: {} in {}.\n", table.text(), http_date(head_.begun),
+                     contents_text(total()), bytes_text(bytes_));
+}
+
+std::string BackupSurvey::json() const {
+  Json buckets = Json::array();
+  Json companies = Json::array();
+  for (const auto& [bucket, contents] : buckets_) {
+    if (bucket.type == sensors_type) {
+      companies.push_back({{"name", bucket.name}, {"readings", contents.readings}});
+    } else {
+      buckets.push_back({{"type", bucket.type}, {"name", bucket.name}, {"objects", contents.objects}});
+    }
+  }
+  return json_line({{"begun_ms", head_.begun / std::micro::den},
+                    {"bytes", bytes_},
+                    {"objects", total().objects},
+                    {"readings", total().readings},
+                    {"buckets", buckets},
+                    {"companies", companies}});
+}
+
+BackupSource::BackupSource(std::string name, Descriptor file)
+    : name_(std::move(name)), file_(std::move(file)), start_(lseek(file_.get(), 0, SEEK_CUR)) {}
+
+Result<BackupSource> BackupSource::open(const std::string& path) {
+  Descriptor file(path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return cannot("open", path);
+  return BackupSource(path == "-" ? "standard input" : path, std::move(file));
+}
+
+Status BackupSource::read_through(const Sink& sink) {
+  std::string buffer(limits::mib, '\0');
+  for (;;) {
+    const ssize_t size = read(file_.get(), buffer.data(), buffer.size());
+    if (size == 0) return ok;
+    if (size < 0 && errno != EINTR) return cannot("read", name_);
+    if (size > 0) TRY(sink(std::string_view(buffer).substr(0, size)));
+  }
+}
+
+Status BackupSource::check(BackupSurvey& survey, bool keep) {
+  Descriptor copy;
+  std::string copy_name;
+  if (keep && start_ < 0) {
+    const char* folder = std::getenv("TMPDIR");
+    copy_name = fmt::format("{}/dendro-restore-XXXXXX", folder != nullptr && *folder != '\0' ? folder : "/tmp");
+    copy = Descriptor(mkostemp(copy_name.data(), O_CLOEXEC));
+    if (!copy) return cannot("create", copy_name);
+    unlink(copy_name.c_str());
+  }
+  const auto named = [&](const Status& status) -> Status {
+    if (status) return ok;
+    return error(status.error().code, "{}: {}", printable(name_), status.error().message);
+  };
+  Progress progress("Checking");
+  TRY(read_through([&](std::string_view piece) -> Status {
+    TRY(named(survey.feed(piece)));
+    progress.update(0, 0, bytes_text(survey.bytes()));
+    return copy ? write_all(copy, piece, copy_name) : ok;
+  }));
+  if (copy) {
+    file_ = std::move(copy);
+    start_ = 0;
+  }
+  return named(survey.finish());
+}
+
+Status BackupSource::replay(const Sink& sink) {
+  if (lseek(file_.get(), start_, SEEK_SET) < 0) return cannot("rewind", name_);
+  return read_through(sink);
+}
+
+PendingFile::~PendingFile() {
+  if (file_) unlink(partial_.c_str());
+}
+
+Status PendingFile::create(const std::string& path, bool overwrite) {
+  path_ = path;
+  std::error_code absent;
+  if (const fs::file_status status = fs::status(path, absent); fs::exists(status)) {
+    if (!fs::is_regular_file(status)) {
+      return error(Errc::conflict, "{} is not a plain file; name one, or give - for standard output", printable(path));
+    }
+    if (!overwrite && fs::file_size(path, absent) != 0) {
+      return error(Errc::conflict, "{} exists; give --overwrite to replace it", printable(path));
+    }
+    if (const fs::path target = fs::canonical(path, absent); !absent) path_ = target;
+  }
+  partial_ = path_ + ".partial-XXXXXX";
+  file_ = Descriptor(mkostemp(partial_.data(), O_CLOEXEC));
+  return file_ ? Status(ok) : cannot("create", path_);
+}
+
+Status PendingFile::write(std::string_view bytes) { return write_all(file_, bytes, path_); }
+
+Status PendingFile::publish() {
+  if (fsync(file_.get()) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) return cannot("write", path_);
+  file_ = Descriptor();
+  const fs::path parent = fs::path(path_).parent_path() / ".";
+  const Descriptor folder(::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder && fsync(folder.get()) == 0 ? Status(ok) : cannot("sync the folder of", path_);
+}
+
+}  // namespace dendro
