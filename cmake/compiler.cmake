@@ -18,6 +18,12 @@ endif()
 if(DENDRO_SANITIZE)
   add_compile_options(-fsanitize=${DENDRO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${DENDRO_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    add_compile_options(-fno-sanitize=function)  # With it, clang 14 cannot compile a coroutine.
+  endif()
+endif()
+if(DENDRO_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_program(CCACHE ccache)
