@@ -54,6 +54,11 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
         time.sleep(0.02)
 
 
+def random_values(count: int, size: int, bucket: str = "bulk") -> dict[str, bytes]:
+    """By path. They do not compress."""
+    return {f"/buckets/{bucket}/keys/{key}": random.Random(key).randbytes(size) for key in range(count)}
+
+
 def dendro(*arguments: object, stdin: bytes = b"", timeout: float = 300) -> subprocess.CompletedProcess[bytes]:
     """Runs a command to its end, whatever its exit status."""
     return subprocess.run([str(DENDRO), *map(str, arguments)], input=stdin, capture_output=True, timeout=timeout)
@@ -84,8 +89,8 @@ class Reply:
 class Connection:
     """A kept-alive connection, for one thread."""
 
-    def __init__(self, port: int) -> None:
-        self._http = http.client.HTTPConnection(HOST, port, timeout=PATIENCE_SECONDS)
+    def __init__(self, port: int, timeout: float = PATIENCE_SECONDS) -> None:
+        self._http = http.client.HTTPConnection(HOST, port, timeout=timeout)
 
     def __enter__(self) -> Connection:
         return self
@@ -118,11 +123,12 @@ class Node:
         self.url = f"http://{self.address}"
         self.log = folder.with_suffix(".log")
         self.process: subprocess.Popen[bytes] | None = None
+        self.group: int | None = None  # To run it under, so that a firewall can tell its packets from others.
 
     def launch(self, *flags: object) -> None:
         command = [DENDRO, "serve", "--data", self.folder, "--listen", self.address, *flags]
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, group=self.group)
 
     def start(self, *flags: object) -> None:
         self.launch(*flags)
@@ -156,6 +162,17 @@ class Node:
         if status != (-how if how == signal.SIGKILL else 0):
             raise AssertionError(f"{self.address} exited with {status}:\n{self.log.read_text()}")
 
+    def send(self, what: signal.Signals) -> None:
+        assert self.process is not None
+        self.process.send_signal(what)
+
+    def exit_status(self) -> int:
+        """Waits for the node to stop by itself."""
+        assert self.process is not None
+        status = self.process.wait(PATIENCE_SECONDS)
+        self.process = None
+        return status
+
     def connect(self) -> Connection:
         return Connection(self.port)
 
@@ -175,8 +192,25 @@ class Node:
         return int(sizes.split()[0])
 
     def anonymous_memory_bytes(self) -> int:
+        return self._memory_bytes("RssAnon:")
+
+    def peak_memory_bytes(self) -> int:
+        return self._memory_bytes("VmHWM:")
+
+    def _memory_bytes(self, field: str) -> int:
         assert self.process is not None
-        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("RssAnon:")[1].split()[0]) * 1024
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split(field)[1].split()[0]) * 1024
+
+    def put_all(self, values: Mapping[str, bytes], parameters: str = "?w=all") -> None:
+        with self.connect() as connection:
+            for path, value in values.items():
+                reply = connection.put(path + parameters, value)
+                assert reply.status == 204, f"PUT {path}: {reply.status} {reply.text}"
+
+    def wrong_among(self, values: Mapping[str, bytes], parameters: str = "") -> list[str]:
+        """The paths that do not read as these values."""
+        with self.connect() as connection:
+            return [path for path, value in values.items() if connection.get(path + parameters).body != value]
 
 
 class Cluster:
@@ -209,9 +243,9 @@ class Cluster:
         return self.nodes[-1]
 
     def join(self, *flags: object) -> Node:
-        """Adds a node, which stays staged until the next rebalance."""
+        """Adds a node, which stays staged until the next rebalance. Any flags replace the cluster's."""
         node = self._new_node()
-        node.start("--join", self.nodes[0].address, *self._flags, *flags)
+        node.start("--join", self.nodes[0].address, *(flags or self._flags))
         return node
 
     def restart(self) -> None:

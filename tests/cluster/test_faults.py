@@ -6,7 +6,7 @@ import threading
 import time
 import unittest
 
-from harness import Cluster, wait_until
+from harness import Cluster, random_values, wait_until
 
 KEYS_PER_CLIENT = 40
 
@@ -47,7 +47,9 @@ class Client(threading.Thread):
             assert reply.text == self.acknowledged[path], f"GET {path}: {reply.status} {reply.text}"
 
 
-class FaultTest(unittest.TestCase):
+class LoadedTest(unittest.TestCase):
+    """Tests with three nodes of their own, and clients to put to work on them."""
+
     def setUp(self):
         self.cluster = self.enterContext(Cluster())
         self.nodes = self.cluster.nodes
@@ -81,6 +83,8 @@ class FaultTest(unittest.TestCase):
                     self.assertTrue(any(each == value or (path, each) == client.unanswered for each in found),
                                     f"{path} holds {found}, not {value}")
 
+
+class FaultTest(LoadedTest):
     def test_reads_and_writes_go_on_after_any_one_node_is_killed(self):
         for victim in self.nodes:
             self.start_load([node for node in self.nodes if node is not victim])
@@ -135,10 +139,8 @@ class FaultTest(unittest.TestCase):
         wait_until(repaired, "the stale replica holds the new value by itself")
 
     def test_a_fourth_node_joins_under_load(self):
-        values = {f"/buckets/bulk/keys/{key}": random.Random(key).randbytes(30_000) for key in range(1000)}
-        with self.nodes[0].connect() as connection:
-            for path, value in values.items():
-                self.assertEqual(connection.put(path + "?w=all", value).status, 204)
+        values = random_values(1000, 30_000)
+        self.nodes[0].put_all(values)
         old_nodes = list(self.nodes)
         sizes = [node.disk_bytes() for node in old_nodes]
         newcomer = self.cluster.join()
@@ -156,5 +158,4 @@ class FaultTest(unittest.TestCase):
             self.assertLess(node.disk_bytes(), 0.85 * size)
         old_nodes[0].kill()  # Now the newcomer is part of most quorums.
         self.check_nothing_is_lost(newcomer)
-        with newcomer.connect() as connection:
-            self.assertEqual([path for path, value in values.items() if connection.get(path).body != value], [])
+        self.assertEqual(newcomer.wrong_among(values), [])

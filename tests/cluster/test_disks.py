@@ -1,0 +1,102 @@
+"""Rotten and full disks."""
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import Cluster, Node, dendro, free_ports, output_of, random_values, wait_until
+
+SMALL = random_values(600, 2_000)  # Stored in heads, which a node reads when it starts.
+LARGE = random_values(100, 40_000)  # Stored in parts, which only the scrub reads.
+
+
+def rot(node, suffix=".ldb"):
+    """Stops the node, and flips one byte in the middle of its largest table or log."""
+    node.stop()
+    if suffix == ".ldb":
+        node.start()  # Turns the log into a table.
+        node.stop()
+    file = max((node.folder / "db").glob("*" + suffix), key=lambda each: each.stat().st_size)
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 0x10
+    file.write_bytes(content)
+
+
+class RotTest(unittest.TestCase):
+    def test_damage_is_mended_from_peers_with_no_client_read(self):
+        for name, values, suffix in [("part", LARGE, ".ldb"), ("head", SMALL, ".ldb"), ("log", SMALL, ".log")]:
+            with self.subTest(name), Cluster() as cluster:
+                node, *others = cluster.nodes
+                node.put_all(values)
+                rot(node, suffix)
+                node.launch()
+                wait_until(lambda: "has got back" in node.log.read_text(), "the node is mended")
+                for other in others:
+                    other.stop()
+                self.assertEqual(node.wrong_among(values, "?r=1"), [])
+
+    def test_a_lone_node_names_the_damage_and_drops_data_only_when_told(self):
+        with Cluster(1) as cluster:
+            [node] = cluster.nodes
+            node.put_all(LARGE)
+            cluster.run("backup", cluster.folder / "backup")
+            rot(node)
+            node.start()
+            wait_until(lambda: "damaged" in cluster.run("ring", "status"), "the scrub finds it")
+            [lost] = node.wrong_among(LARGE)
+            self.assertGreaterEqual(node.get(lost).status, 500)
+            node.stop()
+            node.start("--accept-loss")
+            self.assertEqual((node.wrong_among(LARGE), node.get(lost).status), ([lost], 404))
+            cluster.run("restore", cluster.folder / "backup")
+            self.assertEqual(node.wrong_among(LARGE), [])
+
+    def test_a_lone_node_with_a_damaged_log_starts_only_when_told(self):
+        with Cluster(1) as cluster:
+            [node] = cluster.nodes
+            node.put_all(SMALL)
+            rot(node, ".log")
+            for _ in range(2):
+                result = dendro("serve", "--data", node.folder, "--listen", node.address, timeout=60)
+                self.assertEqual(result.returncode, 1)
+                self.assertIn(b"--accept-loss", result.stderr)
+            node.start("--accept-loss")
+            self.assertIn(len(node.wrong_among(SMALL)), range(1, 40))
+
+
+class FullDiskTest(unittest.TestCase):
+    def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
+        disk = Path(self.enterContext(tempfile.TemporaryDirectory())) / "disk"
+        disk.mkdir()
+        mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "dendro", disk]
+        if os.geteuid() != 0 or subprocess.run(mount, capture_output=True).returncode != 0:
+            self.skipTest("mounting a small disk takes root")
+        self.addCleanup(subprocess.run, ["umount", disk], check=True)
+        node = Node(disk / "node", free_ports())
+        node.log = disk.with_suffix(".log")
+        output_of("init", "--data", node.folder)
+        self.addCleanup(node.stop)
+        node.start()
+        stored = dict(LARGE)
+        node.put_all(stored)
+
+        for left in (8 << 20, 0):
+            with self.subTest(left=left):
+                free = os.statvfs(disk)
+                with (disk / "ballast").open("wb") as ballast:
+                    os.posix_fallocate(ballast.fileno(), 0, free.f_bavail * free.f_frsize - left)
+                for path, value in random_values(100, 100_000, f"left{left}").items():
+                    reply = node.put(path, value)
+                    if reply.status != 204:
+                        break
+                    stored[path] = value
+                self.assertEqual((reply.status, reply.headers["Retry-After"]), (503, "1"))
+                self.assertRegex(reply.text, "full|No space")
+                self.assertEqual(node.wrong_among(stored), [])
+                (disk / "ballast").unlink()
+                wait_until(lambda: node.put(path, value).status == 204, "writes are taken again")
+                stored[path] = value
+        node.kill()
+        node.start()
+        self.assertEqual(node.wrong_among(stored), [])
