@@ -1,5 +1,6 @@
 #include "vnode/replica.h"
 
+#include "base/scope_exit.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -89,7 +90,19 @@ Task<Result<ReadRequest::Reply>> read(Site& site, const ReadRequest& request, st
     }
   }
   const Pool pool = request.items.size() == 1 ? Pool::lookup : Pool::bulk;
-  co_return co_await read_off_loop(site, fence, pool, [&] { return read_items(site.store, request); });
+  // Workers can read large values faster than the loop passes them on, so what waits between the two is limited.
+  std::size_t charged = 0;
+  const ScopeExit refund([&] { site.view.request_bytes -= charged; });
+  co_return co_await read_off_loop(site, fence, pool, [&]() -> Result<ReadRequest::Reply> {
+    TRY_ASSIGN(auto findings, read_items(site.store, request));
+    std::size_t bytes = 0;
+    for (const Finding& finding : findings) bytes += finding.bytes.size();
+    if (bytes > limits::inline_value_bytes && site.view.request_bytes > limits::replica_request_bytes / 2) {
+      return error(Errc::unavailable, "a replica is busy with too many large values");
+    }
+    site.view.request_bytes += charged = bytes;
+    return findings;
+  });
 }
 
 Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request, std::uint64_t fence) {

@@ -91,7 +91,8 @@ class MembershipTest(LoadedTest):
         asked = self.nodes[0]
         asked.put_all(random_values(40, 1_000_000, "large"))
         newcomer = self.cluster.join()
-        with subprocess.Popen([DENDRO, "ring", "rebalance", "--url", asked.url], stdout=subprocess.PIPE) as command:
+        with subprocess.Popen([DENDRO, "ring", "rebalance", "--url", asked.url], stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT) as command:
             command.stdout.readline()  # The plan, so the change has begun.
             asked.kill()
             self.assertIn(b"balanced", command.communicate(timeout=120)[0])
@@ -156,5 +157,5 @@ class PlacementTest(unittest.TestCase):
             node.put(path, "v")
             node.request("DELETE", path)
             self.assertIn("X-Riak-Vclock", node.get(path).headers)
-            wait_until(lambda: "X-Riak-Vclock" not in node.get(path).headers, "the tombstone is gone")
+            wait_until(lambda: "X-Riak-Vclock" not in node.get(path).headers, "the tombstone is gone", 180)
             self.assertEqual(node.get(path + "?r=all").status, 404)

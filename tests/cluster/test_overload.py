@@ -51,6 +51,12 @@ class OverloadTest(unittest.TestCase):
         self.assertEqual(answers, {(200, None), (503, "1")})
         self.check_small_requests_are_served_in_bounded_memory()
 
+    def test_a_burst_of_large_reads_is_refused(self):
+        self.node.put("/buckets/b/keys/k", VALUE)
+        clients = [self.begin("GET", "/buckets/b/keys/k") for _ in range(2 * CLIENTS)]
+        self.assertEqual({self.answer(client) for client in clients}, {(200, None), (503, "1")})
+        self.assertLess(self.node.peak_memory_bytes(), 1024 * MIB)
+
     def test_sigterm_lets_a_request_under_way_finish(self):
         client = self.begin("PUT", "/buckets/b/keys/k", 4, "Expect: 100-continue\r\n")
         self.assertIn(b"100 Continue", client.recv(100))
