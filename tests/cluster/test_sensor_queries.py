@@ -4,11 +4,14 @@ from __future__ import annotations
 import io
 import math
 import random
+import signal
+import socket
+import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import msgpack
-from harness import SharedClusterTest
+from harness import HOST, SharedClusterTest
 
 STATS = "count,min,max,mean,sum,first,last,min_time,max_time,rms,leq"
 HEADER = "serial,channel,time,value,flags\n"
@@ -113,6 +116,20 @@ class SensorQueriesTest(SharedClusterTest):
         self.assertEqual(self.cluster.run("latest", "--company", self.name, "--epoch", "s"),
                          HEADER + "A,t,1600000000,2,0\nB,t,1500000000,3,4\n")
         self.assertEqual(self.node.get(f"/sensors/{self.name}/latest?serial=C").status, 404)
+
+    def test_a_query_stops_when_its_client_has_gone(self):
+        self.post([("A", "t", 400_000_000 + 86_400 * day, 1, 0) for day in range(12_000)])  # Several pages of days.
+        with socket.create_connection((HOST, self.node.port)) as client:
+            for node in self.cluster.nodes[1:]:
+                node.process.send_signal(signal.SIGSTOP)
+            try:
+                client.sendall(f"GET /sensors/{self.name}/readings?every=100y HTTP/1.1\r\nHost: x\r\n\r\n".encode())
+                client.shutdown(socket.SHUT_WR)
+                time.sleep(0.6)
+            finally:
+                for node in self.cluster.nodes[1:]:
+                    node.process.send_signal(signal.SIGCONT)
+            self.assertIn(b"the client is gone", client.makefile("rb").read())
 
     def test_no_bucket_mixes_two_units(self):
         self.post([("A", "t", 1_700_000_000, 1, 0)], parameters="unit=m")

@@ -132,6 +132,7 @@ TEST_CASE("flags name the header and the columns, and pick and rename channels")
       {"A,t,1700000000,5\n", "serial_column=1&channel_column=2&time_column=3&value_column=4",
        "A/t 2023-11-14T22:13:20Z 5"},
       {"time,group\nstamp,v\n1700000000,5\n", "serial=S&header_line=2", "S/v 2023-11-14T22:13:20Z 5"},
+      {"time,v\n1700000000,5\n", "serial=S&header_line=2", ""},
       {"t,v\n0.5,5\n", "serial=S&time_column=t&time_unit=s&shift=1d", "S/v 1970-01-02T00:00:00.500Z 5"},
       {"time^v\n1700000000^5\n", "serial=S&separator=^", "S/v 2023-11-14T22:13:20Z 5"},
       {wide, "serial=S&pick=b*&skip=b2&rename=b1=c", "S/c 2023-11-14T22:13:20Z 2"},

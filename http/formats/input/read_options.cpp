@@ -144,7 +144,8 @@ bool ReadOptions::wants(std::string_view channel_name) const {
 
 std::string ReadOptions::renamed(std::string channel_name) const {
   const auto found = std::ranges::find(renames, channel_name, &std::pair<std::string, std::string>::first);
-  return found != renames.end() ? found->second : std::move(channel_name);
+  if (found != renames.end()) channel_name = found->second;
+  return channel_name;
 }
 
 Status ReadOptions::settle_span() {

@@ -223,8 +223,8 @@ const Line* skip_header_rows(const Split& split, const Place& place, FoundTable&
   const Line* last = place.header;
   const auto is_channel = [](std::string_view name) { return named_one_of(name, {"channel"}); };
   if (place.first_data == nullptr || std::ranges::any_of(last->cells, is_channel)) return last;
-  while (last - place.header < rows_max && last[1].is_text() && last[1].cells.size() + 1 >= place.header->filled &&
-         last + 1 < &split.lines.back()) {
+  while (last - place.header < rows_max && last + 1 < &split.lines.back() && last[1].is_text() &&
+         last[1].cells.size() + 1 >= place.header->filled) {
     table.notices.push_back(fmt::format("line {} is taken as part of the header", (++last)->number));
     table.under_header.push_back(last->cells);
   }
