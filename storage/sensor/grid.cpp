@@ -127,19 +127,19 @@ Grid grid_for_points(TimeSpan span, std::uint64_t points, const std::string& zon
   const auto fits = [&](const Grid& grid) { return cuts_into_at_most(grid, span, points); };
   for (Nanos unit = 1; unit < nanos_per_second; unit *= 10) {
     for (const Nanos count : {1, 2, 5}) {
-      if (const Grid grid{count * unit, 0, zone}; fits(grid)) return grid;
+      if (Grid grid{count * unit, 0, zone}; fits(grid)) return grid;
     }
   }
   for (const Nanos unit : {nanos_per_second, nanos_per_minute}) {
     for (const Nanos count : {1, 2, 5, 10, 15, 30}) {
-      if (const Grid grid{count * unit, 0, zone}; fits(grid)) return grid;
+      if (Grid grid{count * unit, 0, zone}; fits(grid)) return grid;
     }
   }
   for (const Nanos hours : {1, 2, 3, 6, 12, 24, 2 * 24, 7 * 24, 14 * 24}) {
-    if (const Grid grid{hours * nanos_per_hour, 0, zone}; fits(grid)) return grid;
+    if (Grid grid{hours * nanos_per_hour, 0, zone}; fits(grid)) return grid;
   }
   for (const std::int32_t months : {1, 2, 3, 6, 12, 2 * 12, 5 * 12, 10 * 12, 20 * 12, 50 * 12, 100 * 12, 200 * 12}) {
-    if (const Grid grid{0, months, zone}; fits(grid)) return grid;
+    if (Grid grid{0, months, zone}; fits(grid)) return grid;
   }
   return {0, Grid::all_months};
 }
