@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.bench.objects import LOAD
@@ -51,10 +52,11 @@ def measure_freeze() -> None:
         healthy = {kind: p99_ms(kind, others) for kind in ("put", "get")}
         frozen.send(signal.SIGSTOP)
         start = time.monotonic()
-        # A read of all three replicas waits for the frozen one until it is known to be down.
-        for node in others:
-            if node.get("/buckets/b/keys/k?r=all").status != 503:
-                raise AssertionError("a frozen node was counted toward a quorum")
+        # The status waits for the frozen node's report until that node is known to be down.
+        with ThreadPoolExecutor() as threads:
+            replies = list(threads.map(lambda node: node.get("/ring/status"), others))
+        if any(all(member["up"] for member in reply.json()["nodes"]) for reply in replies):
+            raise AssertionError("a frozen node is shown as up")
         print(f"a frozen node was detected in {time.monotonic() - start:.2f} s")
         for kind, before in healthy.items():
             after = p99_ms(kind, others)
