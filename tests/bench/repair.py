@@ -54,8 +54,8 @@ def measure_freeze() -> None:
         start = time.monotonic()
         # The status waits for the frozen node's report until that node is known to be down.
         with ThreadPoolExecutor() as threads:
-            replies = list(threads.map(lambda node: node.get("/ring/status"), others))
-        if any(all(member["up"] for member in reply.json()["nodes"]) for reply in replies):
+            replies = [threads.submit(node.get, "/ring/status") for node in others]
+        if any(all(member["up"] for member in reply.result().json()["nodes"]) for reply in replies):
             raise AssertionError("a frozen node is shown as up")
         print(f"a frozen node was detected in {time.monotonic() - start:.2f} s")
         for kind, before in healthy.items():
