@@ -77,7 +77,10 @@ class MsgpackReader::Collector : public msgpack::null_visitor {
 
  private:
   bool add(Type type, std::uint64_t number, std::uint32_t size = 0) {
-    reader_.items_.push_back({number, size, type});
+    Item& item = reader_.items_.emplace_back();  // Filled in place: a copy would wait for three narrow stores.
+    item.number = number;
+    item.size = size;
+    item.type = type;
     return reader_.items_.size() <= limits::msgpack_items;
   }
 

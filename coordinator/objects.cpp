@@ -32,14 +32,17 @@ struct Written {
   std::optional<VersionVector> missed;
 };
 
-Task<Result<Written>> write_once(Site& site, const Write& write, ObjectWrite& change, Attempts& attempts) {
+Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write, ObjectWrite& change,
+                                 Attempts& attempts) {
   change.tag = site.loop.random();
   const std::function<std::string(bool)> encoded = [&change](bool repeated) {
     change.repeated = repeated;
     return encode_tagged(Kind::object, change);
   };
-  CO_TRY_ASSIGN(const Ordered ordered, co_await order(site, write, encoded, attempts));
-  CO_TRY_ASSIGN(const auto remarks, co_await replicate(site, write, std::span(&ordered.copy, 1), attempts, &ordered));
+  CO_TRY_ASSIGN(const Ordered ordered, co_await order(site, key, write, encoded, attempts));
+  ChangeList changes{std::string(key.prefix())};
+  changes.add(key, ordered.copy);
+  CO_TRY_ASSIGN(const auto remarks, co_await replicate(site, changes, write, attempts, &ordered));
   Written written;
   CO_TRY_ASSIGN(written.object, object_of_copy(ordered.copy));
 
@@ -56,15 +59,15 @@ Task<Result<Written>> write_once(Site& site, const Write& write, ObjectWrite& ch
 }
 
 Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {
-  const Write write{std::span(&key, 1), quorums, change.content.deleted};
+  const Write write{quorums, change.content.deleted};
   if (change.modified == 0) change.modified = site.loop.wall_clock();
   Attempts attempts(site);
-  CO_TRY_ASSIGN(Written written, co_await write_once(site, write, change, attempts));
+  CO_TRY_ASSIGN(Written written, co_await write_once(site, key, write, change, attempts));
   // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
   // all.
   if (change.overwrite && written.missed) {
     change.context = std::move(*written.missed);
-    CO_TRY_ASSIGN(written, co_await write_once(site, write, change, attempts));
+    CO_TRY_ASSIGN(written, co_await write_once(site, key, write, change, attempts));
   }
   co_return std::move(written.object);
 }

@@ -28,19 +28,18 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
     if (!days) co_return attempts.verdict(days.error());
     if (days->empty()) co_return ok;
 
-    std::vector<Key> keys;
-    std::vector<std::string> copies;
+    ChangeList changes(Key::bucket_prefix(sensors_type, company));
     for (const Found& day : *days) {
       CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
       const auto key = parse_sensor_key(company, day.name);
       if (!key || (only != nullptr && key->series != *only)) continue;
       const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
-      keys.push_back(header_key(company, key->series, key->day));
-      copies.push_back(encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
+      changes.add(header_key(company, key->series, key->day),
+                  encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
     }
-    if (keys.empty()) continue;
-    const Write write{keys, quorums, true};
-    CO_TRY(co_await replicate(shard, write, copies, attempts));
+    if (changes.size() == 0) continue;
+    const Write write{quorums, true};
+    CO_TRY(co_await replicate(shard, changes, write, attempts));
     begun = true;
   }
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "coordinator/lone_readings.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensor_quorums.h"
@@ -52,14 +53,14 @@ Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings
 // One call of Sensors::write, between its steps. prepare() and settle() compute, and run on a worker.
 class SensorWrite {
  public:
-  SensorWrite(const std::string& company, std::vector<Delivery> deliveries, OnConflict on_conflict)
-      : company_(company), deliveries_(std::move(deliveries)), on_conflict_(on_conflict) {}
+  SensorWrite(const std::string& company, std::vector<Delivery>& deliveries, OnConflict on_conflict)
+      : company_(company), deliveries_(deliveries), on_conflict_(on_conflict) {}
 
-  // Fills `keys` and `questions`, for the deliveries from `kept_from` on.
-  Status prepare(Nanos kept_from) {
+  // Fills `keys` and `questions`, for those of the chosen deliveries that have not expired.
+  Status prepare(const std::vector<std::uint32_t>& chosen, Nanos kept_from) {
     thread_local Readings readings;
     std::size_t total = 0;
-    for (std::uint32_t index = 0; index < deliveries_.size(); ++index) {
+    for (const std::uint32_t index : chosen) {
       const Delivery& delivery = deliveries_[index];
       if (const Status checked = check_delivery(delivery, on_conflict_, readings); !checked) {
         return error(Errc::invalid, "chunk {}: {}", index + 1, checked.error().message);
@@ -85,11 +86,10 @@ class SensorWrite {
     if (!answer.bytes.empty()) answers_[item].push_back(std::move(answer.bytes));
   }
 
-  // Decides each reading's fate, and leaves in `keys` and `copies` what is to be written.
-  Status settle(Generation of_new_days) {
+  // Decides each reading's fate, and adds what is to be written to `changes`.
+  Status settle(Generation of_new_days, ChangeList& changes) {
     mark_contested();
     TRY(learn_generations(of_new_days));
-    std::vector<Key> written;
     for (std::uint32_t item = 0; item < items_.size(); ++item) {
       Fates fates;
       DayFacts facts;
@@ -98,18 +98,14 @@ class SensorWrite {
           on_conflict_ == OnConflict::refuse ? 0 : std::exchange(fates.contradicted, {}).size();
       report.replaced += replaced;
       if (items_[item].contested && on_conflict_ != OnConflict::restore) TRY(weigh_earlier_deliveries(item, fates));
-      TRY_ASSIGN(std::string copy, make_copy(items_[item], std::move(facts), fates));
-      if (copy.empty()) continue;
-      copies.push_back(std::move(copy));
-      written.push_back(std::move(keys[item]));
+      TRY_ASSIGN(const std::string copy, make_copy(items_[item], std::move(facts), fates));
+      if (!copy.empty()) changes.add(keys[item], copy);
     }
-    keys = std::move(written);
     return ok;
   }
 
   std::vector<Key> keys;
   std::vector<std::string> questions;
-  std::vector<std::string> copies;
   WriteReport report;
 
  private:
@@ -264,7 +260,7 @@ class SensorWrite {
   }
 
   const std::string& company_;
-  std::vector<Delivery> deliveries_;
+  std::vector<Delivery>& deliveries_;
   OnConflict on_conflict_;
   std::vector<Item> items_;
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;
@@ -281,20 +277,27 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   if (deliveries.size() > limits::write_deliveries) {
     co_return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
   }
-  SensorWrite batch(company, std::move(deliveries), on_conflict);
   const Nanos kept_from = this->company(company).kept_from.value_or(all_time.from);
-  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
-  if (batch.keys.empty()) co_return std::move(batch.report);
-
-  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
   const Quorums asking = quorums_to_ask(quorums);
-  const std::function<void(std::uint32_t, Finding)> hear = std::bind_front(&SensorWrite::hear, &batch);
-  CO_TRY(co_await ask_quorum(shard_, batch.keys, batch.questions, asking, hear));
-  batch.questions = {};
-  const Generation of_new_days = shard_.topology()->document().generation;
-  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.settle(of_new_days); }));
-  const Write write{batch.keys, quorums};
-  if (!batch.keys.empty()) CO_TRY(co_await replicate(shard_, write, batch.copies, attempts));
+  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
+  ChangeList changes(Key::bucket_prefix(sensors_type, company));
+  CO_TRY_ASSIGN(const auto others,
+                co_await screen_lone_readings(shard_, company, deliveries, kept_from, asking, changes));
+
+  SensorWrite batch(company, deliveries, on_conflict);
+  batch.report.stored = changes.size();
+  if (!others.empty())
+    CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(others, kept_from); }));
+  if (!batch.keys.empty()) {
+    const std::function<void(std::uint32_t, Finding)> hear = std::bind_front(&SensorWrite::hear, &batch);
+    CO_TRY(co_await ask_quorum(shard_, batch.keys, batch.questions, asking, hear));
+    batch.questions = {};
+    const Generation of_new_days = shard_.topology()->document().generation;
+    CO_TRY(
+        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.settle(of_new_days, changes); }));
+  }
+  const Write write{quorums};
+  if (changes.size() > 0) CO_TRY(co_await replicate(shard_, changes, write, attempts));
   co_return std::move(batch.report);
 }
 

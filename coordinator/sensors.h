@@ -12,6 +12,7 @@
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/grid.h"
+#include "storage/sensor/lone_reading.h"
 #include "storage/sensor/series_key.h"
 #include "storage/sensor/summary.h"
 
@@ -28,6 +29,9 @@ struct Delivery {
   DENDRO_FIELDS(series, unit, interval, chunk)
   // A span of the same day, whose readings are erased in the same step, except those of this call.
   std::optional<TimeSpan> replaces;
+  // The chunk's one reading, for a faster way in. Only for a delivery with no flags, unit, interval or span to
+  // replace, and with no other in the call for its series and day.
+  std::optional<LoneReading> lone;
 };
 
 // What becomes of a reading when another is stored at its instant.

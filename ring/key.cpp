@@ -40,6 +40,11 @@ Names split(std::string_view bytes) {
 }
 
 Status check(const Names& names) {
+  // Sizes wrap at zero, so one comparison each lets the many good keys through.
+  if (names.type.size() - 1 < limits::bucket_name_bytes && names.bucket.size() - 1 < limits::bucket_name_bytes &&
+      names.name.size() - 1 < limits::key_name_bytes) {
+    return ok;
+  }
   TRY(check_bucket(names.type, names.bucket));
   return check_length("key", names.name, limits::key_name_bytes);
 }
@@ -77,8 +82,16 @@ Result<Key> Key::make(std::string_view type, std::string_view bucket, std::strin
 }
 
 Result<Key> Key::from_bytes(std::string_view bytes) {
+  Key key;
+  TRY(key.assign(bytes));
+  return key;
+}
+
+Status Key::assign(std::string_view bytes) {
   TRY(check(split(bytes)));
-  return Key(std::string(bytes));
+  bytes_ = bytes;
+  point_ = hash128(bytes).high;
+  return ok;
 }
 
 std::string Key::bucket_prefix(std::string_view type, std::string_view bucket) {

@@ -41,6 +41,8 @@ class Key {
   // Refuses an empty or overlong part.
   static Result<Key> make(std::string_view type, std::string_view bucket, std::string_view name);
   static Result<Key> from_bytes(std::string_view bytes);
+  // As from_bytes, in this key's memory. A failure leaves it as it was.
+  Status assign(std::string_view bytes);
   // What the bytes() of all keys in a bucket begin with. Requires names within the limits.
   static std::string bucket_prefix(std::string_view type, std::string_view bucket);
 

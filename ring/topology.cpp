@@ -40,6 +40,12 @@ Replicas Placement::replicas(std::uint64_t point, std::size_t n_val) const {
   return list;
 }
 
+bool Placement::owns(NodeId node, const Key& key) const {
+  const Replicas& list = preference(key.point());
+  const auto rank = static_cast<std::size_t>(std::find(list.begin(), list.end(), node) - list.begin());
+  return rank < list.size() && (rank < distinct_n_vals_.front() || rank < n_val(key.prefix()));
+}
+
 Topology::Topology(Document document) : document_(std::move(document)), current_(document_.ring) {
   if (document_.change) target_.emplace(document_.change->target);
   for (const auto& [bucket, props] : document_.buckets) props_.emplace(prefix_of(bucket), props);
@@ -63,7 +69,7 @@ std::vector<NodeId> Topology::owners(const Key& key) const {
 }
 
 bool Topology::owns(NodeId node, const Key& key) const {
-  return contains(current_.replicas(key), node) || (target_ && contains(target_->replicas(key), node));
+  return current_.owns(node, key) || (target_ && target_->owns(node, key));
 }
 
 std::vector<Move> Topology::moves() const {

@@ -30,6 +30,7 @@ class Placement {
   const Replicas& preference(std::uint64_t point) const { return lists_[partition_of(point, lists_.size())]; }
   Replicas replicas(std::uint64_t point, std::size_t n_val) const;
   Replicas replicas(const Key& key) const { return replicas(key.point(), n_val(key.prefix())); }
+  bool owns(NodeId node, const Key& key) const;
 
  private:
   std::vector<Replicas> lists_;

@@ -73,6 +73,8 @@ struct Answer {
 class Tail {
  public:
   virtual ~Tail() = default;
+  // True if the copy plainly contradicts nothing, and no erase here could remove it. When in doubt, false.
+  virtual bool admits(std::string_view copy) const = 0;
   // False, and nothing changes, if this copy needs a full merge.
   virtual bool absorb(std::string_view copy) = 0;
   // Of the value with all that was absorbed.

@@ -26,7 +26,8 @@ enum class MessageType : std::uint8_t {
   pull = 21,
   sums = 22,
   drop = 23,
-  buckets = 24
+  buckets = 24,
+  screen = 25
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }

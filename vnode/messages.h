@@ -31,20 +31,22 @@ struct ReadRequest {
   DENDRO_FIELDS(items, repairs)
 };
 
-struct ApplyItem {
-  std::string_view key;
-  std::string_view copy;
-  DENDRO_FIELDS(key, copy)
+// Asks which changes are not plainly new to an open tail. The reply holds their indexes.
+struct ScreenRequest {
+  static constexpr MessageType type = MessageType::screen;
+  using Reply = std::vector<std::uint32_t>;
+  std::string_view changes;
+  DENDRO_FIELDS(changes)
 };
 
 // Merges copies. The reply comes once they are synced, and holds the remarks that are not empty.
 struct ApplyRequest {
   static constexpr MessageType type = MessageType::apply;
   using Reply = std::vector<std::string>;
-  Items<ApplyItem> items;
+  std::string_view changes;
   bool urgent = false;   // May use the disk's reserve: it frees space, or a read waits for it.
   bool repairs = false;  // It is part of a pull, and counts toward no quorum.
-  DENDRO_FIELDS(items, urgent, repairs)
+  DENDRO_FIELDS(changes, urgent, repairs)
 };
 
 // Has one replica order a change. The reply is the copy for the others, and comes once it is synced.

@@ -1,6 +1,9 @@
 #include "vnode/replica.h"
 
+#include <mutex>
+
 #include "base/scope_exit.h"
+#include "storage/store/changes.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -14,33 +17,26 @@ auto read_off_loop(Site& site, std::uint64_t fence, Pool pool, Work work) -> Tas
   co_return result;
 }
 
-// Runs `change` in the lane of each key, with the key's index.
+// A set of lanes, as bits.
+using Lanes = std::uint32_t;
+
+// `change` is given the editor and the lane's number.
 template <class Change>
-Task<Status> edit_lane(Site& site, std::uint64_t fence, std::size_t lane, const Items<Key>& keys,
-                       const Change& change) {
+Task<Status> edit_lane(Site& site, std::uint64_t fence, std::size_t lane, const Change& change) {
   auto edited = site.store.edit(site.loop, lane, [&](Editor& editor) -> Status {
     TRY(site.view.check_fence(fence));
-    for (std::size_t i = 0; i < keys.size(); ++i) {
-      if (site.store.lane_of(keys[i]) != lane) continue;
-      Status changed = change(editor, i);
-      if (!changed && i > 0) return error(Errc::unknown, "{}", changed.error().message);
-      if (!changed) return changed;
-    }
-    return ok;
+    return change(editor, lane);
   });
   co_return co_await edited;
 }
 
 template <class Change>
-Task<Status> edit_keys(Site& site, std::uint64_t fence, const Items<Key>& keys, Change change) {
-  std::uint32_t lanes = 0;
-  for (const Key& key : keys) lanes |= 1U << site.store.lane_of(key);
-  if (std::has_single_bit(lanes)) {
-    co_return co_await edit_lane(site, fence, static_cast<std::size_t>(std::countr_zero(lanes)), keys, change);
-  }
+Task<Status> edit_lanes(Site& site, std::uint64_t fence, Lanes lanes, const Change& change) {
+  if (std::has_single_bit(lanes))
+    co_return co_await edit_lane(site, fence, static_cast<std::size_t>(std::countr_zero(lanes)), change);
   TaskGroup<Status> group(site.scope);
   for (std::size_t lane = 0; lane < site.store.lanes(); ++lane) {
-    if ((lanes >> lane & 1U) != 0) group.start(edit_lane(site, fence, lane, keys, change));
+    if ((lanes >> lane & 1U) != 0) group.start(edit_lane(site, fence, lane, change));
   }
   Status outcome = ok;
   while (group.running() > 0) {
@@ -50,19 +46,27 @@ Task<Status> edit_keys(Site& site, std::uint64_t fence, const Items<Key>& keys, 
   co_return outcome;
 }
 
-// As edit_keys, for changes that add data.
+// Where the keys of a write go.
+struct Destination {
+  Lanes lanes = 0;
+  bool foreign = false;
+
+  void add(Site& site, const Topology& topology, const Key& key) {
+    lanes |= 1U << site.store.lane_of(key);
+    foreign = foreign || !topology.owns(site.self(), key);
+  }
+};
+
+// As edit_lanes, for changes that add data.
 template <class Change>
-Task<Status> write_keys(Site& site, std::uint64_t fence, bool urgent, const Items<Key>& keys, Change change) {
+Task<Status> write_lanes(Site& site, std::uint64_t fence, bool urgent, Destination to, const Change& change) {
   if (const Status room = site.store.engine().accepts_writes(); !room && !urgent) {
     co_return error(Errc::storage, "{}: {}", site.peers.name(site.self()), room.error().message);
   }
-  const Topology& topology = *site.peers.topology();
-  const bool foreign =
-      std::any_of(keys.begin(), keys.end(), [&](const Key& key) { return !topology.owns(site.self(), key); });
   // Counted before, so that the node never looks clean with such a key, and after, so that no handoff pass misses it.
-  if (foreign) ++site.view.foreign_writes;
-  Status status = co_await edit_keys(site, fence, keys, std::move(change));
-  if (foreign) ++site.view.foreign_writes;
+  if (to.foreign) ++site.view.foreign_writes;
+  Status status = co_await edit_lanes(site, fence, to.lanes, change);
+  if (to.foreign) ++site.view.foreign_writes;
   co_return status;
 }
 
@@ -105,43 +109,62 @@ Task<Result<ReadRequest::Reply>> read(Site& site, const ReadRequest& request, st
   });
 }
 
+Task<Result<ScreenRequest::Reply>> screen(Site& site, const ScreenRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(site, fence, Pool::lookup, [&] { return site.store.screen(request.changes); });
+}
+
 Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request, std::uint64_t fence) {
-  Items<Key> keys;
-  keys.reserve(request.items.size());
-  for (const ApplyItem& item : request.items) {
-    CO_TRY_ASSIGN(keys.emplace_back(), Key::from_bytes(item.key));
-  }
-  ApplyRequest::Reply remarks(keys.size());
-  const auto merge = [&](Editor& editor, std::size_t i) -> Status {
-    TRY_ASSIGN(remarks[i], editor.merge(keys[i], request.items[i].copy));
-    return ok;
+  Destination to;
+  const Topology& topology = *site.peers.topology();
+  CO_TRY(for_each_change(request.changes, [&](const Key& key, std::string_view /*copy*/) {
+    to.add(site, topology, key);
+    return Status(ok);
+  }));
+  ApplyRequest::Reply remarks;
+  std::mutex remarks_mutex;
+  const auto merge = [&](Editor& editor, std::size_t lane) {
+    bool begun = false;
+    const auto ahead = [&](std::span<const Key> keys) { editor.prefetch(keys); };
+    return for_each_change(request.changes, ahead, [&](const Key& key, std::string_view copy) -> Status {
+      if (!std::has_single_bit(to.lanes) && site.store.lane_of(key) != lane) return ok;
+      auto remark = editor.merge(key, copy);
+      if (!remark) return Error{begun ? Errc::unknown : remark.error().code, remark.error().message};
+      begun = true;
+      if (remark->empty()) return ok;
+      const std::scoped_lock lock(remarks_mutex);
+      remarks.push_back(std::move(*remark));
+      return ok;
+    });
   };
-  CO_TRY(co_await write_keys(site, fence, request.urgent, keys, merge));
-  std::erase(remarks, std::string());
+  CO_TRY(co_await write_lanes(site, fence, request.urgent, to, merge));
   co_return remarks;
 }
 
 Task<Result<UpdateRequest::Reply>> update(Site& site, const UpdateRequest& request, std::uint64_t fence) {
-  const Items<Key> keys(1, request.key);
+  Destination to;
+  to.add(site, *site.peers.topology(), request.key);
   std::string copy;
-  const auto order = [&](Editor& editor, std::size_t /*i*/) -> Status {
+  const auto order = [&](Editor& editor, std::size_t /*lane*/) -> Status {
     TRY_ASSIGN(copy, editor.update(request.key, request.change));
     return ok;
   };
-  CO_TRY(co_await write_keys(site, fence, request.urgent, keys, order));
+  CO_TRY(co_await write_lanes(site, fence, request.urgent, to, order));
   co_return copy;
 }
 
 Task<Result<DropRequest::Reply>> drop(Site& site, const DropRequest& request, std::uint64_t fence) {
-  Items<Key> keys;
-  for (const KeyDigest& entry : request.entries) keys.push_back(entry.key);
+  Destination from;
+  for (const KeyDigest& entry : request.entries) from.add(site, *site.peers.topology(), entry.key);
   std::atomic<std::uint64_t> dropped = 0;
-  const auto forget = [&](Editor& editor, std::size_t i) -> Status {
-    TRY_ASSIGN(const bool gone, editor.drop(keys[i], request.entries[i].digest));
-    dropped += gone ? 1 : 0;
+  const auto forget = [&](Editor& editor, std::size_t lane) -> Status {
+    for (const auto& [key, digest] : request.entries) {
+      if (site.store.lane_of(key) != lane) continue;
+      TRY_ASSIGN(const bool gone, editor.drop(key, digest));
+      dropped += gone ? 1 : 0;
+    }
     return ok;
   };
-  CO_TRY(co_await edit_keys(site, fence, keys, forget));
+  CO_TRY(co_await edit_lanes(site, fence, from.lanes, forget));
   co_return dropped.load();
 }
 
@@ -193,6 +216,7 @@ void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Sit
 
 void serve_replica(Site& site) {
   serve_with<ReadRequest>(site, read);
+  serve_with<ScreenRequest>(site, screen);
   serve_with<ApplyRequest>(site, apply);
   serve_with<UpdateRequest>(site, update);
   serve_with<DropRequest>(site, drop);

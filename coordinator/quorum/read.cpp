@@ -11,6 +11,8 @@ namespace {
 
 using ReadRound = Round<ReadRequest>;
 
+Error other_keys_answered() { return error(Errc::corrupt, "a node answered other keys than asked"); }
+
 Task<Result<Spread>> spread_read(Site& site, std::span<const Key> keys, const Quorums& quorums) {
   const Items<std::uint64_t> points = points_of(keys);
   const std::span<const std::uint64_t> where(points.data(), points.size());
@@ -21,7 +23,7 @@ Task<Result<Spread>> spread_read(Site& site, std::span<const Key> keys, const Qu
 const Items<std::uint32_t>* record(ReadRound& round, ReadRound::Arrival& arrival) {
   for (const Spread::Target& target : round.spread().targets) {
     if (target.node == arrival.from && arrival.reply && arrival.reply->size() != target.keys.size()) {
-      arrival.reply = error(Errc::corrupt, "a node answered other keys than asked");
+      arrival.reply = other_keys_answered();
     }
   }
   return round.record(arrival);
@@ -164,7 +166,7 @@ class AgreedRead {
       ReadRequest request;
       for (const std::size_t key : keys) request.items.push_back({testimonies_[key].key.bytes(), inquiry});
       CO_TRY_ASSIGN(auto again, co_await call(shard_, answerer, request, fence()));
-      if (again.size() != keys.size()) co_return error(Errc::corrupt, "a node answered other keys than asked");
+      if (again.size() != keys.size()) co_return other_keys_answered();
       for (std::size_t i = 0; i < keys.size(); ++i) {
         testimonies_[keys[i]].digest = again[i].digest;
         findings[keys[i]] = std::move(again[i]);
@@ -177,6 +179,25 @@ class AgreedRead {
   ReadRound round_;
   Items<Testimony> testimonies_;
 };
+
+// Sends each replica the message that `encoded` makes for its keys, and gives `take` each reply with those keys, until
+// a quorum has answered.
+template <class Message, class Encoded, class Take>
+Task<Status> poll_quorum(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
+                         const Quorums& quorums, const Encoded& encoded, const Take& take) {
+  for (Attempts attempts(site);;) {
+    CO_TRY_ASSIGN(Spread nodes, co_await spread(site, bucket, points, quorums, Access::read));
+    Round<Message> round(site, std::move(nodes));
+    round.send([&](const Spread::Target& target) { return encoded(target.keys); });
+    while (!round.met() && round.outstanding()) {
+      auto arrival = co_await round.next();
+      if (const auto* const keys = round.record(arrival)) CO_TRY(take(*keys, *arrival.reply));
+    }
+    if (round.met()) co_return ok;
+    const bool again = co_await attempts.again(round.failure());
+    if (!again) co_return attempts.verdict(round.failure());
+  }
+}
 
 }  // namespace
 
@@ -198,26 +219,37 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
                         const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take) {
-  for (Attempts attempts(site);;) {
-    CO_TRY_ASSIGN(Spread nodes, co_await spread_read(site, keys, quorums));
-    ReadRound round(site, std::move(nodes));
-    round.send([&](const Spread::Target& target) {
-      ReadRequest request;
-      for (const std::uint32_t key : target.keys)
-        request.items.push_back({keys[key].bytes(), {Ask::answer, questions[key], {}}});
-      return encode_message(request);
-    });
-    while (!round.met() && round.outstanding()) {
-      auto arrival = co_await round.next();
-      const auto* const answered = record(round, arrival);
-      for (std::size_t i = 0; answered != nullptr && i < answered->size(); ++i) {
-        take((*answered)[i], std::move((*arrival.reply)[i]));
-      }
+  const auto encoded = [&](const Items<std::uint32_t>& theirs) {
+    ReadRequest request;
+    for (const std::uint32_t key : theirs)
+      request.items.push_back({keys[key].bytes(), {Ask::answer, questions[key], {}}});
+    return encode_message(request);
+  };
+  const auto take_all = [&](const Items<std::uint32_t>& theirs, Items<Finding>& findings) -> Status {
+    if (findings.size() != theirs.size()) return other_keys_answered();
+    for (std::size_t i = 0; i < theirs.size(); ++i) take(theirs[i], std::move(findings[i]));
+    return ok;
+  };
+  const Items<std::uint64_t> points = points_of(keys);
+  const std::span<const std::uint64_t> where(points.data(), points.size());
+  co_return co_await poll_quorum<ReadRequest>(site, keys.front().prefix(), where, quorums, encoded, take_all);
+}
+
+Task<Result<std::vector<bool>>> screen(Site& site, const ChangeList& changes, const Quorums& quorums) {
+  std::vector<bool> doubted(changes.size());
+  const auto encoded = [&](const Items<std::uint32_t>& theirs) {
+    std::string some;
+    return encode_message(ScreenRequest{changes.select(theirs, some)});
+  };
+  const auto take = [&](const Items<std::uint32_t>& theirs, const std::vector<std::uint32_t>& indexes) -> Status {
+    for (const std::uint32_t index : indexes) {
+      if (index >= theirs.size()) return other_keys_answered();
+      doubted[theirs[index]] = true;
     }
-    if (round.met()) co_return ok;
-    const bool again = co_await attempts.again(round.failure());
-    if (!again) co_return attempts.verdict(round.failure());
-  }
+    return ok;
+  };
+  CO_TRY(co_await poll_quorum<ScreenRequest>(site, changes.bucket(), changes.points(), quorums, encoded, take));
+  co_return doubted;
 }
 
 }  // namespace dendro

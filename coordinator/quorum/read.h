@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "coordinator/quorum/change_list.h"
 #include "coordinator/shard.h"
 #include "vnode/messages.h"
 
@@ -18,5 +19,8 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 // has given one. After a failed attempt, `take` may hear a replica again.
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
                         const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take);
+
+// For each change: true if some replica of a quorum does not admit it as plainly new.
+Task<Result<std::vector<bool>>> screen(Site& site, const ChangeList& changes, const Quorums& quorums);
 
 }  // namespace dendro

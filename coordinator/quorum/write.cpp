@@ -8,12 +8,9 @@ namespace {
 // A write this large also waits for the replicas beyond its quorum, or a bulk load would leave the slowest behind.
 constexpr std::size_t bulk_bytes = 64 * limits::kib;
 
-Task<Result<std::vector<std::string>>> replicate_once(Site& site, const Write& write,
-                                                      std::span<const std::string> copies, Attempts& attempts,
-                                                      const Ordered* ordered) {
-  const Items<std::uint64_t> points = points_of(write.keys);
-  const std::span<const std::uint64_t> where(points.data(), points.size());
-  CO_TRY_ASSIGN(Spread nodes, co_await spread(site, write.keys.front().prefix(), where, write.quorums, Access::write));
+Task<Result<std::vector<std::string>>> replicate_once(Site& site, const ChangeList& changes, const Write& write,
+                                                      Attempts& attempts, const Ordered* ordered) {
+  CO_TRY_ASSIGN(Spread nodes, co_await spread(site, changes.bucket(), changes.points(), write.quorums, Access::write));
   if (attempts.expired()) co_return error(Errc::unavailable, "request timed out");
   Round<ApplyRequest> round(site, std::move(nodes));
   if (ordered != nullptr && ordered->fence == round.spread().topology->fence()) round.count(ordered->replica);
@@ -23,10 +20,9 @@ Task<Result<std::vector<std::string>>> replicate_once(Site& site, const Write& w
   std::size_t largest = 0;
   round.send([&](const Spread::Target& target) -> const std::string& {
     if (encoded_keys != nullptr && *encoded_keys == target.keys) return body;
-    ApplyRequest request{{}, write.frees_space};
-    for (const std::uint32_t key : target.keys) request.items.push_back({write.keys[key].bytes(), copies[key]});
+    std::string some;
+    body = encode_message(ApplyRequest{changes.select(target.keys, some), write.frees_space});
     encoded_keys = &target.keys;
-    body = encode_message(request);
     largest = std::max(largest, body.size());
     return body;
   });
@@ -44,9 +40,8 @@ Task<Result<std::vector<std::string>>> replicate_once(Site& site, const Write& w
 
 }  // namespace
 
-Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<std::string(bool repeated)>& change,
-                            Attempts& attempts) {
-  const Key& key = write.keys.front();
+Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
+                            const std::function<std::string(bool repeated)>& change, Attempts& attempts) {
   const std::uint64_t point = key.point();
   std::vector<NodeId> failed;
   bool repeated = false;
@@ -79,10 +74,10 @@ Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<
   }
 }
 
-Task<Result<std::vector<std::string>>> replicate(Site& site, const Write& write, std::span<const std::string> copies,
+Task<Result<std::vector<std::string>>> replicate(Site& site, const ChangeList& changes, const Write& write,
                                                  Attempts& attempts, const Ordered* ordered) {
   for (;;) {
-    auto remarks = co_await replicate_once(site, write, copies, attempts, ordered);
+    auto remarks = co_await replicate_once(site, changes, write, attempts, ordered);
     if (remarks) co_return remarks;
     const bool again = co_await attempts.again(remarks.error());
     if (!again) co_return attempts.verdict(remarks.error());

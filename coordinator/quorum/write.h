@@ -5,12 +5,11 @@
 #include <span>
 
 #include "coordinator/quorum/attempts.h"
-#include "vnode/messages.h"
+#include "coordinator/quorum/change_list.h"
 
 namespace dendro {
 
 struct Write {
-  std::span<const Key> keys;  // Of one bucket.
   const Quorums& quorums;
   bool frees_space = false;
 };
@@ -22,13 +21,13 @@ struct Ordered {
   std::uint64_t fence = 0;
 };
 
-// Has the first replica that is able to order a change to the one key. `change` is told whether an earlier replica may
+// Has the first replica that is able to order a change to the key. `change` is told whether an earlier replica may
 // have ordered it too.
-Task<Result<Ordered>> order(Site& site, const Write& write, const std::function<std::string(bool repeated)>& change,
-                            Attempts& attempts);
+Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
+                            const std::function<std::string(bool repeated)>& change, Attempts& attempts);
 
 // Merges one copy into each key, on a quorum of its replicas, and returns their remarks.
-Task<Result<std::vector<std::string>>> replicate(Site& site, const Write& write, std::span<const std::string> copies,
+Task<Result<std::vector<std::string>>> replicate(Site& site, const ChangeList& changes, const Write& write,
                                                  Attempts& attempts, const Ordered* ordered = nullptr);
 
 }  // namespace dendro

@@ -58,8 +58,8 @@ struct Day {
 };
 
 // Never zero, which is the digest of a day that does not exist.
-inline std::uint64_t day_digest(const DayFacts& facts, std::uint64_t readings_digest) {
-  return (facts.digest() + readings_digest) | 1U;
+inline std::uint64_t day_digest(std::uint64_t facts_digest, std::uint64_t readings_digest) {
+  return (facts_digest + readings_digest) | 1U;
 }
 
 }  // namespace dendro

@@ -1,8 +1,11 @@
 #include "storage/sensor/day_tail.h"
 
+#include <algorithm>
+
 #include "base/limits.h"
 #include "storage/sensor/day_overlap.h"
 #include "storage/sensor/day_questions.h"
+#include "storage/sensor/lone_reading.h"
 
 namespace dendro {
 namespace {
@@ -10,48 +13,87 @@ namespace {
 class DayTail final : public Tail {
  public:
   explicit DayTail(const Day& day)
-      : facts_(day.facts),
+      : readings_digest_(day.readings_digest()),
         sealed_to_(day.chunks.empty() ? all_time.from : day.chunks.back().span.to),
-        readings_digest_(day.readings_digest()) {}
+        facts_(day.facts) {}
 
-  bool absorb(std::string_view bytes) override {
-    const auto copy = decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day");
-    if (!copy || copy->parts.size() != 1 || !knows_erases(copy->facts)) return false;
-    thread_local Run incoming;
-    if (!unpack_run(copy->parts.front(), incoming, limits::logged_readings) || !is_live(incoming)) return false;
-    if (incoming.drop_erased(facts_) && incoming.empty()) return false;
+  bool admits(std::string_view copy) const override {
+    const auto lone = LoneCopy::from(copy);
+    return lone && lone->generation >= facts_.generation && place_for(lone->reading.time) != nullptr;
+  }
 
-    const std::size_t moved = run_.find(incoming.time(0));
-    readings_digest_ -= run_.digest(moved, run_.size());
-    run_.unite(incoming, 0, incoming.size());
-    readings_digest_ += run_.digest(moved, run_.size());
-    facts_.merge(copy->facts);
+  bool absorb(std::string_view copy) override {
+    const auto lone = LoneCopy::from(copy);
+    if (!lone) return absorb_in_full(copy);
+    const auto [time, value] = lone->reading;
+    const LoneReading* const place = lone->generation == facts_.generation ? place_for(time) : nullptr;
+    if (place == nullptr) return absorb_in_full(lone->in_full());
+    latest_.insert(latest_.begin() + (place - latest_.data()), lone->reading);
+    last_time_ = std::max(last_time_, time);
+    readings_digest_ += reading_digest(time, value, 0, {facts_.generation, 0});
     return true;
   }
 
-  std::uint64_t digest() const override { return day_digest(facts_, readings_digest_); }
+  std::uint64_t digest() const override { return day_digest(facts_digest_, readings_digest_); }
 
   std::string copy() const override {
-    const std::string part = pack_run(run_, 0, run_.size());
+    thread_local Run all;
+    all = run_;
+    append_latest(all);
+    const std::string part = pack_run(all, 0, all.size());
     return encode_tagged(Kind::sensor_day, DayCopy{facts_, {part}});
   }
 
   std::optional<std::string> answer(std::string_view question) const override {
     if (!has_tag(question, DayQuestion::overlap)) return std::nullopt;
     const auto asked = decode_tagged<OverlapQuestion>(DayQuestion::overlap, question, "question");
-    if (!asked || asked->span.from < sealed_to_) return std::nullopt;
-    const std::size_t next = run_.find(asked->span.from);
-    if (next < run_.size() && run_.time(next) < asked->span.to) return std::nullopt;
+    if (!asked || asked->span.from <= last_time_) return std::nullopt;
     return no_overlap(facts_, asked->span);
   }
 
-  std::size_t memory() const override {
-    constexpr std::size_t reading_bytes = sizeof(Nanos) + sizeof(double) + sizeof(std::uint32_t) + sizeof(Mark);
-    return sizeof *this + run_.marks.capacity() * reading_bytes + facts_.erases.size() * sizeof(Erase) +
-           facts_.units.size() * sizeof(DeclaredUnit);
-  }
+  std::size_t memory() const override { return fixed_memory_ + latest_.capacity() * sizeof(LoneReading); }
 
  private:
+  // Where a reading at `time` goes in latest_, or null unless that is sure to be a new instant after all of run_.
+  const LoneReading* place_for(Nanos time) const {
+    if (!open_.contains(time) || latest_.size() >= room_) return nullptr;
+    const LoneReading* const end = latest_.data() + latest_.size();
+    if (time > last_time_) return end;
+    const auto* const place = std::ranges::lower_bound(latest_.data(), end, time, {}, &LoneReading::time);
+    return place != end && place->time == time ? nullptr : place;
+  }
+
+  void append_latest(Run& run) const {
+    for (const auto [time, value] : latest_) run.readings.push_back(time, value, 0);
+    run.marks.resize(run.size(), {facts_.generation, 0});
+  }
+
+  bool absorb_in_full(std::string_view bytes) {
+    const auto copy = decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day");
+    if (!copy || copy->parts.size() != 1 || !knows_erases(copy->facts)) return false;
+    thread_local Run incoming;
+    if (!unpack_run(copy->parts.front(), incoming, limits::logged_readings) || !is_live(incoming)) return false;
+    if (incoming.drop_erased(facts_) && incoming.empty()) return false;
+
+    append_latest(run_);
+    latest_.clear();
+    latest_.reserve(1);  // So that place_for() has an address to give.
+    const std::size_t moved = run_.find(incoming.time(0));
+    readings_digest_ -= run_.digest(moved, run_.size());
+    run_.unite(incoming, 0, incoming.size());
+    readings_digest_ += run_.digest(moved, run_.size());
+    facts_.merge(copy->facts);
+
+    facts_digest_ = facts_.digest();
+    last_time_ = run_.readings.times.back();
+    open_ = {last_time_ + 1, span_of_day(day_of(last_time_)).to};
+    room_ = limits::chunk_readings - run_.size();
+    constexpr std::size_t reading_bytes = sizeof(LoneReading) + sizeof(std::uint32_t) + sizeof(Mark);
+    fixed_memory_ = sizeof *this + run_.marks.capacity() * reading_bytes + facts_.erases.size() * sizeof(Erase) +
+                    facts_.units.size() * sizeof(DeclaredUnit);
+    return true;
+  }
+
   bool knows_erases(const DayFacts& other) const {
     if (other.erases.empty()) return true;
     DayFacts merged = facts_;
@@ -63,13 +105,20 @@ class DayTail final : public Tail {
   bool is_live(const Run& incoming) const {
     const Nanos first = incoming.time(0);
     return first >= sealed_to_ && incoming.readings.times.back() - first < nanos_per_hour &&
-           run_.size() + incoming.size() <= limits::chunk_readings &&
+           run_.size() + latest_.size() + incoming.size() <= limits::chunk_readings &&
            (run_.empty() || day_of(run_.time(0)) == day_of(first));
   }
 
-  DayFacts facts_;
-  Nanos sealed_to_;
+  // A lone reading touches only the members down to the facts' generation, so they are kept together.
+  std::vector<LoneReading> latest_;  // In order, after all of run_, without flags and of the facts' generation.
+  TimeSpan open_;                    // The rest of the day after run_.
+  Nanos last_time_ = 0;
+  std::size_t room_ = 0;
   std::uint64_t readings_digest_;
+  std::uint64_t facts_digest_ = 0;
+  std::size_t fixed_memory_ = 0;
+  Nanos sealed_to_;
+  DayFacts facts_;
   Run run_;
 };
 

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/day_tail.h"
+#include "storage/sensor/lone_reading.h"
 
 namespace dendro {
 namespace {
@@ -30,7 +31,9 @@ class DayValue final : public Value {
  public:
   DayValue(Day day, bool exists) : day_(std::move(day)), exists_(exists) {}
 
-  std::uint64_t digest() const override { return exists_ ? day_digest(day_.facts, day_.readings_digest()) : 0; }
+  std::uint64_t digest() const override {
+    return exists_ ? day_digest(day_.facts.digest(), day_.readings_digest()) : 0;
+  }
 
   std::vector<PartId> part_ids() const override {
     std::vector<PartId> ids;
@@ -43,6 +46,7 @@ class DayValue final : public Value {
   std::uint32_t generation() const override { return day_.facts.generation; }
 
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
+    if (const auto lone = LoneCopy::from(bytes)) return merge(lone->in_full(), parts);
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day"));
     TRY(day_.merge(copy, parts));
     exists_ = true;

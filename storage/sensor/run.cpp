@@ -93,9 +93,7 @@ bool Run::drop_erased(const DayFacts& facts) {
 std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
   std::uint64_t sum = 0;
   for (std::size_t i = begin; i < end; ++i) {
-    const auto [time, bits, flags] = identity(*this, i);
-    sum += mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U + std::rotl(bits, 32) * 0xc2b2ae3d27d4eb4fU +
-                 (std::uint64_t{marks[i].generation} << 32U | flags) * 0x165667b19e3779f9U + marks[i].replaces + 1);
+    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], marks[i]);
   }
   return sum;
 }

@@ -20,6 +20,12 @@ struct Mark {
   bool operator==(const Mark&) const = default;
 };
 
+inline std::uint64_t reading_digest(Nanos time, double value, std::uint32_t flags, Mark mark) {
+  return mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U +
+               std::rotl(std::bit_cast<std::uint64_t>(value), 32) * 0xc2b2ae3d27d4eb4fU +
+               (std::uint64_t{mark.generation} << 32U | flags) * 0x165667b19e3779f9U + mark.replaces + 1);
+}
+
 // Ordered by time, then by the value's bits, then by flags, without repeats.
 struct Run {
   Readings readings;

@@ -16,6 +16,7 @@ namespace chrono = std::chrono;
 constexpr Nanos hourly_below = 10 * nanos_per_second;
 
 void append_escaped(std::string& out, std::string_view name) {
+  if (name.find('-') == std::string_view::npos && name.find('~') == std::string_view::npos) return void(out += name);
   for (const char letter : name) {
     if (letter == '-') {
       out += "~2D";
@@ -85,13 +86,18 @@ std::string escape_name(std::string_view name) {
   return escaped;
 }
 
+void append_series(std::string& out, const SeriesName& series) {
+  for (const std::string* name : {&series.serial, &series.channel}) {
+    append_escaped(out, *name);
+    out += '-';
+  }
+}
+
 std::string series_prefix(std::string_view company, const SeriesName& series) {
   std::string prefix;
   prefix.reserve(company.size() + series.serial.size() + series.channel.size() + 16);
-  for (const std::string_view name : {company, std::string_view(series.serial), std::string_view(series.channel)}) {
-    append_escaped(prefix, name);
-    prefix += '-';
-  }
+  append_escaped(prefix, company);
+  append_series(prefix += '-', series);
   return prefix;
 }
 

@@ -26,6 +26,8 @@ struct SeriesName {
 Status check_sensor_name(const char* what, std::string_view name);
 
 std::string escape_name(std::string_view name);
+// Appends "{serial}-{channel}-".
+void append_series(std::string& out, const SeriesName& series);
 // "{company}-{serial}-{channel}-", which begins all keys of a series and no others.
 std::string series_prefix(std::string_view company, const SeriesName& series);
 // "2015-11-04". Requires a day within all_time, or the one after.

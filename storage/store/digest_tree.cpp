@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/hash.h"
+#include "base/limits.h"
 
 namespace dendro {
 namespace {
@@ -26,8 +27,14 @@ DigestTree::DigestTree(const std::vector<std::uint8_t>& n_vals, Classifier n_val
 }
 
 void DigestTree::change(const Key& key, std::uint64_t before, std::uint64_t after) {
-  leaves_.at(n_val_of_(key))[leaf_of(key.point())].fetch_add(contribution(key, after) - contribution(key, before),
-                                                             std::memory_order_relaxed);
+  auto& leaves = leaves_.size() == 1 ? leaves_.begin()->second : leaves_.at(n_val_of_(key));
+  leaves[leaf_of(key.point())].fetch_add(contribution(key, after) - contribution(key, before),
+                                         std::memory_order_relaxed);
+}
+
+void DigestTree::prefetch(std::span<const Key> keys) const {
+  const auto& leaves = leaves_.at(limits::replicas_default);
+  for (const Key& key : keys) __builtin_prefetch(&leaves[leaf_of(key.point())], 1);
 }
 
 std::uint64_t DigestTree::sum(std::uint8_t n_val, Arc arc) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "base/msgpack.h"
@@ -32,11 +33,12 @@ class DigestTree {
   static constexpr std::uint8_t leaf_bits = 16;
   using Classifier = std::function<std::uint8_t(const Key&)>;
 
-  // `n_val_of` returns one of `n_vals` for every key.
+  // `n_val_of` returns one of `n_vals` for every key. The default is among them.
   DigestTree(const std::vector<std::uint8_t>& n_vals, Classifier n_val_of);
 
   // A digest of zero is an absent value.
   void change(const Key& key, std::uint64_t before, std::uint64_t after);
+  void prefetch(std::span<const Key> keys) const;
   // Requires a valid arc.
   std::uint64_t sum(std::uint8_t n_val, Arc arc) const;
 

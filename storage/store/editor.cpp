@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/bytes.h"
 #include "storage/kinds.h"
+#include "storage/store/changes.h"
 #include "storage/store/layout.h"
 
 namespace dendro {
@@ -15,21 +15,6 @@ std::vector<PartId> sorted_ids(const Value& value) {
   std::vector<PartId> ids = value.part_ids();
   std::ranges::sort(ids);
   return ids;
-}
-
-void append_sized(std::string& out, std::string_view bytes) {
-  append_big_endian(out, static_cast<std::uint32_t>(bytes.size()));
-  out.append(bytes);
-}
-
-Result<std::string_view> take_sized(std::string_view& entry) {
-  constexpr std::size_t length_bytes = sizeof(std::uint32_t);
-  if (entry.size() < length_bytes || entry.size() - length_bytes < load_big_endian<std::uint32_t>(entry)) {
-    return error(Errc::corrupt, "an entry of the log is cut short");
-  }
-  const std::string_view taken = entry.substr(length_bytes, load_big_endian<std::uint32_t>(entry));
-  entry.remove_prefix(length_bytes + taken.size());
-  return taken;
 }
 
 }  // namespace
@@ -58,8 +43,8 @@ void Editor::set_row(std::string row, Row value) {
 }
 
 Tails::Entry* Editor::tail_of(const Key& key) {
-  Tails::Entry* entry = context_.tails.find(key.bytes());
-  return entry != nullptr && entry->closed && sealed_.contains(key.bytes()) ? nullptr : entry;
+  Tails::Entry* entry = context_.tails.find(key);
+  return entry != nullptr && entry->closed && sealed_.contains(key) ? nullptr : entry;
 }
 
 Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source) {
@@ -89,7 +74,7 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
 void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after) {
   if (context_.tree != nullptr) digest_changes_.push_back({key, loaded.digest, digest_after});
   if (loaded.tail == nullptr) return;
-  sealed_.insert(key.bytes());
+  sealed_.insert(key);
   context_.tails.lingering[key.point()] = loaded.tail->checkpoints_begun;
   const std::scoped_lock lock(context_.tails.mutex);
   loaded.tail->closed = true;
@@ -126,8 +111,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
 
 // A change is logged even if the tail already had it, because its first arrival may not have been synced.
 void Editor::log_change(const Key& key, std::string_view copy, std::uint64_t before, std::uint64_t after) {
-  append_sized(*context_.log, key.bytes());
-  append_sized(*context_.log, copy);
+  append_change(*context_.log, key.bytes(), copy);
   bytes_ += key.bytes().size() + copy.size();
   if (context_.tree != nullptr) context_.tree->change(key, before, after);
 }
@@ -153,12 +137,17 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   log_change(key, copy, loaded.digest, tail->digest());
   if (loaded.stored_digest == 0) set_row(layout::index_row(key), row_of({}));
   const std::scoped_lock lock(context_.tails.mutex);
-  context_.tails.insert(key.bytes(), {std::move(tail), false, context_.tails.checkpoints_begun});
+  context_.tails.insert(key, {std::move(tail), false, context_.tails.checkpoints_begun});
   return true;
 }
 
+void Editor::prefetch(std::span<const Key> keys) const {
+  if (context_.tree != nullptr) context_.tree->prefetch(keys);
+  context_.tails.prefetch(keys);
+}
+
 Result<std::string> Editor::merge(const Key& key, std::string_view copy) {
-  Tails::Entry* const entry = context_.tails.find(key.bytes());
+  Tails::Entry* const entry = context_.tails.find(key);
   const bool may_log = context_.log != nullptr;
   if (may_log && entry != nullptr && !entry->closed && absorb(key, *entry, copy)) return std::string();
   TRY_ASSIGN(Loaded loaded, load(key, copy));
@@ -210,17 +199,7 @@ Status Editor::commit() {
   for (const DigestChange& change : digest_changes_) context_.tree->change(change.key, change.before, change.after);
   if (sealed_.empty()) return ok;
   const std::scoped_lock lock(context_.tails.mutex);
-  for (const std::string& key : sealed_) context_.tails.erase(key);
-  return ok;
-}
-
-Status read_log_entry(std::string_view entry, const std::function<Status(const Change&)>& take) {
-  while (!entry.empty()) {
-    TRY_ASSIGN(const std::string_view key_bytes, take_sized(entry));
-    TRY_ASSIGN(const std::string_view copy, take_sized(entry));
-    TRY_ASSIGN(Key key, Key::from_bytes(key_bytes));
-    TRY(take({std::move(key), copy}));
-  }
+  for (const Key& key : sealed_) context_.tails.erase(key);
   return ok;
 }
 

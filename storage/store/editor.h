@@ -1,22 +1,16 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "base/hash.h"
 #include "ring/key.h"
 #include "storage/store/digest_tree.h"
 #include "storage/store/tails.h"
 
 namespace dendro {
-
-// A copy to merge into a key, as messages and the log hold it.
-struct Change {
-  Key key;
-  std::string_view copy;
-  DENDRO_FIELDS(key, copy)
-};
 
 // Gathers the changes of one commit of one lane. Each builds on those before it, and one that fails leaves no trace.
 class Editor {
@@ -27,7 +21,7 @@ class Editor {
     DigestTree* tree;  // May be null.
     std::uint32_t boot;
     std::int64_t wall_clock;
-    // Encoded changes are appended here, each after its length. Null if nothing may be logged.
+    // Changes are appended here. Null if nothing may be logged.
     std::string* log;
   };
   explicit Editor(const Context& context) : context_(context), basis_(context.engine.recoveries()) {}
@@ -35,6 +29,8 @@ class Editor {
   // Both return what the Value method of the same name does.
   Result<std::string> merge(const Key& key, std::string_view copy);
   Result<std::string> update(const Key& key, std::string_view change);
+  // Prepares for changes to these keys.
+  void prefetch(std::span<const Key> keys) const;
   // Forgets a value, if it still has this digest and none of it is in the log. True if it is gone.
   Result<bool> drop(const Key& key, std::uint64_t digest);
   // Writes the key's tail into its value.
@@ -70,13 +66,10 @@ class Editor {
   Context context_;
   std::uint64_t basis_;
   std::unordered_map<std::string, Row, StringHash> rows_;
-  std::unordered_set<std::string, StringHash> sealed_;
+  std::set<Key> sealed_;
   std::vector<DigestChange> digest_changes_;
   std::size_t bytes_ = 0;
   bool wants_checkpoint_ = false;
 };
-
-// Calls `take` with each change in a log entry.
-Status read_log_entry(std::string_view entry, const std::function<Status(const Change&)>& take);
 
 }  // namespace dendro

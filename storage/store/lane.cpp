@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "storage/store/changes.h"
 #include "storage/store/layout.h"
 
 namespace dendro {
@@ -107,7 +108,7 @@ Status Lane::commit(Editor& editor) {
   const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
   if (!unwritten_log_.empty()) {
     editor.set_row(layout::log_row(index_, log_begin_ + log_sizes_.size()),
-                   std::make_shared<const std::string>(unwritten_log_));
+                   std::make_shared<const std::string>(pack_log_entry(unwritten_log_)));
   }
   Status committed = editor.commit();
   if (!committed) {

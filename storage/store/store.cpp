@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "storage/kinds.h"
+#include "storage/store/changes.h"
 #include "storage/store/layout.h"
 
 namespace dendro {
@@ -19,7 +20,7 @@ std::string_view view_of(const Row& row) { return row ? std::string_view(*row) :
 // Either what the key's tail can tell by itself, or else its copy, which is empty if it has no tail.
 std::variant<Finding, std::string> consult_tail(Tails& tails, const Key& key, const Inquiry& inquiry) {
   const std::scoped_lock lock(tails.mutex);
-  const Tails::Entry* const entry = tails.find(key.bytes());
+  const Tails::Entry* const entry = tails.find(key);
   if (entry == nullptr) return std::string();
   if (!entry->closed && inquiry.ask == Ask::digest) return Finding{entry->tail->digest(), {}, {}};
   if (!entry->closed && inquiry.ask == Ask::answer) {
@@ -102,8 +103,9 @@ Status Store::replay_log(std::int64_t wall_clock) {
   for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
        cursor->next()) {
     Editor replay = editor();
-    TRY(read_log_entry(cursor->value(), [&](const Change& change) -> Status {
-      TRY(replay.merge(change.key, change.copy));
+    TRY_ASSIGN(const std::string changes, unpack_log_entry(cursor->value()));
+    TRY(for_each_change(changes, [&](const Key& key, std::string_view copy) -> Status {
+      TRY(replay.merge(key, copy));
       return ok;
     }));
     TRY(replay.commit());
@@ -174,6 +176,31 @@ std::optional<Finding> Store::peek(const Key& key, const Inquiry& inquiry) {
   auto finding = inspect(view_of(*head), {}, inquiry, none);
   if (!finding) return std::nullopt;
   return std::move(*finding);
+}
+
+Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
+  std::vector<std::uint32_t> doubted;
+  std::uint32_t index = 0;
+  std::unique_lock<std::mutex> lock;
+  const auto locked_tails = [&](const Key& key) -> Tails& {
+    Tails& open = tails(lane_of(key));
+    if (lock.mutex() != &open.mutex) {
+      lock = {};
+      lock = std::unique_lock(open.mutex);
+    }
+    return open;
+  };
+  const auto ahead = [&](std::span<const Key> keys) {
+    lock = {};  // Gives the lane a turn.
+    locked_tails(keys.front()).prefetch(keys);
+  };
+  TRY(for_each_change(changes, ahead, [&](const Key& key, std::string_view copy) {
+    const Tails::Entry* const entry = locked_tails(key).find(key);
+    if (entry == nullptr || entry->closed || !entry->tail->admits(copy)) doubted.push_back(index);
+    ++index;
+    return Status(ok);
+  }));
+  return doubted;
 }
 
 Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,

@@ -70,6 +70,8 @@ class Store {
   Result<Finding> read(const Key& key, const Inquiry& inquiry);
   // The same, if it needs no disk and little work.
   std::optional<Finding> peek(const Key& key, const Inquiry& inquiry);
+  // The indexes of the changes that no open tail admits. Needs no disk.
+  Result<std::vector<std::uint32_t>> screen(std::string_view changes);
   // The keys in these ascending arcs that `wanted` takes, in ring order. A key may be listed with digest zero.
   Result<KeyPage> list(std::span<const Arc> arcs, std::string_view resume,
                        const std::function<bool(const Key&)>& wanted);

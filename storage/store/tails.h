@@ -2,10 +2,12 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
-#include "base/hash.h"
+#include "ring/key.h"
 #include "storage/value.h"
 
 namespace dendro {
@@ -32,30 +34,27 @@ struct Tails {
   std::uint64_t checkpoints_begun = 0;
 
   // Null if there is none.
-  Entry* find(std::string_view key) {
-    if (index_.empty()) return nullptr;
-    const auto found = index_.find(key);
-    return found == index_.end() ? nullptr : &found->second->second;
-  }
-
-  void insert(const std::string& key, Entry entry) {
-    memory += overhead(key) + entry.tail->memory();
-    const auto place = ordered.emplace(key, std::move(entry)).first;
-    index_.emplace(place->first, place);
-  }
-
-  void erase(std::string_view key) {
-    const auto found = index_.find(key);
-    const auto place = found->second;
-    memory -= overhead(key) + place->second.tail->memory();
-    index_.erase(found);
-    ordered.erase(place);
-  }
+  Entry* find(const Key& key);
+  void insert(const Key& key, Entry entry);
+  void erase(const Key& key);
+  // Starts to bring these keys' tails into the processor's cache. Waiting for each in turn is most of a live write.
+  void prefetch(std::span<const Key> keys) const;
 
  private:
-  static std::size_t overhead(std::string_view key) { return key.size() + 320; }
+  // The index is a table with open addressing, because its slots can be prefetched.
+  struct Slot {
+    std::uint64_t point = 0;
+    std::string_view key;
+    Entry* entry = nullptr;  // Null in a free slot.
+    const Tail* tail = nullptr;
+  };
 
-  std::unordered_map<std::string_view, Ordered::iterator, StringHash> index_;
+  std::size_t home_of(std::uint64_t point) const { return point & (slots_.size() - 1); }
+  std::size_t after(std::size_t slot) const { return home_of(slot + 1); }
+  // The slot of the key, or the free one where it would go.
+  std::size_t slot_for(std::uint64_t point, std::string_view key) const;
+
+  std::vector<Slot> slots_{16};  // A power of two, and at most half full.
 };
 
 }  // namespace dendro

@@ -32,6 +32,7 @@ Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vec
     }
     deliveries.push_back({{serial, "1"}, {}, 0, pack_chunk(readings)});
   }
+  if (points.size() == 1) deliveries.front().lone = {points.front().first, points.front().second};
   const std::string name = company;
   CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums, on_conflict));
   for (Conflict& conflict : report.conflicts) conflict.reading += starts[conflict.delivery];

@@ -67,7 +67,8 @@ class SensorReadings final : public Checked {
   std::vector<Point> next_delivery(Series& series) {
     if (!series.last_delivery.empty() && world_.one_in(8)) return series.last_delivery;
     const auto value = static_cast<double>(++written_);
-    if (world_.one_in(2)) return {{first_day + static_cast<Nanos>(ticks + series.live_tick++) * tick, value}};
+    if (world_.one_in(2))
+      return {{first_day + static_cast<Nanos>(ticks + series.live_tick++ - world_.below(3)) * tick, value}};
     std::vector<Point> points;
     for (Nanos time = any_time(); points.empty() || !world_.one_in(6);
          time += static_cast<Nanos>(1 + world_.below(20)) * tick) {

@@ -77,6 +77,7 @@ LiveBlock read_live_block(std::string_view text, std::uint64_t first_line, const
       delivery.series.serial = first.serial;
       delivery.series.channel = first.channel;
       delivery.chunk = pack_lone_reading(first.time, first.value);
+      delivery.lone = {first.time, first.value};
       origins.push_back({first.time, first.time, 1, first_line + first.line});
       continue;
     }
