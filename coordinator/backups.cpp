@@ -205,9 +205,11 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
       stored = co_await Admin(shard_).edit_bucket(entry.first, set(false));
     CO_TRY(stored);
   }
+  if (settings.companies.empty()) co_return ok;
+  CO_TRY_ASSIGN(const auto existing, co_await Companies(shard_).list());
   for (const auto& [name, company] : settings.companies) {
     // A backup's retention must not expire readings that the company has been keeping since.
-    const bool exists = shard_.topology()->document().companies.contains(name);
+    const bool exists = existing.contains(name);
     const CompanyChange change{company.timezone, exists ? std::nullopt : std::optional(company.retention)};
     CO_TRY(co_await Companies(shard_).set(name, change));
   }

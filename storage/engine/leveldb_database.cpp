@@ -13,8 +13,8 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t block_cache_bytes = 16 * limits::mib;
-// There are two while one is being flushed. A compaction of level 0 holds four or more on the disk twice over.
-constexpr std::size_t memtable_bytes = 8 * limits::mib;
+// There are two while one is being flushed. A smaller one makes compactions take more from small writes.
+constexpr std::size_t memtable_bytes = 32 * limits::mib;
 constexpr std::size_t table_bytes = 8 * limits::mib;
 constexpr int bloom_bits_per_key = 10;
 constexpr std::chrono::milliseconds lease_wait{500};

@@ -30,6 +30,11 @@ constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches take
 // Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
 constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
 constexpr std::uint64_t reserve_bytes_max = 256 * limits::mib;
+// A deletion does not say how much it frees. This is about a chunk's size.
+constexpr std::uint64_t deleted_row_bytes = 16 * limits::kib;
+constexpr std::uint64_t deleted_rows_min = 16;
+constexpr std::chrono::seconds reclaim_interval{2};
+constexpr int rest_per_reclaim = 20;
 constexpr const char* salvaged_mark = "SALVAGED";
 constexpr std::chrono::milliseconds watch_interval{250};
 
@@ -47,6 +52,13 @@ leveldb::WriteOptions synced_writes() {
   leveldb::WriteOptions options;
   options.sync = true;
   return options;
+}
+
+// False if it was stopped.
+bool sleep_unless_stopped(const std::stop_token& stop, std::chrono::nanoseconds pause) {
+  std::mutex unshared;
+  std::unique_lock idle(unshared);
+  return !std::condition_variable_any().wait_for(idle, stop, pause, [&] { return stop.stop_requested(); });
 }
 
 class LevelDbCursor final : public Cursor {
@@ -91,6 +103,7 @@ class LevelDbEngine final : public Engine {
     TRY(database_.open(create));
     measure_space();
     watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+    reclaimer_ = std::jthread([this](const std::stop_token& stop) { reclaim(stop); });
     return ok;
   }
 
@@ -169,9 +182,19 @@ class LevelDbEngine final : public Engine {
     return bytes;
   }
 
+  // CompactRange rewrites the deepest tables only where a table above overlaps them, and a memtable may be flushed
+  // straight to the deepest level. So it flushes first, and then lays a table over the whole range.
   void compact() override {
-    if (failed_) return;
-    if (const auto db = database_.lease()) (*db)->CompactRange(nullptr, nullptr);
+    const auto compact_range = [&](const leveldb::Slice* end) {
+      if (const auto db = database_.lease(); db && !failed_) (*db)->CompactRange(nullptr, end);
+    };
+    deleted_rows_ = 0;
+    const leveldb::Slice nothing;
+    compact_range(&nothing);
+    Batch extremes;
+    extremes.erase(std::string(1, '\0'));
+    extremes.erase("\xff");
+    if (commit(extremes)) compact_range(nullptr);
   }
 
  private:
@@ -204,6 +227,7 @@ class LevelDbEngine final : public Engine {
     for (const Batch* batch : group) {
       for (const auto& [key, value] : batch->changes) {
         if (is_cached(key)) cache_.update(key, value);
+        if (!value) ++deleted_rows_;
       }
     }
     unmeasured_bytes_ += merged.ApproximateSize();
@@ -240,13 +264,23 @@ class LevelDbEngine final : public Engine {
   }
 
   void watch(const std::stop_token& stop) {
-    std::mutex unshared;
-    std::condition_variable_any stopped;
-    std::unique_lock idle(unshared);
-    for (auto pause = watch_interval; !stopped.wait_for(idle, stop, pause, [&] { return stop.stop_requested(); });) {
+    for (auto pause = watch_interval; sleep_unless_stopped(stop, pause);) {
       measure_space();
       const bool recovered = !failed_ || nearly_full_ || (disk_works() && reopen());
       pause = recovered ? watch_interval : std::min(2 * pause, 16 * watch_interval);
+    }
+  }
+
+  // LevelDB compacts only as it is written to, so what an erase or a checkpoint deleted could stay for good. Once the
+  // deletions pause, and may amount to a quarter of the database, this gives their space back.
+  void reclaim(const std::stop_token& stop) {
+    std::uint64_t seen = 0;
+    for (std::chrono::nanoseconds pause = reclaim_interval; sleep_unless_stopped(stop, pause);) {
+      const auto begun = std::chrono::steady_clock::now();
+      const std::uint64_t deleted = deleted_rows_;
+      const bool paused = std::exchange(seen, deleted) == deleted;
+      if (paused && deleted >= deleted_rows_min && 4 * deleted * deleted_row_bytes >= size({}, "\xff")) compact();
+      pause = reclaim_interval + rest_per_reclaim * (std::chrono::steady_clock::now() - begun);
     }
   }
 
@@ -271,6 +305,7 @@ class LevelDbEngine final : public Engine {
   std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
   std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
+  std::atomic<std::uint64_t> deleted_rows_ = 0;  // Since the last compact().
   std::atomic<bool> nearly_full_ = false;
   std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
 
@@ -279,6 +314,7 @@ class LevelDbEngine final : public Engine {
   std::optional<Error> failure_;
 
   std::jthread watcher_;
+  std::jthread reclaimer_;
 };
 
 // The data is for its owner's eyes only.

@@ -28,7 +28,10 @@ class DayTail final : public Tail {
     const auto [time, value] = lone->reading;
     const LoneReading* const place = lone->generation == facts_.generation ? place_for(time) : nullptr;
     if (place == nullptr) return absorb_in_full(lone->in_full());
-    latest_.insert(latest_.begin() + (place - latest_.data()), lone->reading);
+    const std::ptrdiff_t index = place - latest_.data();
+    // Doubling would leave a third of the memory for tails unused, and bring the next checkpoint that much sooner.
+    if (latest_.size() == latest_.capacity()) latest_.reserve(latest_.size() + latest_.size() / 4 + 16);
+    latest_.insert(latest_.begin() + index, lone->reading);
     last_time_ = std::max(last_time_, time);
     readings_digest_ += reading_digest(time, value, 0, {facts_.generation, 0});
     return true;

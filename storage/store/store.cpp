@@ -190,10 +190,7 @@ Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
     }
     return open;
   };
-  const auto ahead = [&](std::span<const Key> keys) {
-    lock = {};  // Gives the lane a turn.
-    locked_tails(keys.front()).prefetch(keys);
-  };
+  const auto ahead = [&](std::span<const Key> keys) { locked_tails(keys.front()).prefetch(keys); };
   TRY(for_each_change(changes, ahead, [&](const Key& key, std::string_view copy) {
     const Tails::Entry* const entry = locked_tails(key).find(key);
     if (entry == nullptr || entry->closed || !entry->tail->admits(copy)) doubted.push_back(index);

@@ -106,6 +106,15 @@ class BackupTest(unittest.TestCase):
             self.assertRegex(target.run("company", "list"), "a-copy.*Europe/Oslo")
             self.assertNotIn("acme", target.run("company", "list"))
 
+    def test_a_backups_retention_does_not_expire_what_a_company_holds(self):
+        with Cluster(1) as cluster:
+            cluster.run("company", "set", "brief", "--retention", "30d")
+            cluster.run("ingest", "-", "--company", "keeper", stdin=readings(1).encode())
+            before = query(cluster, "keeper")
+            piped = cluster.command("backup", "-", "--company", "brief").stdout
+            cluster.run("restore", "-", "--company", "brief", "--as", "keeper", stdin=piped)
+            self.assertTrue(query(cluster, "keeper") == before)
+
     def test_a_backup_that_fails_leaves_no_file_and_spoils_none(self):
         with Cluster() as cluster:
             folder = cluster.folder / "backups"

@@ -100,3 +100,14 @@ class FullDiskTest(unittest.TestCase):
         node.kill()
         node.start()
         self.assertEqual(node.wrong_among(stored), [])
+
+
+class SpaceTest(unittest.TestCase):
+    def test_erased_readings_give_their_space_back_on_an_idle_node(self):
+        rows = "".join(f"S,c,{1_446_595_200 + 20 * step},{step * 0.7311 % 1!r}\n" for step in range(300_000))
+        with Cluster(1) as cluster:
+            node = cluster.nodes[0]
+            cluster.run("ingest", "-", "--company", "acme", stdin=f"serial,channel,time,value\n{rows}".encode())
+            full = node.disk_bytes()
+            cluster.run("company", "drop", "acme")
+            wait_until(lambda: node.disk_bytes() < full / 4, "the space is back")

@@ -60,6 +60,18 @@ TEST_CASE("a new replica gets a write that only some of the old ones hold") {
   }
 }
 
+TEST_CASE("a read repairs the replica that missed a write") {
+  Scenario cluster;
+  cluster.lose_all(MessageType::sums);
+  cluster.stop(cluster.machines[2]);
+  cluster.must(cluster.via(cluster.machines[0]).put(key, "v"));
+  cluster.restart(cluster.machines[2], 5s);
+  REQUIRE(cluster.copies_of(key) == 2);
+  cluster.read(cluster.machines[0], key);
+  cluster.world.run_for(100ms);
+  CHECK(cluster.copies_of(key) == 3);
+}
+
 TEST_CASE("a removed node is turned away, and so is one of another cluster") {
   Scenario cluster(4);
   Machine& outcast = cluster.machines[3];

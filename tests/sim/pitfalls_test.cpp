@@ -2,6 +2,7 @@
 #include "ring/claim.h"
 #include "storage/store/layout.h"
 #include "tests/sim/scenario.h"
+#include "tests/sim/setting.h"
 
 namespace dendro::sim {
 namespace {
@@ -249,19 +250,41 @@ TEST_CASE("a write whose acknowledgements are lost is of unknown outcome, and re
   CHECK(cluster.must(cluster.via(first).readings()) == std::map<std::string, std::vector<Point>>{{"S", points}});
 }
 
-TEST_CASE("anti-entropy finds a few missing keys at a cost that follows those keys, and then falls silent") {
-  constexpr int keys = 5000;
+TEST_CASE("equal replicas under load repair nothing") {
   Scenario cluster;
-  for (int i = 0; i < keys; ++i)
-    cluster.must(cluster.via(cluster.machines[0]).put(key_in("b", std::to_string(i)), "v"));
-  CHECK(cluster.requests_sent[MessageType::list] == 0);  // Equal replicas under load repair nothing.
-  const std::uint64_t bytes_to_write = std::exchange(cluster.bytes_sent, 0);
+  while (cluster.world.now() < 2 * cluster.timing.anti_entropy) {
+    cluster.must(cluster.via(cluster.machines[0]).put(key_in("b", std::to_string(cluster.world.below(100))), "v"));
+  }
+  CHECK(cluster.requests_sent[MessageType::sums] > 0);
+  CHECK(cluster.requests_sent[MessageType::list] == 0);
+}
+
+// DENDRO_KEYS sets how many keys there are.
+TEST_CASE("anti-entropy finds ten missing keys at a cost that follows the ten, and then falls silent") {
+  const std::uint64_t keys = setting("DENDRO_KEYS", 20'000);
+  Scenario cluster;
+  cluster.must(cluster.via(cluster.machines[0]).put(key, "v"));
+  cluster.world.run_for(100ms);
+  Batch clones;
+  const Row head = *cluster.machines[0].disk->get(layout::row_in(layout::heads, key.bytes()));
+  for (std::uint64_t i = 0; i < keys; ++i) {
+    const Key each = key_in("b", std::to_string(i));
+    clones.changes.push_back({layout::row_in(layout::heads, each.bytes()), head});
+    clones.put(layout::index_row(each), {});
+  }
+  for (Machine& machine : cluster.machines) {
+    cluster.stop(machine);
+    machine.disk->on_sync = [] { return MemoryEngine::Sync::succeeds; };
+    REQUIRE(machine.disk->commit(clones));
+  }
   Machine& forgetful = cluster.machines[2];
-  cluster.stop(forgetful);
   for (int i = 0; i < 10; ++i) forget(forgetful, key_in("b", std::to_string(i * 97)));
-  cluster.restart(forgetful, 3s);
+  cluster.bytes_sent = 0;
+  for (Machine& machine : cluster.machines) cluster.start(machine);
+  cluster.world.run_for(5s);
   CHECK(digests_on(forgetful) == digests_on(cluster.machines[0]));
-  CHECK(cluster.bytes_sent < bytes_to_write / 50);
+  MESSAGE(cluster.bytes_sent, " bytes were sent in all, among ", keys, " keys");
+  CHECK(cluster.bytes_sent < 100'000);
   const std::uint64_t listings = cluster.requests_sent[MessageType::list];
   cluster.world.run_for(10s);
   CHECK(cluster.requests_sent[MessageType::list] == listings);

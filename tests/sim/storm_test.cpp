@@ -2,15 +2,10 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdlib>
+#include "tests/sim/setting.h"
 
 namespace dendro::sim {
 namespace {
-
-std::uint64_t setting(const char* name, std::uint64_t fallback) {
-  const char* const text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the simulator has one thread.
-  return text == nullptr ? fallback : std::stoull(text);
-}
 
 // DENDRO_SEED is the first seed, and DENDRO_SEEDS how many to run. DENDRO_TRACE=1 prints what happens.
 TEST_CASE("the promises hold through faults and ring changes, and the replicas converge") {
