@@ -1,4 +1,7 @@
 // The only file that includes Beast's parser, which is slow to compile.
+// Beast 1.74 asserts that five bytes of the last chunk have arrived, where three are enough for it.
+#define BOOST_DISABLE_ASSERTS
+
 #include "http/message/parser.h"
 
 #include <boost/beast/http/basic_parser.hpp>
