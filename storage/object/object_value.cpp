@@ -25,6 +25,14 @@ struct State {
   DENDRO_FIELDS(clock, versions)
 
   bool holds(Dot dot) const { return std::ranges::binary_search(versions, dot, std::less{}, &Version::dot); }
+  // A write that was repeated stands for its first version, which is then hidden. It is not removed, because it may
+  // have replaced something; where such versions are all that is left, they show.
+  bool hides(const Version& version) const {
+    const auto repeated = [&](const Version& each) {
+      return each.dot().actor != each.sibling.tag && clock.counter(each.sibling.tag) != 0;
+    };
+    return repeated(version) && !std::ranges::all_of(versions, repeated);
+  }
   bool has_replaced(Dot dot) const { return clock.covers(dot) && !holds(dot); }
 };
 
@@ -85,7 +93,9 @@ class ObjectValue final : public Value {
   }
 
   bool tombstone() const override {
-    return std::ranges::all_of(state_.versions, [](const Version& version) { return version.sibling.content.deleted; });
+    return std::ranges::all_of(state_.versions, [&](const Version& version) {
+      return version.sibling.content.deleted || state_.hides(version);
+    });
   }
 
   std::uint32_t generation() const override { return 0; }
@@ -99,7 +109,7 @@ class ObjectValue final : public Value {
       state_.versions.push_back(std::move(version));
     }
     state_.clock.merge(copy.state.clock);
-    normalise();
+    sort_versions();
 
     std::vector<Dot> unseen;
     for (const Version& version : state_.versions) {
@@ -144,12 +154,7 @@ class ObjectValue final : public Value {
   }
 
  private:
-  void normalise() {
-    std::erase_if(state_.versions, [&](const Version& version) {
-      return version.dot().actor != version.sibling.tag && state_.clock.counter(version.sibling.tag) != 0;
-    });
-    std::ranges::sort(state_.versions, std::less{}, &Version::dot);
-  }
+  void sort_versions() { std::ranges::sort(state_.versions, std::less{}, &Version::dot); }
 
   // An actor goes on only while this replica is sure to remember all that it issued: within one run of the process,
   // and while it has held the key without a break. So a crash, a restored folder, a handoff or a reap cannot reuse a
@@ -178,7 +183,7 @@ class ObjectValue final : public Value {
       value = {};
     }
     state_.versions.push_back(std::move(version));
-    normalise();
+    sort_versions();
     return check_siblings();
   }
 
@@ -232,8 +237,9 @@ Result<Object> object_of_copy(std::string_view bytes) {
   Object object;
   if (bytes.empty()) return object;
   TRY_ASSIGN(Copy copy, decode_copy(bytes));
-  object.clock = std::move(copy.state.clock);
+  object.clock = copy.state.clock;
   for (Version& version : copy.state.versions) {
+    if (copy.state.hides(version)) continue;
     std::string& value = version.sibling.content.value;
     value.reserve(std::min(version.size(), bytes.size()));
     TRY(for_each_part(copy, version, [&](PartId /*id*/, std::string_view part) { value.append(part); }));

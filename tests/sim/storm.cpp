@@ -44,6 +44,7 @@ class Storm {
       if (!finished) verdict_.violations.emplace_back("a ring change did not finish");
     }
     co_await check_convergence();
+    if (removed_a_node_ && !loses_disks_) workloads_.pop_back();  // The sloppy writes, which may have gone with it.
     for (const auto& workload : workloads_) co_await workload->audit();
     co_return StormReport{verdict_, document_on(*members_.front()).epoch, world_.fingerprint()};
   }
@@ -147,6 +148,12 @@ class Storm {
       const Client client(cluster_, cluster_.any_ready());
       const Status staged = co_await client.stage(how, machine.address, replacement);
       world_.trace("staging the departure of {}: {}", machine.address, staged ? "done" : staged.error().message);
+      // A node that looks down when it is replaced is removed, with whatever it alone holds.
+      for (const Machine* const member : members_) {
+        if (!member->process || !member->process->ready()) continue;
+        const auto members = document_on(*member).members;
+        removed_a_node_ = removed_a_node_ || std::ranges::count(members, MemberState::removing, &Member::state) > 0;
+      }
       if (staged || (staged.error().code == Errc::not_found && !raging())) co_return;
       co_await sleep(world_, 300ms);
     }
@@ -257,6 +264,7 @@ class Storm {
   Cluster cluster_;
   World& world_;
   bool loses_disks_;
+  bool removed_a_node_ = false;
   Duration end_{};
   std::vector<Machine*> members_;
   Machine* kept_off_ = nullptr;

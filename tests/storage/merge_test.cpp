@@ -129,6 +129,21 @@ TEST_CASE("copies of an object merge to the same siblings in any order, grouping
   }
 }
 
+TEST_CASE("two overwrites that were both repeated do not cancel each other out") {
+  const auto overwrite = [](std::uint64_t tag, bool repeated) {
+    return ObjectWrite{{std::to_string(tag)}, tag, 0, {}, true, repeated};
+  };
+  // On each replica, one write's late first version replaces the other write's repetition.
+  Held one(Kind::object);
+  Held other(Kind::object);
+  one.update(overwrite(1, true), 1);
+  one.update(overwrite(2, false), 1);
+  other.update(overwrite(2, true), 2);
+  other.update(overwrite(1, false), 2);
+  one.pull(other);
+  CHECK(object_in(one).siblings.size() == 2);
+}
+
 TEST_CASE("deliveries and erases merge to the readings that a plain set would hold, in any order") {
   constexpr Nanos step = nanos_per_second;
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
