@@ -5,9 +5,11 @@ import signal
 import socket
 import unittest
 
-from harness import HOST, Cluster, wait_until
+from harness import DENDRO, HOST, Cluster, wait_until
 
 MIB = 1 << 20
+# The thread sanitizer keeps several bytes of its own for each that the node uses.
+SHADOW = 4 if b"__tsan_init" in DENDRO.read_bytes() else 1
 VALUE = bytes(16 * MIB)
 CLIENTS = 64  # Who would hold 1 GiB between them.
 
@@ -31,7 +33,7 @@ class OverloadTest(unittest.TestCase):
     def check_small_requests_are_served_in_bounded_memory(self):
         self.assertEqual(self.node.put("/buckets/b/keys/small", "v").status, 204)
         self.assertEqual(self.node.get("/buckets/b/keys/small").text, "v")
-        self.assertLess(self.node.anonymous_memory_bytes(), 768 * MIB)
+        self.assertLess(self.node.anonymous_memory_bytes(), 768 * MIB * SHADOW)
 
     def test_too_many_large_writes_are_refused(self):
         clients = []
@@ -55,7 +57,7 @@ class OverloadTest(unittest.TestCase):
         self.node.put("/buckets/b/keys/k", VALUE)
         clients = [self.begin("GET", "/buckets/b/keys/k") for _ in range(2 * CLIENTS)]
         self.assertEqual({self.answer(client) for client in clients}, {(200, None), (503, "1")})
-        self.assertLess(self.node.peak_memory_bytes(), 1024 * MIB)
+        self.assertLess(self.node.peak_memory_bytes(), 1024 * MIB * SHADOW)
 
     def test_sigterm_lets_a_request_under_way_finish(self):
         client = self.begin("PUT", "/buckets/b/keys/k", 4, "Expect: 100-continue\r\n")
