@@ -14,16 +14,17 @@ namespace dendro {
 
 // The numbers travel between nodes.
 enum class Errc : std::uint8_t {
-  invalid = 1,       // Bad input.
-  not_found = 2,     // What was named does not exist.
-  conflict = 3,      // Valid, but not in the present state.
-  too_large = 4,     // Past a stated limit.
-  unavailable = 5,   // Refused, and nothing was changed. Worth retrying.
-  unknown = 6,       // A change may or may not have happened. Worth retrying.
-  stale_epoch = 7,   // The sender's cluster document is out of date. Nothing was changed.
-  storage = 8,       // The disk failed or is full.
-  corrupt = 9,       // Stored or received bytes do not decode.
-  not_a_member = 10  // The sender does not belong to this cluster.
+  invalid = 1,        // Bad input.
+  not_found = 2,      // What was named does not exist.
+  conflict = 3,       // Valid, but not in the present state.
+  too_large = 4,      // Past a stated limit.
+  unavailable = 5,    // Refused, and nothing was changed. Worth retrying.
+  unknown = 6,        // A change may or may not have happened. Worth retrying.
+  stale_epoch = 7,    // The sender's cluster document is out of date. Nothing was changed.
+  storage = 8,        // The disk failed or is full.
+  corrupt = 9,        // Stored or received bytes do not decode.
+  not_a_member = 10,  // The sender does not belong to this cluster.
+  forbidden = 11      // The caller's token lacks a right.
 };
 
 struct Error {

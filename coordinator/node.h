@@ -17,6 +17,9 @@
 
 namespace dendro {
 
+class Tokens;
+class Vitals;
+
 // The first document of a new cluster, whose ring is balanced over `founders`. Ids and `cluster` must be random.
 Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions);
 // Makes an empty database that of the founder `self`. Errc::conflict if it already belongs to a node.
@@ -66,6 +69,8 @@ class Node {
   Admin admin(std::size_t loop);
   Companies companies(std::size_t loop);
   Backups backups(std::size_t loop);
+  Tokens tokens(std::size_t loop);
+  Vitals vitals(std::size_t loop);
 
  private:
   struct Parts;

@@ -6,6 +6,7 @@
 
 #include "base/limits_http.h"
 #include "http/routes/errors.h"
+#include "http/routes/operations.h"
 #include "http/routes/router.h"
 #include "http/runtime/listener.h"
 #include "http/runtime/worker_pools.h"
@@ -24,6 +25,7 @@ struct Station {
   EventLoop loop;
   PeerLinks peers;
   std::optional<Scope> scope{std::in_place};
+  Operations operations;
   std::optional<Services> services;
   std::optional<Server> server;
 };
@@ -65,7 +67,7 @@ struct Host::Parts {
       if (!serving) return refuse_while_starting(exchange);
       station.services.emplace(Services{station.loop, *workers, *station.scope, node->objects(index),
                                         node->sensors(index), node->companies(index), node->admin(index),
-                                        node->backups(index), buffered_bytes});
+                                        node->backups(index), buffered_bytes, station.operations});
     }
     return router.handle(*station.services, exchange);
   }

@@ -58,6 +58,7 @@ Status check_document(const Document& document) {
                  limits::configured_buckets_max);
   }
   for (const auto& [bucket, props] : document.buckets) TRY(check_bucket(bucket.type, bucket.name));
+  TRY(check_access(document.access));
   TRY(check_ring(document.ring, document));
   return document.change ? check_ring(document.change->target, document) : ok;
 }

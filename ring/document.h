@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/msgpack.h"
+#include "ring/access.h"
 #include "ring/bucket_props.h"
 #include "ring/key.h"
 
@@ -77,7 +78,8 @@ struct Document {
   std::optional<RingChange> change;
   std::map<BucketId, BucketProps> buckets;
   std::map<std::string, Company> companies;
-  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies)
+  AccessList access;
+  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access)
   bool operator==(const Document&) const = default;
 
   // Null if there is none.

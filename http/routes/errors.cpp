@@ -8,6 +8,8 @@ int http_status(Errc code) {
   switch (code) {
     case Errc::invalid:
       return 400;
+    case Errc::forbidden:
+      return 403;
     case Errc::not_found:
       return 404;
     case Errc::conflict:

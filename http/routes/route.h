@@ -19,6 +19,8 @@ namespace dendro {
 inline constexpr std::string_view json_type = "application/json";
 inline constexpr std::string_view text_type = "text/plain; charset=utf-8";
 
+struct Operations;
+
 // What the handlers on one loop work with.
 struct Services {
   Loop& loop;
@@ -30,6 +32,7 @@ struct Services {
   Admin admin;
   Backups backups;
   std::atomic<std::size_t>& buffered_bytes;  // Of the large values on their way through this node, on all loops.
+  Operations& operations;                    // For the routes that run and watch the node.
 };
 
 // One request. It lasts until the handler returns.
@@ -42,6 +45,7 @@ struct Context : Services {
   Exchange& exchange;
   Query query;
   boost::container::static_vector<Capture, 6> captures;
+  const Permissions* caller = nullptr;  // Set before the handler runs. On an open node it allows everything.
 
   // The decoded path segment that "{name}" matched, which is never empty; or `absent` if the route has none.
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
@@ -52,8 +56,18 @@ struct Context : Services {
 // has begun, cuts that off.
 using Handler = Task<Status> (*)(Context&);
 
-// What a caller must be allowed to do with the company or bucket in the path, or with the cluster if there is none.
-enum class Right : std::uint8_t { none, read, write, admin };
+// On what the caller must have a route's right. Right::none with Check::path makes a route public.
+enum class Check : std::uint8_t {
+  path,     // The "{company}", "{table}" or "{bucket}" in the pattern; the cluster if it has none of them.
+  cluster,  // The cluster, whatever the pattern has.
+  handler   // Anything at all. The handler must then ask Context::caller about each resource that it touches or shows.
+};
+
+struct RouteTraits {
+  Check check = Check::path;
+  // Its work grows with the data, as that of a query, a listing or an export does. Callers take turns at such routes.
+  bool query = false;
+};
 
 struct Route {
   std::string_view method;  // A GET route also answers HEAD.
@@ -61,6 +75,7 @@ struct Route {
   Right right = Right::admin;
   Handler handler = nullptr;
   std::string_view summary;
+  RouteTraits traits{};
 };
 
 using Routes = std::vector<Route>;
@@ -72,9 +87,12 @@ Routes all_routes();
 // The bucket that "{type}" and "{bucket}" name. Errc::not_found if there is no such type.
 Result<BucketId> bucket_in_path(const Context& context);
 
+void add_access_routes(Routes& routes);
 void add_backup_routes(Routes& routes);
 void add_bucket_routes(Routes& routes);
 void add_company_routes(Routes& routes);
+void add_console_routes(Routes& routes);
+void add_monitoring_routes(Routes& routes);
 void add_object_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
 void add_sensor_routes(Routes& routes);

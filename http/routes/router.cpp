@@ -39,7 +39,7 @@ bool from_foreign_page(const Headers& headers) {
 }  // namespace
 
 Router::Router(Routes routes) : routes_(std::move(routes)) {
-  std::map<std::string_view, Resource> by_pattern;
+  std::map<std::string_view, Pattern> by_pattern;
   for (const Route& route : routes_) by_pattern[route.pattern].routes.push_back(&route);
   // "{" sorts after every letter, so the map has them in the order in which to try them.
   for (auto& entry : by_pattern) {
@@ -50,6 +50,7 @@ Router::Router(Routes routes) : routes_(std::move(routes)) {
 
 Task<> Router::handle(const Services& services, Exchange& exchange) const {
   Context context{services, exchange};
+  context.caller = &Permissions::everything();
   const Route* route = resolve(context);
   if (route == nullptr) co_return;
   const Status outcome = co_await route->handler(context);
@@ -70,7 +71,7 @@ const Route* Router::resolve(Context& context) const {
   const std::string_view path = path_of(request.target);
   boost::container::small_vector<std::string, 8> segments;
   for_each_segment(path, [&](std::string_view segment) { segments.push_back(url_decode(segment)); });
-  const auto resource = std::ranges::find_if(resources_, [&](const Resource& candidate) {
+  const auto resource = std::ranges::find_if(resources_, [&](const Pattern& candidate) {
     return std::ranges::equal(candidate.segments, segments, [](std::string_view wanted, std::string_view given) {
       return is_capture(wanted) || wanted == given;
     });

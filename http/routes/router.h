@@ -15,7 +15,7 @@ class Router {
 
  private:
   // The routes that share a pattern.
-  struct Resource {
+  struct Pattern {
     std::vector<std::string_view> segments;
     std::vector<const Route*> routes;
   };
@@ -24,7 +24,7 @@ class Router {
   const Route* resolve(Context& context) const;
 
   Routes routes_;
-  std::vector<Resource> resources_;  // The more literal ones first.
+  std::vector<Pattern> resources_;  // The more literal ones first.
 };
 
 }  // namespace dendro
