@@ -18,6 +18,14 @@ void append_big_endian(std::string& out, T value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
 }
 
+// Returns the end of what it wrote.
+template <std::unsigned_integral T>
+char* store_big_endian(char* out, T value) {
+  value = boost::endian::native_to_big(value);
+  std::memcpy(out, &value, sizeof value);
+  return out + sizeof value;
+}
+
 // Requires that `bytes` reaches that far.
 template <std::unsigned_integral T>
 T load_big_endian(std::string_view bytes, std::size_t offset = 0) {

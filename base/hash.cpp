@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#define XXH_INLINE_ALL  // Most of what is hashed is short, and the library's entry points would cost as much again.
 #include <xxhash.h>
 
 namespace dendro {

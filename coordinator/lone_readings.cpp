@@ -3,64 +3,63 @@
 #include <cmath>
 
 #include "coordinator/quorum/read.h"
+#include "coordinator/quorum/write.h"
+#include "coordinator/sensor_quorums.h"
+#include "coordinator/sensors.h"
 
 namespace dendro {
-namespace {
 
-// Names need no check here: a reading passes only if the replicas already hold its key.
-std::vector<std::uint32_t> list_lone_readings(const std::string& company, const std::vector<Delivery>& deliveries,
-                                              Nanos kept_from, Generation generation, ChangeList& changes) {
-  std::vector<std::uint32_t> listed;
-  std::string bytes = changes.bucket() + escape_name(company) + '-';
-  const std::size_t company_bytes = bytes.size();
-  changes.reserve(deliveries.size() * (company_bytes + 96));
-  Key key;
-  std::string copy;
-  TimeSpan day;
-  std::string date;
-  for (std::uint32_t index = 0; index < deliveries.size(); ++index) {
-    const auto& [series, unit, interval, chunk, replaces, lone] = deliveries[index];
-    if (!lone || !TimeSpan{kept_from, all_time.to}.contains(lone->time) || !std::isfinite(lone->value)) continue;
-    if (!day.contains(lone->time)) {
-      day = span_of_day(day_of(lone->time));
-      date = date_text(day_of(lone->time));
-    }
-    bytes.resize(company_bytes);
-    append_series(bytes, series);
-    if (!key.assign(bytes.append(date))) continue;
-    copy.clear();
-    LoneCopy{*lone, generation}.append_to(copy);
-    changes.add(key, copy);
-    listed.push_back(index);
-  }
-  return listed;
+LoneReadings::LoneReadings(std::string_view company, const Document& document)
+    : changes_(Key::bucket_prefix(sensors_type, company)),
+      kept_(all_time),
+      generation_(document.generation),
+      shared_(changes_.bucket() + escape_name(company) + '-') {
+  const auto settings = document.companies.find(std::string(company));
+  if (settings != document.companies.end()) kept_.from = settings->second.kept_from.value_or(all_time.from);
 }
 
-}  // namespace
+void LoneReadings::reserve(std::size_t readings) {
+  constexpr std::size_t usual_name_bytes = 64;
+  changes_.reserve(readings, shared_.size() + usual_name_bytes + LoneCopy::bytes);
+}
 
-Task<Result<std::vector<std::uint32_t>>> screen_lone_readings(Site& site, const std::string& company,
-                                                              const std::vector<Delivery>& deliveries, Nanos kept_from,
-                                                              const Quorums& quorums, ChangeList& changes) {
-  std::vector<bool> passed(deliveries.size());
-  if (std::ranges::any_of(deliveries, [](const Delivery& delivery) { return delivery.lone.has_value(); })) {
-    const Generation generation = site.topology()->document().generation;
-    const auto listed = co_await offload(site.loop, site.workers, Pool::bulk, [&] {
-      return list_lone_readings(company, deliveries, kept_from, generation, changes);
-    });
-    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await screen(site, changes, quorums));
-    ChangeList kept(changes.bucket());
-    const bool some_doubted = std::ranges::find(doubted, true) != doubted.end();
-    for (std::size_t change = 0; change < listed.size(); ++change) {
-      passed[listed[change]] = !doubted[change];
-      if (some_doubted && !doubted[change]) kept.add(changes, change);
+// Names need no further check: a reading passes only if the replicas already hold its key.
+bool LoneReadings::add(std::string_view serial, std::string_view channel, LoneReading reading) {
+  if (!kept_.contains(reading.time) || !std::isfinite(reading.value)) return false;
+  if (std::max(serial.size(), channel.size()) > limits::sensor_name_bytes) return false;
+  if (!day_.contains(reading.time)) {
+    day_ = span_of_day(day_of(reading.time));
+    date_ = date_text(day_of(reading.time));
+  }
+  const auto put_key = [&](char* out) {
+    out = put_series(std::copy(shared_.begin(), shared_.end(), out), serial, channel);
+    return std::copy(date_.begin(), date_.end(), out);
+  };
+  const auto copy = LoneCopy{reading, generation_}.encoded();
+  changes_.add_unplaced(shared_.size() + series_bytes_max + date_.size(), put_key, {copy.data(), copy.size()});
+  return true;
+}
+
+LoneReadings Sensors::lone_readings(const std::string& company) const {
+  return {company, shard_.topology()->document()};
+}
+
+Task<Result<std::vector<bool>>> Sensors::write_lone(const LoneReadings& readings, const Quorums& quorums) {
+  const ChangeList* changes = &readings.changes();
+  if (changes->size() == 0) co_return std::vector<bool>();
+  const Quorums asking = quorums_to_ask(quorums);
+  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
+  CO_TRY_ASSIGN(std::vector<bool> doubted, co_await screen(shard_, *changes, asking));
+  ChangeList passed(changes->bucket());
+  if (std::ranges::find(doubted, true) != doubted.end()) {
+    for (std::size_t change = 0; change < doubted.size(); ++change) {
+      if (!doubted[change]) passed.add(*changes, change);
     }
-    if (some_doubted) changes = std::move(kept);
+    changes = &passed;
   }
-  std::vector<std::uint32_t> others;
-  for (std::uint32_t index = 0; index < deliveries.size(); ++index) {
-    if (!passed[index]) others.push_back(index);
-  }
-  co_return others;
+  const Write write{quorums};
+  if (changes->size() > 0) CO_TRY(co_await replicate(shard_, *changes, write, attempts));
+  co_return doubted;
 }
 
 }  // namespace dendro

@@ -1,16 +1,30 @@
-// The short cut for a live batch, which brings one reading for each of many series.
+// The short cut for a live batch, which brings a reading or two for each of many series.
 #pragma once
 
 #include "coordinator/quorum/change_list.h"
-#include "coordinator/sensors.h"
-#include "vnode/site.h"
+#include "storage/sensor/lone_reading.h"
 
 namespace dendro {
 
-// Asks a quorum which of the lone readings are plainly new, all in one question. Those go into `changes`, which must be
-// empty. Returns the indexes of all other deliveries, which need the full question.
-Task<Result<std::vector<std::uint32_t>>> screen_lone_readings(Site& site, const std::string& company,
-                                                              const std::vector<Delivery>& deliveries, Nanos kept_from,
-                                                              const Quorums& quorums, ChangeList& changes);
+// Readings without flags, unit or interval, each as a change of its own. Any thread may fill it.
+class LoneReadings {
+ public:
+  LoneReadings(std::string_view company, const Document& document);
+
+  void reserve(std::size_t readings);
+  // Requires an instant that no other reading of the series has here. False if it cannot go this way.
+  bool add(std::string_view serial, std::string_view channel, LoneReading reading);
+  // Call it after the last add().
+  void close() { changes_.place(); }
+  const ChangeList& changes() const { return changes_; }
+
+ private:
+  ChangeList changes_;
+  TimeSpan kept_;
+  Generation generation_;
+  std::string shared_;  // What all the keys begin with.
+  TimeSpan day_;
+  std::string date_;
+};
 
 }  // namespace dendro

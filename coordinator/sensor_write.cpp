@@ -4,7 +4,6 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "coordinator/lone_readings.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensor_quorums.h"
@@ -56,11 +55,11 @@ class SensorWrite {
   SensorWrite(const std::string& company, std::vector<Delivery>& deliveries, OnConflict on_conflict)
       : company_(company), deliveries_(deliveries), on_conflict_(on_conflict) {}
 
-  // Fills `keys` and `questions`, for those of the chosen deliveries that have not expired.
-  Status prepare(const std::vector<std::uint32_t>& chosen, Nanos kept_from) {
+  // Fills `keys` and `questions`, for the deliveries that have not expired.
+  Status prepare(Nanos kept_from) {
     thread_local Readings readings;
     std::size_t total = 0;
-    for (const std::uint32_t index : chosen) {
+    for (std::uint32_t index = 0; index < deliveries_.size(); ++index) {
       const Delivery& delivery = deliveries_[index];
       if (const Status checked = check_delivery(delivery, on_conflict_, readings); !checked) {
         return error(Errc::invalid, "chunk {}: {}", index + 1, checked.error().message);
@@ -281,13 +280,8 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   const Quorums asking = quorums_to_ask(quorums);
   Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
   ChangeList changes(Key::bucket_prefix(sensors_type, company));
-  CO_TRY_ASSIGN(const auto others,
-                co_await screen_lone_readings(shard_, company, deliveries, kept_from, asking, changes));
-
   SensorWrite batch(company, deliveries, on_conflict);
-  batch.report.stored = changes.size();
-  if (!others.empty())
-    CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(others, kept_from); }));
+  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
   if (!batch.keys.empty()) {
     const std::function<void(std::uint32_t, Finding)> hear = std::bind_front(&SensorWrite::hear, &batch);
     CO_TRY(co_await ask_quorum(shard_, batch.keys, batch.questions, asking, hear));

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "base/task.h"
+#include "coordinator/lone_readings.h"
 #include "ring/bucket_props.h"
 #include "ring/document.h"
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/grid.h"
-#include "storage/sensor/lone_reading.h"
 #include "storage/sensor/series_key.h"
 #include "storage/sensor/summary.h"
 
@@ -29,9 +29,6 @@ struct Delivery {
   DENDRO_FIELDS(series, unit, interval, chunk)
   // A span of the same day, whose readings are erased in the same step, except those of this call.
   std::optional<TimeSpan> replaces;
-  // The chunk's one reading, for a faster way in. Only for a delivery with no flags, unit, interval or span to
-  // replace, and with no other in the call for its series and day.
-  std::optional<LoneReading> lone;
 };
 
 // What becomes of a reading when another is stored at its instant.
@@ -107,6 +104,11 @@ class Sensors {
   // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
   Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
                                   OnConflict on_conflict = OnConflict::refuse);
+  // An empty batch for a company whose name is checked.
+  LoneReadings lone_readings(const std::string& company) const;
+  // Stores the readings that a quorum finds plainly new, all in one question. Returns true for each of the others,
+  // which are left to write().
+  Task<Result<std::vector<bool>>> write_lone(const LoneReadings& readings, const Quorums& quorums);
   // Erases the readings of one series in `span` that were acknowledged before the call.
   Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
 

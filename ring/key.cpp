@@ -1,7 +1,5 @@
 #include "ring/key.h"
 
-#include <bit>
-
 #include "base/bytes.h"
 #include "base/hash.h"
 #include "base/limits.h"
@@ -40,11 +38,6 @@ Names split(std::string_view bytes) {
 }
 
 Status check(const Names& names) {
-  // Sizes wrap at zero, so one comparison each lets the many good keys through.
-  if (names.type.size() - 1 < limits::bucket_name_bytes && names.bucket.size() - 1 < limits::bucket_name_bytes &&
-      names.name.size() - 1 < limits::key_name_bytes) {
-    return ok;
-  }
   TRY(check_bucket(names.type, names.bucket));
   return check_length("key", names.name, limits::key_name_bytes);
 }
@@ -61,16 +54,21 @@ void append_prefix(std::string& out, std::string_view type, std::string_view buc
 
 std::string Position::hex() const { return fmt::format("{:016x}{:016x}{:08x}", high, middle, low); }
 
-std::uint32_t partition_of(std::uint64_t high, std::size_t partitions) {
-  return static_cast<std::uint32_t>(high >> (64 - std::countr_zero(partitions)));
-}
-
 Status check_bucket(std::string_view type, std::string_view bucket) {
   TRY(check_length("bucket type", type, limits::bucket_name_bytes));
   return check_length("bucket name", bucket, limits::bucket_name_bytes);
 }
 
-Key::Key(std::string bytes) : bytes_(std::move(bytes)), point_(hash128(bytes_).high) {}
+KeyView KeyView::of(std::string_view bytes) { return {bytes, hash128(bytes).high}; }
+
+std::string_view KeyView::type() const {
+  std::string_view rest = bytes;
+  return take_prefixed(rest);
+}
+
+std::string_view KeyView::prefix() const { return bytes.substr(0, bytes.size() - split(bytes).name.size()); }
+
+Key::Key(std::string bytes) : bytes_(std::move(bytes)), point_(KeyView::of(bytes_).point) {}
 
 Result<Key> Key::make(std::string_view type, std::string_view bucket, std::string_view name) {
   TRY(check({type, bucket, name}));
@@ -82,16 +80,8 @@ Result<Key> Key::make(std::string_view type, std::string_view bucket, std::strin
 }
 
 Result<Key> Key::from_bytes(std::string_view bytes) {
-  Key key;
-  TRY(key.assign(bytes));
-  return key;
-}
-
-Status Key::assign(std::string_view bytes) {
   TRY(check(split(bytes)));
-  bytes_ = bytes;
-  point_ = hash128(bytes).high;
-  return ok;
+  return Key(std::string(bytes));
 }
 
 std::string Key::bucket_prefix(std::string_view type, std::string_view bucket) {

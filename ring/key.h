@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -24,7 +25,9 @@ struct Position {
 };
 
 // The partition that holds the positions which begin with `high`. Requires a power of two above 1.
-std::uint32_t partition_of(std::uint64_t high, std::size_t partitions);
+inline std::uint32_t partition_of(std::uint64_t high, std::size_t partitions) {
+  return static_cast<std::uint32_t>(high >> (64 - std::countr_zero(partitions)));
+}
 
 struct BucketId {
   std::string type;
@@ -34,6 +37,16 @@ struct BucketId {
   bool operator<(const BucketId& other) const { return fields() < other.fields(); }
 };
 
+// The bytes() and point() of a Key that lives elsewhere.
+struct KeyView {
+  std::string_view bytes;
+  std::uint64_t point = 0;
+
+  static KeyView of(std::string_view bytes);
+  std::string_view type() const;
+  std::string_view prefix() const;
+};
+
 // The name of a value: a bucket type, a bucket and a key, each of arbitrary bytes.
 class Key {
  public:
@@ -41,8 +54,6 @@ class Key {
   // Refuses an empty or overlong part.
   static Result<Key> make(std::string_view type, std::string_view bucket, std::string_view name);
   static Result<Key> from_bytes(std::string_view bytes);
-  // As from_bytes, in this key's memory. A failure leaves it as it was.
-  Status assign(std::string_view bytes);
   // What the bytes() of all keys in a bucket begin with. Requires names within the limits.
   static std::string bucket_prefix(std::string_view type, std::string_view bucket);
 
@@ -51,10 +62,11 @@ class Key {
   std::string_view type() const;
   std::string_view bucket() const;
   std::string_view name() const;
-  std::string_view prefix() const { return std::string_view(bytes_).substr(0, bytes_.size() - name().size()); }
+  std::string_view prefix() const { return KeyView(*this).prefix(); }
   Position position() const;
   // position().high, which is all that placement needs.
   std::uint64_t point() const { return point_; }
+  operator KeyView() const { return {bytes_, point_}; }
 
   bool operator==(const Key& other) const { return bytes_ == other.bytes_; }
   bool operator<(const Key& other) const { return bytes_ < other.bytes_; }

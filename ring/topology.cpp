@@ -40,8 +40,8 @@ Replicas Placement::replicas(std::uint64_t point, std::size_t n_val) const {
   return list;
 }
 
-bool Placement::owns(NodeId node, const Key& key) const {
-  const Replicas& list = preference(key.point());
+bool Placement::owns(NodeId node, KeyView key) const {
+  const Replicas& list = preference(key.point);
   const auto rank = static_cast<std::size_t>(std::find(list.begin(), list.end(), node) - list.begin());
   return rank < list.size() && (rank < distinct_n_vals_.front() || rank < n_val(key.prefix()));
 }
@@ -68,7 +68,7 @@ std::vector<NodeId> Topology::owners(const Key& key) const {
   return owners;
 }
 
-bool Topology::owns(NodeId node, const Key& key) const {
+bool Topology::owns(NodeId node, KeyView key) const {
   return current_.owns(node, key) || (target_ && target_->owns(node, key));
 }
 

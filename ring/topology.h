@@ -30,7 +30,7 @@ class Placement {
   const Replicas& preference(std::uint64_t point) const { return lists_[partition_of(point, lists_.size())]; }
   Replicas replicas(std::uint64_t point, std::size_t n_val) const;
   Replicas replicas(const Key& key) const { return replicas(key.point(), n_val(key.prefix())); }
-  bool owns(NodeId node, const Key& key) const;
+  bool owns(NodeId node, KeyView key) const;
 
  private:
   std::vector<Replicas> lists_;
@@ -67,7 +67,7 @@ class Topology {
   const BucketProps& props(std::string_view bucket) const;
   // The replicas in both rings.
   std::vector<NodeId> owners(const Key& key) const;
-  bool owns(NodeId node, const Key& key) const;
+  bool owns(NodeId node, KeyView key) const;
 
   // Both require a change under way.
   std::size_t finer_partitions() const { return std::max(current_.partitions(), target_->partitions()); }

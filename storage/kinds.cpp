@@ -21,6 +21,6 @@ Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes) {
   return load_day_sieve(bytes);
 }
 
-bool is_bulky(const Key& key) { return key.type() == sensors_type; }
+bool is_bulky(KeyView key) { return key.type() == sensors_type; }
 
 }  // namespace dendro

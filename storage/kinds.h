@@ -11,6 +11,6 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head);
 // Null for empty bytes, which stand for every key.
 Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes);
 // True for keys whose merges may be long, and which therefore have lanes of their own.
-bool is_bulky(const Key& key);
+bool is_bulky(KeyView key);
 
 }  // namespace dendro

@@ -84,6 +84,8 @@ class Tail {
   // What Value::answer would say, if the tail alone can tell.
   virtual std::optional<std::string> answer(std::string_view question) const = 0;
   virtual std::size_t memory() const = 0;
+  // Where absorb() is likely to write next, to be prefetched.
+  virtual const void* end() const = 0;
 };
 
 // A value in memory. One whose method failed is discarded.

@@ -69,7 +69,7 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
     const std::scoped_lock lock(mutex_);
     tree_ = {};
   }
-  const auto n_val_of = [topology](const Key& key) { return topology->reading().n_val(key.prefix()); };
+  const auto n_val_of = [topology](KeyView key) { return topology->reading().n_val(key.prefix()); };
   Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of), topology,
             site_.store.engine().recoveries()};
   CO_TRY_ASSIGN(const auto cursor, co_await offload(site_.loop, site_.workers, Pool::bulk,

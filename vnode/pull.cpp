@@ -41,14 +41,14 @@ Task<Result<std::uint64_t>> pull_page(Site& site, const PullRequest& request, st
   if (copies.empty() || copies.size() > lacking.size())
     co_return error(Errc::corrupt, "a node sent other copies than asked");
 
-  std::string changes;
+  ByteBuffer changes;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < copies.size(); ++i) {
-    if (copies[i].digest != 0) append_change(changes, fetch.items[i].key, copies[i].bytes);
+    if (copies[i].digest != 0) append_change(changes, request.entries[lacking[i].entry].key, copies[i].bytes);
     bytes += copies[i].bytes.size();
     lacking[i].resume = copies[i].resume;
   }
-  const ApplyRequest merge{changes, request.urgent, true};
+  const ApplyRequest merge{{changes.data(), changes.size()}, request.urgent, true};
   CO_TRY(co_await call(site, site.self(), merge, fence));
   const auto fetched_end = lacking.begin() + static_cast<std::ptrdiff_t>(copies.size());
   lacking.erase(std::remove_if(lacking.begin(), fetched_end, [](const Lacking& value) { return value.resume.empty(); }),

@@ -51,7 +51,7 @@ struct Destination {
   Lanes lanes = 0;
   bool foreign = false;
 
-  void add(Site& site, const Topology& topology, const Key& key) {
+  void add(Site& site, const Topology& topology, KeyView key) {
     lanes |= 1U << site.store.lane_of(key);
     foreign = foreign || !topology.owns(site.self(), key);
   }
@@ -116,25 +116,27 @@ Task<Result<ScreenRequest::Reply>> screen(Site& site, const ScreenRequest& reque
 Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request, std::uint64_t fence) {
   Destination to;
   const Topology& topology = *site.peers.topology();
-  CO_TRY(for_each_change(request.changes, [&](const Key& key, std::string_view /*copy*/) {
-    to.add(site, topology, key);
+  std::size_t count = 0;
+  CO_TRY(for_each_few(request.changes, [&](std::span<const Change> few) {
+    for (const Change& change : few) to.add(site, topology, change.key);
+    count += few.size();
     return Status(ok);
   }));
   ApplyRequest::Reply remarks;
   std::mutex remarks_mutex;
   const auto merge = [&](Editor& editor, std::size_t lane) {
-    bool begun = false;
-    const auto ahead = [&](std::span<const Key> keys) { editor.prefetch(keys); };
-    return for_each_change(request.changes, ahead, [&](const Key& key, std::string_view copy) -> Status {
-      if (!std::has_single_bit(to.lanes) && site.store.lane_of(key) != lane) return ok;
-      auto remark = editor.merge(key, copy);
-      if (!remark) return Error{begun ? Errc::unknown : remark.error().code, remark.error().message};
-      begun = true;
-      if (remark->empty()) return ok;
-      const std::scoped_lock lock(remarks_mutex);
-      remarks.push_back(std::move(*remark));
-      return ok;
+    std::vector<std::string> said;
+    Status merged = for_each_few(request.changes, [&](std::span<const Change> few) {
+      if (std::has_single_bit(to.lanes)) return editor.merge(few, said);
+      boost::container::static_vector<Change, few_changes> mine;
+      std::copy_if(few.begin(), few.end(), std::back_inserter(mine),
+                   [&](const Change& change) { return site.store.lane_of(change.key) == lane; });
+      return editor.merge({mine.data(), mine.size()}, said);
     });
+    if (!merged && count > 1) merged = Error{Errc::unknown, merged.error().message};
+    const std::scoped_lock lock(remarks_mutex);
+    std::ranges::move(said, std::back_inserter(remarks));
+    return merged;
   };
   CO_TRY(co_await write_lanes(site, fence, request.urgent, to, merge));
   co_return remarks;

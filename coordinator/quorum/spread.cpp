@@ -41,8 +41,8 @@ class Planner {
     }
     const std::size_t partitions =
         topology.target() != nullptr ? topology.finer_partitions() : topology.current().partitions();
-    // The needs of each partition, as a range. One key needs no table.
-    Items<std::pair<std::uint32_t, std::uint32_t>> ranges(points.size() == 1 ? 1 : partitions);
+    Ranges ranges(points.size() == 1 ? 1 : partitions);  // One key needs no table.
+    spread_.first_needs.resize(points.size(), boost::container::default_init);
     for (std::uint32_t key = 0; key < points.size(); ++key) {
       auto& [begin, end] = ranges[points.size() == 1 ? 0 : partition_of(points[key], partitions)];
       if (begin == end) {
@@ -53,11 +53,9 @@ class Planner {
         }
         end = static_cast<std::uint32_t>(spread_.needs.size());
       }
-      spread_.first_needs.push_back(begin);
-      for (std::uint32_t need = begin; need < end; ++need) {
-        for (const NodeId node : spread_.needs[need].nodes) add_target(node, key);
-      }
+      spread_.first_needs[key] = begin;
     }
+    add_targets(ranges);
     return std::move(spread_);
   }
 
@@ -65,11 +63,33 @@ class Planner {
   const Replicas& missed() const { return missed_; }
 
  private:
-  void add_target(NodeId node, std::uint32_t key) {
-    auto target =
-        std::find_if(spread_.targets.begin(), spread_.targets.end(), [&](const auto& t) { return t.node == node; });
-    if (target == spread_.targets.end()) target = spread_.targets.insert(target, {node, {}});
-    if (target->keys.empty() || target->keys.back() != key) target->keys.push_back(key);
+  // The needs of each partition.
+  using Ranges = Items<std::pair<std::uint32_t, std::uint32_t>>;
+
+  void add_targets(const Ranges& ranges) {
+    for (const Need& need : spread_.needs) {
+      for (const NodeId node : need.nodes) {
+        const auto same = [&](const Spread::Target& target) { return target.node == node; };
+        if (std::none_of(spread_.targets.begin(), spread_.targets.end(), same))
+          spread_.targets.push_back({node, keys_for(node, ranges)});
+      }
+    }
+  }
+
+  Items<std::uint32_t> keys_for(NodeId node, const Ranges& ranges) const {
+    boost::container::small_vector<std::uint8_t, 4> wanted(spread_.needs.size());  // By a partition's first need.
+    for (const auto& [begin, end] : ranges) {
+      for (std::uint32_t need = begin; need < end; ++need)
+        wanted[begin] |= contains(spread_.needs[need].nodes, node) ? 1U : 0U;
+    }
+    Items<std::uint32_t> keys(spread_.first_needs.size(), boost::container::default_init);
+    std::size_t count = 0;
+    for (std::uint32_t key = 0; key < keys.size(); ++key) {
+      keys[count] = key;
+      count += wanted[spread_.first_needs[key]];
+    }
+    keys.resize(count);
+    return keys;
   }
 
   static Result<std::size_t> count_of(const Demand& demand, std::size_t n_val, std::size_t nodes, bool strict) {

@@ -28,43 +28,43 @@ class LiveWrite {
       bytes.clear();
       CO_TRY_ASSIGN(more, co_await body.read(bytes, limits::block_bytes));
       for (bool fed = false, drained = false; !drained; fed = true) {
-        const auto step = [&]() -> Result<LiveBlock> {
+        std::optional<LiveBlock> block;
+        LoneReadings lone = context_.sensors.lone_readings(company_);
+        const auto step = [&]() -> Status {
           if (!fed && !bytes.empty()) TRY(cutter_.feed(bytes));
           if (!fed && !more) TRY(cutter_.feed({}));
           TRY_ASSIGN(const bool ready, cutter_.take(text_));
           drained = !ready || cutter_.exhausted();
-          return ready ? read_live_block(text_, line_, options_) : LiveBlock();
+          if (ready) block.emplace(text_, line_, options_).offer(lone);
+          return ok;
         };
-        CO_TRY_ASSIGN(LiveBlock block, co_await offload(context_.loop, context_.workers, Pool::bulk, step));
-        if (block.lines > 0) CO_TRY(body.count_text(text_.size()));
-        CO_TRY(co_await write(block));
+        CO_TRY(co_await offload(context_.loop, context_.workers, Pool::bulk, step));
+        if (!block) continue;
+        CO_TRY(body.count_text(text_.size()));
+        CO_TRY(co_await write(*block, lone));
+        line_ += block->lines();
       }
     }
     co_return std::move(report_);
   }
 
  private:
-  Task<Status> write(LiveBlock& block) {
-    std::vector<WriteReport> outcomes;
-    bool any_refused = false;
-    for (Shipment& shipment : block.shipments) {
-      std::vector<Delivery> deliveries = shipment.release();
-      CO_TRY_ASSIGN(WriteReport written, co_await context_.sensors.write(company_, std::move(deliveries), quorums_));
-      any_refused = any_refused || !written.conflicts.empty() || written.expired > 0;
-      outcomes.push_back(std::move(written));
+  Task<Status> write(LiveBlock& block, const LoneReadings& lone) {
+    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await context_.sensors.write_lone(lone, quorums_));
+    const auto ship = [&] { return block.ship(report_); };
+    if (block.take_back(doubted) == 0) {
+      ship();
+      co_return ok;
     }
-    // Refusals are rare, so the deliveries are made again to explain them, rather than copied for every batch.
-    const auto explain = [&]() -> Status {
-      const LiveBlock again = read_live_block(text_, line_, options_);
-      for (std::size_t i = 0; i < outcomes.size(); ++i) {
-        TRY_ASSIGN(IngestReport explained, again.shipments[i].explain(outcomes[i]));
-        report_.add(std::move(explained));
-      }
-      return ok;
-    };
-    if (any_refused) CO_TRY(co_await offload(context_.loop, context_.workers, Pool::bulk, explain));
-    report_.add(std::move(block.report));
-    line_ += block.lines;
+    const std::vector<Shipment> shipments = co_await offload(context_.loop, context_.workers, Pool::bulk, ship);
+    for (const Shipment& shipment : shipments) {
+      CO_TRY_ASSIGN(const WriteReport written,
+                    co_await context_.sensors.write(company_, shipment.deliveries(), quorums_));
+      if (written.conflicts.empty() && written.expired == 0) continue;
+      const auto explain = [&] { return shipment.explain(written); };
+      CO_TRY_ASSIGN(IngestReport explained, co_await offload(context_.loop, context_.workers, Pool::bulk, explain));
+      report_.add(std::move(explained));
+    }
     co_return ok;
   }
 

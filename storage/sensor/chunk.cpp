@@ -72,7 +72,7 @@ std::string pack_chunk(const Readings& readings, std::size_t begin, std::size_t 
 }
 
 std::string pack_lone_reading(Nanos time, double value) {
-  // The msgpack of Columns, written out: this is most of the cost of reading a live batch.
+  // The msgpack of Columns, written out: a live batch may bring a million new series.
   constexpr std::size_t values_at = 16;
   std::array<char, values_at + lone_value_bytes + 2> bytes{'\x96', chunk_format, '\xd3', 0,     0, 0, 0, 0, 0, 0, 0,
                                                            1,      '\xc4',       0,      '\xc4'};

@@ -55,6 +55,7 @@ class DayTail final : public Tail {
   }
 
   std::size_t memory() const override { return fixed_memory_ + latest_.capacity() * sizeof(LoneReading); }
+  const void* end() const override { return latest_.data() + latest_.size(); }
 
  private:
   // Where a reading at `time` goes in latest_, or null unless that is sure to be a new instant after all of run_.

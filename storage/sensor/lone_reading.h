@@ -21,11 +21,12 @@ struct LoneCopy {
   LoneReading reading;
   Generation generation = 0;
 
-  void append_to(std::string& out) const {
-    out.append({static_cast<char>(Kind::sensor_day), '\0'});
-    append_big_endian(out, generation);
-    append_big_endian(out, static_cast<std::uint64_t>(reading.time));
-    append_big_endian(out, std::bit_cast<std::uint64_t>(reading.value));
+  std::array<char, bytes> encoded() const {
+    std::array<char, bytes> copy{static_cast<char>(Kind::sensor_day)};
+    char* out = store_big_endian(&copy[2], generation);
+    out = store_big_endian(out, static_cast<std::uint64_t>(reading.time));
+    store_big_endian(out, std::bit_cast<std::uint64_t>(reading.value));
+    return copy;
   }
 
   // Empty for any other copy.

@@ -2,6 +2,7 @@
 
 #include <boost/locale/utf.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <vector>
@@ -15,17 +16,17 @@ namespace chrono = std::chrono;
 
 constexpr Nanos hourly_below = 10 * nanos_per_second;
 
-void append_escaped(std::string& out, std::string_view name) {
-  if (name.find('-') == std::string_view::npos && name.find('~') == std::string_view::npos) return void(out += name);
+constexpr std::size_t escape_bytes = 3;
+
+char* put_escaped(char* out, std::string_view name) {
   for (const char letter : name) {
-    if (letter == '-') {
-      out += "~2D";
-    } else if (letter == '~') {
-      out += "~7E";
+    if (letter == '-' || letter == '~') {
+      out = std::copy_n(letter == '-' ? "~2D" : "~7E", escape_bytes, out);
     } else {
-      out += letter;
+      *out++ = letter;
     }
   }
+  return out;
 }
 
 // Lenient, as are the next two: parse_sensor_key writes the key again and compares.
@@ -81,23 +82,24 @@ Status check_sensor_name(const char* what, std::string_view name) {
 }
 
 std::string escape_name(std::string_view name) {
-  std::string escaped;
-  append_escaped(escaped, name);
+  std::string escaped(escape_bytes * name.size(), '\0');
+  escaped.resize(put_escaped(escaped.data(), name) - escaped.data());
   return escaped;
 }
 
-void append_series(std::string& out, const SeriesName& series) {
-  for (const std::string* name : {&series.serial, &series.channel}) {
-    append_escaped(out, *name);
-    out += '-';
+char* put_series(char* out, std::string_view serial, std::string_view channel) {
+  for (const std::string_view name : {serial, channel}) {
+    out = put_escaped(out, name);
+    *out++ = '-';
   }
+  return out;
 }
 
 std::string series_prefix(std::string_view company, const SeriesName& series) {
-  std::string prefix;
-  prefix.reserve(company.size() + series.serial.size() + series.channel.size() + 16);
-  append_escaped(prefix, company);
-  append_series(prefix += '-', series);
+  std::string prefix(escape_bytes * (company.size() + series.serial.size() + series.channel.size() + 1), '\0');
+  char* const dash = put_escaped(prefix.data(), company);
+  *dash = '-';
+  prefix.resize(put_series(dash + 1, series.serial, series.channel) - prefix.data());
   return prefix;
 }
 

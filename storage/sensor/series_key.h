@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/limits.h"
 #include "ring/key.h"
 #include "storage/sensor/readings.h"
 
@@ -26,8 +27,9 @@ struct SeriesName {
 Status check_sensor_name(const char* what, std::string_view name);
 
 std::string escape_name(std::string_view name);
-// Appends "{serial}-{channel}-".
-void append_series(std::string& out, const SeriesName& series);
+// Writes "{serial}-{channel}-", and returns its end. Names within the limit take no more than series_bytes_max.
+inline constexpr std::size_t series_bytes_max = 2 * (3 * limits::sensor_name_bytes + 1);
+char* put_series(char* out, std::string_view serial, std::string_view channel);
 // "{company}-{serial}-{channel}-", which begins all keys of a series and no others.
 std::string series_prefix(std::string_view company, const SeriesName& series);
 // "2015-11-04". Requires a day within all_time, or the one after.

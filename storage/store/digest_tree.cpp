@@ -8,8 +8,8 @@
 namespace dendro {
 namespace {
 
-std::uint64_t contribution(const Key& key, std::uint64_t digest) {
-  return digest == 0 ? 0 : mix64(mix64(digest) ^ key.point());
+std::uint64_t contribution(KeyView key, std::uint64_t digest) {
+  return digest == 0 ? 0 : mix64(mix64(digest) ^ key.point);
 }
 
 std::size_t leaf_of(std::uint64_t point) { return point >> (64U - DigestTree::leaf_bits); }
@@ -26,15 +26,14 @@ DigestTree::DigestTree(const std::vector<std::uint8_t>& n_vals, Classifier n_val
   for (const std::uint8_t n_val : n_vals) leaves_.try_emplace(n_val, std::size_t{1} << leaf_bits);
 }
 
-void DigestTree::change(const Key& key, std::uint64_t before, std::uint64_t after) {
+void DigestTree::change(KeyView key, std::uint64_t before, std::uint64_t after) {
   auto& leaves = leaves_.size() == 1 ? leaves_.begin()->second : leaves_.at(n_val_of_(key));
-  leaves[leaf_of(key.point())].fetch_add(contribution(key, after) - contribution(key, before),
-                                         std::memory_order_relaxed);
+  leaves[leaf_of(key.point)].fetch_add(contribution(key, after) - contribution(key, before), std::memory_order_relaxed);
 }
 
-void DigestTree::prefetch(std::span<const Key> keys) const {
+void DigestTree::prefetch(std::span<const Change> changes) const {
   const auto& leaves = leaves_.at(limits::replicas_default);
-  for (const Key& key : keys) __builtin_prefetch(&leaves[leaf_of(key.point())], 1);
+  for (const Change& change : changes) __builtin_prefetch(&leaves[leaf_of(change.key.point)], 1);
 }
 
 std::uint64_t DigestTree::sum(std::uint8_t n_val, Arc arc) const {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/msgpack.h"
-#include "ring/key.h"
+#include "storage/store/changes.h"
 
 namespace dendro {
 
@@ -31,14 +31,14 @@ struct Arc {
 class DigestTree {
  public:
   static constexpr std::uint8_t leaf_bits = 16;
-  using Classifier = std::function<std::uint8_t(const Key&)>;
+  using Classifier = std::function<std::uint8_t(KeyView)>;
 
   // `n_val_of` returns one of `n_vals` for every key. The default is among them.
   DigestTree(const std::vector<std::uint8_t>& n_vals, Classifier n_val_of);
 
   // A digest of zero is an absent value.
-  void change(const Key& key, std::uint64_t before, std::uint64_t after);
-  void prefetch(std::span<const Key> keys) const;
+  void change(KeyView key, std::uint64_t before, std::uint64_t after);
+  void prefetch(std::span<const Change> changes) const;
   // Requires a valid arc.
   std::uint64_t sum(std::uint8_t n_val, Arc arc) const;
 

@@ -109,49 +109,66 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   return ok;
 }
 
-// A change is logged even if the tail already had it, because its first arrival may not have been synced.
-void Editor::log_change(const Key& key, std::string_view copy, std::uint64_t before, std::uint64_t after) {
-  append_change(*context_.log, key.bytes(), copy);
-  bytes_ += key.bytes().size() + copy.size();
-  if (context_.tree != nullptr) context_.tree->change(key, before, after);
+// A change is logged even if the tail already had it, because its first arrival may not have been synced. The key's
+// point stands for it, once the key has been `named` in a part of the log that no checkpoint under way will delete.
+void Editor::log_change(const Change& change, bool named) {
+  const std::size_t before = context_.log->bytes().size();
+  context_.log->add({named ? std::string_view() : change.key.bytes, change.key.point}, change.copy);
+  bytes_ += context_.log->bytes().size() - before;
 }
 
-bool Editor::absorb(const Key& key, Tails::Entry& entry, std::string_view copy) {
-  Tail& tail = *entry.tail;
-  const std::uint64_t before = tail.digest();
-  {
-    const std::scoped_lock lock(context_.tails.mutex);
+std::size_t Editor::absorb(std::span<const Change> changes) {
+  if (context_.log == nullptr) return 0;
+  Tails& tails = context_.tails;
+  std::array<std::pair<std::uint64_t, std::uint64_t>, few_changes> digests;
+  std::size_t count = 0;
+  for (const std::scoped_lock lock(tails.mutex); count < changes.size(); ++count) {
+    Tails::Entry* const entry = tails.find(changes[count].key);
+    if (entry == nullptr || entry->closed) break;
+    Tail& tail = *entry->tail;
+    const std::uint64_t before = tail.digest();
     const std::size_t memory = tail.memory();
-    if (!tail.absorb(copy)) return false;
-    context_.tails.memory += tail.memory() - memory;
-    entry.checkpoints_begun = context_.tails.checkpoints_begun;
+    if (!tail.absorb(changes[count].copy)) break;
+    tails.memory += tail.memory() - memory;
+    digests[count] = {before, tail.digest()};
+    log_change(changes[count],
+               std::exchange(entry->checkpoints_begun, tails.checkpoints_begun) == tails.checkpoints_begun);
   }
-  log_change(key, copy, before, tail.digest());
-  return true;
+  // Apart, because each atomic add would otherwise wait for the memory that its tail has just written to.
+  for (std::size_t i = 0; context_.tree != nullptr && i < count; ++i) {
+    context_.tree->change(changes[i].key, digests[i].first, digests[i].second);
+  }
+  return count;
 }
 
 bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view copy) {
   // A tail stands on what is on the disk, which readers cannot see while it is only in this commit.
   auto tail = loaded.value->open_tail();
   if (!tail || rows_.contains(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
-  log_change(key, copy, loaded.digest, tail->digest());
+  log_change({key, copy}, false);
+  if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
   if (loaded.stored_digest == 0) set_row(layout::index_row(key), row_of({}));
   const std::scoped_lock lock(context_.tails.mutex);
   context_.tails.insert(key, {std::move(tail), false, context_.tails.checkpoints_begun});
   return true;
 }
 
-void Editor::prefetch(std::span<const Key> keys) const {
-  if (context_.tree != nullptr) context_.tree->prefetch(keys);
-  context_.tails.prefetch(keys);
+Status Editor::merge(std::span<const Change> changes, std::vector<std::string>& remarks) {
+  INVARIANT(changes.size() <= few_changes);
+  if (context_.tree != nullptr) context_.tree->prefetch(changes);
+  context_.tails.prefetch(changes);
+  context_.tails.prefetch_ends(changes);
+  for (std::size_t next = absorb(changes); next < changes.size(); next += 1 + absorb(changes.subspan(next + 1))) {
+    TRY_ASSIGN(const Key key, changes[next].checked_key());
+    TRY_ASSIGN(std::string remark, merge_in_full(key, changes[next].copy));
+    if (!remark.empty()) remarks.push_back(std::move(remark));
+  }
+  return ok;
 }
 
-Result<std::string> Editor::merge(const Key& key, std::string_view copy) {
-  Tails::Entry* const entry = context_.tails.find(key);
-  const bool may_log = context_.log != nullptr;
-  if (may_log && entry != nullptr && !entry->closed && absorb(key, *entry, copy)) return std::string();
+Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy) {
   TRY_ASSIGN(Loaded loaded, load(key, copy));
-  if (may_log && entry == nullptr && open_tail(key, loaded, copy)) return std::string();
+  if (context_.log != nullptr && context_.tails.has_room_for(key) && open_tail(key, loaded, copy)) return std::string();
   TRY_ASSIGN(std::string remark, loaded.value->merge(copy, loaded.parts));
   TRY(save(key, loaded));
   return remark;

@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "ring/key.h"
 #include "storage/store/digest_tree.h"
+#include "storage/store/log_entry.h"
 #include "storage/store/tails.h"
 
 namespace dendro {
@@ -22,15 +23,14 @@ class Editor {
     std::uint32_t boot;
     std::int64_t wall_clock;
     // Changes are appended here. Null if nothing may be logged.
-    std::string* log;
+    LogWriter* log;
   };
   explicit Editor(const Context& context) : context_(context), basis_(context.engine.recoveries()) {}
 
-  // Both return what the Value method of the same name does.
-  Result<std::string> merge(const Key& key, std::string_view copy);
+  // Returns what Value::update does.
   Result<std::string> update(const Key& key, std::string_view change);
-  // Prepares for changes to these keys.
-  void prefetch(std::span<const Key> keys) const;
+  // Merges each of a few changes, and keeps the remarks that are not empty. A failure may come after some are made.
+  Status merge(std::span<const Change> changes, std::vector<std::string>& remarks);
   // Forgets a value, if it still has this digest and none of it is in the log. True if it is gone.
   Result<bool> drop(const Key& key, std::uint64_t digest);
   // Writes the key's tail into its value.
@@ -58,9 +58,11 @@ class Editor {
   // The value with its tail merged in. `kind_source` is a copy or change, whose kind a new value takes.
   Result<Loaded> load(const Key& key, std::string_view kind_source);
   Status save(const Key& key, Loaded& loaded);
-  bool absorb(const Key& key, Tails::Entry& entry, std::string_view copy);
+  // Returns how many of the changes, from the first, their open tails took.
+  std::size_t absorb(std::span<const Change> changes);
+  Result<std::string> merge_in_full(const Key& key, std::string_view copy);
   bool open_tail(const Key& key, const Loaded& loaded, std::string_view copy);
-  void log_change(const Key& key, std::string_view copy, std::uint64_t before, std::uint64_t after);
+  void log_change(const Change& change, bool named);
   void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
 
   Context context_;

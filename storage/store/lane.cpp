@@ -108,7 +108,7 @@ Status Lane::commit(Editor& editor) {
   const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
   if (!unwritten_log_.empty()) {
     editor.set_row(layout::log_row(index_, log_begin_ + log_sizes_.size()),
-                   std::make_shared<const std::string>(pack_log_entry(unwritten_log_)));
+                   std::make_shared<const std::string>(unwritten_log_.bytes()));
   }
   Status committed = editor.commit();
   if (!committed) {
@@ -116,8 +116,8 @@ Status Lane::commit(Editor& editor) {
     return committed;
   }
   if (!unwritten_log_.empty()) {
-    log_sizes_.push_back(unwritten_log_.size());
-    log_bytes_ += unwritten_log_.size();
+    log_sizes_.push_back(unwritten_log_.bytes().size());
+    log_bytes_ += unwritten_log_.bytes().size();
     unwritten_log_.clear();
   }
   if (checkpoint_ends) {

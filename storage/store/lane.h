@@ -80,7 +80,7 @@ class Lane {
 
   std::int64_t wall_clock_ = 0;
   std::uint64_t recoveries_ = 0;
-  std::string unwritten_log_;
+  LogWriter unwritten_log_;
   std::uint64_t log_begin_ = 0;
   std::deque<std::size_t> log_sizes_;  // Of the entries from log_begin_ on.
   std::size_t log_bytes_ = 0;

@@ -96,17 +96,22 @@ Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std
 // Rebuilds the tails, seals them and deletes the log. A crash on the way only repeats merges.
 Status Store::replay_log(std::int64_t wall_clock) {
   Tails tails;
-  std::string relogged;
+  LogWriter relogged;
+  std::unordered_map<std::uint64_t, std::string> keys;  // By point.
+  std::vector<std::string> remarks;
   const auto editor = [&] { return Editor({engine(), tails, nullptr, commons_.boot, wall_clock, &relogged}); };
   Batch deletions;
   const auto cursor = engine().cursor();
   for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
        cursor->next()) {
     Editor replay = editor();
-    TRY_ASSIGN(const std::string changes, unpack_log_entry(cursor->value()));
-    TRY(for_each_change(changes, [&](const Key& key, std::string_view copy) -> Status {
-      TRY(replay.merge(key, copy));
-      return ok;
+    TRY(read_log_entry(cursor->value(), [&](Change change) -> Status {
+      std::string& key = keys[change.key.point];
+      if (!change.key.bytes.empty()) key = change.key.bytes;
+      if (key.empty() && engine().salvaged()) return ok;  // The entry that named it is lost.
+      if (key.empty()) return error(Errc::corrupt, "the log has a change to a key that it has not named");
+      change.key.bytes = key;
+      return replay.merge({&change, 1}, remarks);
     }));
     TRY(replay.commit());
     relogged.clear();
@@ -124,9 +129,9 @@ Status Store::replay_log(std::int64_t wall_clock) {
   return deletions.changes.empty() ? ok : engine().commit(deletions);
 }
 
-std::size_t Store::lane_of(const Key& key) const {
+std::size_t Store::lane_of(KeyView key) const {
   const std::size_t per_class = lanes_.size() / 2;
-  return (is_bulky(key) ? per_class : 0) + partition_of(key.point(), limits::partitions_max) % per_class;
+  return (is_bulky(key) ? per_class : 0) + partition_of(key.point, limits::partitions_max) % per_class;
 }
 
 Task<Status> Store::flush(Loop& loop) {
@@ -181,20 +186,19 @@ std::optional<Finding> Store::peek(const Key& key, const Inquiry& inquiry) {
 Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
   std::vector<std::uint32_t> doubted;
   std::uint32_t index = 0;
-  std::unique_lock<std::mutex> lock;
-  const auto locked_tails = [&](const Key& key) -> Tails& {
-    Tails& open = tails(lane_of(key));
-    if (lock.mutex() != &open.mutex) {
-      lock = {};
-      lock = std::unique_lock(open.mutex);
+  TRY(for_each_few(changes, [&](std::span<const Change> few) {
+    std::unique_lock<std::mutex> lock;
+    for (const Change& change : few) {
+      Tails& open = tails(lane_of(change.key));
+      if (lock.mutex() != &open.mutex) {
+        lock = {};
+        lock = std::unique_lock(open.mutex);
+        if (&change == few.data()) open.prefetch(few);
+      }
+      const Tails::Entry* const entry = open.find(change.key);
+      if (entry == nullptr || entry->closed || !entry->tail->admits(change.copy)) doubted.push_back(index);
+      ++index;
     }
-    return open;
-  };
-  const auto ahead = [&](std::span<const Key> keys) { locked_tails(keys.front()).prefetch(keys); };
-  TRY(for_each_change(changes, ahead, [&](const Key& key, std::string_view copy) {
-    const Tails::Entry* const entry = locked_tails(key).find(key);
-    if (entry == nullptr || entry->closed || !entry->tail->admits(copy)) doubted.push_back(index);
-    ++index;
     return Status(ok);
   }));
   return doubted;

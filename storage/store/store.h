@@ -56,7 +56,7 @@ class Store {
 
   Engine& engine() { return commons_.engine; }
   std::size_t lanes() const { return lanes_.size(); }
-  std::size_t lane_of(const Key& key) const;
+  std::size_t lane_of(KeyView key) const;
   Tails& tails(std::size_t lane) { return lanes_[lane]->tails(); }
 
   // `edit` may touch only the keys of that lane.

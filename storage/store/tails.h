@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ring/key.h"
+#include "storage/store/changes.h"
 #include "storage/value.h"
 
 namespace dendro {
@@ -34,11 +34,18 @@ struct Tails {
   std::uint64_t checkpoints_begun = 0;
 
   // Null if there is none.
-  Entry* find(const Key& key);
+  Entry* find(KeyView key) {
+    const Slot& slot = slots_[slot_for(key.point)];
+    return slot.key == key.bytes ? slot.entry : nullptr;
+  }
+  // The log names a tail by its point, so a key whose point another tail has cannot have one.
+  bool has_room_for(KeyView key) const { return slots_[slot_for(key.point)].entry == nullptr; }
   void insert(const Key& key, Entry entry);
   void erase(const Key& key);
   // Starts to bring these keys' tails into the processor's cache. Waiting for each in turn is most of a live write.
-  void prefetch(std::span<const Key> keys) const;
+  void prefetch(std::span<const Change> changes) const;
+  // The second step, for the lane: the places that their next copies will go to.
+  void prefetch_ends(std::span<const Change> changes) const;
 
  private:
   // The index is a table with open addressing, because its slots can be prefetched.
@@ -51,10 +58,14 @@ struct Tails {
 
   std::size_t home_of(std::uint64_t point) const { return point & (slots_.size() - 1); }
   std::size_t after(std::size_t slot) const { return home_of(slot + 1); }
-  // The slot of the key, or the free one where it would go.
-  std::size_t slot_for(std::uint64_t point, std::string_view key) const;
+  // The slot of the point, or the free one where it would go.
+  std::size_t slot_for(std::uint64_t point) const {
+    std::size_t slot = home_of(point);
+    while (slots_[slot].entry != nullptr && slots_[slot].point != point) slot = after(slot);
+    return slot;
+  }
 
-  std::vector<Slot> slots_{16};  // A power of two, and at most half full.
+  std::vector<Slot> slots_{16};  // A power of two, and at most a third full.
 };
 
 }  // namespace dendro

@@ -119,10 +119,11 @@ TEST_CASE("the live reader gives what the file reader does, and any double bit f
     text += fmt::format("m,s={} v={:.17e},w={}i {}\n", random() % (line % 2 == 0 ? 5 : 100'000), any, random() % 2,
                         1'700'000'000 + random() % 200 * 1000);
   }
-  LiveBlock block = read_live_block(text, 1, *live_options("s", test_now));
-  CHECK(block.shipments.size() == 2);
-  TextRead live{.report = block.report};
-  for (const Shipment& shipment : block.shipments) live.store(shipment);
+  const ReadOptions options = *live_options("s", test_now);
+  TextRead live;
+  const std::vector<Shipment> shipments = LiveBlock(text, 1, options).ship(live.report);
+  CHECK(shipments.size() == 2);
+  for (const Shipment& shipment : shipments) live.store(shipment);
   const TextRead file = read_text(text);
   CHECK(static_cast<bool>(live.stored == file.stored));
   CHECK(live.report.stored == file.report.stored);

@@ -32,8 +32,13 @@ Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vec
     }
     deliveries.push_back({{serial, "1"}, {}, 0, pack_chunk(readings)});
   }
-  if (points.size() == 1) deliveries.front().lone = {points.front().first, points.front().second};
   const std::string name = company;
+  if (LoneReadings lone = sensors.lone_readings(name);
+      points.size() == 1 && lone.add(serial, "1", {points.front().first, points.front().second})) {
+    lone.close();
+    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await sensors.write_lone(lone, quorums));
+    if (!doubted.front()) co_return WriteReport{.stored = 1};
+  }
   CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums, on_conflict));
   for (Conflict& conflict : report.conflicts) conflict.reading += starts[conflict.delivery];
   co_return report;

@@ -4,97 +4,111 @@
 
 #include "base/hash.h"
 #include "base/limits_input.h"
-#include "http/formats/input/lines/scanner.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
 namespace {
 
-struct LiveRow {
-  std::string_view serial;
-  std::string_view channel;
-  Nanos time;
-  double value;
-  std::uint64_t hash;  // Of its series and day.
-  std::uint32_t line;
-  std::uint32_t next = 0;  // The next row of that series and day, if not zero.
-  bool leads = false;      // Whether it is their first.
-};
+constexpr std::size_t short_line_bytes = 48;
+// More readings of one series than this cost less as a chunk.
+constexpr std::size_t lone_readings_max = 32;
 
-// Links the rows of each series and day, and returns how many such chains there are.
-std::size_t link(std::vector<LiveRow>& rows) {
+}  // namespace
+
+LiveBlock::LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options)
+    : first_line_(first_line), scanner_(text, options, scanned_) {
+  rows_.reserve(text.size() / short_line_bytes);
+  for (Point point; scanner_.next(point);) {
+    const std::uint64_t seed = hash64(point.serial) + static_cast<std::uint64_t>(day_of(point.time));
+    for (const auto& [channel, value] : point.fields) {
+      rows_.push_back(
+          {point.serial, channel, point.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point.line)});
+    }
+  }
+  link();
+}
+
+// Links the rows of each series and day.
+void LiveBlock::link() {
   thread_local std::vector<std::uint32_t> lasts;  // An open hash table of each chain's last row, counted from one.
-  lasts.assign(std::bit_ceil(2 * rows.size() + 1), 0);
+  lasts.assign(std::bit_ceil(4 * rows_.size() + 1), 0);
   const std::size_t mask = lasts.size() - 1;
-  std::size_t chains = 0;
-  for (std::uint32_t index = 0; index < rows.size(); ++index) {
-    LiveRow& row = rows[index];
-    const auto same = [&](const LiveRow& other) {
+  for (std::uint32_t index = 0; index < rows_.size(); ++index) {
+    Row& row = rows_[index];
+    const auto same = [&](const Row& other) {
       return other.hash == row.hash && other.serial == row.serial && other.channel == row.channel &&
              day_of(other.time) == day_of(row.time);
     };
     std::size_t slot = row.hash & mask;
-    while (lasts[slot] != 0 && !same(rows[lasts[slot] - 1])) slot = (slot + 1) & mask;
+    while (lasts[slot] != 0 && !same(rows_[lasts[slot] - 1])) slot = (slot + 1) & mask;
     row.leads = lasts[slot] == 0;
-    chains += row.leads ? 1 : 0;
-    if (!row.leads) rows[lasts[slot] - 1].next = index;
+    if (!row.leads) rows_[lasts[slot] - 1].next = index;
     lasts[slot] = index + 1;
   }
-  return chains;
 }
 
-}  // namespace
+bool LiveBlock::can_go_alone(const Row& first) const {
+  std::size_t count = 1;
+  for (const Row* row = &first; row->next != 0; row = next_of(*row)) {
+    if (++count > lone_readings_max || next_of(*row)->time <= row->time) return false;
+  }
+  return true;
+}
 
-LiveBlock read_live_block(std::string_view text, std::uint64_t first_line, const ReadOptions& options) {
-  thread_local std::vector<LiveRow> rows;
-  rows.clear();
-  IngestReport scanned;
-  PointScanner scanner(text, options, scanned);
-  for (Point point; scanner.next(point);) {
-    const std::uint64_t seed = hash64(point.serial) + static_cast<std::uint64_t>(day_of(point.time));
-    for (const auto& [channel, value] : point.fields) {
-      rows.push_back(
-          {point.serial, channel, point.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point.line)});
+void LiveBlock::offer(LoneReadings& lone) {
+  lone.reserve(rows_.size());
+  offered_.reserve(rows_.size());
+  for (const Row& first : rows_) {
+    if (!first.leads || !can_go_alone(first)) continue;
+    for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
+      if (lone.add(row->serial, row->channel, {row->time, row->value})) {
+        offered_.push_back(static_cast<std::uint32_t>(row - rows_.data()));
+      }
     }
   }
-  LiveBlock block{.lines = scanner.lines()};
-  block.report.add(std::move(scanned), first_line);
+  lone.close();
+}
 
+std::size_t LiveBlock::take_back(const std::vector<bool>& doubted) {
+  if (std::ranges::find(doubted, true) == doubted.end() && offered_.size() == rows_.size()) rows_.clear();
+  std::size_t left = rows_.size();
+  for (std::size_t i = 0; left > 0 && i < offered_.size(); ++i) {
+    rows_[offered_[i]].written = !doubted[i];
+    left -= doubted[i] ? 0 : 1;
+  }
+  return left;
+}
+
+std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
+  report.add(std::exchange(scanned_, {}), first_line_);
+  std::vector<Shipment> shipments;
   std::vector<Delivery> deliveries;
   std::vector<Origin> origins;
-  const std::size_t chains = std::min(link(rows), limits::write_deliveries);
-  deliveries.reserve(chains);
-  origins.reserve(chains);
-  const auto make_room = [&] {
-    if (deliveries.size() < limits::write_deliveries) return;
-    block.shipments.emplace_back(std::exchange(deliveries, {}), std::exchange(origins, {}));
-  };
-  for (const LiveRow& first : rows) {
-    if (!first.leads) continue;
-    if (first.next == 0) {
-      make_room();
-      Delivery& delivery = deliveries.emplace_back();
-      delivery.series.serial = first.serial;
-      delivery.series.channel = first.channel;
-      delivery.chunk = pack_lone_reading(first.time, first.value);
-      delivery.lone = {first.time, first.value};
-      origins.push_back({first.time, first.time, 1, first_line + first.line});
-      continue;
+  std::vector<ParsedReading> readings;
+  const auto pack = [&](const Row& first) {
+    if (deliveries.size() == limits::write_deliveries) {
+      shipments.emplace_back(std::exchange(deliveries, {}), std::exchange(origins, {}));
     }
-    const SeriesName series{std::string(first.serial), std::string(first.channel)};
-    DaySlice slice{std::make_shared<const SeriesLabel>(SeriesLabel{series})};
-    for (const LiveRow* row = &first; row != nullptr;) {
-      slice.rows.push_back({row->time, row->value, first_line + row->line, 0, 0});
-      row = row->next != 0 ? &rows[row->next] : nullptr;
-      if (row != nullptr && slice.rows.size() < limits::chunk_readings) continue;
-      make_room();
-      Parcel parcel = pack_slice({slice.label, std::exchange(slice.rows, {})}, block.report);
+    SeriesName series{std::string(first.serial), std::string(first.channel)};
+    if (const ParsedReading& only = readings.front(); readings.size() == 1) {
+      deliveries.push_back({std::move(series), {}, 0, pack_lone_reading(only.time, only.value)});
+      origins.push_back({only.time, only.time, 1, only.line});
+    } else {
+      Parcel parcel = pack_slice({std::make_shared<const SeriesLabel>(SeriesLabel{series}), readings}, report);
       deliveries.push_back(std::move(parcel.delivery));
       origins.push_back(std::move(parcel.origin));
     }
+    readings.clear();
+  };
+  for (const Row& first : rows_) {
+    if (!first.leads) continue;
+    for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
+      if (!row->written) readings.push_back({row->time, row->value, first_line_ + row->line, 0, 0});
+      if (readings.size() == limits::chunk_readings || (row->next == 0 && !readings.empty())) pack(first);
+    }
   }
-  if (!deliveries.empty()) block.shipments.emplace_back(std::move(deliveries), std::move(origins));
-  return block;
+  if (!deliveries.empty()) shipments.emplace_back(std::move(deliveries), std::move(origins));
+  return shipments;
 }
 
 }  // namespace dendro
