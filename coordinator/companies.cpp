@@ -104,7 +104,16 @@ Task<Status> Companies::drop(const std::string& name) {
   CO_TRY(check_sensor_name("company", name));
   const bool has_settings = shard_.topology()->document().companies.contains(name);
   CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, all_time));
-  if (!any && !has_settings) co_return error(Errc::not_found, "there is no company \"{}\"", name);
+  AccessList access = shard_.topology()->document().access;
+  forget_company(access, name);
+  const bool has_grants = access != shard_.topology()->document().access;
+  if (!any && !has_settings && !has_grants) co_return error(Errc::not_found, "there is no company \"{}\"", name);
+  // First, so that its loggers cannot write behind the erase. A token that this node has yet to learn of goes too.
+  DocumentEdit revoke = [&](Document& document) {
+    forget_company(document.access, name);
+    return Status(ok);
+  };
+  CO_TRY(co_await shard_.control->propose(shard_, std::move(revoke)));
   const SeriesFilter all;
   const Quorums quorums;
   CO_TRY(co_await Sensors(shard_).erase_matching(name, all, all_time, quorums));

@@ -24,7 +24,7 @@ class Companies {
   Task<Result<std::map<std::string, Company>>> list();
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
   Task<Result<Company>> set(const std::string& name, const CompanyChange& change);
-  // Erases all of its readings and settings. Errc::not_found if it has neither.
+  // Revokes its tokens, and erases its readings and settings. Errc::not_found if it has none of them.
   Task<Status> drop(const std::string& name);
 
  private:

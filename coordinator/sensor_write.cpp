@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "base/counters.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensor_quorums.h"
@@ -292,6 +293,7 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   }
   const Write write{quorums};
   if (changes.size() > 0) CO_TRY(co_await replicate(shard_, changes, write, attempts));
+  counters::readings_stored.add(batch.report.stored);
   co_return std::move(batch.report);
 }
 

@@ -65,11 +65,11 @@ struct Host::Parts {
     Station& station = stations[index];
     if (!station.services) {
       if (!serving) return refuse_while_starting(exchange);
-      station.services.emplace(Services{station.loop, *workers, *station.scope, node->objects(index),
-                                        node->sensors(index), node->companies(index), node->admin(index),
-                                        node->backups(index), buffered_bytes, station.operations});
+      station.services.emplace(Services{station.loop, *station.scope, node->objects(index), node->sensors(index),
+                                        node->companies(index), node->admin(index), node->backups(index),
+                                        buffered_bytes, station.operations});
     }
-    return router.handle(*station.services, exchange);
+    return router.handle(*station.services, *workers, exchange);
   }
 
   // Hands the connections to the loops in turn.

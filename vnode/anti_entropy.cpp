@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/counters.h"
 #include "storage/store/layout.h"
 #include "vnode/pull.h"
 
@@ -94,6 +95,8 @@ Task<> AntiEntropy::run() {
     }
     if (site_.loop.now() < due_) continue;
     due_ = site_.loop.now() + site_.timing.anti_entropy;
+    const std::uint64_t returns = returns_;
+    bool complete = true;
     for (const std::uint8_t n_val : topology->reading().n_vals()) {
       auto shared = shared_arcs(topology->reading(), n_val, site_.self());
       for (auto& [peer, arcs] : shared) {
@@ -101,8 +104,10 @@ Task<> AntiEntropy::run() {
         SumsRequest request{n_val, std::move(arcs)};
         const Status compared = co_await compare(*topology, peer, std::move(request));
         if (!compared) due_ = std::min(due_, site_.loop.now() + site_.timing.anti_entropy / 10);
+        complete = complete && compared;
       }
     }
+    if (complete) levelled_ = returns;
   }
 }
 
@@ -122,7 +127,10 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
     const auto arcs =
         std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
     ListRequest listing{{arcs.begin(), arcs.end()}, request.n_val, 0, {}};
-    CO_TRY(co_await catch_up_on_arcs(site_, peer, std::move(listing), topology.fence(), repaired_bytes_));
+    std::uint64_t bytes = 0;
+    const Status repaired = co_await catch_up_on_arcs(site_, peer, std::move(listing), topology.fence(), bytes);
+    counters::repaired_bytes.add(bytes);
+    CO_TRY(repaired);
   }
   co_return ok;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -16,10 +17,14 @@ class AntiEntropy {
   // Never returns.
   Task<> run();
   // Starts a round soon, as when a node has come back.
-  void hurry() { due_ = Duration::zero(); }
+  void hurry() {
+    due_ = Duration::zero();
+    ++returns_;
+  }
   // Any thread may call.
   Result<SumsRequest::Reply> sums(const SumsRequest& request, const Topology& topology) const;
-  std::uint64_t repaired_bytes() const { return repaired_bytes_; }
+  // False from the start, and from each hurry(), until a whole round has succeeded. Any thread may call.
+  bool caught_up() const { return levelled_ == returns_; }
 
  private:
   struct Tree {
@@ -37,7 +42,8 @@ class AntiEntropy {
   mutable std::mutex mutex_;
   Tree tree_;
   Duration due_{};
-  std::uint64_t repaired_bytes_ = 0;
+  std::atomic<std::uint64_t> returns_ = 1;
+  std::atomic<std::uint64_t> levelled_ = 0;  // returns_ when the last whole round began.
 };
 
 }  // namespace dendro

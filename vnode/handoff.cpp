@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/counters.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -108,6 +109,7 @@ Task<Status> Handoff::give_away(const Topology& topology, std::vector<KeyDigest>
   if (entries.empty() || (delivered.entries.empty() && !outcome)) co_return outcome;
   CO_TRY_ASSIGN(const std::uint64_t dropped, co_await call(site_, site_.self(), delivered, topology.fence()));
   dropped_ += dropped;
+  counters::handed_off_keys.add(dropped);
   if (outcome && dropped < entries.size()) co_return error(Errc::stale_epoch, "some values changed on their way");
   co_return outcome;
 }

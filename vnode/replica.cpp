@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/counters.h"
 #include "base/scope_exit.h"
 #include "storage/store/changes.h"
 #include "vnode/pull.h"
@@ -67,6 +68,7 @@ Task<Status> write_lanes(Site& site, std::uint64_t fence, bool urgent, Destinati
   if (to.foreign) ++site.view.foreign_writes;
   Status status = co_await edit_lanes(site, fence, to.lanes, change);
   if (to.foreign) ++site.view.foreign_writes;
+  if (to.foreign && status) counters::hinted_writes.add();
   co_return status;
 }
 

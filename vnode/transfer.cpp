@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/counters.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -61,7 +62,10 @@ Task<Status> Transfer::copy(const Topology& topology, const Move& move) {
     }
     // Every old replica that is up is heard, as a write with w=1 may be on any one of them.
     if (source != site_.self()) {
-      CO_TRY(co_await catch_up_on_arcs(site_, source, listing, topology.fence(), progress_.bytes));
+      const std::uint64_t before = progress_.bytes;
+      const Status copied = co_await catch_up_on_arcs(site_, source, listing, topology.fence(), progress_.bytes);
+      counters::transferred_bytes.add(progress_.bytes - before);
+      CO_TRY(copied);
     }
     ++heard;
   }

@@ -24,6 +24,7 @@ class Control {
     return run_here(from, proposer_.propose(std::move(edit)));
   }
   Task<Keeper::Reports> gather_reports(Site& from) { return run_here(from, keeper_.gather_reports()); }
+  bool caught_up() const { return anti_entropy_.caught_up(); }
 
  private:
   template <class T>

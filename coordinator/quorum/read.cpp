@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/counters.h"
 #include "coordinator/quorum/attempts.h"
 #include "coordinator/quorum/round.h"
 #include "vnode/pull.h"
@@ -27,6 +28,11 @@ const Items<std::uint32_t>* record(ReadRound& round, ReadRound::Arrival& arrival
     }
   }
   return round.record(arrival);
+}
+
+Error failed_read(const Attempts& attempts, const Error& failure) {
+  if (is_node_failure(failure)) counters::read_quorum_failures.add();
+  return attempts.verdict(failure);
 }
 
 // What the replicas have said about one key.
@@ -100,6 +106,7 @@ class AgreedRead {
     Shard& shard = read->shard_;
     if (outward.empty() || shard.read_repairs == limits::read_repairs) co_return;
     ++shard.read_repairs;
+    counters::read_repairs.add();
     // What fails here is left to anti-entropy.
     static_cast<void>(co_await run_pulls(shard, read->pulls_into_answerers(), read->fence(), false));
     static_cast<void>(co_await run_pulls(shard, std::move(outward), read->fence(), false));
@@ -195,7 +202,7 @@ Task<Status> poll_quorum(Site& site, std::string_view bucket, std::span<const st
     }
     if (round.met()) co_return ok;
     const bool again = co_await attempts.again(round.failure());
-    if (!again) co_return attempts.verdict(round.failure());
+    if (!again) co_return failed_read(attempts, round.failure());
   }
 }
 
@@ -213,7 +220,7 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
       co_return findings;
     }
     const bool again = co_await attempts.again(findings.error());
-    if (!again) co_return attempts.verdict(findings.error());
+    if (!again) co_return failed_read(attempts, findings.error());
   }
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/quorum/spread.h"
 
 #include <algorithm>
+#include "base/counters.h"
 
 namespace dendro {
 namespace {
@@ -174,7 +175,10 @@ Task<Result<Spread>> spread(Site& site, std::string_view bucket, std::span<const
     Result<Spread> planned = planner.plan(points);
     if (planned || revivals == limits::replicas_max) co_return planned;
     const bool revived = co_await revive(site, planner.missed());
-    if (!revived) co_return planned;
+    if (revived) continue;
+    if (!planner.missed().empty())
+      (access == Access::read ? counters::read_quorum_failures : counters::write_quorum_failures).add();
+    co_return planned;
   }
 }
 

@@ -1,5 +1,6 @@
 #include "coordinator/quorum/write.h"
 
+#include "base/counters.h"
 #include "coordinator/quorum/round.h"
 
 namespace dendro {
@@ -34,8 +35,9 @@ Task<Result<std::vector<std::string>>> replicate_once(Site& site, const ChangeLi
     if (arrival.reply || arrival.reply.error().code == Errc::unknown) attempts.mark_written();
     if (round.record(arrival) != nullptr) std::ranges::move(*arrival.reply, std::back_inserter(remarks));
   }
-  if (!round.met()) co_return round.failure();
-  co_return remarks;
+  if (round.met()) co_return remarks;
+  if (round.failure().code != Errc::stale_epoch) counters::write_quorum_failures.add();
+  co_return round.failure();
 }
 
 }  // namespace

@@ -96,8 +96,13 @@ Task<Status> restore_backup(Context& context) {
 }  // namespace
 
 void add_backup_routes(Routes& routes) {
-  routes.push_back({"GET", "/backup", Right::admin, send_backup, "Streams a backup"});
-  routes.push_back({"POST", "/restore", Right::admin, restore_backup, "Checks a small backup, and restores it"});
+  routes.push_back({"GET", "/backup", Right::admin, send_backup, "Streams a backup", {.query = true}});
+  routes.push_back({"POST",
+                    "/restore",
+                    Right::admin,
+                    restore_backup,
+                    "Checks a small backup, and restores it",
+                    {.body = backup_type}});
 }
 
 }  // namespace dendro

@@ -18,7 +18,10 @@ Task<Status> list_companies(Context& context) {
   CO_TRY(context.query.allow_only({}));
   CO_TRY_ASSIGN(const auto companies, co_await context.companies.list());
   std::string list;
-  for (const auto& [name, company] : companies) list += (list.empty() ? "" : ",") + company_json(name, company);
+  for (const auto& [name, company] : companies) {
+    if (!context.caller->allows(Right::read, Resource::company(name))) continue;
+    list += (list.empty() ? "" : ",") + company_json(name, company);
+  }
   context.exchange.respond(200, json_type, fmt::format("[{}]\n", list));
   co_return ok;
 }
@@ -43,10 +46,20 @@ Task<Status> drop_company(Context& context) {
 }  // namespace
 
 void add_company_routes(Routes& routes) {
-  routes.push_back({"GET", "/companies", Right::admin, list_companies, "Lists the companies and their settings"});
-  routes.push_back({"PUT", "/companies/{company}", Right::admin, set_company, "Sets a time zone or a retention"});
+  routes.push_back({"GET",
+                    "/companies",
+                    Right::read,
+                    list_companies,
+                    "Lists the companies that the caller may read",
+                    {.check = Check::handler, .query = true}});
+  routes.push_back({"PUT",
+                    "/companies/{company}",
+                    Right::admin,
+                    set_company,
+                    "Sets a time zone or a retention",
+                    {.parameters = company_parameters()}});
   routes.push_back(
-      {"DELETE", "/companies/{company}", Right::admin, drop_company, "Erases a company's readings and settings"});
+      {"DELETE", "/companies/{company}", Right::admin, drop_company, "Erases a company, and revokes its tokens"});
 }
 
 }  // namespace dendro

@@ -51,9 +51,14 @@ Task<Status> stage(Context& context) {
 }  // namespace
 
 void add_ring_routes(Routes& routes) {
-  routes.push_back({"GET", "/ring/status", Right::admin, status, "Shows the nodes and their shares"});
-  routes.push_back({"GET", "/ring/locate/{bucket}/{key}", Right::admin, locate, "Shows which nodes hold a key"});
-  routes.push_back({"GET", "/ring/rebalance", Right::admin, rebalance, "Plans a rebalance"});
+  routes.push_back({"GET", "/ring/status", Right::read, status, "Shows the nodes and their shares"});
+  routes.push_back({"GET",
+                    "/ring/locate/{bucket}/{key}",
+                    Right::read,
+                    locate,
+                    "Shows which nodes hold a key",
+                    {.check = Check::cluster}});
+  routes.push_back({"GET", "/ring/rebalance", Right::read, rebalance, "Plans a rebalance"});
   routes.push_back({"POST", "/ring/rebalance", Right::admin, rebalance, "Starts a rebalance"});
   routes.push_back({"POST", "/ring/leave", Right::admin, stage<Departure::leave>, "Stages a running node to leave"});
   routes.push_back({"POST", "/ring/remove", Right::admin, stage<Departure::remove>, "Stages a dead node's removal"});

@@ -11,6 +11,7 @@
 
 #include "base/runtime.h"
 #include "coordinator/node.h"
+#include "http/formats/parameters.h"
 #include "http/message/url.h"
 #include "http/server/exchange.h"
 
@@ -24,7 +25,6 @@ struct Operations;
 // What the handlers on one loop work with.
 struct Services {
   Loop& loop;
-  Workers& workers;
   Scope& scope;  // For tasks beside the handler's own.
   Objects objects;
   Sensors sensors;
@@ -42,10 +42,13 @@ struct Context : Services {
     std::string value;
   };
 
+  Workers& workers;  // On which the jobs of different tokens take turns.
   Exchange& exchange;
   Query query;
   boost::container::static_vector<Capture, 6> captures;
   const Permissions* caller = nullptr;  // Set before the handler runs. On an open node it allows everything.
+  std::string_view token_id;            // Empty for the secret, and on an open node.
+  std::atomic<std::size_t>* buffered_by_token = nullptr;  // Its part of buffered_bytes.
 
   // The decoded path segment that "{name}" matched, which is never empty; or `absent` if the route has none.
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
@@ -67,6 +70,9 @@ struct RouteTraits {
   Check check = Check::path;
   // Its work grows with the data, as that of a query, a listing or an export does. Callers take turns at such routes.
   bool query = false;
+  // For /openapi.json: the parameters of its URL, and the media types of its body, with commas between.
+  std::span<const Parameter> parameters{};
+  std::string_view body{};
 };
 
 struct Route {

@@ -48,8 +48,8 @@ Router::Router(Routes routes) : routes_(std::move(routes)) {
   }
 }
 
-Task<> Router::handle(const Services& services, Exchange& exchange) const {
-  Context context{services, exchange};
+Task<> Router::handle(const Services& services, Workers& workers, Exchange& exchange) const {
+  Context context{services, workers, exchange};
   context.caller = &Permissions::everything();
   const Route* route = resolve(context);
   if (route == nullptr) co_return;

@@ -11,7 +11,7 @@ class Router {
   Router(const Router&) = delete;
   Router& operator=(const Router&) = delete;
 
-  Task<> handle(const Services& services, Exchange& exchange) const;
+  Task<> handle(const Services& services, Workers& workers, Exchange& exchange) const;
 
  private:
   // The routes that share a pattern.

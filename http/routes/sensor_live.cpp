@@ -4,10 +4,10 @@
 #include "http/formats/input/blocks.h"
 #include "http/formats/input/lines/live.h"
 #include "http/formats/text/json_text.h"
+#include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/quorums.h"
 #include "http/routes/sensor_routes.h"
-#include "http/routes/upload_body.h"
 
 namespace dendro {
 namespace {
@@ -22,7 +22,7 @@ class LiveWrite {
       : context_(context), company_(std::move(company)), quorums_(quorums), options_(options), cutter_(options) {}
 
   Task<Result<IngestReport>> run() {
-    UploadBody body(context_);
+    BufferShare body(context_);
     std::string bytes;
     for (bool more = true; more;) {
       bytes.clear();
@@ -82,6 +82,7 @@ void respond_failure(Context& context, Api api, const Error& failure) {
   const int status = http_status(failure.code);
   if (status == 503) context.exchange.add_header("Retry-After", "1");
   const char* code = status == 503   ? "unavailable"
+                     : status == 403 ? "forbidden"
                      : status == 413 ? "request too large"
                      : status >= 500 ? "internal error"
                                      : "invalid";
@@ -97,6 +98,7 @@ Task<Result<IngestReport>> write_lines(Context& context, Api api) {
   const auto company = context.query.find(name);
   if (!company) co_return error(Errc::invalid, "the parameter {} must name the company", name);
   CO_TRY(check_sensor_name("company", *company));
+  CO_TRY(context.caller->require(Right::write, Resource::company(*company)));
   CO_TRY(check_content_encoding(context));
   CO_TRY_ASSIGN(Quorums quorums, parse_quorums(context.query));
   if (!quorums.w && context.query.find("consistency") == "all") {

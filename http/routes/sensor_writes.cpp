@@ -6,10 +6,10 @@
 #include "http/formats/input/preview.h"
 #include "http/formats/input/reader.h"
 #include "http/formats/input/replacement.h"
+#include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/quorums.h"
 #include "http/routes/sensor_routes.h"
-#include "http/routes/upload_body.h"
 
 namespace dendro {
 namespace {
@@ -171,7 +171,7 @@ class Upload {
   }
 
   Context& context_;
-  UploadBody body_;
+  BufferShare body_;
   std::string company_;
   Quorums quorums_;
   OnConflict on_conflict_ = OnConflict::refuse;
