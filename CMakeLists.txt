@@ -23,7 +23,7 @@ endfunction()
 
 dendro_layer(base fmt::fmt spdlog::spdlog dendro_msgpack PkgConfig::xxhash)
 dendro_layer(ring dendro_base)
-dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd dendro_cctz)
+dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2 dendro_cctz)
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "coordinator/buckets.h"
 #include "coordinator/cluster/control.h"
-#include "coordinator/quorum/scan.h"
 #include "ring/changes.h"
 #include "ring/claim.h"
-#include "storage/object/object_value.h"
 
 namespace dendro {
 namespace {
@@ -52,20 +51,48 @@ BucketSettings settings_in(const Document& document, const BucketId& bucket) {
   return settings;
 }
 
+// `own`, with what it leaves to the bucket's type and to the defaults.
+BucketSettings with_inherited(const Document& document, const BucketId& bucket, const BucketSettings& own) {
+  const BucketSettings type = bucket.name.empty() ? BucketSettings() : settings_in(document, {bucket.type, {}});
+  return {own.n_val.value_or(type.n_val.value_or(limits::replicas_default)), inherit(own.props, type.props)};
+}
+
+// The bucket's own settings after the edit, if it is allowed.
+Result<BucketSettings> edited(const Document& document, const BucketId& bucket,
+                              const std::function<Status(BucketSettings&)>& edit) {
+  const bool exists = document.has_type(bucket.type);
+  if (!exists && !bucket.name.empty()) return error(Errc::not_found, "Unknown bucket type: {}", bucket.type);
+  BucketSettings own = exists ? settings_in(document, bucket) : settings_of_new_type();
+  const BucketProps before = with_inherited(document, bucket, own).props;
+  TRY(edit(own));
+  const auto reasons = objections_to(exists ? &before : nullptr, with_inherited(document, bucket, own).props);
+  if (!reasons.empty()) return error(Errc::invalid, "{}: {}", reasons.begin()->first, reasons.begin()->second);
+  if (own.n_val == 0 || own.n_val > limits::replicas_max) {
+    return error(Errc::invalid, "n_val must be from 1 to {}", limits::replicas_max);
+  }
+  if (bucket.type == default_type && own.n_val == limits::replicas_default) own.n_val.reset();
+  return own;
+}
+
 // A new n_val is a ring change, so that a write which races it is not lost.
 Status store_settings(Document& document, const BucketId& bucket, const BucketSettings& settings) {
   document.buckets[bucket] = settings.props;
-  if (settings.props == BucketProps()) document.buckets.erase(bucket);
+  if (settings.props == BucketProps() && !bucket.name.empty()) document.buckets.erase(bucket);
   if (settings.n_val == settings_in(document, bucket).n_val) return ok;
-  if (settings.n_val < 1 || settings.n_val > limits::replicas_max) {
-    return error(Errc::invalid, "n_val must be from 1 to {}", limits::replicas_max);
-  }
   if (document.change) return error(Errc::unavailable, "n_val cannot change while the ring does");
   Ring target = document.ring;
-  target.n_vals[bucket] = settings.n_val;
-  if (settings.n_val == limits::replicas_default) target.n_vals.erase(bucket);
+  target.n_vals.erase(bucket);
+  if (settings.n_val) target.n_vals[bucket] = *settings.n_val;
   begin_change(document, std::move(target));
   return ok;
+}
+
+Task<Result<bool>> has_values(Shard& shard, const BucketId& bucket) {
+  if (!bucket.name.empty()) co_return co_await Buckets(shard).has_values(bucket);
+  const BucketRange first{bucket.type, {}, {}, 1};
+  const std::function<bool(const std::string&)> any = [](const std::string& /*name*/) { return true; };
+  CO_TRY_ASSIGN(const auto names, co_await Buckets(shard).names(first, any));
+  co_return !names.empty();
 }
 
 // Waits, for as long as a request may, until no ring change is under way.
@@ -141,28 +168,40 @@ Task<Status> Admin::stage(Departure how, const std::string& address, const std::
   co_return ok;
 }
 
-BucketSettings Admin::bucket(const BucketId& bucket) const {
+BucketSettings settings_of_new_type() {
+  BucketSettings settings;
+  settings.props.allow_mult = true;
+  return settings;
+}
+
+BucketSettings Admin::own_settings(const BucketId& bucket) const {
   return settings_in(shard_.topology()->document(), bucket);
 }
 
+BucketSettings Admin::settings(const BucketId& bucket) const {
+  return with_inherited(shard_.topology()->document(), bucket, own_settings(bucket));
+}
+
 Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit) {
-  CO_TRY(check_bucket(bucket.type, bucket.name));
-  BucketSettings wanted = this->bucket(bucket);
-  const std::uint8_t n_val = wanted.n_val;
-  CO_TRY(edit(wanted));
-  if (wanted.n_val != n_val) {
-    Scan scan(shard_, {bucket, {}, std::string(ask_if_live), {}, limits::page_entries / 16});
-    CO_TRY_ASSIGN(const auto live, co_await scan.next());
-    if (!live.empty()) co_return error(Errc::conflict, "n_val can change only while the bucket is empty");
-    co_await await_settled_ring(shard_);
+  CO_TRY(check_bucket_or_type(bucket));
+  if (bucket.type == sensors_type || (bucket.type == default_type && bucket.name.empty())) {
+    co_return error(Errc::invalid, "the bucket type {} is built in, and cannot be changed", bucket.type);
   }
+  const auto topology = shard_.topology();
+  CO_TRY_ASSIGN(const BucketSettings wanted, edited(topology->document(), bucket, edit));
+  if (topology->document().has_type(bucket.type) &&
+      with_inherited(topology->document(), bucket, wanted).props.in_memory() != settings(bucket).props.in_memory()) {
+    CO_TRY_ASSIGN(const bool any, co_await has_values(shard_, bucket));
+    if (any) co_return error(Errc::conflict, "the backend can change only while there are no keys");
+  }
+  const bool moves = wanted.n_val != own_settings(bucket).n_val;
+  if (moves) co_await await_settled_ring(shard_);
   DocumentEdit store = [&](Document& document) -> Status {
-    BucketSettings settings = settings_in(document, bucket);
-    TRY(edit(settings));
-    return store_settings(document, bucket, settings);
+    TRY_ASSIGN(const BucketSettings own, edited(document, bucket, edit));
+    return store_settings(document, bucket, own);
   };
   CO_TRY(co_await shard_.control->propose(shard_, std::move(store)));
-  if (wanted.n_val != n_val) co_await await_settled_ring(shard_);
+  if (moves) co_await await_settled_ring(shard_);
   co_return ok;
 }
 

@@ -54,10 +54,13 @@ struct Location {
 };
 
 struct BucketSettings {
-  std::uint8_t n_val = limits::replicas_default;
+  std::optional<std::uint8_t> n_val;
   BucketProps props;
   DENDRO_FIELDS(n_val, props)
 };
+
+// What the settings of a new bucket type begin as.
+BucketSettings settings_of_new_type();
 
 enum class Departure : std::uint8_t { leave, remove, replace };
 
@@ -77,8 +80,13 @@ class Admin {
   // Stages the departure of the member at `address`, for the next rebalance. `replacement` is a staged newcomer.
   Task<Status> stage(Departure how, const std::string& address, const std::string& replacement);
 
-  BucketSettings bucket(const BucketId& bucket) const;
-  // `edit` may run more than once, on another loop. n_val changes only while the bucket is empty (Errc::conflict).
+  // In all three, an empty name stands for the bucket type.
+  BucketSettings own_settings(const BucketId& bucket) const;
+  // With those that it inherits, and so always with an n_val.
+  BucketSettings settings(const BucketId& bucket) const;
+  // `edit` changes its own settings, and may run more than once, on another loop. A type is created if need be. The
+  // back end changes only while there are no values (Errc::conflict). A new n_val is a ring change, which this waits a
+  // while for, and which the cluster finishes by itself.
   Task<Status> edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit);
 
  private:

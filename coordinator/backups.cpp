@@ -4,7 +4,7 @@
 
 #include "coordinator/companies.h"
 #include "coordinator/objects.h"
-#include "coordinator/quorum/scan.h"
+#include "coordinator/quorum/erase.h"
 #include "coordinator/sensors.h"
 #include "storage/object/object_value.h"
 #include "storage/sensor/chunk.h"
@@ -81,15 +81,8 @@ class ScannedBackup final : public BackupStream {
   }
 
  private:
-  // Enough replicas to meet every write, whatever the bucket's own reads settle for.
   Quorums fresh_reads(const BucketId& bucket) const {
-    const auto found = settings_.buckets.find(bucket);
-    const auto w = found == settings_.buckets.end() ? std::nullopt : found->second.props.quorums.w;
-    const bool few = w >= Quorum{0} && static_cast<std::size_t>(*w) < majority_of(found->second.n_val);
-    Quorums quorums;
-    quorums.r = few ? Quorum::all : Quorum::majority;
-    quorums.sloppy = false;
-    return quorums;
+    return sure_quorums(*shard_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
   }
 
   Shard& shard_;
@@ -145,6 +138,11 @@ Result<std::vector<SensorBatch>> batch_readings(const std::vector<BackupRecord>&
 
 }  // namespace
 
+bool concerns(const BucketId& settings, const std::set<BucketId>& buckets) {
+  const auto next = buckets.lower_bound(settings);
+  return next != buckets.end() && next->type == settings.type && (settings.name.empty() || next->name == settings.name);
+}
+
 Result<RecordContents> inspect_record(const BackupRecord& record) {
   RecordContents contents;
   if (is_sensor_data(record.key)) {
@@ -169,8 +167,9 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
   const auto topology = shard_.topology();
   const Document& document = topology->document();
   BackupSettings settings{{}, document.companies};
-  for (const auto& [bucket, props] : document.buckets) settings.buckets[bucket] = Admin(shard_).bucket(bucket);
-  for (const auto& [bucket, n_val] : document.ring.n_vals) settings.buckets[bucket] = Admin(shard_).bucket(bucket);
+  for (const auto& [bucket, props] : document.buckets) settings.buckets[bucket] = Admin(shard_).own_settings(bucket);
+  for (const auto& [bucket, n_val] : document.ring.n_vals)
+    settings.buckets[bucket] = Admin(shard_).own_settings(bucket);
 
   std::set<BucketId> chosen(selection.buckets.begin(), selection.buckets.end());
   for (const std::string& company : selection.companies) chosen.insert({std::string(sensors_type), company});
@@ -182,7 +181,7 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     co_return error(Errc::not_found, "there is no {} \"{}\"", is_company ? "company" : "bucket", bucket.name);
   }
   if (!chosen.empty()) {
-    std::erase_if(settings.buckets, [&](const auto& entry) { return !chosen.contains(entry.first); });
+    std::erase_if(settings.buckets, [&](const auto& entry) { return !concerns(entry.first, chosen); });
     std::erase_if(settings.companies, [&](const auto& entry) {
       return !chosen.contains({std::string(sensors_type), entry.first});
     });
@@ -194,9 +193,10 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
 
 Task<Status> Backups::restore_settings(const BackupSettings& settings) {
   for (const auto& entry : settings.buckets) {
-    const auto set = [&entry](bool with_n_val) -> std::function<Status(BucketSettings&)> {
-      return [&entry, with_n_val](BucketSettings& bucket) {
-        bucket = {with_n_val ? entry.second.n_val : bucket.n_val, entry.second.props};
+    const auto set = [&entry](bool with_backend) -> std::function<Status(BucketSettings&)> {
+      return [&entry, with_backend](BucketSettings& bucket) {
+        const auto backend = std::exchange(bucket, entry.second).props.backend;
+        if (!with_backend) bucket.props.backend = backend;
         return Status(ok);
       };
     };

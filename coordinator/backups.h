@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct BackupSettings {
   std::map<std::string, Company> companies;
   DENDRO_FIELDS(buckets, companies)
 };
+
+// True if the settings of this bucket or type apply to one of the buckets.
+bool concerns(const BucketId& settings, const std::set<BucketId>& buckets);
 
 // An object, or a piece of a series-day, whose bucket is then the company. It names no node and no ring.
 struct BackupRecord {
@@ -58,7 +62,7 @@ class Backups {
   // The stream holds every write that was acknowledged before this call. A chosen bucket or company that has neither
   // data nor settings is Errc::not_found.
   Task<Result<std::unique_ptr<BackupStream>>> open(const BackupSelection& selection);
-  // Call it before restore(). A bucket that has data keeps its n_val.
+  // Call it before restore(). A bucket that has data keeps its back end.
   Task<Status> restore_settings(const BackupSettings& settings);
   // Writes new versions: they replace what their keys or instants hold now, and leave all else. Harmless to repeat.
   // Returns what was written, which leaves out the readings that the company's retention has expired.

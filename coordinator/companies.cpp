@@ -3,27 +3,13 @@
 #include <algorithm>
 
 #include "coordinator/cluster/control.h"
+#include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/ring_driver.h"
 #include "coordinator/quorum/scan.h"
-#include "ring/changes.h"
 #include "ring/topology.h"
 
 namespace dendro {
 namespace {
-
-// The time that a majority of the voters' clocks have reached, so that one clock which is far ahead expires nothing.
-Task<Result<Nanos>> agreed_time(Shard& shard) {
-  const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
-  const std::vector<NodeId> voters = voters_of(shard.topology()->document());
-  std::vector<Nanos> clocks;
-  for (const NodeId voter : voters) {
-    if (const auto report = reports.find(voter); report != reports.end()) clocks.push_back(report->second.wall_clock);
-  }
-  if (clocks.size() < majority_of(voters.size()))
-    co_return error(Errc::unavailable, "a majority of the nodes is not up");
-  std::ranges::sort(clocks, std::greater{});
-  co_return clocks[majority_of(voters.size()) - 1];
-}
 
 std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
   if (retention == 0 || now < all_time.from + retention) return std::nullopt;

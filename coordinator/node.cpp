@@ -138,6 +138,7 @@ Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Wo
   if (document) {
     parts->view.raise_fence(document->fence);
     parts->view.publish(std::make_shared<const Topology>(std::move(*document)));
+    parts->store->configure(parts->view.topology());
   }
   for (const NodeLoop& loop : loops) {
     parts->shards.push_back(

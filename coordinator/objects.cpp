@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "coordinator/buckets.h"
+#include "coordinator/quorum/erase.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "storage/object/object_value.h"
@@ -9,21 +11,52 @@
 namespace dendro {
 namespace {
 
-bool latest_wins(const BucketProps& props) { return props.last_write_wins || props.allow_mult == false; }
+// A read as of this time also gives the clock of an object that has expired.
+constexpr std::int64_t before_all_expiry = 1;
 
-Object as_shown(Object object, const BucketProps& props) {
-  if (latest_wins(props) && object.siblings.size() > 1) {
+Object as_shown(Object object, const BucketProps& props, std::int64_t now) {
+  if (props.latest_wins() && object.siblings.size() > 1) {
     const auto age = [](const Sibling& sibling) { return std::pair(sibling.modified, sibling.tag); };
     Sibling latest = std::move(*std::ranges::max_element(object.siblings, std::less{}, age));
     object.siblings.clear();
     object.siblings.push_back(std::move(latest));
   }
+  std::erase_if(object.siblings, [&](const Sibling& sibling) { return has_expired(sibling.expires, now); });
   return object;
 }
 
 Status check_key(const Key& key) {
   if (key.type() != sensors_type) return ok;
   return error(Errc::invalid, "the bucket type {} holds sensor data, not objects", sensors_type);
+}
+
+Status check_write(const Key& key, const Content& content, const BucketProps& props) {
+  TRY(check_key(key));
+  if (props.datatype) return error(Errc::conflict, "the bucket holds a data type, and takes no objects");
+  if (content.value.size() > limits::value_bytes) {
+    return error(Errc::too_large, "the value has {} bytes; the limit is {}", content.value.size(), limits::value_bytes);
+  }
+  const std::uint64_t memory_limit = props.memory_limit.value_or(memory_limit_default);
+  if (props.in_memory() && content.value.size() > memory_limit) {
+    return error(Errc::too_large, "the value has {} bytes; the bucket's memory_limit is {}", content.value.size(),
+                 memory_limit);
+  }
+  return ok;
+}
+
+Task<Result<std::string>> read_copy(Shard& shard, const Key& key, Ask ask, const Quorums& quorums,
+                                    std::int64_t now = 0) {
+  CO_TRY(check_key(key));
+  const Inquiry inquiry{ask, {}, {}, now};
+  CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard, std::span(&key, 1), inquiry, quorums));
+  co_return std::move(findings.front().bytes);
+}
+
+bool is_other_kind(std::string_view copy) { return !copy.empty() && !has_tag(copy, Kind::object); }
+
+Result<Object> shown_in(Shard& shard, const Key& key, std::string_view copy) {
+  TRY_ASSIGN(Object object, object_of_copy(copy));
+  return as_shown(std::move(object), shard.peers.topology()->props(key.prefix()), shard.loop.wall_clock());
 }
 
 struct Written {
@@ -58,9 +91,16 @@ Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write,
   co_return written;
 }
 
+void stamp(Site& site, const Key& key, ObjectWrite& change) {
+  const std::int64_t now = site.loop.wall_clock();
+  if (change.modified == 0) change.modified = now;
+  if (change.expires == 0 && !change.content.deleted)
+    change.expires = site.peers.topology()->props(key.prefix()).expiry(now);
+}
+
 Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {
   const Write write{quorums, change.content.deleted};
-  if (change.modified == 0) change.modified = site.loop.wall_clock();
+  stamp(site, key, change);
   Attempts attempts(site);
   CO_TRY_ASSIGN(Written written, co_await write_once(site, key, write, change, attempts));
   // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
@@ -72,54 +112,117 @@ Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change
   co_return std::move(written.object);
 }
 
+Task<Result<Object>> read_for_condition(Shard& shard, const Key& key, const Quorums& quorums) {
+  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(shard, key, Ask::extract, quorums, before_all_expiry));
+  if (is_other_kind(copy)) co_return holds_other_kind();
+  co_return shown_in(shard, key, copy);
+}
+
+// `seen` begins as a read by quorum. The ordering replica turns the write down if it holds more than that, and what it
+// holds is then put on a quorum, where the next read finds it. A deletion of nothing is no write.
+Task<Result<Object>> write_object_if(Shard& shard, const Key& key, ObjectWrite change, Object& seen,
+                                     const Condition& condition, const Quorums& quorums) {
+  const Write write{quorums, change.content.deleted};
+  change.conditional = true;
+  for (const Attempts all(shard); !all.expired();) {
+    if (change.content.deleted && !seen.live()) co_return seen;
+    CO_TRY(condition(seen));
+    change.context = seen.clock;
+    change.modified = change.expires = 0;
+    stamp(shard, key, change);
+    Attempts attempts(shard);
+    CO_TRY_ASSIGN(Written written, co_await write_once(shard, key, write, change, attempts));
+    if (std::ranges::count(written.object.siblings, change.tag, &Sibling::tag) > 0) co_return std::move(written.object);
+    if (change.repeated) co_return error(Errc::unknown, "a replica failed while it ordered the write");
+    CO_TRY_ASSIGN(seen, co_await read_for_condition(shard, key, quorums));
+  }
+  co_return error(Errc::unavailable, "other writes to the key kept coming first");
+}
+
 }  // namespace
 
+Buckets Objects::buckets() const { return Buckets(shard_); }
+std::shared_ptr<const Topology> Objects::topology() const { return shard_.topology(); }
+
 Task<Result<Object>> Objects::get(const Key& key, const Quorums& quorums) {
-  CO_TRY(check_key(key));
-  const Inquiry whole{Ask::answer, ask_whole_object, {}};
-  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard_, std::span(&key, 1), whole, quorums));
-  CO_TRY_ASSIGN(Object object, object_of_copy(findings.front().bytes));
-  co_return as_shown(std::move(object), shard_.peers.topology()->props(key.prefix()));
+  CO_TRY_ASSIGN(std::string copy, co_await read_copy(shard_, key, Ask::extract, quorums));
+  if (copy.empty()) {
+    Quorums wider = inherit(quorums, shard_.peers.topology()->props(key.prefix()).quorums);
+    if (wider.notfound_ok != false) co_return Object();
+    for (const Quorum replicas : {Quorum::all, Quorum::majority}) {
+      if (replicas == Quorum::all && wider.basic_quorum == true) continue;
+      wider.r = replicas;
+      auto again = co_await read_copy(shard_, key, Ask::extract, wider);
+      if (!again) continue;
+      copy = std::move(*again);
+      break;
+    }
+  }
+  if (!is_other_kind(copy)) co_return shown_in(shard_, key, copy);
+  CO_TRY_ASSIGN(const std::string live, co_await read_copy(shard_, key, Ask::live, quorums));
+  if (live.empty()) co_return Object();
+  co_return holds_other_kind();
 }
 
 Task<Result<Object>> Objects::put(const Key& key, Content content, const std::optional<VersionVector>& context,
                                   const Quorums& quorums) {
-  CO_TRY(check_key(key));
-  if (content.value.size() > limits::value_bytes) {
-    co_return error(Errc::too_large, "the value has {} bytes; the limit is {}", content.value.size(),
-                    limits::value_bytes);
-  }
-  const BucketProps props = shard_.peers.topology()->props(key.prefix());
+  const auto topology = shard_.topology();
+  const BucketProps& props = topology->props(key.prefix());
+  CO_TRY(check_write(key, content, props));
   ObjectWrite change{std::move(content)};
   change.context = context.value_or(VersionVector{});
-  change.overwrite = latest_wins(props) || (!context && !props.allow_mult.has_value());
+  change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
   CO_TRY_ASSIGN(Object object, co_await write_object(shard_, key, std::move(change), quorums));
-  co_return as_shown(std::move(object), props);
+  co_return as_shown(std::move(object), props, 0);
 }
 
-Task<Result<Object>> Objects::remove(const Key& key, const std::optional<VersionVector>& context,
+Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Condition& condition,
                                      const Quorums& quorums) {
-  CO_TRY_ASSIGN(Object before, co_await get(key, quorums));
+  CO_TRY(check_write(key, content, shard_.peers.topology()->props(key.prefix())));
+  CO_TRY_ASSIGN(Object seen, co_await read_for_condition(shard_, key, quorums));
+  ObjectWrite change{std::move(content)};
+  co_return co_await write_object_if(shard_, key, std::move(change), seen, condition, quorums);
+}
+
+Task<Result<Object>> Objects::remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
+                                     const Condition* condition) {
+  Quorums quorums = asked;
+  const std::optional<Quorum> both = asked.rw ? asked.rw : shard_.peers.topology()->props(key.prefix()).quorums.rw;
+  if (asked.rw || both != Quorum::majority) quorums = inherit(asked, {.r = both, .w = both});
+  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(shard_, key, Ask::extract, quorums));
+  if (is_other_kind(copy)) {
+    if (condition != nullptr) co_return holds_other_kind();
+    CO_TRY_ASSIGN(const std::uint64_t erased, co_await erase_values(shard_, std::span(&key, 1), quorums));
+    co_return Object{{}, std::vector<Sibling>(erased)};
+  }
+  CO_TRY_ASSIGN(Object before, shown_in(shard_, key, copy));
   // A tombstone is written again, as the one that was read may not be on a quorum.
   if (before.siblings.empty()) co_return before;
   ObjectWrite change;
   change.content.deleted = true;
+  if (condition != nullptr && before.live()) {
+    CO_TRY(co_await write_object_if(shard_, key, std::move(change), before, *condition, quorums));
+    co_return before;
+  }
   change.context = before.live() && context ? *context : before.clock;
-  change.overwrite = before.live() && latest_wins(shard_.peers.topology()->props(key.prefix()));
+  change.overwrite = before.live() && shard_.peers.topology()->props(key.prefix()).latest_wins();
   CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
   co_return before;
 }
 
 Task<Status> Objects::restore(const Key& key, Object object) {
-  CO_TRY(check_key(key));
-  const BucketProps props = shard_.peers.topology()->props(key.prefix());
+  const auto topology = shard_.topology();
+  const BucketProps& props = topology->props(key.prefix());
   const Quorums quorums;
   bool first = true;
-  object = as_shown(std::move(object), props);
+  object = as_shown(std::move(object), props, shard_.loop.wall_clock());
   for (Sibling& sibling : object.siblings) {
     if (sibling.content.deleted) continue;
+    CO_TRY(check_write(key, sibling.content, props));
     ObjectWrite change{std::move(sibling.content)};
-    change.modified = latest_wins(props) ? 0 : sibling.modified;
+    change.modified =
+        props.latest_wins() || props.in_memory() ? 0 : std::min(sibling.modified, shard_.loop.wall_clock());
+    change.expires = sibling.expires;
     change.overwrite = std::exchange(first, false);
     CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
   }

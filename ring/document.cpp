@@ -14,7 +14,7 @@ Status check_ring(const Ring& ring, const Document& document) {
     if (document.find(owner) == nullptr) return error(Errc::corrupt, "a partition's owner is not a member");
   }
   for (const auto& [bucket, n_val] : ring.n_vals) {
-    TRY(check_bucket(bucket.type, bucket.name));
+    TRY(check_bucket_or_type(bucket));
     if (n_val < 1 || n_val > limits::replicas_max) return error(Errc::corrupt, "a bucket's n_val is {}", n_val);
   }
   return ok;
@@ -28,6 +28,10 @@ const Member* Document::find(NodeId id) const {
 }
 
 Member* Document::find(NodeId id) { return const_cast<Member*>(std::as_const(*this).find(id)); }
+
+bool Document::has_type(std::string_view type) const {
+  return type == default_type || buckets.contains({std::string(type), {}});
+}
 
 bool Document::given_up(NodeId id) const {
   return std::ranges::any_of(
@@ -57,7 +61,7 @@ Status check_document(const Document& document) {
     return error(Errc::too_large, "a cluster holds at most {} settings of buckets and companies",
                  limits::configured_buckets_max);
   }
-  for (const auto& [bucket, props] : document.buckets) TRY(check_bucket(bucket.type, bucket.name));
+  for (const auto& [bucket, props] : document.buckets) TRY(check_bucket_or_type(bucket));
   TRY(check_access(document.access));
   TRY(check_ring(document.ring, document));
   return document.change ? check_ring(document.change->target, document) : ok;

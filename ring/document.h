@@ -38,7 +38,7 @@ struct Member {
 struct Ring {
   std::vector<NodeId> owners;               // One for each partition.
   std::map<NodeId, std::string> zones;      // Of the owners that have one.
-  std::map<BucketId, std::uint8_t> n_vals;  // Of the buckets that differ from limits::replicas_default.
+  std::map<BucketId, std::uint8_t> n_vals;  // Of the buckets and types that have their own.
   DENDRO_FIELDS(owners, zones, n_vals)
   bool operator==(const Ring&) const = default;
 };
@@ -76,7 +76,7 @@ struct Document {
   std::vector<Member> members;
   Ring ring;
   std::optional<RingChange> change;
-  std::map<BucketId, BucketProps> buckets;
+  std::map<BucketId, BucketProps> buckets;  // Also each bucket type that has been created.
   std::map<std::string, Company> companies;
   AccessList access;
   DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access)
@@ -85,6 +85,8 @@ struct Document {
   // Null if there is none.
   const Member* find(NodeId id) const;
   Member* find(NodeId id);
+  // True for the default type and those that have been created. Sensor data has a type of its own, which is neither.
+  bool has_type(std::string_view type) const;
   // True for a member that an operator has declared dead, by removing or replacing it.
   bool given_up(NodeId id) const;
 };

@@ -59,6 +59,11 @@ Status check_bucket(std::string_view type, std::string_view bucket) {
   return check_length("bucket name", bucket, limits::bucket_name_bytes);
 }
 
+Status check_bucket_or_type(const BucketId& id) {
+  return id.name.empty() ? check_length("bucket type", id.type, limits::bucket_name_bytes)
+                         : check_bucket(id.type, id.name);
+}
+
 KeyView KeyView::of(std::string_view bytes) { return {bytes, hash128(bytes).high}; }
 
 std::string_view KeyView::type() const {
@@ -88,6 +93,10 @@ std::string Key::bucket_prefix(std::string_view type, std::string_view bucket) {
   std::string bytes;
   append_prefix(bytes, type, bucket);
   return bytes;
+}
+
+std::string_view Key::type_prefix(std::string_view bucket_prefix) {
+  return bucket_prefix.substr(0, length_bytes + split(bucket_prefix).type.size());
 }
 
 std::string_view Key::type() const { return split(bytes_).type; }

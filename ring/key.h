@@ -29,6 +29,7 @@ inline std::uint32_t partition_of(std::uint64_t high, std::size_t partitions) {
   return static_cast<std::uint32_t>(high >> (64 - std::countr_zero(partitions)));
 }
 
+// In the cluster's settings, an empty name stands for the bucket type itself.
 struct BucketId {
   std::string type;
   std::string name;
@@ -57,6 +58,9 @@ class Key {
   // What the bytes() of all keys in a bucket begin with. Requires names within the limits.
   static std::string bucket_prefix(std::string_view type, std::string_view bucket);
 
+  // The start of such a prefix, which is the same for all buckets of the type.
+  static std::string_view type_prefix(std::string_view bucket_prefix);
+
   // The type and the bucket, each after a 16-bit length, then the name. Values are stored in this order.
   const std::string& bytes() const { return bytes_; }
   std::string_view type() const;
@@ -79,5 +83,7 @@ class Key {
 };
 
 Status check_bucket(std::string_view type, std::string_view bucket);
+// The same, for a bucket or a type.
+Status check_bucket_or_type(const BucketId& id);
 
 }  // namespace dendro

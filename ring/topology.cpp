@@ -7,7 +7,19 @@
 namespace dendro {
 namespace {
 
-std::string prefix_of(const BucketId& bucket) { return Key::bucket_prefix(bucket.type, bucket.name); }
+std::string prefix_of(const BucketId& bucket) {
+  const std::string prefix = Key::bucket_prefix(bucket.type, bucket.name);
+  return bucket.name.empty() ? std::string(Key::type_prefix(prefix)) : prefix;
+}
+
+// The bucket's setting, or else its type's.
+template <class Settings, class Setting>
+const Setting& setting_of(const Settings& settings, std::string_view bucket, const Setting& otherwise) {
+  if (settings.empty()) return otherwise;
+  auto found = settings.find(bucket);
+  if (found == settings.end()) found = settings.find(Key::type_prefix(bucket));
+  return found == settings.end() ? otherwise : found->second;
+}
 
 }  // namespace
 
@@ -29,9 +41,7 @@ Placement::Placement(const Ring& ring) : lists_(preference_lists(ring, limits::r
 }
 
 std::uint8_t Placement::n_val(std::string_view bucket) const {
-  if (n_vals_.empty()) return limits::replicas_default;
-  const auto found = n_vals_.find(bucket);
-  return found == n_vals_.end() ? limits::replicas_default : found->second;
+  return setting_of(n_vals_, bucket, std::uint8_t{limits::replicas_default});
 }
 
 Replicas Placement::replicas(std::uint64_t point, std::size_t n_val) const {
@@ -48,14 +58,29 @@ bool Placement::owns(NodeId node, KeyView key) const {
 
 Topology::Topology(Document document) : document_(std::move(document)), current_(document_.ring) {
   if (document_.change) target_.emplace(document_.change->target);
-  for (const auto& [bucket, props] : document_.buckets) props_.emplace(prefix_of(bucket), props);
+  // A type comes before its buckets.
+  for (const auto& [bucket, own] : document_.buckets) {
+    const std::string prefix = prefix_of(bucket);
+    props_.emplace(prefix, inherit(own, props(prefix)));
+    if (own.backend || own.memory_limit) memory_pools_.insert(prefix);
+  }
 }
 
 const BucketProps& Topology::props(std::string_view bucket) const {
   static const BucketProps defaults;
-  if (props_.empty()) return defaults;
-  const auto found = props_.find(bucket);
-  return found == props_.end() ? defaults : found->second;
+  return setting_of(props_, bucket, defaults);
+}
+
+std::string_view Topology::memory_pool(std::string_view bucket) const {
+  return memory_pools_.contains(bucket) ? bucket : Key::type_prefix(bucket);
+}
+
+std::set<std::uint8_t> Topology::n_vals_in(const std::string& type) const {
+  const auto& own = reads_target() ? document_.change->target.n_vals : document_.ring.n_vals;
+  std::set<std::uint8_t> n_vals{reading().n_val(prefix_of({type, {}}))};
+  for (auto next = own.lower_bound({type, {}}); next != own.end() && next->first.type == type; ++next)
+    n_vals.insert(next->second);
+  return n_vals;
 }
 
 std::vector<NodeId> Topology::owners(const Key& key) const {

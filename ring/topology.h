@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -63,8 +64,12 @@ class Topology {
   const Placement& reading() const { return reads_target() ? *target_ : current_; }
   const Placement* also_writing() const { return reads_target() ? &current_ : target(); }
 
-  // `bucket` is a Key::prefix().
+  // A bucket's effective properties: its own, and else its type's. `bucket` is a Key::prefix() or a Key::type_prefix().
   const BucketProps& props(std::string_view bucket) const;
+  // Whose memory_limit the bucket's values count toward: its own prefix, or its type's if it has no settings for that.
+  std::string_view memory_pool(std::string_view bucket) const;
+  // Each n_val that a bucket of the type has in the ring that reads use.
+  std::set<std::uint8_t> n_vals_in(const std::string& type) const;
   // The replicas in both rings.
   std::vector<NodeId> owners(const Key& key) const;
   bool owns(NodeId node, KeyView key) const;
@@ -80,6 +85,7 @@ class Topology {
   Placement current_;
   std::optional<Placement> target_;
   std::unordered_map<std::string, BucketProps, StringHash, std::equal_to<>> props_;
+  std::set<std::string, std::less<>> memory_pools_;
 };
 
 }  // namespace dendro

@@ -3,6 +3,7 @@
 #include "storage/object/object_value.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/day_value.h"
+#include "storage/term_sieve.h"
 
 namespace dendro {
 
@@ -12,13 +13,16 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head) {
       return load_object(head);
     case Kind::sensor_day:
       return load_day(head);
+    case Kind::datatype:
+    case Kind::record:
+      break;
   }
   return error(Errc::corrupt, "a value is of the unknown kind {}", static_cast<int>(kind));
 }
 
 Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes) {
   if (bytes.empty()) return std::unique_ptr<Sieve>();
-  return load_day_sieve(bytes);
+  return has_tag(bytes, Kind::sensor_day) ? load_day_sieve(bytes) : load_term_sieve(bytes);
 }
 
 bool is_bulky(KeyView key) { return key.type() == sensors_type; }

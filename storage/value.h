@@ -16,11 +16,12 @@
 
 #include "base/msgpack.h"
 #include "storage/engine/engine.h"
+#include "storage/index.h"
 
 namespace dendro {
 
-// The first byte of every copy, update and sieve.
-enum class Kind : std::uint8_t { object = 1, sensor_day = 2 };
+// The first byte of every copy, update and sieve. Where one key is given values of two kinds, the greater kind stays.
+enum class Kind : std::uint8_t { object = 1, sensor_day = 2, datatype = 3, record = 4 };
 
 // Encodes `value` after one byte that says what it is.
 template <class Tag, class T>
@@ -103,6 +104,17 @@ class Value {
   // still has it cannot swallow that write. Zero for a kind whose writes never reuse a name.
   virtual std::uint32_t generation() const = 0;
 
+  // When it was last written, by the writer's clock, in nanoseconds since 1970. The memory back end evicts by this.
+  virtual std::int64_t written() const { return 0; }
+  // From when it counts as deleted, or zero for never. A merge has the later time of the two, or never.
+  virtual std::int64_t expires() const { return 0; }
+  // A copy that deletes all that this value holds, wherever it is merged, and leaves what it has not seen. Merged into
+  // this value, it makes a tombstone. Empty for a kind that cannot be deleted so.
+  virtual std::string erasure() const { return {}; }
+  // Its entries in the bucket's indexes, in any order. They follow from the head and BucketProps::indexing alone, and a
+  // merge has no entry that neither side had.
+  virtual std::vector<IndexEntry> index_entries(std::string_view /*indexing*/) const { return {}; }
+
   // Returns what the writer of the copy should know, which is usually nothing.
   virtual Result<std::string> merge(std::string_view copy, Parts& parts) = 0;
   // Makes a change that one replica must put in order, and returns the copy that tells the others.
@@ -121,7 +133,7 @@ class Value {
   virtual Result<Answer> answer(std::string_view question, std::string_view resume, Parts& parts) const = 0;
 };
 
-// Picks the keys that a scan looks at, by name alone.
+// Picks the keys that a scan looks at by name alone, or the entries of an index by their place.
 class Sieve {
  public:
   virtual ~Sieve() = default;

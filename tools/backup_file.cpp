@@ -44,7 +44,9 @@ Status BackupSurvey::feed(std::string_view piece) {
 
 Status BackupSurvey::note_head(BackupHead head) {
   head_ = std::move(head);
-  for (const auto& [bucket, settings] : head_.settings.buckets) buckets_.try_emplace(bucket);
+  for (const auto& [bucket, settings] : head_.settings.buckets) {
+    if (!bucket.name.empty()) buckets_.try_emplace(bucket);
+  }
   for (const auto& [name, company] : head_.settings.companies) buckets_.try_emplace({std::string(sensors_type), name});
   return ok;
 }

@@ -58,7 +58,7 @@ class Restore final : public ClientCommand {
   BackupSettings chosen_settings(const BackupSettings& all) const {
     BackupSettings settings;
     for (const auto& [bucket, props] : all.buckets) {
-      if (!is_chosen(bucket)) continue;
+      if (!chosen_.empty() && !concerns(bucket, chosen_)) continue;
       const bool renamed = new_name_ && bucket.type == sensors_type;
       settings.buckets[{bucket.type, renamed ? *new_name_ : bucket.name}] = props;
     }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "storage/store/bucket_page.h"
 #include "storage/store/scan_page.h"
 #include "storage/store/store.h"
 #include "vnode/frame.h"
@@ -78,12 +79,11 @@ struct ListRequest {
   DENDRO_FIELDS(arcs, n_val, target_n_val, resume)
 };
 
-// Lists the buckets after one, or from the start. No more come when the reply is empty.
 struct BucketsRequest {
   static constexpr MessageType type = MessageType::buckets;
-  using Reply = std::vector<BucketId>;
-  BucketId after;
-  DENDRO_FIELDS(after)
+  using Reply = std::vector<std::string>;
+  BucketRange range;
+  DENDRO_FIELDS(range)
 };
 
 struct PullProgress {

@@ -188,7 +188,7 @@ Task<Result<KeyPage>> list(Site& site, const ListRequest& request, std::uint64_t
 }
 
 Task<Result<BucketsRequest::Reply>> buckets(Site& site, const BucketsRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return site.store.list_buckets(request.after); });
+  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return bucket_page(site.store, request.range); });
 }
 
 // Whether the reply is taken to mean that the node has all that it ever acknowledged.

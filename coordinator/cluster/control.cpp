@@ -1,6 +1,7 @@
 #include "coordinator/cluster/control.h"
 
 #include "base/log.h"
+#include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/reaper.h"
 #include "coordinator/cluster/ring_driver.h"
 #include "coordinator/companies.h"
@@ -109,6 +110,7 @@ Task<Result<ReportRequest::Reply>> Control::report() {
   const auto topology = site_.topology();
   const Transfer::Progress& progress = transfer_.progress();
   reply.wall_clock = site_.loop.wall_clock();
+  reply.horizons = site_.store.memory_budget().horizons();
   reply.fence = topology->fence();
   reply.copied = progress.fence == reply.fence && progress.done == progress.total;
   reply.clean_since = handoff_.clean_since();
@@ -138,6 +140,8 @@ Task<> Control::run_in_background() {
   site_.scope.spawn(anti_entropy_.run());
   site_.scope.spawn(reap_tombstones(site_, keeper_, proposer_));
   site_.scope.spawn(expire_readings(site_));
+  site_.scope.spawn(erase_expired_values(site_));
+  site_.scope.spawn(share_evictions(site_));
   for (;;) {
     co_await sleep(site_.loop, site_.timing.checkpoint);
     site_.store.request_checkpoint();

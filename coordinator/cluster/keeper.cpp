@@ -21,11 +21,13 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
   }
 
   CO_TRY(co_await site_.store.save_meta(site_.loop, document_row, encode(document)));
+  const auto topology = std::make_shared<const Topology>(document);
+  site_.store.configure(topology);
   site_.view.raise_fence(document.fence);
   // A failed flush leaves nothing that was acknowledged unreadable.
   static_cast<void>(co_await site_.store.flush(site_.loop));
   log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
-  site_.view.publish(std::make_shared<const Topology>(std::move(document)));
+  site_.view.publish(topology);
   const Member* const before = held ? held->document().find(site_.self()) : nullptr;
   if (!member) retire_(before != nullptr && before->state == MemberState::leaving ? has_left() : not_a_member());
   co_return ok;

@@ -68,7 +68,8 @@ struct ReportRequest {
     bool copied = false;  // It has done its part in the copying stage that began at `fence`.
     std::optional<std::uint64_t> clean_since;
     std::int64_t wall_clock = 0;
-    DENDRO_FIELDS(shown, fence, copied, clean_since, wall_clock)
+    Horizons horizons;
+    DENDRO_FIELDS(shown, fence, copied, clean_since, wall_clock, horizons)
   };
   DENDRO_FIELDS()
 };

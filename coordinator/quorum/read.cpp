@@ -210,6 +210,7 @@ Task<Status> poll_quorum(Site& site, std::string_view bucket, std::span<const st
 
 Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
                                          const Quorums& quorums) {
+  if (inquiry.now == 0) inquiry.now = shard.loop.wall_clock();
   std::vector<NodeId> shunned;
   for (Attempts attempts(shard);;) {
     CO_TRY_ASSIGN(Spread nodes, co_await spread_read(shard, keys, quorums));

@@ -11,7 +11,7 @@ namespace dendro {
 
 // One replica of each key answers the inquiry, and the others give their digests. Where those differ, the first catches
 // up with them and answers again, so the answer covers all that a quorum holds. Stale replicas are repaired afterwards.
-// The keys are of one bucket.
+// The keys are of one bucket. Unless the inquiry has a time, what has expired by this node's clock gives nothing.
 Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
                                          const Quorums& quorums);
 

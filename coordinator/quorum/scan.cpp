@@ -10,30 +10,30 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t disputes_per_read = 16;
-
-Task<Status> add_buckets_of(Site& site, NodeId node, std::uint64_t fence, std::set<BucketId>& buckets) {
-  for (BucketsRequest request;;) {
-    CO_TRY_ASSIGN(const auto page, co_await call(site, node, request, fence));
-    if (page.empty()) co_return ok;
-    buckets.insert(page.begin(), page.end());
-    request.after = page.back();
-  }
-}
+constexpr std::size_t small_disputes_per_read = 256;  // Where the answers are known to be small.
 
 // Asks every node that is up. Those that answer must be a majority of every set of replicas.
-Task<Status> add_buckets(Site& site, std::set<BucketId>& buckets) {
+Task<Status> add_buckets(Site& site, const BucketRange& range, std::set<std::string>& names) {
   const auto topology = site.topology();
+  Fanout<BucketsRequest> fanout(site, topology->fence());
+  for (const Member& member : topology->document().members) {
+    if (site.peers.up(member.id)) fanout.send(member.id, {range});
+  }
   std::set<NodeId> heard;
   Error failure = error(Errc::unavailable, "too many nodes are down to list the buckets");
-  for (const Member& member : topology->document().members) {
-    if (!site.peers.up(member.id)) continue;
-    const Status added = co_await add_buckets_of(site, member.id, topology->fence(), buckets);
-    if (added) heard.insert(member.id);
-    if (!added) failure = added.error();
+  while (fanout.outstanding() > 0) {
+    const auto arrival = co_await fanout.next();
+    if (!arrival.reply) {
+      failure = arrival.reply.error();
+      continue;
+    }
+    heard.insert(arrival.from);
+    names.insert(arrival.reply->begin(), arrival.reply->end());
   }
   const Placement& ring = topology->reading();
+  const std::set<std::uint8_t> n_vals = topology->n_vals_in(range.type);
   for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
-    for (const std::uint8_t n_val : ring.n_vals()) {
+    for (const std::uint8_t n_val : n_vals) {
       const Replicas replicas = ring.replicas(start_of_partition(partition, ring.partitions()), n_val);
       const auto count =
           std::count_if(replicas.begin(), replicas.end(), [&](NodeId node) { return heard.contains(node); });
@@ -45,14 +45,36 @@ Task<Status> add_buckets(Site& site, std::set<BucketId>& buckets) {
 
 }  // namespace
 
-Task<Result<std::set<BucketId>>> list_buckets(Site& site) {
-  std::set<BucketId> buckets;
+Task<Result<std::vector<std::string>>> list_buckets(Site& site, const BucketRange& range) {
+  std::set<std::string> names;
   for (Attempts attempts(site);;) {
-    const Status listed = co_await add_buckets(site, buckets);
-    if (listed) co_return buckets;
+    const Status listed = co_await add_buckets(site, range, names);
+    if (listed) break;
     const bool again = co_await attempts.again(listed.error());
     if (!again) co_return attempts.verdict(listed.error());
   }
+  std::vector<std::string> first(names.begin(), names.end());
+  first.resize(std::min<std::size_t>(first.size(), range.names_max));
+  co_return first;
+}
+
+Task<Result<std::set<BucketId>>> list_buckets(Site& site) {
+  std::set<std::string> types{std::string(default_type), std::string(sensors_type)};
+  for (const auto& [bucket, props] : site.peers.topology()->document().buckets) types.insert(bucket.type);
+  std::set<BucketId> buckets;
+  for (const std::string& type : types) {
+    for (BucketRange range{type, {}, {}, limits::page_entries};;) {
+      CO_TRY_ASSIGN(const auto names, co_await list_buckets(site, range));
+      for (const std::string& name : names) buckets.insert({type, name});
+      if (names.size() < range.names_max) break;
+      range.from = names.back() + '\0';
+    }
+  }
+  co_return buckets;
+}
+
+Result<TermAndName> Scan::split(std::string_view name) const {
+  return spec_.index.empty() ? TermAndName{{}, name} : split_index_place(name);
 }
 
 Task<Result<std::vector<Found>>> Scan::next() {
@@ -69,7 +91,10 @@ Task<Result<std::vector<Found>>> Scan::next() {
     if (!merged_.empty() && merged_.front().disputed) CO_TRY(co_await settle_disputes());
     while (!merged_.empty() && !merged_.front().disputed) {
       Merged& front = merged_.front();
-      if (!front.finding.bytes.empty()) found.push_back({front.name, std::move(front.finding.bytes)});
+      if (!front.finding.bytes.empty()) {
+        CO_TRY_ASSIGN(TermAndName entry, split(front.name));
+        found.push_back({std::string(entry.name), std::move(front.finding.bytes), std::move(entry.term)});
+      }
       front.disputed = !front.finding.resume.empty();
       if (!front.disputed) merged_.pop_front();
     }
@@ -116,7 +141,7 @@ void Scan::request_pages() {
     if (source.finished || source.asked || !source.drained()) continue;
     source.asked = true;
     fanout_->send(node, {{spec_.bucket, source.page.next, spec_.sieve, spec_.ask, spec_.question, source.roles,
-                          spec_.page_entries}});
+                          spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock()}});
   }
 }
 
@@ -172,15 +197,20 @@ Task<Status> Scan::settle_disputes() {
   const std::string resume = merged_.front().finding.resume;
   std::vector<Merged*> disputed;
   std::vector<Key> keys;
+  std::vector<std::string> terms;
+  const bool small = spec_.ask == Ask::live || spec_.ask == Ask::erasure;
   for (Merged& merged : merged_) {
     if (!merged.disputed) continue;
     disputed.push_back(&merged);
-    CO_TRY_ASSIGN(keys.emplace_back(), Key::make(spec_.bucket.type, spec_.bucket.name, merged.name));
-    if (!resume.empty() || keys.size() == disputes_per_read) break;
+    CO_TRY_ASSIGN(TermAndName entry, split(merged.name));
+    CO_TRY_ASSIGN(keys.emplace_back(), Key::make(spec_.bucket.type, spec_.bucket.name, entry.name));
+    terms.push_back(std::move(entry.term));
+    if (!resume.empty() || keys.size() == (small ? small_disputes_per_read : disputes_per_read)) break;
   }
-  const Inquiry inquiry{spec_.ask, spec_.question, resume};
+  const Inquiry inquiry{spec_.ask, spec_.question, resume, 0, spec_.index};
   CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, spec_.quorums));
   for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!spec_.index.empty()) CO_TRY(keep_if_indexed(findings[i], terms[i]));
     disputed[i]->finding = std::move(findings[i]);
     disputed[i]->disputed = false;
   }

@@ -21,20 +21,27 @@ struct ScanSpec {
   std::uint32_t page_entries = limits::page_entries;
   Ask ask = Ask::answer;
   std::function<bool()> abandoned;  // If set, it is asked before each page whether to give up.
+  // If set, the scan walks this index: by term, then by key, and once for each entry.
+  std::string index;
+  // The first name to look at and, if set, the first not to. In an index these are places: see storage/index.h.
+  std::string from;
+  std::string to;
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.
 struct Found {
   std::string name;
   std::string bytes;
+  std::string term;  // In an index.
 };
 
-// Walks a bucket in key order, as fresh as a read. For each partition one replica answers next to the data, and R - 1
+// Walks a bucket or an index in order, as fresh as a read, and without the values that have expired.
+// For each partition one replica answers next to the data, and R - 1
 // others give digests; each node gets one message per page. A key on which they differ is read again by quorum.
 // If a node fails or the ring changes, the scan goes on from where it was. It holds one page per node.
 class Scan {
  public:
-  Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)) {}
+  Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)), from_(spec_.from) {}
   // The next keys whose answers are not empty. None at the end.
   Task<Result<std::vector<Found>>> next();
 
@@ -54,6 +61,7 @@ class Scan {
     bool disputed = false;  // It must be read by quorum, from finding.resume.
   };
 
+  Result<TermAndName> split(std::string_view name) const;
   Task<Status> plan();
   void request_pages();
   Task<Status> merge_pages();
@@ -72,7 +80,9 @@ class Scan {
   std::vector<NodeId> shunned_;
 };
 
-// Every bucket that holds an acknowledged write, and perhaps some that hold only tombstones.
+// Both give every bucket that holds an acknowledged write, and perhaps some that hold only tombstones: the first in a
+// range, in order; or those of all types.
+Task<Result<std::vector<std::string>>> list_buckets(Site& site, const BucketRange& range);
 Task<Result<std::set<BucketId>>> list_buckets(Site& site);
 
 }  // namespace dendro

@@ -35,9 +35,12 @@ Task<Result<std::vector<std::string>>> replicate_once(Site& site, const ChangeLi
     if (arrival.reply || arrival.reply.error().code == Errc::unknown) attempts.mark_written();
     if (round.record(arrival) != nullptr) std::ranges::move(*arrival.reply, std::back_inserter(remarks));
   }
-  if (round.met()) co_return remarks;
-  if (round.failure().code != Errc::stale_epoch) counters::write_quorum_failures.add();
-  co_return round.failure();
+  if (!round.met()) {
+    if (round.failure().code != Errc::stale_epoch) counters::write_quorum_failures.add();
+    co_return round.failure();
+  }
+  if (std::erase(remarks, other_kind_remark) > 0 && !write.frees_space) co_return holds_other_kind();
+  co_return remarks;
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ const char* set_property(BucketSettings& settings, std::string_view name, const 
   }
   if (name == "allow_mult" || name == "last_write_wins") {
     if (text != "true" && text != "false") return "not_boolean";
-    (name == "allow_mult" ? settings.props.allow_mult.emplace() : settings.props.last_write_wins) = text == "true";
+    (name == "allow_mult" ? settings.props.allow_mult.emplace() : settings.props.last_write_wins.emplace()) =
+        text == "true";
     return nullptr;
   }
   for (const QuorumField& field : quorum_fields) {
@@ -55,13 +56,13 @@ const char* set_property(BucketSettings& settings, std::string_view name, const 
 
 Task<Status> get_props(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  const BucketSettings settings = context.admin.bucket(bucket);
+  const BucketSettings settings = context.admin.settings(bucket);
   Json reply;
   Json& props = reply["props"];
   props["name"] = bucket.name;
-  props["n_val"] = settings.n_val;
+  props["n_val"] = *settings.n_val;
   props["allow_mult"] = settings.props.allow_mult ? Json(*settings.props.allow_mult) : Json();
-  props["last_write_wins"] = settings.props.last_write_wins;
+  props["last_write_wins"] = settings.props.last_write_wins == true;
   props["sloppy_quorum"] = settings.props.quorums.sloppy.value_or(false);
   for (const auto& [name, member] : quorum_fields) {
     props[std::string(name)] = quorum_json(settings.props.quorums.*member, name);

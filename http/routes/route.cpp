@@ -1,5 +1,7 @@
 #include "http/routes/route.h"
 
+#include "ring/topology.h"
+
 namespace dendro {
 namespace {
 
@@ -19,7 +21,8 @@ std::string_view Context::path(std::string_view name, std::string_view absent) c
 
 Result<BucketId> bucket_in_path(const Context& context) {
   const std::string_view type = context.path("type", default_type);
-  if (type != default_type) return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+  if (type != default_type && !context.objects.topology()->document().has_type(type))
+    return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
   TRY(check_bucket(type, context.path("bucket")));
   return BucketId{std::string(type), std::string(context.path("bucket"))};
 }

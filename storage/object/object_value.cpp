@@ -8,6 +8,10 @@
 namespace dendro {
 namespace {
 
+// The actor of the tombstones that erasure() leaves. Any replica may issue its dots, as they all stand for the same.
+// Clients never see such a tombstone. It keeps the first version of a repeated write hidden.
+constexpr std::uint64_t eraser = 1;
+
 // A sibling whose value, if large, is left out and kept as the parts (tag, 0), (tag, 1) and so on.
 struct Version {
   Sibling sibling;
@@ -33,6 +37,8 @@ struct State {
     };
     return repeated(version) && !std::ranges::all_of(versions, repeated);
   }
+  bool shows(const Version& version) const { return version.dot().actor != eraser && !hides(version); }
+  bool is_live(const Version& version) const { return !version.sibling.content.deleted && !hides(version); }
   bool has_replaced(Dot dot) const { return clock.covers(dot) && !holds(dot); }
 };
 
@@ -93,12 +99,43 @@ class ObjectValue final : public Value {
   }
 
   bool tombstone() const override {
-    return std::ranges::all_of(state_.versions, [&](const Version& version) {
-      return version.sibling.content.deleted || state_.hides(version);
-    });
+    return std::ranges::none_of(state_.versions, [&](const Version& version) { return state_.is_live(version); });
   }
 
   std::uint32_t generation() const override { return 0; }
+
+  std::int64_t written() const override {
+    std::int64_t latest = 0;
+    for (const Version& version : state_.versions) latest = std::max(latest, version.sibling.modified);
+    return latest;
+  }
+
+  std::int64_t expires() const override {
+    std::int64_t latest = 0;
+    for (const Version& version : state_.versions) {
+      if (!state_.is_live(version)) continue;
+      if (version.sibling.expires == 0) return 0;
+      latest = std::max(latest, version.sibling.expires);
+    }
+    return latest;
+  }
+
+  std::string erasure() const override {
+    Version mark{{{eraser, state_.clock.counter(eraser) + 1}, eraser, written(), {.deleted = true}}, 0};
+    Copy copy{{state_.clock, {}}, {}};
+    copy.state.clock.add(mark.dot());
+    copy.state.versions.push_back(std::move(mark));
+    return encode_tagged(Kind::object, copy);
+  }
+
+  std::vector<IndexEntry> index_entries(std::string_view /*indexing*/) const override {
+    std::vector<IndexEntry> entries;
+    for (const Version& version : state_.versions) {
+      const auto& own = version.sibling.content.indexes;
+      if (!own.empty() && state_.is_live(version)) entries.insert(entries.end(), own.begin(), own.end());
+    }
+    return entries;
+  }
 
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     TRY_ASSIGN(Copy copy, decode_copy(bytes));
@@ -121,7 +158,11 @@ class ObjectValue final : public Value {
   Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) override {
     TRY_ASSIGN(ObjectWrite write, decode_tagged<ObjectWrite>(Kind::object, change, "write of an object"));
     if (!write.context.well_formed()) return error(Errc::invalid, "the write's context is malformed");
-    if (state_.clock.counter(write.tag) == 0) TRY(add_version(std::move(write), boot, parts));
+    const auto unseen = [&](const Version& version) {
+      return !state_.hides(version) && !write.context.covers(version.dot()) && version.sibling.tag != write.tag;
+    };
+    const bool refused = write.conditional && std::ranges::any_of(state_.versions, unseen);
+    if (!refused && state_.clock.counter(write.tag) == 0) TRY(add_version(std::move(write), boot, parts));
     return copy_for({}, parts);
   }
 
@@ -147,10 +188,8 @@ class ObjectValue final : public Value {
     return Answer{std::move(copy), {}};
   }
 
-  Result<Answer> answer(std::string_view question, std::string_view /*resume*/, Parts& parts) const override {
-    if (question == ask_whole_object) return extract({}, {}, parts);
-    if (question == ask_if_live) return Answer{tombstone() ? "" : "y", {}};
-    return error(Errc::invalid, "an object cannot answer this question");
+  Result<Answer> answer(std::string_view /*question*/, std::string_view /*resume*/, Parts& /*parts*/) const override {
+    return error(Errc::invalid, "an object answers no questions");
   }
 
  private:
@@ -166,14 +205,16 @@ class ObjectValue final : public Value {
   }
 
   Status add_version(ObjectWrite write, std::uint32_t boot, Parts& parts) {
-    std::erase_if(state_.versions,
-                  [&](const Version& version) { return write.overwrite || write.context.covers(version.dot()); });
+    std::erase_if(state_.versions, [&](const Version& version) {
+      const std::int64_t expires = version.sibling.expires;
+      return write.overwrite || write.context.covers(version.dot()) || (expires != 0 && expires <= write.modified);
+    });
     state_.clock.merge(write.context);
     const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(boot, write.tag);
     if (!write.repeated) issued_ = dot;
     state_.clock.add(dot);
 
-    Version version{{dot, write.tag, write.modified, std::move(write.content)}, 0};
+    Version version{{dot, write.tag, write.modified, std::move(write.content), write.expires}, 0};
     std::string& value = version.sibling.content.value;
     if (value.size() > limits::inline_value_bytes) {
       version.parted_bytes = static_cast<std::uint32_t>(value.size());
@@ -239,7 +280,7 @@ Result<Object> object_of_copy(std::string_view bytes) {
   TRY_ASSIGN(Copy copy, decode_copy(bytes));
   object.clock = copy.state.clock;
   for (Version& version : copy.state.versions) {
-    if (copy.state.hides(version)) continue;
+    if (!copy.state.shows(version)) continue;
     std::string& value = version.sibling.content.value;
     value.reserve(std::min(version.size(), bytes.size()));
     TRY(for_each_part(copy, version, [&](PartId /*id*/, std::string_view part) { value.append(part); }));

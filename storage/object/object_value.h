@@ -16,7 +16,10 @@ struct ObjectWrite {
   // Another replica may have ordered this write without saying so. It then takes the dot (tag, 1), which stands for
   // every sibling with that tag, so the other's version cannot surface after this one has been replaced.
   bool repeated = false;
-  DENDRO_FIELDS(content, tag, modified, context, overwrite, repeated)
+  // It is not made if the ordering replica holds a sibling that `context` has not seen. The copy then lacks `tag`.
+  bool conditional = false;
+  std::int64_t expires = 0;
+  DENDRO_FIELDS(content, tag, modified, context, overwrite, repeated, conditional, expires)
 };
 
 // What Value::merge tells a writer when the replica holds siblings that the copy had not seen.
@@ -26,12 +29,8 @@ struct UnseenSiblings {
   DENDRO_FIELDS(clock, dots)
 };
 
-// The question that is answered with a whole copy, and the one that is answered with a byte if the object is live.
-inline constexpr std::string_view ask_whole_object = "w";
-inline constexpr std::string_view ask_if_live = "l";
-
 Result<std::unique_ptr<Value>> load_object(std::string_view head);
-// Requires a whole copy, as update() and ask_whole_object give. No bytes are an object without siblings.
+// Requires a whole copy, as update() gives, and extract() for no outline. No bytes are an object without siblings.
 Result<Object> object_of_copy(std::string_view bytes);
 
 }  // namespace dendro

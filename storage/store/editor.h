@@ -7,23 +7,33 @@
 
 #include "base/hash.h"
 #include "ring/key.h"
+#include "storage/engine/tiered_engine.h"
 #include "storage/store/digest_tree.h"
 #include "storage/store/log_entry.h"
+#include "storage/store/memory_budget.h"
 #include "storage/store/tails.h"
 
 namespace dendro {
+
+// The remark on a copy that was not merged, because the key holds a value of a greater Kind.
+inline constexpr std::string_view other_kind_remark = "!";
+Error holds_other_kind();
 
 // Gathers the changes of one commit of one lane. Each builds on those before it, and one that fails leaves no trace.
 class Editor {
  public:
   struct Context {
-    Engine& engine;
+    TieredEngine& engine;
     Tails& tails;
     DigestTree* tree;  // May be null.
     std::uint32_t boot;
     std::int64_t wall_clock;
     // Changes are appended here. Null if nothing may be logged.
     LogWriter* log;
+    // For the buckets' properties. Without it, all values go to the disk.
+    std::shared_ptr<const Topology> topology;
+    MemoryBudget* budget = nullptr;  // Set if `topology` is.
+    std::size_t lane = 0;
   };
   explicit Editor(const Context& context) : context_(context), basis_(context.engine.recoveries()) {}
 
@@ -35,6 +45,8 @@ class Editor {
   Result<bool> drop(const Key& key, std::uint64_t digest);
   // Writes the key's tail into its value.
   Status seal(const Key& key);
+  // Stores the value anew if its bucket's indexing or back end has changed since it was last written.
+  Status refresh(const Key& key);
   // A null value deletes the row.
   void set_row(std::string row, Row value);
 
@@ -53,11 +65,16 @@ class Editor {
     std::uint64_t after = 0;
   };
 
+  using Rows = std::unordered_map<std::string, Row, StringHash>;
+
   Result<Row> get_row(const std::string& row);
+  void set_row(bool in_memory, std::string row, Row value);
   Tails::Entry* tail_of(const Key& key);
   // The value with its tail merged in. `kind_source` is a copy or change, whose kind a new value takes.
   Result<Loaded> load(const Key& key, std::string_view kind_source);
   Status save(const Key& key, Loaded& loaded);
+  void erase_rows(const Key& key, Loaded& loaded);
+  void commit_to_memory();
   // Returns how many of the changes, from the first, their open tails took.
   std::size_t absorb(std::span<const Change> changes);
   Result<std::string> merge_in_full(const Key& key, std::string_view copy);
@@ -67,7 +84,9 @@ class Editor {
 
   Context context_;
   std::uint64_t basis_;
-  std::unordered_map<std::string, Row, StringHash> rows_;
+  Rows rows_;
+  Rows memory_rows_;
+  std::vector<std::pair<Key, MemoryBudget::Use>> memory_uses_;
   std::set<Key> sealed_;
   std::vector<DigestChange> digest_changes_;
   std::size_t bytes_ = 0;

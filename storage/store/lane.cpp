@@ -63,8 +63,8 @@ void Lane::drain() {
 
   // What a failed commit left unwritten is in the tails already, so it is written first and nothing joins it.
   const bool may_log = unwritten_log_.empty() && !over_limit(2);
-  Editor editor(
-      {commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_, may_log ? &unwritten_log_ : nullptr});
+  Editor editor({commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_,
+                 may_log ? &unwritten_log_ : nullptr, commons_.current_topology(), &commons_.budget, index_});
   close_outdated_tails(editor.basis());
   std::vector<Pending*> finished;
   while (editor.bytes() < limits::commit_bytes) {

@@ -16,12 +16,20 @@ using Edit = std::function<Status(Editor&)>;
 
 // What all lanes of a store share.
 struct LaneCommons {
-  Engine& engine;
+  TieredEngine engine;
   Workers& workers;
   std::uint32_t boot;
   std::size_t lanes_with_tails;
   std::shared_mutex gate;  // A working lane holds it shared, so holding it alone finds the store at rest.
   std::shared_ptr<DigestTree> tree;
+  MemoryBudget budget;
+  std::mutex topology_mutex;
+  std::shared_ptr<const Topology> topology;
+
+  std::shared_ptr<const Topology> current_topology() {
+    const std::scoped_lock lock(topology_mutex);
+    return topology;
+  }
 };
 
 // The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ring/key.h"
 #include "storage/value.h"
@@ -13,7 +14,9 @@ namespace dendro::layout {
 inline constexpr std::string_view format = "1";
 
 // The first byte of a row's key.
+inline constexpr char expiries = 'e';    // + time + key; no value
 inline constexpr char heads = 'h';       // + key
+inline constexpr char indexes = 'i';     // + bucket + the index's name + place; the value is an Indexed
 inline constexpr char log = 'l';         // + lane + sequence number
 inline constexpr char meta = 'm';        // + name
 inline constexpr char parts = 'p';       // + key + part id
@@ -28,7 +31,7 @@ std::string part_row(const Key& key, PartId id);
 std::string log_row(std::uint8_t lane, std::uint64_t sequence);
 // Where a key is in the ring index, which is ordered by this. Empty `key` bytes give the first place at that point.
 std::string ring_place(std::uint64_t point, std::string_view key = {});
-std::string index_row(const Key& key);
+std::string ring_row(const Key& key);
 Result<Key> key_at_ring_place(std::string_view place);
 
 // The value of a row in `heads`.
@@ -36,10 +39,27 @@ struct Head {
   Kind kind{};
   std::uint64_t digest = 0;
   std::int64_t committed = 0;  // By this replica's clock, in nanoseconds since 1970.
+  bool tombstone = false;
+  bool in_memory = false;
+  std::int64_t expires = 0;
+  std::string_view indexing;  // The setting that its rows in `indexes` were derived with.
   std::string_view body;
 };
 
 std::string encode_head(const Head& head);
 Result<Head> decode_head(std::string_view row);
+
+// What the rows of one index begin with. `bucket` is a Key::prefix().
+std::string index_prefix(std::string_view bucket, std::string_view index);
+
+// The value of a row in `indexes`, which saves a scan from reading the head.
+struct Indexed {
+  std::uint64_t digest = 0;
+  std::int64_t expires = 0;
+};
+Result<Indexed> decode_indexed(std::string_view row);
+
+// The rows that follow from a value: in `indexes`, `expiries` and `tombstones`. Ordered by key.
+std::vector<Batch::Change> derived_rows(const Key& key, const Head& head, const Value& value);
 
 }  // namespace dendro::layout

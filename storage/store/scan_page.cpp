@@ -18,21 +18,22 @@ class PageScan {
         request_(request),
         sieve_(sieve),
         prefix_(Key::bucket_prefix(request.bucket.type, request.bucket.name)),
-        head_prefix_(layout::row_in(layout::heads, prefix_)),
+        row_prefix_(request.index.empty() ? layout::row_in(layout::heads, prefix_)
+                                          : layout::index_prefix(prefix_, request.index)),
         entries_max_(std::clamp<std::size_t>(request.entries_max, 1, limits::page_entries)) {}
 
   Result<Page> run() {
-    for (std::size_t lane = 0; lane < store_.lanes(); ++lane) list_tails(store_.tails(lane));
+    for (std::size_t lane = 0; lane < store_.lanes() && request_.index.empty(); ++lane) list_tails(store_.tails(lane));
     cursor_ = store_.engine().cursor();
-    cursor_->seek(head_prefix_ + request_.from);
+    cursor_->seek(row_prefix_ + request_.from);
     auto tail = tailed_.begin();
     for (std::size_t steps = 0;; ++steps) {
-      const bool stored = on_head();
+      const bool stored = on_row();
       TRY(cursor_->status());
-      const bool tailed = tail != tailed_.end() && (!stored || *tail <= head_name());
+      const bool tailed = tail != tailed_.end() && (!stored || *tail <= row_name());
       if (!stored && !tailed) break;
-      const std::string name(tailed ? *tail : head_name());
-      if (!page_.next.empty() && name >= page_.next) break;
+      const std::string name(tailed ? *tail : row_name());
+      if ((!page_.next.empty() && name >= page_.next) || (!request_.to.empty() && name >= request_.to)) break;
       if (full_ || steps == limits::page_steps) {
         page_.next = name;
         break;
@@ -43,7 +44,7 @@ class PageScan {
         continue;
       }
       TRY(add(name, tailed));
-      if (stored && head_name() == name) cursor_->next();
+      if (stored && row_name() == name) cursor_->next();
       if (tailed) ++tail;
     }
     return std::move(page_);
@@ -53,13 +54,13 @@ class PageScan {
   std::optional<std::string> skip(std::string_view name) {
     return sieve_ == nullptr ? std::nullopt : sieve_->skip(name);
   }
-  bool on_head() const { return cursor_->valid() && cursor_->key().starts_with(head_prefix_); }
-  std::string_view head_name() const { return cursor_->key().substr(head_prefix_.size()); }
+  bool on_row() const { return cursor_->valid() && cursor_->key().starts_with(row_prefix_); }
+  std::string_view row_name() const { return cursor_->key().substr(row_prefix_.size()); }
 
   // A step is much cheaper than a seek, and often enough.
   void advance_to(const std::string& name) {
     cursor_->next();
-    if (on_head() && head_name() < name) cursor_->seek(head_prefix_ + name);
+    if (on_row() && row_name() < name) cursor_->seek(row_prefix_ + name);
   }
 
   // Notes the wanted names that have a tail, before the cursor is made. Where it stops early, so does the page.
@@ -83,17 +84,42 @@ class PageScan {
     std::inplace_merge(tailed_.begin(), tailed_.begin() + static_cast<std::ptrdiff_t>(listed_before), tailed_.end());
   }
 
-  // Unless the name has a tail, the cursor is on its head.
+  Result<Finding> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
+    TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor_->value()));
+    // Dead values merge to a dead one, and a replica that has a live one lists it.
+    const bool wants_live = request_.ask == Ask::live || request_.ask == Ask::erasure;
+    if (has_expired(head.expires, request_.now) || (wants_live && head.tombstone)) return Finding{};
+    auto finding = inspect(cursor_->value(), {}, inquiry, parts);
+    return !finding && finding.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(finding);
+  }
+
+  Result<Finding> find_at_entry(const Key& key, std::string_view term, Inquiry inquiry) {
+    TRY_ASSIGN(const layout::Indexed indexed, layout::decode_indexed(cursor_->value()));
+    if (has_expired(indexed.expires, request_.now)) return Finding{};
+    if (inquiry.ask == Ask::digest) return Finding{indexed.digest, {}, {}};
+    if (inquiry.ask == Ask::live) return Finding{indexed.digest, std::string(live_answer), {}};
+    inquiry.index = request_.index;  // The value may have changed since the cursor was made.
+    TRY_ASSIGN(Finding finding, store_.read(key, inquiry));
+    TRY(keep_if_indexed(finding, term));
+    return finding;
+  }
+
+  // Unless the name has a tail, the cursor is on its row.
   Status add(const std::string& name, bool tailed) {
-    TRY_ASSIGN(const Key key, Key::make(request_.bucket.type, request_.bucket.name, name));
+    TermAndName entry{{}, name};
+    if (!request_.index.empty()) {
+      TRY_ASSIGN(entry, split_index_place(name));
+    }
+    TRY_ASSIGN(const Key key, Key::make(request_.bucket.type, request_.bucket.name, entry.name));
     const std::uint32_t partition = partition_of(key.point(), request_.roles.size());
     const auto role = static_cast<ScanRole>(request_.roles[partition]);
     if (role == ScanRole::none) return ok;
 
-    const Inquiry inquiry{role == ScanRole::answerer ? request_.ask : Ask::digest, request_.question, {}};
+    const Inquiry inquiry{role == ScanRole::answerer ? request_.ask : Ask::digest, request_.question, {}, request_.now};
     Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
-    auto finding = tailed ? store_.read(key, inquiry) : inspect(cursor_->value(), {}, inquiry, parts);
-    if (!finding && finding.error().code == Errc::not_found) finding = store_.read(key, inquiry);
+    auto finding = tailed                   ? store_.read(key, inquiry)
+                   : request_.index.empty() ? find_at_head(key, inquiry, parts)
+                                            : find_at_entry(key, entry.term, inquiry);
     if (!finding) return finding.error();
     if (finding->digest == 0) return ok;
 
@@ -109,7 +135,7 @@ class PageScan {
   const PageRequest& request_;
   Sieve* sieve_;
   const std::string prefix_;
-  const std::string head_prefix_;
+  const std::string row_prefix_;
   const std::size_t entries_max_;
   std::vector<std::string> tailed_;
   std::unique_ptr<Cursor> cursor_;
@@ -124,6 +150,7 @@ class PageScan {
 Result<Page> scan_page(Store& store, const PageRequest& request) {
   TRY(check_bucket(request.bucket.type, request.bucket.name));
   TRY(check_partition_count(static_cast<std::uint32_t>(request.roles.size())));
+  if (request.index.size() > limits::key_name_bytes) return error(Errc::invalid, "the name of the index is too long");
   TRY_ASSIGN(const auto sieve, load_sieve(request.sieve));
   return PageScan(store, request, sieve.get()).run();
 }

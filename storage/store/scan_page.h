@@ -1,4 +1,5 @@
-// One replica's side of the scan: a page of a bucket's keys in order, each with its digest and perhaps an answer.
+// One replica's side of the scan: a page of a bucket's keys or of one of its indexes, in order, each with its digest
+// and perhaps an answer.
 #pragma once
 
 #include <string>
@@ -19,7 +20,11 @@ struct PageRequest {
   std::string question;
   std::string roles;  // A ScanRole for each partition.
   std::uint32_t entries_max = 0;
-  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max)
+  std::string to;  // If set, the first name not to look at.
+  // If set, the entries of this index are walked, and their places stand for names throughout.
+  std::string index;
+  std::int64_t now = 0;  // Values that have expired by then are left out.
+  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max, to, index, now)
 };
 
 struct PageEntry {

@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::size_t lanes_per_class_max = 8;
 constexpr std::size_t listed_keys_max = 1024;
-constexpr std::size_t listed_buckets_max = 1024;
 
 std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
 
@@ -35,6 +34,26 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
   TRY(cursor.status());
   if (!cursor.valid() || cursor.key() != row) return Row();
   return std::make_shared<const std::string>(cursor.value());
+}
+
+// An outline begins with its kind, and one of another kind counts as none.
+Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, Parts& parts) {
+  switch (inquiry.ask) {
+    case Ask::digest:
+      return Answer{};
+    case Ask::answer:
+      return value.answer(inquiry.argument, inquiry.resume, parts);
+    case Ask::outline:
+      return Answer{static_cast<char>(kind) + value.outline(), {}};
+    case Ask::extract:
+      return value.extract(has_tag(inquiry.argument, kind) ? inquiry.argument.substr(1) : "", inquiry.resume, parts);
+    case Ask::live:
+      return Answer{std::string(value.tombstone() ? "" : live_answer), {}};
+    case Ask::erasure:
+    case Ask::expiry:
+      return Answer{value.tombstone() ? "" : value.erasure(), {}};
+  }
+  return error(Errc::invalid, "a node asked what no value can answer");
 }
 
 }  // namespace
@@ -60,18 +79,34 @@ Result<Finding> inspect(std::string_view head_row, std::string_view tail, const 
   } else {
     TRY_ASSIGN(head, layout::decode_head(head_row));
   }
-  if (tail.empty() && inquiry.ask == Ask::digest) return Finding{head.digest, {}, {}};
+  const bool hidden = has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
+  if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return Finding{head.digest, {}, {}};
+  if (tail.empty() && inquiry.ask == Ask::live && inquiry.index.empty()) {
+    return Finding{head.digest, std::string(head.tombstone ? "" : live_answer), {}};
+  }
 
   TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
   if (!tail.empty()) {
     TRY(value->merge(tail, parts));
     head.digest = value->digest();
   }
-  if (inquiry.ask == Ask::digest) return Finding{head.digest, {}, {}};
-  if (inquiry.ask == Ask::outline) return Finding{head.digest, value->outline(), {}};
-  TRY_ASSIGN(Answer answer, inquiry.ask == Ask::extract ? value->extract(inquiry.argument, inquiry.resume, parts)
-                                                        : value->answer(inquiry.argument, inquiry.resume, parts));
+  TRY_ASSIGN(Answer answer, ask_value(*value, head.kind, inquiry, parts));
+  if (!inquiry.index.empty() && !answer.bytes.empty()) {
+    IndexedAnswer indexed{{}, std::move(answer.bytes)};
+    for (IndexEntry& entry : value->index_entries(head.indexing)) {
+      if (entry.index == inquiry.index && !value->tombstone()) indexed.terms.push_back(std::move(entry.term));
+    }
+    answer.bytes = encode(indexed);
+  }
   return Finding{head.digest, std::move(answer.bytes), std::move(answer.resume)};
+}
+
+Status keep_if_indexed(Finding& finding, std::string_view term) {
+  if (finding.bytes.empty()) return ok;
+  TRY_ASSIGN(IndexedAnswer answer, decode<IndexedAnswer>(finding.bytes, "answer about an index"));
+  finding.bytes = std::move(answer.bytes);
+  if (std::ranges::count(answer.terms, term) == 0) finding = {finding.digest, {}, {}};
+  return ok;
 }
 
 std::size_t Store::lane_count(std::size_t loops) {
@@ -79,7 +114,7 @@ std::size_t Store::lane_count(std::size_t loops) {
 }
 
 Store::Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot)
-    : commons_{engine, workers, boot, lane_count(loops) / 2} {
+    : commons_{TieredEngine(engine), workers, boot, lane_count(loops) / 2} {
   for (std::size_t i = 0; i < lane_count(loops); ++i) {
     lanes_.push_back(std::make_unique<Lane>(commons_, static_cast<std::uint8_t>(i)));
   }
@@ -99,7 +134,7 @@ Status Store::replay_log(std::int64_t wall_clock) {
   LogWriter relogged;
   std::unordered_map<std::uint64_t, std::string> keys;  // By point.
   std::vector<std::string> remarks;
-  const auto editor = [&] { return Editor({engine(), tails, nullptr, commons_.boot, wall_clock, &relogged}); };
+  const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &relogged}); };
   Batch deletions;
   const auto cursor = engine().cursor();
   for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
@@ -127,6 +162,11 @@ Status Store::replay_log(std::int64_t wall_clock) {
     TRY(sealing.commit());
   }
   return deletions.changes.empty() ? ok : engine().commit(deletions);
+}
+
+void Store::configure(std::shared_ptr<const Topology> topology) {
+  const std::scoped_lock lock(commons_.topology_mutex);
+  commons_.topology = std::move(topology);
 }
 
 std::size_t Store::lane_of(KeyView key) const {
@@ -258,37 +298,21 @@ Result<TombstonePage> Store::list_tombstones(std::string_view resume, const std:
   return page;
 }
 
-Result<std::vector<BucketId>> Store::list_buckets(const BucketId& after) {
-  TRY(after.type.empty() ? ok : check_bucket(after.type, after.name));
-  const std::string from = after.type.empty() ? "" : after_prefix(Key::bucket_prefix(after.type, after.name));
-  std::map<std::string, BucketId> found;
-  // Notes the bucket of a key, and returns where the next bucket begins.
-  const auto note = [&](std::string_view bytes) -> Result<std::string> {
-    TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
-    found.try_emplace(std::string(key.prefix()), BucketId{std::string(key.type()), std::string(key.bucket())});
-    return after_prefix(std::string(key.prefix()));
-  };
-  for (const auto& lane : lanes_) {
-    const std::scoped_lock lock(lane->tails().mutex);
-    const Tails::Ordered& tails = lane->tails().ordered;
-    for (auto tail = tails.lower_bound(from); tail != tails.end();) {
-      TRY_ASSIGN(const std::string next, note(tail->first));
-      tail = tails.lower_bound(next);
-    }
-  }
+Result<KeyPage> Store::list_expired(std::int64_t now, std::string_view resume) {
+  KeyPage page;
+  std::string end = layout::start_of(layout::expiries);
+  append_big_endian(end, static_cast<std::uint64_t>(now) + 1);
   const auto cursor = engine().cursor();
-  cursor->seek(layout::row_in(layout::heads, from));
-  for (std::size_t count = 0; count < listed_buckets_max && cursor->valid() && cursor->key().front() == layout::heads;
-       ++count) {
-    TRY_ASSIGN(const std::string next, note(cursor->key().substr(1)));
-    cursor->seek(layout::row_in(layout::heads, next));
+  for (cursor->seek(layout::row_in(layout::expiries, resume)); cursor->valid() && cursor->key() < end; cursor->next()) {
+    if (page.entries.size() == listed_keys_max) {
+      page.resume = cursor->key().substr(1);
+      break;
+    }
+    TRY_ASSIGN(page.entries.emplace_back().key,
+               Key::from_bytes(cursor->key().substr(std::min(end.size(), cursor->key().size()))));
   }
   TRY(cursor->status());
-  std::vector<BucketId> buckets;
-  for (auto& [prefix, bucket] : found) {
-    if (buckets.size() < listed_buckets_max) buckets.push_back(std::move(bucket));
-  }
-  return buckets;
+  return page;
 }
 
 Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> tree) {

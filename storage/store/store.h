@@ -12,14 +12,37 @@
 
 namespace dendro {
 
-// What to find out about a value, beside its digest. The last three call the Value method of that name.
-enum class Ask : std::uint8_t { digest = 0, answer = 1, outline = 2, extract = 3 };
+// What to find out about a value, beside its digest.
+enum class Ask : std::uint8_t {
+  digest = 0,
+  // These call the Value method of that name.
+  answer = 1,
+  outline = 2,
+  extract = 3,
+  // These give nothing for a tombstone.
+  live = 4,     // live_answer.
+  erasure = 5,  // Value::erasure().
+  expiry = 6    // The same, but only if the value has expired.
+};
+
+inline constexpr std::string_view live_answer = "y";
 
 struct Inquiry {
   Ask ask = Ask::digest;
   std::string_view argument;  // The question, or the outline to extract for.
   std::string_view resume;
-  DENDRO_FIELDS(ask, argument, resume)
+  // A value that has expired by this time gives only its digest. Zero is before all expiry.
+  std::int64_t now = 0;
+  std::string_view index;  // If set, bytes that are found come as an IndexedAnswer.
+  DENDRO_FIELDS(ask, argument, resume, now, index)
+};
+
+constexpr bool has_expired(std::int64_t expires, std::int64_t now) { return expires != 0 && expires <= now; }
+
+struct IndexedAnswer {
+  std::vector<std::string> terms;  // The value's, in the index that was asked about.
+  std::string bytes;
+  DENDRO_FIELDS(terms, bytes)
 };
 
 struct Finding {
@@ -28,6 +51,9 @@ struct Finding {
   std::string resume;
   DENDRO_FIELDS(digest, bytes, resume)
 };
+
+// Turns the finding of an inquiry with an index into a plain one, which has nothing unless the value has that term.
+Status keep_if_indexed(Finding& finding, std::string_view term);
 
 struct KeyDigest {
   Key key;
@@ -55,6 +81,9 @@ class Store {
                                              std::int64_t wall_clock);
 
   Engine& engine() { return commons_.engine; }
+  MemoryBudget& memory_budget() { return commons_.budget; }
+  // Gives the commits that begin from now on these buckets' properties. Does not block.
+  void configure(std::shared_ptr<const Topology> topology);
   std::size_t lanes() const { return lanes_.size(); }
   std::size_t lane_of(KeyView key) const;
   Tails& tails(std::size_t lane) { return lanes_[lane]->tails(); }
@@ -76,8 +105,8 @@ class Store {
   Result<KeyPage> list(std::span<const Arc> arcs, std::string_view resume,
                        const std::function<bool(const Key&)>& wanted);
   Result<TombstonePage> list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted);
-  // The buckets after `after` that hold a value, live or not, in the order of their keys. At most a page.
-  Result<std::vector<BucketId>> list_buckets(const BucketId& after);
+  // The keys that have expired by `now`, a page at a time, without their digests.
+  Result<KeyPage> list_expired(std::int64_t now, std::string_view resume);
 
   // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it,
   // and stays right until the engine next recovers.

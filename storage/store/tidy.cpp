@@ -41,25 +41,27 @@ Result<bool> has_all_parts(Engine& engine, const Key& key, const Value& value) {
 }  // namespace
 
 Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
-  TRY(revise(engine, layout::tombstones, [](std::string_view key, std::string_view /*value*/, Batch& batch) {
-    batch.erase(layout::row_in(layout::tombstones, key));
-    return Status(ok);
-  }));
+  for (const char section : {layout::expiries, layout::indexes, layout::tombstones}) {
+    TRY(revise(engine, section, [&](std::string_view rest, std::string_view /*value*/, Batch& batch) {
+      batch.erase(layout::row_in(section, rest));
+      return Status(ok);
+    }));
+  }
 
   std::uint64_t dropped = 0;
   TRY(revise(engine, layout::heads, [&](std::string_view bytes, std::string_view head, Batch& batch) -> Status {
     TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
     TRY_ASSIGN(const auto value, value_in(head));
-    TRY_ASSIGN(const Row indexed, engine.get(layout::index_row(key)));
+    TRY_ASSIGN(const Row indexed, engine.get(layout::ring_row(key)));
     TRY_ASSIGN(const bool whole, has_all_parts(engine, key, *value));
     if (!whole || (!indexed && replicated)) {
       batch.erase(layout::row_in(layout::heads, bytes));
-      batch.erase(layout::index_row(key));
+      batch.erase(layout::ring_row(key));
       ++dropped;
       return ok;
     }
-    if (!indexed) batch.put(layout::index_row(key), {});
-    if (value->tombstone()) batch.put(layout::row_in(layout::tombstones, bytes), {});
+    if (!indexed) batch.put(layout::ring_row(key), {});
+    std::ranges::move(layout::derived_rows(key, *layout::decode_head(head), *value), std::back_inserter(batch.changes));
     return ok;
   }));
 

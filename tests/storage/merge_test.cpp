@@ -49,6 +49,7 @@ class Held {
     } while (!piece.resume.empty());
     return all;
   }
+  std::string whole_copy() { return value_->extract({}, {}, parts_)->bytes; }
   const Value& value() const { return *value_; }
 
  private:
@@ -59,10 +60,7 @@ class Held {
   Parts parts_{[](PartId /*id*/) { return Result<Row>(Row()); }};
 };
 
-Object object_in(Held& held) {
-  const auto answers = held.answers(ask_whole_object);
-  return *object_of_copy(answers.front());
-}
+Object object_in(Held& held) { return *object_of_copy(held.whole_copy()); }
 
 using Reading = std::pair<Nanos, double>;
 

@@ -1,0 +1,76 @@
+#include "coordinator/cluster/expiry.h"
+
+#include <algorithm>
+
+#include "coordinator/cluster/control.h"
+#include "coordinator/quorum/erase.h"
+#include "ring/changes.h"
+
+namespace dendro {
+namespace {
+
+bool is_first_up(Shard& shard, const Key& key) {
+  const Replicas replicas = shard.topology()->reading().replicas(key);
+  const auto first = std::find_if(replicas.begin(), replicas.end(), [&](NodeId node) { return shard.peers.up(node); });
+  return first != replicas.end() && *first == shard.self();
+}
+
+Task<Result<KeyPage>> list_expired(Shard& shard, std::int64_t now, std::string resume) {
+  co_return co_await offload(shard.loop, shard.workers, Pool::bulk,
+                             [&] { return shard.store.list_expired(now, resume); });
+}
+
+Task<Status> sweep(Shard& shard) {
+  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(shard, shard.loop.wall_clock(), std::string()));
+  if (page.entries.empty()) co_return ok;
+  CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(shard));
+  page.resume.clear();
+  do {
+    CO_TRY_ASSIGN(page, co_await list_expired(shard, now, page.resume));
+    std::map<std::string, std::vector<Key>> by_bucket;
+    for (const KeyDigest& entry : page.entries) {
+      if (is_first_up(shard, entry.key)) by_bucket[std::string(entry.key.prefix())].push_back(entry.key);
+    }
+    for (const auto& [bucket, keys] : by_bucket) {
+      const Quorums quorums = sure_quorums(*shard.topology(), bucket);
+      static_cast<void>(co_await erase_expired(shard, keys, now, quorums));  // One bucket must not hold up the rest.
+    }
+  } while (!page.resume.empty());
+  co_return ok;
+}
+
+}  // namespace
+
+Task<Result<std::int64_t>> agreed_time(Shard& shard) {
+  const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
+  const std::vector<NodeId> voters = voters_of(shard.topology()->document());
+  std::vector<std::int64_t> clocks;
+  for (const NodeId voter : voters) {
+    if (const auto report = reports.find(voter); report != reports.end()) clocks.push_back(report->second.wall_clock);
+  }
+  if (clocks.size() < majority_of(voters.size()))
+    co_return error(Errc::unavailable, "a majority of the nodes is not up");
+  std::ranges::sort(clocks, std::greater{});
+  co_return clocks[majority_of(voters.size()) - 1];
+}
+
+Task<> erase_expired_values(Shard& shard) {
+  for (;;) {
+    co_await sleep(shard.loop, shard.timing.anti_entropy / 2);
+    static_cast<void>(co_await sweep(shard));
+  }
+}
+
+Task<> share_evictions(Shard& shard) {
+  MemoryBudget& budget = shard.store.memory_budget();
+  for (;;) {
+    co_await sleep(shard.loop, 10 * shard.timing.poll);
+    if (budget.horizons().empty()) continue;
+    const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
+    for (const auto& [node, report] : reports)
+      budget.adopt(report.horizons, *shard.topology(), shard.loop.wall_clock());
+    static_cast<void>(co_await shard.store.flush(shard.loop));  // A lane evicts as it commits.
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,66 @@
+#include "coordinator/quorum/erase.h"
+
+#include "coordinator/quorum/read.h"
+#include "coordinator/quorum/write.h"
+
+namespace dendro {
+namespace {
+
+Task<Result<std::uint64_t>> read_and_erase(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
+                                           const Quorums& quorums) {
+  Attempts attempts(shard);
+  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, keys, inquiry, quorums));
+  ChangeList changes{std::string(keys.front().prefix())};
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!findings[i].bytes.empty()) changes.add(keys[i], findings[i].bytes);
+  }
+  const Write write{quorums, true};
+  if (changes.size() > 0) CO_TRY(co_await replicate(shard, changes, write, attempts));
+  co_return changes.size();
+}
+
+}  // namespace
+
+Quorums sure_quorums(const Topology& topology, std::string_view bucket) {
+  const Quorums& own = topology.props(bucket).quorums;
+  const auto few = [&](std::optional<Quorum> quorum) {
+    return quorum >= Quorum{0} && static_cast<std::size_t>(*quorum) < majority_of(topology.reading().n_val(bucket));
+  };
+  Quorums quorums;
+  quorums.r = few(own.w) ? Quorum::all : Quorum::majority;
+  quorums.w = own.w == Quorum::all ? Quorum::all : Quorum::majority;
+  quorums.sloppy = false;
+  return quorums;
+}
+
+Task<Result<std::uint64_t>> erase_values(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
+  return read_and_erase(shard, keys, {Ask::erasure, {}, {}}, quorums);
+}
+
+Task<Result<std::uint64_t>> erase_expired(Shard& shard, std::span<const Key> keys, std::int64_t now,
+                                          const Quorums& quorums) {
+  return read_and_erase(shard, keys, {Ask::expiry, {}, {}, now}, quorums);
+}
+
+Task<Result<std::uint64_t>> erase_scanned(Shard& shard, ScanSpec spec) {
+  spec.ask = Ask::erasure;
+  spec.page_entries = limits::page_entries / 2;
+  Scan scan(shard, spec);
+  const Write write{spec.quorums, true};
+  for (std::uint64_t count = 0;;) {
+    const auto page = co_await scan.next();
+    Attempts attempts(shard);
+    if (count > 0) attempts.mark_written();
+    if (!page) co_return attempts.verdict(page.error());
+    if (page->empty()) co_return count;
+    ChangeList changes(Key::bucket_prefix(spec.bucket.type, spec.bucket.name));
+    for (const Found& found : *page) {
+      CO_TRY_ASSIGN(const Key key, Key::make(spec.bucket.type, spec.bucket.name, found.name));
+      changes.add(key, found.bytes);
+    }
+    CO_TRY(co_await replicate(shard, changes, write, attempts));
+    count += changes.size();
+  }
+}
+
+}  // namespace dendro

@@ -1,0 +1,44 @@
+#include "storage/term_sieve.h"
+
+#include <re2/re2.h>
+
+namespace dendro {
+namespace {
+
+RE2::Options bytewise() {
+  RE2::Options options(RE2::Quiet);
+  options.set_encoding(RE2::Options::EncodingLatin1);
+  return options;
+}
+
+class TermSieve final : public Sieve {
+ public:
+  explicit TermSieve(const std::string& pattern) : pattern_(pattern, bytewise()) {}
+  const RE2& pattern() const { return pattern_; }
+
+  std::optional<std::string> skip(std::string_view place) override {
+    const auto entry = split_index_place(place);
+    if (!entry || RE2::PartialMatch(entry->term, pattern_)) return std::nullopt;
+    return index_place_after(entry->term);
+  }
+
+ private:
+  RE2 pattern_;
+};
+
+}  // namespace
+
+Result<std::string> encode_term_sieve(std::string_view pattern) {
+  std::string bytes = encode_tagged(Kind::object, pattern);
+  TRY(load_term_sieve(bytes));
+  return bytes;
+}
+
+Result<std::unique_ptr<Sieve>> load_term_sieve(std::string_view bytes) {
+  TRY_ASSIGN(const auto pattern, decode_tagged<std::string>(Kind::object, bytes, "sieve of terms"));
+  auto sieve = std::make_unique<TermSieve>(pattern);
+  if (!sieve->pattern().ok()) return Error{Errc::invalid, sieve->pattern().error()};
+  return std::unique_ptr<Sieve>(std::move(sieve));
+}
+
+}  // namespace dendro

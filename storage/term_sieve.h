@@ -1,0 +1,12 @@
+// Picks the entries of an index whose terms contain a match of a regular expression.
+#pragma once
+
+#include "storage/value.h"
+
+namespace dendro {
+
+// The syntax is RE2's, and it matches bytes. Errc::invalid says what is wrong with the pattern.
+Result<std::string> encode_term_sieve(std::string_view pattern);
+Result<std::unique_ptr<Sieve>> load_term_sieve(std::string_view bytes);
+
+}  // namespace dendro
