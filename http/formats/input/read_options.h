@@ -40,7 +40,7 @@ constexpr bool labels_series(Role role) { return role >= Role::serial && role <=
 constexpr bool tells_time(Role role) { return role >= Role::time && role <= Role::half_day; }
 std::string_view role_name(Role role);
 
-enum class Placement : std::uint8_t { wanted, unwanted, refused };
+enum class RowPlacement : std::uint8_t { wanted, unwanted, refused };
 
 // What the user tells a reader. Whatever is empty, zero or unknown is left to the file.
 struct ReadOptions {
@@ -93,10 +93,10 @@ struct ReadOptions {
   bool replaces_span() const { return replace && !from.empty() && !to.empty(); }
   bool replaces_instants() const { return replace && !replaces_span(); }
   // Shifts a time of the file, and says what becomes of its readings.
-  Placement place(Nanos& time) const {
+  RowPlacement place(Nanos& time) const {
     if (__builtin_add_overflow(time, shift, &time)) time = INT64_MAX - 1;
-    if (!span.contains(time)) return Placement::unwanted;
-    return time >= all_time.from && time < time_limit ? Placement::wanted : Placement::refused;
+    if (!span.contains(time)) return RowPlacement::unwanted;
+    return time >= all_time.from && time < time_limit ? RowPlacement::wanted : RowPlacement::refused;
   }
   std::string explain_refusal(Nanos time) const;
 };

@@ -192,10 +192,10 @@ class JsonRowParser {
       if (needs_order_) return ok;
       time = hours_->choose(labels_.labels()[entry.first_label].series, instants_, layout_.newest_first);
     }
-    const Placement placement = entry.unwanted ? Placement::unwanted : options_.place(time);
-    if (placement == Placement::unwanted) {
+    const RowPlacement placement = entry.unwanted ? RowPlacement::unwanted : options_.place(time);
+    if (placement == RowPlacement::unwanted) {
       block_.report.skipped += value && !missing ? 1 : 0;
-    } else if (placement == Placement::refused) {
+    } else if (placement == RowPlacement::refused) {
       return Error{Errc::invalid, options_.explain_refusal(time)};
     } else if (missing) {
       ++block_.report.missing;

@@ -114,13 +114,13 @@ bool PointScanner::next(Point& point) {
 }
 
 [[gnu::always_inline]] inline bool PointScanner::accept(Point& point) {
-  const Placement placement = options_.place(point.time);
-  if (placement == Placement::wanted) [[likely]] {
+  const RowPlacement placement = options_.place(point.time);
+  if (placement == RowPlacement::wanted) [[likely]] {
     report_.missing += missing_;
     if (!bad_value_.empty()) report_.reject(point.line, [&] { return bad_value_; });
     return !point.fields.empty();
   }
-  if (placement == Placement::unwanted) {
+  if (placement == RowPlacement::unwanted) {
     report_.skipped += point.fields.size();
   } else {
     report_.reject(point.line, [&] { return options_.explain_refusal(point.time); });

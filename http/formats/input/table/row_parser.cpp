@@ -152,9 +152,10 @@ class RowParser {
       if (hours_ == nullptr) return false;
       instants.first = hours_->choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
     }
-    const Placement placement = options_.place(instants.first);
-    if (placement == Placement::unwanted) return skip();
-    if (placement == Placement::refused) return reject(line, [&] { return options_.explain_refusal(instants.first); });
+    const RowPlacement placement = options_.place(instants.first);
+    if (placement == RowPlacement::unwanted) return skip();
+    if (placement == RowPlacement::refused)
+      return reject(line, [&] { return options_.explain_refusal(instants.first); });
     for (const Found* each = found_.data(); each != found; ++each) {
       block_.rows.push_back({instants.first, each->value, line, flags, entry->first_label + each->channel});
     }
