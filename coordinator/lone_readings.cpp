@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/prefetch.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensor_quorums.h"
@@ -31,11 +32,13 @@ bool LoneReadings::add(std::string_view serial, std::string_view channel, LoneRe
     day_ = span_of_day(day_of(reading.time));
     date_ = date_text(day_of(reading.time));
   }
+  const auto copy = LoneCopy{reading, generation_}.encoded();
   const auto put_key = [&](char* out) {
+    // The memory was last read by other cores.
+    for (const std::size_t ahead : {32U, 33U}) prefetch_to_write(out + ahead * cache_line_bytes);
     out = put_series(std::copy(shared_.begin(), shared_.end(), out), serial, channel);
     return std::copy(date_.begin(), date_.end(), out);
   };
-  const auto copy = LoneCopy{reading, generation_}.encoded();
   changes_.add_unplaced(shared_.size() + series_bytes_max + date_.size(), put_key, {copy.data(), copy.size()});
   return true;
 }

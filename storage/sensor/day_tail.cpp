@@ -1,5 +1,7 @@
 #include "storage/sensor/day_tail.h"
 
+#include <boost/container/deque.hpp>
+
 #include <algorithm>
 
 #include "base/limits.h"
@@ -10,6 +12,12 @@
 namespace dendro {
 namespace {
 
+// It grows by small blocks, so it is never copied and leaves little memory unused.
+constexpr std::size_t block_readings = 16;
+using LoneReadings =
+    boost::container::deque<LoneReading, void,
+                            boost::container::deque_options_t<boost::container::block_size<block_readings>>>;
+
 class DayTail final : public Tail {
  public:
   explicit DayTail(const Day& day)
@@ -19,19 +27,22 @@ class DayTail final : public Tail {
 
   bool admits(std::string_view copy) const override {
     const auto lone = LoneCopy::from(copy);
-    return lone && lone->generation >= facts_.generation && place_for(lone->reading.time) != nullptr;
+    return lone && lone->generation >= facts_.generation && is_new(lone->reading.time);
   }
 
   bool absorb(std::string_view copy) override {
     const auto lone = LoneCopy::from(copy);
     if (!lone) return absorb_in_full(copy);
     const auto [time, value] = lone->reading;
-    const LoneReading* const place = lone->generation == facts_.generation ? place_for(time) : nullptr;
-    if (place == nullptr) return absorb_in_full(lone->in_full());
-    const std::ptrdiff_t index = place - latest_.data();
-    // Doubling would leave a third of the memory for tails unused, and bring the next checkpoint that much sooner.
-    if (latest_.size() == latest_.capacity()) latest_.reserve(latest_.size() + latest_.size() / 4 + 16);
-    latest_.insert(latest_.begin() + index, lone->reading);
+    if (lone->generation != facts_.generation || !is_new(time)) return absorb_in_full(lone->in_full());
+    if (time > last_time_) {
+      LoneReading& last = latest_.emplace_back();
+      last.time = time;
+      last.value = value;
+    } else {
+      latest_.insert(place_for(time), {time, value});
+    }
+    --room_;
     last_time_ = std::max(last_time_, time);
     readings_digest_ += reading_digest(time, value, 0, {facts_.generation, 0});
     return true;
@@ -54,17 +65,23 @@ class DayTail final : public Tail {
     return no_overlap(facts_, asked->span);
   }
 
-  std::size_t memory() const override { return fixed_memory_ + latest_.capacity() * sizeof(LoneReading); }
-  const void* end() const override { return latest_.data() + latest_.size(); }
+  std::size_t memory() const override { return memory_when_full_ - room_ * lone_bytes; }
+  const void* end() const override { return latest_.empty() ? nullptr : &latest_.back() + 1; }
 
  private:
-  // Where a reading at `time` goes in latest_, or null unless that is sure to be a new instant after all of run_.
-  const LoneReading* place_for(Nanos time) const {
-    if (!open_.contains(time) || latest_.size() >= room_) return nullptr;
-    const LoneReading* const end = latest_.data() + latest_.size();
-    if (time > last_time_) return end;
-    const auto* const place = std::ranges::lower_bound(latest_.data(), end, time, {}, &LoneReading::time);
-    return place != end && place->time == time ? nullptr : place;
+  static constexpr std::size_t lone_bytes = sizeof(LoneReading) + 1;
+
+  // True if `time` is sure to be a new instant after all of run_, and there is room for it.
+  bool is_new(Nanos time) const {
+    return open_.contains(time) && room_ > 0 && (time > last_time_ || place_for(time)->time != time);
+  }
+
+  // Requires a reading in latest_ at or after `time`. Most that are out of order are only just so.
+  LoneReadings::const_iterator place_for(Nanos time) const {
+    constexpr std::ptrdiff_t few = 4;
+    const bool near_end = std::ssize(latest_) > few && latest_.end()[-few].time <= time;
+    return std::lower_bound(near_end ? latest_.end() - few : latest_.begin(), latest_.end(), time,
+                            [](const LoneReading& held, Nanos other) { return held.time < other; });
   }
 
   void append_latest(Run& run) const {
@@ -81,7 +98,6 @@ class DayTail final : public Tail {
 
     append_latest(run_);
     latest_.clear();
-    latest_.reserve(1);  // So that place_for() has an address to give.
     const std::size_t moved = run_.find(incoming.time(0));
     readings_digest_ -= run_.digest(moved, run_.size());
     run_.unite(incoming, 0, incoming.size());
@@ -93,8 +109,8 @@ class DayTail final : public Tail {
     open_ = {last_time_ + 1, span_of_day(day_of(last_time_)).to};
     room_ = limits::chunk_readings - run_.size();
     constexpr std::size_t reading_bytes = sizeof(LoneReading) + sizeof(std::uint32_t) + sizeof(Mark);
-    fixed_memory_ = sizeof *this + run_.marks.capacity() * reading_bytes + facts_.erases.size() * sizeof(Erase) +
-                    facts_.units.size() * sizeof(DeclaredUnit);
+    memory_when_full_ = sizeof *this + (block_readings + room_) * lone_bytes + run_.marks.capacity() * reading_bytes +
+                        facts_.erases.size() * sizeof(Erase) + facts_.units.size() * sizeof(DeclaredUnit);
     return true;
   }
 
@@ -114,13 +130,13 @@ class DayTail final : public Tail {
   }
 
   // A lone reading touches only the members down to the facts' generation, so they are kept together.
-  std::vector<LoneReading> latest_;  // In order, after all of run_, without flags and of the facts' generation.
-  TimeSpan open_;                    // The rest of the day after run_.
+  LoneReadings latest_;  // In order, after all of run_, without flags and of the facts' generation.
+  TimeSpan open_;        // The rest of the day after run_.
   Nanos last_time_ = 0;
-  std::size_t room_ = 0;
+  std::size_t room_ = 0;  // For more lone readings.
   std::uint64_t readings_digest_;
   std::uint64_t facts_digest_ = 0;
-  std::size_t fixed_memory_ = 0;
+  std::size_t memory_when_full_ = 0;
   Nanos sealed_to_;
   DayFacts facts_;
   Run run_;

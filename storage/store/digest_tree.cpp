@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/prefetch.h"
 
 namespace dendro {
 namespace {
@@ -33,7 +34,7 @@ void DigestTree::change(KeyView key, std::uint64_t before, std::uint64_t after) 
 
 void DigestTree::prefetch(std::span<const Change> changes) const {
   const auto& leaves = leaves_.at(limits::replicas_default);
-  for (const Change& change : changes) __builtin_prefetch(&leaves[leaf_of(change.key.point)], 1);
+  for (const Change& change : changes) prefetch_to_write(&leaves[leaf_of(change.key.point)]);
 }
 
 std::uint64_t DigestTree::sum(std::uint8_t n_val, Arc arc) const {

@@ -204,8 +204,9 @@ std::size_t Editor::absorb(std::span<const Change> changes) {
     if (!tail.absorb(changes[count].copy)) break;
     tails.memory += tail.memory() - memory;
     digests[count] = {before, tail.digest()};
-    log_change(changes[count],
-               std::exchange(entry->checkpoints_begun, tails.checkpoints_begun) == tails.checkpoints_begun);
+    const bool named = entry->checkpoints_begun == tails.checkpoints_begun;
+    if (!named) entry->checkpoints_begun = tails.checkpoints_begun;
+    log_change(changes[count], named);
   }
   // Apart, because each atomic add would otherwise wait for the memory that its tail has just written to.
   for (std::size_t i = 0; context_.tree != nullptr && i < count; ++i) {
@@ -229,8 +230,7 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
 Status Editor::merge(std::span<const Change> changes, std::vector<std::string>& remarks) {
   INVARIANT(changes.size() <= few_changes);
   if (context_.tree != nullptr) context_.tree->prefetch(changes);
-  context_.tails.prefetch(changes);
-  context_.tails.prefetch_ends(changes);
+  context_.tails.prefetch(changes, true);
   for (std::size_t next = absorb(changes); next < changes.size(); next += 1 + absorb(changes.subspan(next + 1))) {
     TRY_ASSIGN(const Key key, changes[next].checked_key());
     TRY_ASSIGN(std::string remark, merge_in_full(key, changes[next].copy));

@@ -18,7 +18,7 @@ class LogWriter {
 
  private:
   ByteBuffer bytes_;
-  ByteBuffer last_copy_;
+  std::string pattern_;  // The last copy that was written whole.
 };
 
 // Calls `take` with each record, until it returns a failure.

@@ -233,7 +233,7 @@ Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
       if (lock.mutex() != &open.mutex) {
         lock = {};
         lock = std::unique_lock(open.mutex);
-        if (&change == few.data()) open.prefetch(few);
+        if (&change == few.data()) open.prefetch(few, false);
       }
       const Tails::Entry* const entry = open.find(change.key);
       if (entry == nullptr || entry->closed || !entry->tail->admits(change.copy)) doubted.push_back(index);

@@ -1,9 +1,11 @@
 #include "storage/store/tails.h"
 
+#include "base/prefetch.h"
+
 namespace dendro {
 namespace {
 
-constexpr std::size_t cache_line_bytes = 64;
+constexpr std::size_t busy_tail_bytes = 3 * cache_line_bytes;
 
 // Of an entry, its slots and their allocations.
 std::size_t overhead(const Key& key) { return key.bytes().size() + 256; }
@@ -33,7 +35,7 @@ void Tails::erase(const Key& key) {
   }
 }
 
-void Tails::prefetch(std::span<const Change> changes) const {
+void Tails::prefetch(std::span<const Change> changes, bool to_write) const {
   for (const Change& change : changes) __builtin_prefetch(&slots_[home_of(change.key.point)]);
   for (const Change& change : changes) {
     const Slot& slot = slots_[slot_for(change.key.point)];
@@ -41,14 +43,13 @@ void Tails::prefetch(std::span<const Change> changes) const {
     __builtin_prefetch(slot.entry);
     __builtin_prefetch(&slot.key.front());
     __builtin_prefetch(&slot.key.back());
-    __builtin_prefetch(slot.tail);
-    __builtin_prefetch(reinterpret_cast<const char*>(slot.tail) + cache_line_bytes);
+    for (std::size_t at = 0; at < busy_tail_bytes; at += cache_line_bytes) {
+      const char* const line = reinterpret_cast<const char*>(slot.tail) + at;
+      to_write ? prefetch_to_write(line) : __builtin_prefetch(line);
+    }
   }
-}
-
-void Tails::prefetch_ends(std::span<const Change> changes) const {
-  for (const Change& change : changes) {
-    if (const Tail* const tail = slots_[slot_for(change.key.point)].tail) __builtin_prefetch(tail->end(), 1);
+  for (const Change& change : to_write ? changes : std::span<const Change>()) {
+    if (const Tail* const tail = slots_[slot_for(change.key.point)].tail) prefetch_to_write(tail->end());
   }
 }
 

@@ -43,9 +43,7 @@ struct Tails {
   void insert(const Key& key, Entry entry);
   void erase(const Key& key);
   // Starts to bring these keys' tails into the processor's cache. Waiting for each in turn is most of a live write.
-  void prefetch(std::span<const Change> changes) const;
-  // The second step, for the lane: the places that their next copies will go to.
-  void prefetch_ends(std::span<const Change> changes) const;
+  void prefetch(std::span<const Change> changes, bool to_write) const;
 
  private:
   // The index is a table with open addressing, because its slots can be prefetched.
