@@ -27,12 +27,20 @@ dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float
-  simdjson::simdjson ZLIB::ZLIB)
+  simdjson::simdjson OpenSSL::SSL ZLIB::ZLIB)
+
+# The console is part of the program.
+file(GLOB console_files CONFIGURE_DEPENDS http/console/*.html http/console/*.css http/console/*.js http/console/*.svg)
+list(APPEND console_files ${DYGRAPHS_SCRIPT})
+add_custom_command(OUTPUT console_files.cpp DEPENDS ${console_files} cmake/embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${console_files}" -DOUTPUT=console_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(dendro_http PRIVATE ${PROJECT_BINARY_DIR}/console_files.cpp)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 add_executable(dendro ${tool_sources})
 target_link_libraries(dendro PRIVATE dendro_http CLI11::CLI11)
-target_compile_definitions(dendro PRIVATE DENDRO_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE tools/main.cpp http/routes/metrics.cpp http/routes/openapi.cpp
+  PROPERTY COMPILE_DEFINITIONS DENDRO_VERSION="${PROJECT_VERSION}")
 if(NOT DENDRO_SANITIZE)
   # Much of what one thread allocates another frees, at which glibc's malloc is slow. Sanitizers bring their own.
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)

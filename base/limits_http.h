@@ -13,18 +13,36 @@ inline constexpr std::size_t header_count = 1000;
 inline constexpr std::size_t settings_body_bytes = 64 * kib;
 inline constexpr std::size_t buffered_values_bytes = 128 * mib;  // All large values on their way through a node.
 
+// A client's gzip may unpack to this much, and beyond that to this many times its size.
+inline constexpr std::size_t inflated_free_bytes = 16 * mib;
+inline constexpr std::size_t inflation_max = 250;
+
+// Queries, listings and exports, on one loop
+inline constexpr std::size_t running_queries = 16;
+inline constexpr std::size_t running_queries_of_token = 4;
+inline constexpr std::size_t running_queries_of_secret = 12;  // Also of all clients of an open node.
+inline constexpr std::size_t waiting_queries_of_token = 512;
+inline constexpr std::chrono::seconds query_wait{15};
+inline constexpr std::chrono::seconds query_stall{
+    5};  // A client that reads nothing for so long loses its turn to one that waits.
+
 // Backups
 inline constexpr std::size_t backup_batch_bytes = 1 * mib;    // A block takes no more records once it has this much.
 inline constexpr std::size_t backup_block_bytes = 128 * mib;  // Uncompressed. Also of one request to restore.
 
 // Connections
 inline constexpr std::size_t connections_max = 16'384;
-inline constexpr std::size_t unread_bytes = 256 * kib;    // A connection with this much unread is not read further,
-inline constexpr std::size_t unsent_bytes = 1 * mib;      // and with this much unsent makes its handler wait.
-inline constexpr std::chrono::seconds idle_timeout{120};  // For the whole head of the next request.
-inline constexpr std::chrono::seconds stall_timeout{60};  // For any progress in sending or receiving a body.
-inline constexpr std::chrono::seconds linger_timeout{2};  // For a refused client to stop sending and read why.
-inline constexpr std::chrono::seconds drain_timeout{3};   // For requests under way when a node is told to stop.
+inline constexpr std::size_t unread_bytes = 256 * kib;     // A connection with this much unread is not read further,
+inline constexpr std::size_t unsent_bytes = 1 * mib;       // and with this much unsent makes its handler wait.
+inline constexpr std::size_t waiting_bytes = 256 * mib;    // Held by all connections that wait for their clients.
+inline constexpr std::chrono::seconds idle_timeout{120};   // For the next request to begin,
+inline constexpr std::chrono::seconds head_timeout{20};    // and from then for its head to end.
+inline constexpr std::size_t body_bytes_per_second = 100;  // A request's body may fall stall_timeout behind this.
+inline constexpr std::chrono::seconds idle_at_least{1};    // Before a connection must make room for a new one.
+inline constexpr std::size_t refused_connections = 256;    // Past the limit on one loop, that are still told why.
+inline constexpr std::chrono::seconds stall_timeout{60};   // For any progress in sending or receiving a body.
+inline constexpr std::chrono::seconds linger_timeout{2};   // For a refused client to stop sending and read why.
+inline constexpr std::chrono::seconds drain_timeout{3};    // For requests under way when a node is told to stop.
 
 // Links between nodes
 inline constexpr std::chrono::seconds link_open_timeout{3};

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 #include "coordinator/cluster/control.h"
+#include "coordinator/tokens.h"
+#include "coordinator/vitals.h"
 #include "ring/changes.h"
 #include "ring/claim.h"
 #include "storage/store/layout.h"
@@ -164,6 +166,8 @@ Objects Node::objects(std::size_t loop) { return Objects(*parts_->shards.at(loop
 Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->shards.at(loop)); }
 Companies Node::companies(std::size_t loop) { return Companies(*parts_->shards.at(loop)); }
 Backups Node::backups(std::size_t loop) { return Backups(*parts_->shards.at(loop)); }
+Tokens Node::tokens(std::size_t loop) { return Tokens(*parts_->shards.at(loop)); }
+Vitals Node::vitals(std::size_t loop) { return Vitals(*parts_->shards.at(loop)); }
 Admin Node::admin(std::size_t loop) { return Admin(*parts_->shards.at(loop)); }
 
 }  // namespace dendro

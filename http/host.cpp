@@ -4,10 +4,8 @@
 #include <deque>
 #include <future>
 
-#include "base/limits_http.h"
+#include "http/gate/gate.h"
 #include "http/routes/errors.h"
-#include "http/routes/operations.h"
-#include "http/routes/router.h"
 #include "http/runtime/listener.h"
 #include "http/runtime/worker_pools.h"
 #include "http/server/server.h"
@@ -20,26 +18,18 @@ constexpr std::size_t lookup_threads_per_loop = 2;
 
 // A loop, and what runs on it besides the node.
 struct Station {
-  explicit Station(Workers& workers) : peers(loop, workers) {}
+  Station(Workers& workers, const Credentials& credentials) : peers(loop, workers, credentials) {}
 
   EventLoop loop;
   PeerLinks peers;
   std::optional<Scope> scope{std::in_place};
-  Operations operations;
-  std::optional<Services> services;
+  std::optional<Operations> operations;
+  std::optional<Gate> gate;
   std::optional<Server> server;
 };
 
 Task<> refuse_while_starting(Exchange& exchange) {
   co_return respond_error(exchange, error(Errc::unavailable, "this node is starting, or has yet to join its cluster"));
-}
-
-Result<SocketAddress> loopback_address(const Endpoint& endpoint) {
-  TRY_ASSIGN(const auto addresses, resolve(endpoint));
-  if (addresses.front().is_loopback()) return addresses.front();
-  return error(Errc::invalid,
-               "will not listen on {}: a node has no access control, so it listens only on loopback, such as 127.0.0.1",
-               endpoint.text());
 }
 
 Result<std::unique_ptr<Engine>> open_engine(const HostOptions& options) {
@@ -52,24 +42,42 @@ Result<std::unique_ptr<Engine>> open_engine(const HostOptions& options) {
 }  // namespace
 
 struct Host::Parts {
+  const HostOptions& options;
+  const Credentials& credentials;
   Router router{all_routes()};
+  ServerState state{router.routes(), credentials, options.data, [this] { return connections(); }};
   std::atomic<bool> serving = false;
   std::atomic<std::size_t> buffered_bytes = 0;
   std::unique_ptr<Engine> engine;
   std::optional<WorkerPools> workers;
+  std::optional<Accounts> accounts;
   std::deque<Station> stations;
   std::unique_ptr<Node> node;
   std::optional<Listener> listener;
 
   Task<> handle(std::size_t index, Exchange& exchange) {
     Station& station = stations[index];
-    if (!station.services) {
+    if (!station.gate) {
       if (!serving) return refuse_while_starting(exchange);
-      station.services.emplace(Services{station.loop, *station.scope, node->objects(index), node->sensors(index),
-                                        node->companies(index), node->admin(index), node->backups(index),
-                                        buffered_bytes, station.operations});
+      open_gate(station, index);
     }
-    return router.handle(*station.services, *workers, exchange);
+    return station.gate->handle(exchange);
+  }
+
+  void open_gate(Station& station, std::size_t index) {
+    station.operations.emplace(Operations{node->tokens(index), node->vitals(index), state});
+    const Services services{station.loop,         *station.scope,         node->objects(index),
+                            node->sensors(index), node->companies(index), node->admin(index),
+                            node->backups(index), buffered_bytes,         *station.operations};
+    station.gate.emplace(Gate::Shared{router, options.guard, state}, services,
+                         Callers(node->tokens(index), *accounts, credentials.secrets, options.token_rate),
+                         RequestLog(options.log), state.counts[index]);
+  }
+
+  std::size_t connections() const {
+    std::size_t count = 0;
+    for (const Station& station : stations) count += station.server->connections();
+    return count;
   }
 
   // Hands the connections to the loops in turn.
@@ -98,30 +106,38 @@ struct Host::Parts {
   }
 };
 
-Host::Host() : parts_(std::make_unique<Parts>()) {}
+Host::Host(const HostOptions& options, const Credentials& credentials) : parts_(new Parts{options, credentials}) {
+  while (parts_->state.durations.size() < parts_->router.routes().size()) parts_->state.durations.emplace_back();
+  while (parts_->state.counts.size() < options.threads) parts_->state.counts.emplace_back();
+}
 
-Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, std::function<void(Status)> ready) {
-  std::unique_ptr<Host> host(new Host);
+Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Credentials& credentials,
+                                          std::function<void(Status)> ready) {
+  std::unique_ptr<Host> host(new Host(options, credentials));
   Parts& parts = *host->parts_;
-  TRY_ASSIGN(const SocketAddress address, loopback_address(options.listen));
-  TRY_ASSIGN(Descriptor port, listen_on(address));
+  TRY_ASSIGN(Descriptor port, listen_on(options.listen));
   TRY_ASSIGN(parts.engine, open_engine(options));
 
   parts.workers.emplace(Node::write_threads(options.threads), lookup_threads_per_loop * options.threads,
                         options.threads);
+  parts.accounts.emplace(*parts.workers);
   std::vector<NodeLoop> loops;
   while (loops.size() < options.threads) {
-    Station& station = parts.stations.emplace_back(*parts.workers);
+    Station& station = parts.stations.emplace_back(*parts.workers, credentials);
     loops.push_back({&station.loop, &station.peers});
   }
-  NodeOptions identity = options.node;
-  identity.address = address.endpoint().text();
-  TRY_ASSIGN(parts.node, Node::open(identity, *parts.engine, *parts.workers, loops));
+  TRY_ASSIGN(parts.node, Node::open(options.node, *parts.engine, *parts.workers, loops));
+  const auto topology = parts.node->vitals(0).topology();
+  if (topology && !topology->document().access.tokens.empty() && credentials.secrets.empty()) {
+    return error(Errc::invalid, "this cluster has tokens, so it will not run open to all: give --secret-file");
+  }
+  const Server::Limits of_loop{std::max<std::size_t>(options.connections / options.threads, 1),
+                               std::max(limits::waiting_bytes / options.threads, 2 * limits::object_bytes)};
   for (std::size_t index = 0; index < options.threads; ++index) {
     Station& station = parts.stations[index];
     station.peers.deliver_to(parts.node->receiver(index));
     const auto application = [&parts, index](Exchange& exchange) { return parts.handle(index, exchange); };
-    station.server.emplace(station.loop, station.peers, application, limits::connections_max / options.threads);
+    station.server.emplace(station.loop, station.peers, credentials, application, of_loop);
   }
 
   parts.node->start([&parts, ready = std::move(ready)](const Status& outcome) {

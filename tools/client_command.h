@@ -8,7 +8,7 @@
 
 namespace dendro {
 
-// A command that talks to a cluster, and so takes --url and --json.
+// A command that talks to a cluster, and so takes --url, --token and --json.
 class ClientCommand : public Command {
  public:
   Options options() final;
@@ -24,6 +24,9 @@ class ClientCommand : public Command {
 
  private:
   std::vector<std::string> urls_;
+  std::optional<std::string> token_;
+  std::string token_file_;
+  std::string ca_file_;
   bool json_ = false;
 };
 

@@ -46,6 +46,7 @@ std::unique_ptr<Command> backup_command();
 std::unique_ptr<Command> company_drop_command();
 std::unique_ptr<Command> company_list_command();
 std::unique_ptr<Command> company_set_command();
+std::unique_ptr<Command> credentials_command();
 std::unique_ptr<Command> delete_command();
 std::unique_ptr<Command> dev_command();
 std::unique_ptr<Command> erase_command();
@@ -63,7 +64,13 @@ std::unique_ptr<Command> ring_recover_command();
 std::unique_ptr<Command> ring_remove_command();
 std::unique_ptr<Command> ring_replace_command();
 std::unique_ptr<Command> ring_status_command();
+std::unique_ptr<Command> role_delete_command();
+std::unique_ptr<Command> role_list_command();
+std::unique_ptr<Command> role_set_command();
 std::unique_ptr<Command> series_command();
 std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> token_create_command();
+std::unique_ptr<Command> token_list_command();
+std::unique_ptr<Command> token_revoke_command();
 
 }  // namespace dendro

@@ -61,7 +61,8 @@ class Dev final : public Command {
         {"--nodes", &node_count_, "How many nodes to run (default: 3, or as before)", "N"},
         {"--port", &port_, "The first node's port (default: 8098, or as before)", "PORT"},
         {"--partitions", &partitions_, "How many partitions a new ring has", "Q"},
-        {"--threads", &threads_, "How many event loops each node runs (default: one for each core)", "T"}};
+        {"--threads", &threads_, "How many event loops each node runs (default: one for each core)", "T"},
+        {"--secret-file", &secret_file_, "Turns access control on, as for serve", "FILE"}};
   }
 
   Result<Exit> run() override {
@@ -85,8 +86,9 @@ class Dev final : public Command {
 
     while (signals.wait() == SIGCHLD) {
       while (const auto ended = reap()) {
-        remark(fmt::format("The node at {0} has ended. Start it again with:\n  dendro serve --data {1} --listen {0}",
-                           ended->address, ended->folder.string()));
+        remark(fmt::format("The node at {0} has ended. Start it again with:\n  dendro serve --data {1} --listen {0}{2}",
+                           ended->address, ended->folder.string(),
+                           secret_file_ ? " --secret-file " + *secret_file_ : ""));
       }
       if (children_.empty()) return error(Errc::unavailable, "all nodes have ended");
     }
@@ -133,6 +135,7 @@ class Dev final : public Command {
       std::vector<std::string> arguments{"serve", "--data", node.folder, "--listen", node.address};
       if (node.address != member) arguments.insert(arguments.end(), {"--join", member});
       if (threads_) arguments.insert(arguments.end(), {"--threads", std::to_string(*threads_)});
+      if (secret_file_) arguments.insert(arguments.end(), {"--secret-file", *secret_file_});
       TRY_ASSIGN(const pid_t child, spawn(arguments));
       children_.emplace_back(child, node);
     }
@@ -143,7 +146,8 @@ class Dev final : public Command {
     Table table({"URL", "PID", "FOLDER"});
     for (const auto& [child, node] : children_)
       table.add({"http://" + node.address, std::to_string(child), node.folder});
-    return table.text() + "The cluster is ready. Ctrl-C stops it.\n";
+    return table.text() + fmt::format("The cluster is ready, with its console at http://{}/ui. Ctrl-C stops it.\n",
+                                      children_.front().second.address);
   }
 
   // A node that has ended, if one has.
@@ -169,6 +173,7 @@ class Dev final : public Command {
   std::optional<std::uint32_t> node_count_;
   std::optional<std::uint32_t> port_;
   std::optional<std::uint32_t> threads_;
+  std::optional<std::string> secret_file_;
   std::uint32_t partitions_ = limits::partitions_default;
   std::vector<Child> children_;
 };

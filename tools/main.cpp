@@ -1,9 +1,12 @@
+#include <sys/stat.h>
 #include <CLI/CLI.hpp>
 
 #include <string>
 #include <vector>
 
 #include "tools/command.h"
+#include "tools/completion.h"
+#include "tools/settings.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -16,11 +19,14 @@ struct Entry {
   std::unique_ptr<Command> (*make)();
 };
 
+std::vector<CommandSynopsis> synopses();
+
 std::vector<Entry> entries() {
   return {
       {"", "init", "Found a cluster in an empty folder", init_command},
       {"", "serve", "Run a node", serve_command},
       {"", "dev", "Run a local cluster on consecutive ports", dev_command},
+      {"", "credentials", "Make the secret and the certificates for nodes on a network", credentials_command},
       {"ring", "status", "Show the nodes and their shares", ring_status_command},
       {"ring", "rebalance", "Apply the staged changes, and wait until the data has moved", ring_rebalance_command},
       {"ring", "locate", "Show which nodes hold a key", ring_locate_command},
@@ -41,7 +47,20 @@ std::vector<Entry> entries() {
       {"company", "list", "List the companies and their settings", company_list_command},
       {"company", "set", "Set a company's time zone or retention", company_set_command},
       {"company", "drop", "Erase a company with all its readings", company_drop_command},
+      {"token", "create", "Create a token, and print it", token_create_command},
+      {"token", "list", "List the tokens and their rights", token_list_command},
+      {"token", "revoke", "Revoke a token", token_revoke_command},
+      {"role", "set", "Give a name to some rights, for tokens to share", role_set_command},
+      {"role", "list", "List the roles", role_list_command},
+      {"role", "delete", "Delete a role", role_delete_command},
+      {"", "completion", "Print a shell's completion script", [] { return completion_command(synopses); }},
   };
+}
+
+std::vector<CommandSynopsis> synopses() {
+  std::vector<CommandSynopsis> all;
+  for (const Entry& entry : entries()) all.push_back({entry.group, entry.name, entry.summary, entry.make()->options()});
+  return all;
 }
 
 struct Declare {
@@ -64,7 +83,26 @@ struct Declare {
   }
 };
 
+// A command with --config takes what its command line leaves out from the environment and from that file.
+bool takes_settings(const Options& options) { return std::ranges::count(options, "--config", &Option::name) > 0; }
+
+Status apply_settings(CLI::App& parser, const Options& options) {
+  TRY_ASSIGN(const auto settings, read_settings(options, parser.get_option("--config")->as<std::string>()));
+  for (const Option& option : options) {
+    CLI::Option& flag = *parser.get_option(option.name);
+    if (std::ranges::count(flag.results(), "") > 0) return error(Errc::invalid, "{} is empty", option.name);
+    if (flag.count() > 0) continue;
+    if (const auto setting = settings.find(option.name); setting != settings.end()) {
+      flag.add_result(setting->second.values)->run_callback();
+    } else if (option.required) {
+      return error(Errc::invalid, "{} is required", option.name);
+    }
+  }
+  return ok;
+}
+
 int run(int argc, char** argv) {
+  umask(077);  // Whatever a command writes holds somebody's data.
   CLI::App app("Dendro: a replicated key-value store for objects and sensor data", "dendro");
   app.set_version_flag("--version", "dendro " DENDRO_VERSION);
   app.require_subcommand(0, 1);
@@ -76,11 +114,16 @@ int run(int argc, char** argv) {
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
   for (const Entry& entry : entries()) {
     CLI::App*& group = groups[entry.group];
-    if (group == nullptr) group = app.add_subcommand(entry.group, "Inspect and change the " + entry.group);
+    if (group == nullptr)
+      group = app.add_subcommand(
+          entry.group, fmt::format("Inspect and change {}", entry.group == "ring" ? "the ring" : "a " + entry.group));
     const auto& [parser, command] =
         commands.emplace_back(group->add_subcommand(entry.name, entry.summary), entry.make());
-    for (const Option& option : command->options()) {
-      std::visit(Declare{*parser, option}, option.target)->type_name(option.value_name)->required(option.required);
+    const Options options = command->options();
+    for (const Option& option : options) {
+      std::visit(Declare{*parser, option}, option.target)
+          ->type_name(option.value_name)
+          ->required(option.required && !takes_settings(options));
     }
   }
 
@@ -91,6 +134,10 @@ int run(int argc, char** argv) {
   }
   for (const auto& [parser, command] : commands) {
     if (!parser->parsed()) continue;
+    if (const Options options = command->options(); takes_settings(options)) {
+      const Status applied = apply_settings(*parser, options);
+      if (!applied) return static_cast<int>(wrong_usage(applied.error().message));
+    }
     const Result<Exit> outcome = command->run();
     if (!outcome) remark("dendro: " + outcome.error().message);
     return static_cast<int>(outcome ? *outcome : Exit::failed);

@@ -1,40 +1,58 @@
-#include <sched.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
 #include <mutex>
 
 #include "coordinator/farewell.h"
-#include "http/host.h"
-#include "tools/command.h"
+#include "tools/serve_options.h"
 #include "tools/signals.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::uint32_t threads_max = 256;
 constexpr int retire_signal = SIGUSR1;  // From the node's threads to the main one.
+constexpr std::chrono::seconds reload_interval{5};
 
-std::uint32_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min<std::uint32_t>(CPU_COUNT(&cores), threads_max) : 1;
-}
-
-void prepare_process(const Endpoint& address) {
+// Returns how many files it may open.
+std::size_t prepare_process() {
   // Both would end the process, where a failed write can be handled.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
-  spdlog::set_default_logger(spdlog::stderr_logger_mt(address.text()));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %n %l: %v", spdlog::pattern_time_type::utc);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_max;
 }
 
+// It would be staged under an address at which each other node finds only itself.
+Status check_reachable(const HostOptions& options) {
+  std::error_code failure;
+  if (options.node.join.empty() || std::filesystem::exists(options.data / "db", failure)) return ok;
+  const auto member = resolve(*Endpoint::parse(options.node.join));
+  if (!member || member->front().is_loopback() || !names_loopback(Endpoint::parse(options.node.address)->host))
+    return ok;
+  return error(Errc::invalid,
+               "the cluster at {} could not reach this node at {}: give --listen an address on their network",
+               options.node.join, options.node.address);
+}
+
+// A certificate and its key are not replaced at the same instant, so only a failure that lasts is logged, once.
+class CertificateWatch {
+ public:
+  void check(TlsServer& tls, bool asked) {
+    const Result<bool> changed = tls.reload();
+    failures_ = changed ? 0 : failures_ + 1;
+    if (changed && (*changed || asked))
+      log_info("{}", *changed ? "loaded a new certificate" : "the certificate is unchanged");
+    if (!changed && (asked || failures_ == 2)) log_warning("keeping the old certificate: {}", changed.error().message);
+  }
+
+ private:
+  std::size_t failures_ = 0;
+};
+
 // Runs a node until a signal stops it, or fails with the reason why it stopped by itself.
-Status run_node(HostOptions options, const Signals& signals, bool& served) {
+Status run_node(HostOptions options, const Credentials& credentials, const Signals& signals, bool& served) {
   std::mutex mutex;
   std::optional<Error> reason;
   options.node.retire = [&](Error given) {
@@ -45,65 +63,53 @@ Status run_node(HostOptions options, const Signals& signals, bool& served) {
   const auto ready = [&](const Status& started) {
     if (!started) return options.node.retire(started.error());
     served = true;
-    spdlog::info("serving the data in {}", options.data.string());
+    log_info("serving the data in {} at {}://{}, {} access control", options.data.string(),
+             credentials.tls ? "https" : "http", options.node.address,
+             credentials.secrets.empty() ? "without" : "with");
   };
-  TRY_ASSIGN(const auto host, Host::start(options, ready));
-  while (signals.wait() == retire_signal) {
+  TRY_ASSIGN(const auto host, Host::start(options, credentials, ready));
+  for (CertificateWatch watch;;) {
+    const int signal = signals.wait_for(reload_interval);
+    if (signal == SIGINT || signal == SIGTERM) return ok;
+    if (credentials.tls) watch.check(*credentials.tls, signal == SIGHUP);
     const std::lock_guard lock(mutex);
     if (reason) return *reason;
   }
-  return ok;
 }
 
 class Serve final : public Command {
-  Options options() override {
-    return {{"--data", &data_, "The node's folder", "DIR", true},
-            {"--listen", &listen_, "The address for clients and other nodes, on loopback", "HOST:PORT"},
-            {"--join", &join_, "A member of the cluster to join; used only while the folder is empty", "HOST:PORT"},
-            {"--zone", &zone_, "The node's rack or room; copies of a key go to different zones", "NAME"},
-            {"--threads", &threads_, "How many event loops to run", "T"},
-            {"--reap-every", &reap_seconds_, "How often to look for tombstones that are safe to drop", "SECONDS"},
-            {"--accept-loss", &accept_loss_,
-             "Salvage the database, and serve what is left even if no other node has the rest"}};
-  }
+  Options options() override { return flags_.options(); }
 
   Result<Exit> run() override {
-    const auto address = Endpoint::parse(listen_);
-    if (!address) return wrong_usage("--listen: " + address.error().message);
-    if (const auto member = Endpoint::parse(join_); !join_.empty() && !member) {
-      return wrong_usage("--join: " + member.error().message);
+    const auto format = flags_.log_format();
+    if (!format) return wrong_usage(format.error().message);
+    auto options = flags_.host_options();
+    if (!options && options.error().code == Errc::invalid) return wrong_usage(options.error().message);
+    TRY(options);
+    start_log(*format, options->node.address);
+    TRY_ASSIGN(const Credentials credentials, flags_.load_credentials(options->listen));
+    TRY(check_reachable(*options));
+    // The rest is for the database, the peers, and those who are told that there is no room.
+    if (const std::size_t room = prepare_process() / 2; room < options->connections) {
+      log_info("taking at most {} connections, for the limit on open files", options->connections = room);
     }
-    if (threads_ < 1 || threads_ > threads_max) {
-      return wrong_usage(fmt::format("--threads must be from 1 to {}, not {}", threads_max, threads_));
-    }
-    if (reap_seconds_ < 1) return wrong_usage("--reap-every must be at least 1 second");
-    prepare_process(*address);
 
-    const Signals signals{SIGINT, SIGTERM, retire_signal};
-    HostOptions options{
-        data_, *address, {.zone = zone_, .join = join_, .accept_loss = accept_loss_}, threads_, accept_loss_};
-    options.node.timing.reap = std::chrono::seconds(reap_seconds_);
+    const Signals signals{SIGINT, SIGTERM, SIGHUP, retire_signal};
     for (;;) {
       bool served = false;
-      const Status outcome = run_node(options, signals, served);
+      const Status outcome = run_node(*options, credentials, signals, served);
       if (outcome || is_departure(outcome.error())) {
-        spdlog::info("{}", outcome ? "stopped" : outcome.error().message);
+        log_info("{}", outcome ? "stopped" : outcome.error().message);
         return Exit::done;
       }
-      const bool salvaged_in_vain = options.salvage && !served;
+      const bool salvaged_in_vain = options->salvage && !served;
       if (outcome.error().code != Errc::corrupt || salvaged_in_vain) return outcome.error();
-      spdlog::error("{}; salvaging what is sound", outcome.error().message);
-      options.salvage = true;
+      log_warning("{}; salvaging what is sound", outcome.error().message);
+      options->salvage = true;
     }
   }
 
-  std::string data_;
-  std::string listen_ = "127.0.0.1:8098";
-  std::string join_;
-  std::string zone_;
-  std::uint32_t threads_ = usable_cores();
-  std::uint32_t reap_seconds_ = std::chrono::duration_cast<std::chrono::seconds>(Timing().reap).count();
-  bool accept_loss_ = false;
+  ServeOptions flags_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "http/message/headers.h"
 #include "http/message/url.h"
+#include "http/security/tls.h"
 
 namespace dendro {
 
@@ -39,17 +40,21 @@ struct ClientOptions {
   // Once every node has failed, how long to go on trying them, with pauses that grow.
   std::chrono::milliseconds retry_for{0};
   std::size_t first_node = 0;  // Modulo their number, so that several clients can spread their load.
+  std::string token;
+  std::string ca_file;  // The authorities to trust, if not the system's.
 };
 
 class ClientConnection;
 
 // A blocking HTTP client for one thread. It keeps its connection, and stays with a node until that cannot be reached,
-// breaks off or answers 503. Then it tries the next, and fails only when all have failed. Other statuses are replies.
+// breaks off or answers 503 or 429. Then it tries the next, and fails only when all have failed. Other statuses are
+// replies.
 class Client {
  public:
   using Sink = std::function<Status(std::string_view piece)>;
 
-  // Each URL is http://HOST[:PORT] or HOST:PORT. Connects at the first request.
+  // Each URL is http://HOST[:PORT], https://HOST[:PORT] or HOST:PORT. The last takes the scheme of the URL before it;
+  // else it is https if a token would leave this machine. Connects at the first request.
   static Result<Client> make(const std::vector<std::string>& urls, ClientOptions options = {});
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
@@ -62,9 +67,13 @@ class Client {
   Result<std::string> fetch(const ClientRequest& request);
 
  private:
-  Client(std::vector<Endpoint> nodes, ClientOptions options);
+  struct Target {
+    Endpoint endpoint;
+    std::optional<TlsClient> tls;
+  };
+  Client(std::vector<Target> nodes, ClientOptions options);
 
-  std::vector<Endpoint> nodes_;
+  std::vector<Target> nodes_;
   ClientOptions options_;
   std::size_t current_;
   std::unique_ptr<ClientConnection> connection_;

@@ -4,9 +4,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
-#include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "base/limits_http.h"
 
@@ -33,7 +31,9 @@ bool connect_within(const Descriptor& socket, const SocketAddress& address, std:
 
 }  // namespace
 
-Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const Endpoint& node, const ClientOptions& options) {
+Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const Endpoint& node,
+                                                                 const std::optional<TlsClient>& tls,
+                                                                 const ClientOptions& options) {
   TRY_ASSIGN(const auto addresses, resolve(node));
   std::string reason;
   for (const SocketAddress& address : addresses) {
@@ -41,11 +41,28 @@ Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const Endpoint&
     if (socket && connect_within(socket, address, options.connect_timeout)) {
       const int on = 1;
       setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-      return std::make_unique<ClientConnection>(std::move(socket), node.text(), options.stall_timeout);
+      auto connection = std::make_unique<ClientConnection>(std::move(socket), node.text(), options);
+      const Status secured = tls ? connection->shake_hands(tls->connect(node.host), options.connect_timeout) : ok;
+      if (secured) return connection;
+      const bool untrusted = secured.error().code == Errc::forbidden && options.ca_file.empty();
+      return error(Errc::unavailable, "{}{}", secured.error().message,
+                   untrusted ? "; give its authority's certificate with --ca-file or DENDRO_CA_FILE" : "");
     }
     if (reason.empty()) reason = system_message();
   }
   return error(Errc::unavailable, "cannot connect: {}", reason);
+}
+
+Status ClientConnection::shake_hands(std::unique_ptr<TlsSession> session, std::chrono::milliseconds timeout) {
+  tls_ = std::move(session);
+  TRY(tls_->receive({}, input_, sealed_));
+  while (!tls_->established()) {
+    TRY(transmit(std::exchange(sealed_, {})));
+    if (wait_for(socket_, POLLIN, timeout) == 0) return error(Errc::unavailable, "it did not answer in time");
+    TRY_ASSIGN(const bool more, receive());
+    if (!more) return error(Errc::unavailable, "it closed the connection");
+  }
+  return ok;
 }
 
 bool ClientConnection::reusable() const {
@@ -72,31 +89,55 @@ Result<Reply> ClientConnection::exchange(const ClientRequest& request, const Cli
 // Stops early if the server answers early, as it does to refuse a body.
 Status ClientConnection::send(const ClientRequest& request) {
   std::string head = fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method, request.target, host_);
+  if (!token_.empty()) append_header(head, "Authorization", "Bearer " + token_);
   for (const auto& [name, value] : request.headers) append_header(head, name, value);
   if (!request.body.empty() || request.method == "PUT" || request.method == "POST") {
     append_header(head, "Content-Length", std::to_string(request.body.size()));
   }
   head += "\r\n";
 
-  std::array<std::string_view, 2> parts{head, request.body};
+  // A small body leaves with the head.
+  const std::string_view first = request.body.substr(0, limits::inline_value_bytes);
+  std::string_view rest = request.body.substr(first.size());
+  for (std::string_view piece = head.append(first); !piece.empty(); rest.remove_prefix(piece.size())) {
+    if (tls_) TRY(tls_->send(piece, sealed_));
+    const std::string sealed = std::exchange(sealed_, {});
+    TRY_ASSIGN(const bool taken, transmit(tls_ ? sealed : piece));
+    if (!taken) {
+      shutdown(socket_.get(), SHUT_WR);  // So that no later request can be taken for the rest of this one.
+      break;
+    }
+    piece = rest.substr(0, limits::unread_bytes);
+  }
+  return ok;
+}
+
+Result<bool> ClientConnection::transmit(std::string_view bytes) {
   while (true) {
-    std::array<iovec, 2> vectors{
-        {{const_cast<char*>(parts[0].data()), parts[0].size()}, {const_cast<char*>(parts[1].data()), parts[1].size()}}};
-    const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = vectors.size()};
-    const ssize_t sent = sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN && errno != EINTR) return ok;  // Reading will tell why.
-    const std::size_t count = std::max<ssize_t>(sent, 0);
-    const std::size_t of_head = std::min(count, parts[0].size());
-    parts[0].remove_prefix(of_head);
-    parts[1].remove_prefix(count - of_head);
-    if (parts[0].empty() && parts[1].empty()) return ok;
+    const ssize_t sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR) return false;  // Reading will tell why.
+    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
+    if (bytes.empty()) return true;
     const int events = wait_for(socket_, POLLIN | POLLOUT, stall_timeout_);
     if (events == 0) return stalled();
-    if ((events & POLLIN) != 0) {
-      shutdown(socket_.get(), SHUT_WR);  // So that no later request can be taken for the rest of this one.
-      return ok;
-    }
+    if ((events & POLLIN) == 0) continue;
+    // TLS has messages of its own, which are no answer.
+    if (const auto more = receive(); !more || !*more || !unparsed_.empty()) return false;
   }
+}
+
+Result<bool> ClientConnection::receive() {
+  buffer_.resize(limits::unread_bytes);
+  const ssize_t size = recv(socket_.get(), buffer_.data(), buffer_.size(), 0);
+  if (size < 0 && errno != EAGAIN && errno != EINTR) return Error{Errc::unknown, system_message()};
+  if (size <= 0) return size < 0;
+  const std::string_view arrived(buffer_.data(), size);
+  input_.erase(0, input_.size() - unparsed_.size());
+  if (!tls_) input_.append(arrived);
+  const Status opened = tls_ ? tls_->receive(arrived, input_, sealed_) : ok;
+  unparsed_ = input_;
+  TRY(opened);
+  return true;
 }
 
 Status ClientConnection::advance(std::string& body) {
@@ -104,16 +145,11 @@ Status ClientConnection::advance(std::string& body) {
   unparsed_.remove_prefix(used);
   if (used > 0) return ok;
 
-  buffer_.resize(limits::unread_bytes);
-  const std::size_t kept = unparsed_.size();
-  if (kept > 0) std::memmove(buffer_.data(), unparsed_.data(), kept);
   if (wait_for(socket_, POLLIN, stall_timeout_) == 0) return stalled();
-  const ssize_t size = recv(socket_.get(), buffer_.data() + kept, buffer_.size() - kept, 0);
-  unparsed_ = {buffer_.data(), kept + std::max<ssize_t>(size, 0)};
-  if (size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR))) return ok;
-  const std::string reason = size < 0 ? system_message() : "the connection was closed";
-  if (size == 0 && parser_.head_done() && parser_.end_of_input()) return ok;
-  return error(Errc::unknown, "{}: {}", parser_.head_done() ? "the reply was cut off" : "no reply came", reason);
+  const Result<bool> more = receive();
+  if (more && (*more || (parser_.head_done() && parser_.end_of_input()))) return ok;
+  return error(Errc::unknown, "{}: {}", parser_.head_done() ? "the reply was cut off" : "no reply came",
+               more ? "the connection was closed" : more.error().message);
 }
 
 Error ClientConnection::stalled() const {

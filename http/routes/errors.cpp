@@ -39,7 +39,6 @@ void respond_error(Exchange& exchange, const Error& failure) {
     exchange.add_header("X-Dendro-Outcome", refused ? "refused" : "unknown");
     body += refused ? "The write was refused.\n" : "The outcome of the write is unknown: it may have been stored.\n";
   }
-  exchange.add_header("X-Content-Type-Options", "nosniff");
   exchange.respond(status, text_type, body);
 }
 

@@ -29,9 +29,12 @@ Result<BucketId> bucket_in_path(const Context& context) {
 
 Routes all_routes() {
   Routes routes{{"GET", "/ping", Right::none, ping, "Answers once the node serves"}};
+  add_access_routes(routes);
   add_backup_routes(routes);
   add_bucket_routes(routes);
   add_company_routes(routes);
+  add_console_routes(routes);
+  add_monitoring_routes(routes);
   add_object_routes(routes);
   add_ring_routes(routes);
   add_sensor_routes(routes);

@@ -1,8 +1,7 @@
 #include "http/routes/router.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "http/routes/errors.h"
@@ -24,19 +23,35 @@ void for_each_segment(std::string_view path, Add add) {
 
 // A target may be a whole URL, as proxies send it.
 std::string_view path_of(std::string_view target) {
-  constexpr std::string_view scheme = "http://";
   target = target.substr(0, target.find('?'));
-  if (!starts_ignoring_case(target, scheme)) return target;
-  return target.substr(std::min(target.find('/', scheme.size()), target.size()));
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (starts_ignoring_case(target, scheme))
+      return target.substr(std::min(target.find('/', scheme.size()), target.size()));
+  }
+  return target;
 }
 
-// Any web page can make a browser send requests to loopback, but the browser then names the page's origin.
-bool from_foreign_page(const Headers& headers) {
-  const auto origin = headers.find("Origin");
-  return origin && !origin->ends_with(fmt::format("://{}", headers.find("Host").value_or("")));
-}
+// The captures that name a resource. Of several, the first here decides.
+constexpr std::array realms_in_paths{Realm::company, Realm::table, Realm::bucket};
 
 }  // namespace
+
+Realm realm_in_pattern(std::string_view pattern) {
+  for (const Realm realm : realms_in_paths) {
+    if (pattern.find(fmt::format("{{{}}}", name_of(realm))) != std::string_view::npos) return realm;
+  }
+  return Realm::cluster;
+}
+
+Resource resource_in_path(const Context& context) {
+  for (const Realm realm : realms_in_paths) {
+    const std::string_view name = context.path(name_of(realm));
+    if (name.empty()) continue;
+    return realm == Realm::bucket ? Resource::bucket(context.path("type", default_type), name)
+                                  : Resource{realm, {}, name};
+  }
+  return Resource::cluster();
+}
 
 Router::Router(Routes routes) : routes_(std::move(routes)) {
   std::map<std::string_view, Pattern> by_pattern;
@@ -48,26 +63,9 @@ Router::Router(Routes routes) : routes_(std::move(routes)) {
   }
 }
 
-Task<> Router::handle(const Services& services, Workers& workers, Exchange& exchange) const {
-  Context context{services, workers, exchange};
-  context.caller = &Permissions::everything();
-  const Route* route = resolve(context);
-  if (route == nullptr) co_return;
-  const Status outcome = co_await route->handler(context);
-  if (outcome) co_return;
-  if (!exchange.responded()) co_return respond_error(exchange, outcome.error());
-  spdlog::warn("the reply to {} {} was cut off: {}", route->method, route->pattern, outcome.error().message);
-  exchange.abort();
-}
-
 const Route* Router::resolve(Context& context) const {
   Exchange& exchange = context.exchange;
   const Head& request = exchange.request();
-  if (from_foreign_page(request.headers)) {
-    exchange.respond(403, text_type, "requests from a web page of another origin are refused\n");
-    return nullptr;
-  }
-
   const std::string_view path = path_of(request.target);
   boost::container::small_vector<std::string, 8> segments;
   for_each_segment(path, [&](std::string_view segment) { segments.push_back(url_decode(segment)); });

@@ -1,5 +1,6 @@
 #include "http/runtime/address.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
 
@@ -9,10 +10,18 @@
 
 namespace dendro {
 
-bool SocketAddress::is_loopback() const {
-  const std::string host = endpoint().host;
-  return host.starts_with("127.") || host == "::1";
+bool is_numeric_host(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 || inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
+
+bool names_loopback(const std::string& host) {
+  return host == "localhost" || host == "::1" || (host.starts_with("127.") && is_numeric_host(host));
+}
+
+bool SocketAddress::is_loopback() const { return names_loopback(endpoint().host); }
+
+bool SocketAddress::is_wildcard() const { return endpoint().host == "0.0.0.0" || endpoint().host == "::"; }
 
 Endpoint SocketAddress::endpoint() const {
   std::array<char, NI_MAXHOST> host{};

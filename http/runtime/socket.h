@@ -6,6 +6,7 @@
 
 #include "http/runtime/address.h"
 #include "http/runtime/event_loop.h"
+#include "http/security/tls.h"
 
 namespace dendro {
 
@@ -13,9 +14,10 @@ namespace dendro {
 // All that is queued in one turn of the loop leaves in one write. No call here resumes that task.
 class Socket final : private LoopClient {
  public:
-  Socket(EventLoop& loop, Descriptor connected);
-  // Starts to connect. What is queued meanwhile leaves afterwards.
-  Socket(EventLoop& loop, const SocketAddress& address);
+  // With `tls`, it speaks that unless the first byte to arrive shows that the client does not: ask tls().
+  Socket(EventLoop& loop, Descriptor connected, const TlsServer* tls);
+  // Starts to connect. What is queued meanwhile leaves afterwards. `tls` may be null.
+  Socket(EventLoop& loop, const SocketAddress& address, std::unique_ptr<TlsSession> tls);
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
   // Closes at once, and drops what is unsent.
@@ -31,7 +33,13 @@ class Socket final : private LoopClient {
   // True once no more input will come.
   bool ended() const { return ended_; }
   // Why nothing more can be sent either. Null while all is well.
-  const char* failure() const { return failure_; }
+  const char* failure() const { return failure_.empty() ? nullptr : failure_.c_str(); }
+  std::string why_ended() const { return failure_.empty() ? "it closed the connection" : failure_; }
+  const TlsSession* tls() const { return tls_.get(); }
+  // The other end's IP address, or nothing if it is gone.
+  std::string remote_host() const;
+  // The memory of its buffers.
+  std::size_t held_bytes() const;
 
   struct Change : std::suspend_always {
     std::coroutine_handle<>& waiter;
@@ -45,6 +53,8 @@ class Socket final : private LoopClient {
   void end_output();
   // Makes the close look like a failure to the peer.
   void reset_on_close();
+  // Fails the socket, and drops what has arrived.
+  void give_up(std::string_view reason);
 
  private:
   struct Handle;
@@ -57,7 +67,9 @@ class Socket final : private LoopClient {
   void on_written(int status);
   void flush();
   void adjust_reading();
-  void fail(int status);
+  void take(std::string_view arrived);
+  void fail(std::string_view reason);
+  void fail(int status) { fail(uv_strerror(status)); }
   void resume();
   int descriptor() const;
 
@@ -67,10 +79,14 @@ class Socket final : private LoopClient {
   std::size_t consumed_ = 0;
   std::size_t wanted_;
   std::string output_;
+  const TlsServer* tls_offer_ = nullptr;  // Until the first byte has arrived.
+  std::unique_ptr<TlsSession> tls_;
+  std::string sealed_;  // What TLS has made of earlier output.
+  std::size_t handshake_bytes_ = 0;
   std::size_t unwritten_at_tick_ = 0;
   Duration progressed_{};
   std::coroutine_handle<> waiter_;
-  const char* failure_ = nullptr;
+  std::string failure_;
   bool open_ = false;
   bool reading_ = false;
   bool ended_ = false;

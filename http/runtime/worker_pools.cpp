@@ -11,11 +11,13 @@ WorkerPools::WorkerPools(std::size_t write_threads, std::size_t lookup_threads, 
   add_threads(Pool::bulk, bulk_threads, "bulk");
 }
 
-void WorkerPools::run(Pool pool, Job job) {
+void WorkerPools::run_for(const void* owner, Pool pool, Job job) {
   Queue& queue = queues_[static_cast<std::size_t>(pool)];
   {
     const std::lock_guard lock(queue.mutex);
-    queue.jobs.push_back(std::move(job));
+    std::deque<Job>& jobs = queue.jobs[owner];
+    if (jobs.empty()) queue.turns.push_back(owner);
+    jobs.push_back(std::move(job));
   }
   EventLoop::wake_late([&queue] { queue.filled.notify_one(); });
 }
@@ -28,7 +30,10 @@ void WorkerPools::join() {
   }
   for (std::thread& thread : threads_) thread.join();
   threads_.clear();
-  for (Queue& queue : queues_) queue.jobs.clear();
+  for (Queue& queue : queues_) {
+    queue.turns.clear();
+    queue.jobs.clear();
+  }
 }
 
 void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
@@ -43,10 +48,18 @@ void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
 void WorkerPools::work(Queue& queue) {
   while (true) {
     std::unique_lock lock(queue.mutex);
-    queue.filled.wait(lock, [&] { return queue.closing || !queue.jobs.empty(); });
-    if (queue.jobs.empty()) return;
-    const Job job = std::move(queue.jobs.front());
-    queue.jobs.pop_front();
+    queue.filled.wait(lock, [&] { return queue.closing || !queue.turns.empty(); });
+    if (queue.turns.empty()) return;
+    const void* const owner = queue.turns.front();
+    queue.turns.pop_front();
+    std::deque<Job>& jobs = queue.jobs[owner];
+    const Job job = std::move(jobs.front());
+    jobs.pop_front();
+    if (!jobs.empty()) {
+      queue.turns.push_back(owner);
+    } else if (owner != nullptr) {
+      queue.jobs.erase(owner);
+    }
     lock.unlock();
     job();
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -19,7 +20,9 @@ class WorkerPools final : public Workers {
   WorkerPools& operator=(const WorkerPools&) = delete;
   ~WorkerPools() override { join(); }
 
-  void run(Pool pool, Job job) override;
+  void run(Pool pool, Job job) override { run_for(nullptr, pool, std::move(job)); }
+  // The owners that have jobs waiting take turns, so that one with many delays the others by little.
+  void run_for(const void* owner, Pool pool, Job job);
   // Finishes the queued jobs, then ends the threads. A job that comes after its pool has ended is dropped.
   void join();
 
@@ -27,7 +30,8 @@ class WorkerPools final : public Workers {
   struct Queue {
     std::mutex mutex;
     std::condition_variable filled;
-    std::deque<Job> jobs;
+    std::map<const void*, std::deque<Job>> jobs;  // By owner. Only null may have none.
+    std::deque<const void*> turns;                // The owners that have some.
     bool closing = false;
   };
   void add_threads(Pool pool, std::size_t count, const char* name);

@@ -15,27 +15,45 @@ std::string& append_number(std::string& out, std::size_t number, int base = 10) 
 
 }  // namespace
 
+Connection::Wait::Wait(Connection& waiting) : connection(waiting), since(waiting.loop_.now()) {
+  connection.wait_ = this;
+  connection.commons_.waits.push_back(*this);
+}
+
 Task<bool> Connection::next_request() {
   parser_.reset(MessageParser::Kind::request);
   state_ = State::unanswered;
   body_requested_ = false;
+  patience_ = limits::stall_timeout;
   if (socket_.unsent() >= limits::unsent_bytes) co_await flush();
 
-  const Duration deadline = loop_.now() + limits::idle_timeout;
+  const Wait wait(*this);
+  Duration deadline = wait.since + limits::idle_timeout;
+  std::size_t head_bytes = 0;
   std::string no_body;
-  while (socket_.failure() == nullptr) {
+  for (bool begun = false; socket_.failure() == nullptr;) {
     // Some clients send an empty line after a body.
     while (request().method.empty() && socket_.input().starts_with("\r\n")) socket_.consume(2);
     if (socket_.input() != "\r" || !request().method.empty()) {
-      if (const auto used = parse(no_body); !used) {
+      const auto used = parse(no_body);
+      if (!used) {
         refuse(used.error().code == Errc::too_large ? 431 : 400, used.error().message);
         break;
       }
+      largest_head_ = std::max(largest_head_, head_bytes += *used);
     }
     if (parser_.head_done()) co_return true;
-    if (socket_.ended() || loop_.now() >= deadline) {
-      const bool begun = !request().method.empty() || !socket_.input().empty();
-      if (begun) refuse(socket_.ended() ? 400 : 408, "the request's headers did not end with an empty line");
+    if (!begun && (head_bytes > 0 || !socket_.input().empty())) {
+      begun = true;
+      deadline = loop_.now() + limits::head_timeout;
+    }
+    if (socket_.ended()) {
+      if (begun) refuse(400, "the request's headers did not end with an empty line");
+      break;
+    }
+    if (loop_.now() >= deadline) {
+      if (begun)
+        refuse(408, fmt::format("the request's headers did not end within {} s", limits::head_timeout.count()));
       break;
     }
     co_await socket_.wait(deadline, limits::unread_bytes);
@@ -60,31 +78,45 @@ Task<Result<bool>> Connection::read(std::string& out) {
     socket_.output() += "HTTP/1.1 100 Continue\r\n\r\n";
   }
   const std::size_t size_before = out.size();
-  const Duration deadline = loop_.now() + limits::stall_timeout;
+  std::optional<Wait> wait;
   while (true) {
     CO_TRY(parse(out));
-    if (out.size() > size_before) co_return true;
+    if (out.size() > size_before) break;
     if (parser_.done()) co_return false;
     if (socket_.ended()) CO_TRY(parser_.end_of_input());
-    if (loop_.now() >= deadline) {
-      co_return error(Errc::invalid, "no more of the request's body came for {} s", limits::stall_timeout.count());
+    if (!wait) wait.emplace(*this);
+    if (stalled_for() >= patience_) {
+      co_return error(Errc::invalid, "the request's body fell {} s behind the least rate, {} bytes a second",
+                      limits::stall_timeout.count(), limits::body_bytes_per_second);
     }
-    co_await socket_.wait(deadline, limits::unread_bytes);
+    co_await socket_.wait(wait->since + patience_, limits::unread_bytes);
   }
+  const Duration earned = Duration(std::chrono::seconds(out.size() - size_before)) / limits::body_bytes_per_second;
+  patience_ = std::min<Duration>(patience_ - stalled_for() + earned, limits::stall_timeout);
+  co_return true;
 }
 
 std::string& Connection::start_head(int status, std::string_view content_type) {
   INVARIANT(!responded());
   // Behind a body that nobody read, the next request cannot be found.
-  last_ = last_ || draining_ || !parser_.done() || !request().keep_alive;
+  last_ = last_ || commons_.draining || !parser_.done() || !request().keep_alive;
+  status_ = status;
   std::string& out = socket_.output();
   append_number(out.append("HTTP/1.1 "), status).append(" ").append(reason_phrase(status));
   out.append("\r\nDate: ").append(http_date(loop_.wall_clock())).append("\r\n");
   if (last_ || !request().http_1_1) out.append(last_ ? "Connection: close\r\n" : "Connection: keep-alive\r\n");
   if (!content_type.empty()) append_header(out, "Content-Type", content_type);
+  if (std::exchange(sandboxed_, true) && status != 204)
+    out.append("Content-Security-Policy: sandbox; default-src 'none'\r\n");
+  if (status != 204) out.append("X-Content-Type-Options: nosniff\r\n");
   out.append(headers_);
   headers_.clear();
   return out;
+}
+
+void Connection::allow_content(std::string_view policy) {
+  add_header("Content-Security-Policy", policy);
+  sandboxed_ = false;
 }
 
 void Connection::respond(int status, std::string_view content_type, std::string_view body) {
@@ -98,6 +130,7 @@ void Connection::respond(int status, std::string_view content_type, std::string_
 }
 
 Task<> Connection::flush() {
+  const Wait wait(*this);
   while (socket_.unsent() >= limits::unsent_bytes && socket_.failure() == nullptr) {
     co_await socket_.wait(Duration::max(), limits::unread_bytes);
   }
@@ -130,6 +163,11 @@ void Connection::abort() {
   if (state_ == State::streaming) state_ = State::aborted;
 }
 
+void Connection::drop(std::string_view reason) {
+  if (wait_ != nullptr) wait_->unlink();
+  socket_.give_up(reason);
+}
+
 bool Connection::end_response() {
   INVARIANT(responded());
   if (state_ == State::streaming && request().http_1_1 && wants_body()) socket_.output() += "0\r\n\r\n";
@@ -137,6 +175,7 @@ bool Connection::end_response() {
 }
 
 Task<> Connection::close() {
+  const Wait wait(*this);
   while (socket_.unsent() > 0 && socket_.failure() == nullptr) {
     socket_.consume(socket_.input().size());  // A client may not read until it has sent everything.
     co_await socket_.wait(Duration::max(), limits::unread_bytes);

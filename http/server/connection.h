@@ -9,9 +9,28 @@ namespace dendro {
 // A client's connection, which is the exchange for each of its requests in turn.
 class Connection final : public Exchange {
  public:
-  // While `draining` is true, a response is the last.
-  Connection(EventLoop& loop, Descriptor descriptor, const bool& draining)
-      : loop_(loop), socket_(loop, std::move(descriptor)), draining_(draining) {}
+  // A time for which a connection waits for its client: to begin a request, to send more of it, or to read.
+  class Wait : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+   public:
+    explicit Wait(Connection& waiting);
+    Wait(const Wait&) = delete;
+    Wait& operator=(const Wait&) = delete;
+    ~Wait() { connection.wait_ = nullptr; }
+
+    Connection& connection;
+    const Duration since;
+  };
+
+  // What the connections of one loop have in common.
+  struct Commons {
+    EventLoop& loop;
+    const TlsServer* tls = nullptr;
+    bool draining = false;                                                              // Makes each response the last.
+    boost::intrusive::list<Wait, boost::intrusive::constant_time_size<false>> waits{};  // The oldest first.
+  };
+
+  Connection(Commons& commons, Descriptor descriptor)
+      : commons_(commons), loop_(commons.loop), socket_(loop_, std::move(descriptor), commons.tls) {}
 
   // False if none will come. A malformed one has then been answered.
   Task<bool> next_request();
@@ -22,10 +41,12 @@ class Connection final : public Exchange {
   // Sends what is left, and lets the client read it.
   Task<> close();
   Socket& socket() { return socket_; }
+  std::size_t held_bytes() const { return socket_.held_bytes() + largest_head_; }
 
   const Head& request() const override { return parser_.head(); }
   Task<Result<bool>> read(std::string& out) override;
   void add_header(std::string_view name, std::string_view value) override { append_header(headers_, name, value); }
+  void allow_content(std::string_view policy) override;
   void respond(int status, std::string_view content_type, std::string_view body) override;
   Task<> flush() override;
   void begin(int status, std::string_view content_type) override;
@@ -33,6 +54,10 @@ class Connection final : public Exchange {
   void abort() override;
   bool responded() const override { return state_ != State::unanswered; }
   bool client_closed() const override { return socket_.ended(); }
+  int status() const override { return status_; }
+  std::string client() const override { return socket_.remote_host(); }
+  Duration stalled_for() const override { return wait_ != nullptr ? loop_.now() - wait_->since : Duration::zero(); }
+  void drop(std::string_view reason) override;
 
  private:
   enum class State : std::uint8_t { unanswered, streaming, answered, aborted };
@@ -42,14 +67,19 @@ class Connection final : public Exchange {
   std::string& start_head(int status, std::string_view content_type);
   bool wants_body() const { return request().method != "HEAD"; }
 
+  Commons& commons_;
   EventLoop& loop_;
   Socket socket_;
-  const bool& draining_;
+  Wait* wait_ = nullptr;
   MessageParser parser_{MessageParser::Kind::request};
   std::string headers_;
+  std::size_t largest_head_ = 0;  // The parser keeps that much memory.
+  Duration patience_{};           // How much longer the body may keep its reader waiting.
+  int status_ = 0;
   State state_ = State::unanswered;
   std::optional<Error> malformed_;
   bool body_requested_ = false;
+  bool sandboxed_ = true;
   bool last_ = false;
 };
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "base/runtime.h"
 #include "base/task.h"
 #include "http/message/headers.h"
 
@@ -25,6 +26,9 @@ class Exchange {
 
   // For the response that respond() or begin() then sends. Not for Content-Type or the framing headers.
   virtual void add_header(std::string_view name, std::string_view value) = 0;
+  // Lets the response run in a browser, under this Content-Security-Policy. Any other is sandboxed, so that a stored
+  // page can neither run script nor share the console's origin.
+  virtual void allow_content(std::string_view policy) = 0;
   // Sends a whole response. An empty `content_type` is left out, as is the body in answer to HEAD.
   virtual void respond(int status, std::string_view content_type = {}, std::string_view body = {}) = 0;
   // Waits until less than limits::unsent_bytes of the response is left to send, or the client has gone or stalled.
@@ -40,6 +44,15 @@ class Exchange {
   virtual bool responded() const = 0;
   // True once the client has closed the connection, or just its sending half.
   virtual bool client_closed() const = 0;
+
+  // The status that it has responded with.
+  virtual int status() const = 0;
+  // The client's IP address.
+  virtual std::string client() const = 0;
+  // How long the present call has waited for the client. Zero if none does.
+  virtual Duration stalled_for() const = 0;
+  // Breaks the connection off, so that the present call, and each later one, fails. Any task of the loop may call it.
+  virtual void drop(std::string_view reason) = 0;
 };
 
 }  // namespace dendro

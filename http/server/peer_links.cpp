@@ -3,8 +3,9 @@
 #include "base/await.h"
 #include "base/bytes.h"
 #include "base/limits_http.h"
+#include "base/log.h"
 #include "base/scope_exit.h"
-#include "http/message/parser.h"
+#include "http/server/peer_handshake.h"
 
 namespace dendro {
 namespace {
@@ -14,10 +15,6 @@ constexpr std::size_t length_bytes = sizeof(std::uint32_t);
 void append_frame(std::string& out, std::string_view header, std::string_view body) {
   append_big_endian(out, static_cast<std::uint32_t>(header.size() + body.size()));
   out.append(header).append(body);
-}
-
-std::string why_ended(const Socket& socket) {
-  return socket.failure() != nullptr ? socket.failure() : "it closed the connection";
 }
 
 }  // namespace
@@ -39,8 +36,6 @@ void PeerLinks::reply(LinkId link, std::string_view header, std::string_view bod
 }
 
 Task<> PeerLinks::serve(Socket& socket) {
-  socket.output() +=
-      fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n", peer_protocol);
   const LinkId link{++links_accepted_};
   incoming_[link] = &socket;
   const ScopeExit forget([&] { incoming_.erase(link); });
@@ -59,7 +54,10 @@ Task<> PeerLinks::run(std::string address) {
   } else {
     reason = socket.error().message;
   }
-  link = Outgoing{.retry_at = loop_.now() + limits::link_retry_delay};
+  // A node that is there, and will not have this one, would else look like one that is down.
+  const bool refused = !socket && socket.error().code == Errc::forbidden;
+  if (refused && reason != link.complaint) log_warning("no link to {}: {}", address, reason);
+  link = Outgoing{.retry_at = loop_.now() + limits::link_retry_delay, .complaint = refused ? reason : ""};
   receiver_->on_link_lost(address, static_cast<bool>(socket), reason);
 }
 
@@ -67,26 +65,15 @@ Task<Result<std::unique_ptr<Socket>>> PeerLinks::open(const std::string& address
   CO_TRY_ASSIGN(const Endpoint endpoint, Endpoint::parse(address));
   const auto look_up = [&] { return resolve(endpoint); };
   CO_TRY_ASSIGN(const auto addresses, co_await offload(loop_, workers_, Pool::lookup, look_up));
-  auto socket = std::make_unique<Socket>(loop_, addresses.front());
-  socket->output() += fmt::format("GET /peer HTTP/1.1\r\nHost: {}\r\nConnection: Upgrade\r\nUpgrade: {}\r\n\r\n",
-                                  address, peer_protocol);
-
-  const Duration deadline = loop_.now() + limits::link_open_timeout;
-  MessageParser parser(MessageParser::Kind::response);
-  std::string refusal;
-  while (!parser.done() && refusal.empty()) {
-    CO_TRY_ASSIGN(const std::size_t used, parser.feed(socket->input(), refusal));
-    socket->consume(used);
-    if (used > 0) continue;
-    if (socket->ended()) co_return Error{Errc::unavailable, why_ended(*socket)};
-    if (loop_.now() >= deadline) co_return error(Errc::unavailable, "it did not answer in time");
-    co_await socket->wait(deadline, limits::unread_bytes);
+  std::optional<Error> failure;
+  for (const SocketAddress& candidate : addresses) {
+    const auto& tls = credentials_.tls_to_peers;
+    auto socket = std::make_unique<Socket>(loop_, candidate, tls ? tls->connect(endpoint.host) : nullptr);
+    const Status linked = co_await ask_for_link(loop_, *socket, address, credentials_.secrets);
+    if (linked) co_return std::move(socket);
+    if (!failure || linked.error().code == Errc::forbidden) failure = linked.error();
   }
-  if (parser.head().status != 101 || parser.head().headers.find("Upgrade") != peer_protocol) {
-    co_return error(Errc::unavailable, "it does not speak {}: it answered {} {}", peer_protocol, parser.head().status,
-                    in_quotes(refusal.substr(0, refusal.find('\n'))));
-  }
-  co_return std::move(socket);
+  co_return *failure;
 }
 
 Task<std::string> PeerLinks::receive(Socket& socket, std::optional<LinkId> link) {
@@ -102,7 +89,7 @@ Task<std::string> PeerLinks::receive(Socket& socket, std::optional<LinkId> link)
       socket.consume(length_bytes + size);
       continue;
     }
-    if (socket.ended()) co_return why_ended(socket);
+    if (socket.ended()) co_return socket.why_ended();
     if (link && !incoming_.contains(*link)) co_return "it does not read its replies";
     co_await socket.wait(Duration::max(), std::max(length_bytes + size, limits::unread_bytes));
   }

@@ -1,5 +1,5 @@
-// Links between nodes. One begins as an HTTP request to upgrade to `peer_protocol`. After the 101, each side sends
-// frames: a 32-bit big-endian length, then that many bytes. Who connected sends requests, and the other replies.
+// Links between nodes. After the handshake (peer_handshake.h), each side sends frames: a 32-bit big-endian length, then
+// that many bytes. Who connected sends requests, and the other replies.
 #pragma once
 
 #include <memory>
@@ -9,22 +9,22 @@
 #include "base/hash.h"
 #include "base/task.h"
 #include "http/runtime/socket.h"
+#include "http/security/credentials.h"
 
 namespace dendro {
-
-inline constexpr std::string_view peer_protocol = "dendro-peer/1";
 
 // One loop's links.
 class PeerLinks final : public Network {
  public:
-  PeerLinks(EventLoop& loop, Workers& workers) : loop_(loop), workers_(workers) {}
+  PeerLinks(EventLoop& loop, Workers& workers, const Credentials& credentials)
+      : loop_(loop), workers_(workers), credentials_(credentials) {}
   // Call it before the loop runs.
   void deliver_to(FrameReceiver& receiver) { receiver_ = &receiver; }
 
   bool send(const std::string& address, std::string_view header, std::string_view body) override;
   void reply(LinkId link, std::string_view header, std::string_view body) override;
 
-  // Accepts the upgrade that was asked for on `socket`, and returns when the link has ended.
+  // Takes over a socket whose handshake has succeeded, and returns when the link has ended.
   Task<> serve(Socket& socket);
 
  private:
@@ -33,6 +33,7 @@ class PeerLinks final : public Network {
     std::string backlog;       // The frames that wait for that.
     bool running = false;
     Duration retry_at{};
+    std::string complaint;  // The last that was logged.
   };
 
   Task<> run(std::string address);
@@ -42,6 +43,7 @@ class PeerLinks final : public Network {
 
   EventLoop& loop_;
   Workers& workers_;
+  const Credentials& credentials_;
   FrameReceiver* receiver_ = nullptr;
   std::unordered_map<std::string, Outgoing, StringHash> outgoing_;
   std::unordered_map<LinkId, Socket*> incoming_;

@@ -10,6 +10,7 @@ import os
 import random
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
@@ -86,11 +87,29 @@ class Reply:
         return json.loads(self.body)
 
 
-class Connection:
-    """A kept-alive connection, for one thread."""
+class Keys:
+    """What `dendro credentials` makes for nodes on this machine."""
 
-    def __init__(self, port: int, timeout: float = PATIENCE_SECONDS) -> None:
-        self._http = http.client.HTTPConnection(HOST, port, timeout=timeout)
+    def __init__(self, folder: Path) -> None:
+        output_of("credentials", folder, HOST)
+        self.folder = folder
+        self.of_node = folder / HOST
+        self.authority = folder / "ca.pem"
+        self.secret = (folder / "secret").read_text().strip()
+        self.tls = ssl.create_default_context(cafile=self.authority)
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+class Connection:
+    """A kept-alive connection, for one thread. With keys, it speaks TLS and is the administrator's by default."""
+
+    def __init__(self, port: int, timeout: float = PATIENCE_SECONDS, keys: Keys | None = None) -> None:
+        self._headers = bearer(keys.secret) if keys else {}
+        self._http = (http.client.HTTPSConnection(HOST, port, timeout=timeout, context=keys.tls) if keys
+                      else http.client.HTTPConnection(HOST, port, timeout=timeout))
 
     def __enter__(self) -> Connection:
         return self
@@ -102,7 +121,7 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
-        self._http.request(method, path, body, dict(headers or {}))
+        self._http.request(method, path, body, {**self._headers, **(headers or {})})
         response = self._http.getresponse()
         return Reply(response.status, response.headers, response.read())
 
@@ -116,17 +135,20 @@ class Connection:
 class Node:
     """One `dendro serve`. Its request methods use a new connection each time."""
 
-    def __init__(self, folder: Path, port: int) -> None:
+    def __init__(self, folder: Path, port: int, keys: Keys | None = None) -> None:
         self.folder = folder
+        self.keys = keys
         self.port = port
         self.address = f"{HOST}:{port}"
-        self.url = f"http://{self.address}"
+        self.url = f"{'https' if keys else 'http'}://{self.address}"
         self.log = folder.with_suffix(".log")
         self.process: subprocess.Popen[bytes] | None = None
         self.group: int | None = None  # To run it under, so that a firewall can tell its packets from others.
 
     def launch(self, *flags: object) -> None:
         command = [DENDRO, "serve", "--data", self.folder, "--listen", self.address, *flags]
+        if self.keys:
+            command += ["--credentials", self.keys.of_node]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, group=self.group)
 
@@ -174,7 +196,7 @@ class Node:
         return status
 
     def connect(self) -> Connection:
-        return Connection(self.port)
+        return Connection(self.port, keys=self.keys)
 
     def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
         with self.connect() as connection:
@@ -186,6 +208,15 @@ class Node:
     def put(self, path: str, body: Any, headers: Mapping[str, str] | None = None) -> Reply:
         with self.connect() as connection:
             return connection.put(path, body, headers)
+
+    def metric(self, name: str) -> float:
+        """`name` includes any labels."""
+        lines = self.get("/metrics").text.splitlines()
+        return next(float(line.rpartition(" ")[2]) for line in lines if line.startswith(name + " "))
+
+    def events(self, message: str) -> list[Any]:
+        """The lines of its log that have this message."""
+        return [event for event in map(json.loads, self.log.read_text().splitlines()) if event["message"] == message]
 
     def disk_bytes(self) -> int:
         sizes = subprocess.run(["du", "-sb", self.folder], capture_output=True, text=True).stdout
@@ -214,13 +245,17 @@ class Node:
 
 
 class Cluster:
-    """A balanced cluster in a temporary folder, made as an operator would: init, join, rebalance."""
+    """A balanced cluster in a temporary folder, made as an operator would: init, join, rebalance.
 
-    def __init__(self, size: int = 3, flags: tuple[str, ...] = ()) -> None:
+    A secure one has TLS and access control, and its methods act as the administrator.
+    """
+
+    def __init__(self, size: int = 3, flags: tuple[str, ...] = (), secure: bool = False) -> None:
         self._temporary = tempfile.TemporaryDirectory(prefix="dendro-")
         self._flags = flags
         self.folder = Path(self._temporary.name)
         self.nodes: list[Node] = []
+        self.keys = Keys(self.folder / "keys") if secure else None
         try:
             output_of("init", "--data", self._new_node().folder)
             self.nodes[0].start(*flags)
@@ -239,7 +274,7 @@ class Cluster:
         self.close()
 
     def _new_node(self) -> Node:
-        self.nodes.append(Node(self.folder / f"node{len(self.nodes) + 1}", free_ports()))
+        self.nodes.append(Node(self.folder / f"node{len(self.nodes) + 1}", free_ports(), self.keys))
         return self.nodes[-1]
 
     def join(self, *flags: object) -> Node:
@@ -260,13 +295,20 @@ class Cluster:
     def urls(self) -> str:
         return ",".join(node.url for node in self.nodes)
 
+    def _reach(self) -> list[object]:
+        secrets = ["--ca-file", self.keys.authority, "--token-file", self.keys.folder / "secret"] if self.keys else []
+        return ["--url", self.urls, *secrets]
+
+    def token(self, *flags: object) -> str:
+        return self.run("token", "create", *flags).strip()
+
     def command(self, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Runs a client command against this cluster, whatever its exit status."""
-        return dendro(*arguments, "--url", self.urls, stdin=stdin)
+        return dendro(*arguments, *self._reach(), stdin=stdin)
 
     def run(self, *arguments: object, stdin: bytes = b"") -> str:
         """Runs a client command that must succeed, and returns its output."""
-        return output_of(*arguments, "--url", self.urls, stdin=stdin)
+        return output_of(*arguments, *self._reach(), stdin=stdin)
 
     def status(self) -> Any:
         return json.loads(self.run("ring", "status", "--json"))
@@ -285,10 +327,11 @@ class SharedClusterTest(unittest.TestCase):
     """Tests that share three healthy nodes. Each has a bucket or company of its own, `self.name`."""
 
     cluster: Cluster
+    secure = False
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.cluster = Cluster()
+        cls.cluster = Cluster(secure=cls.secure)
         cls.addClassCleanup(cls.cluster.close)
 
     def setUp(self) -> None:

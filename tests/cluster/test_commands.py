@@ -79,7 +79,7 @@ class CommandTest(SharedClusterTest):
             (new, self.node.address, f"{self.node.address}: the port is in use"),
             (self.node.folder, f"{HOST}:{port}", f"{self.node.folder} is in use"),
             (new, f"{HOST}:{port}", "--join"),
-            (new, f"0.0.0.0:{port}", "only on loopback"),
+            (new, f"0.0.0.0:{port}", "beyond loopback"),
         ]:
             with self.subTest(cause):
                 self.check_failure(dendro("serve", "--data", folder, "--listen", address, timeout=60), 1, cause)

@@ -2,7 +2,7 @@
 import http.client
 import socket
 
-from harness import HOST, PATIENCE_SECONDS, SharedClusterTest
+from harness import HOST, PATIENCE_SECONDS, Cluster, SharedClusterTest
 
 
 class Wire:
@@ -118,3 +118,27 @@ class HttpTest(SharedClusterTest):
         for origin in ("http://example.com", "null"):
             self.assertEqual(self.node.put(self.path, "x", {"Origin": origin}).status, 403)
         self.assertEqual(self.node.put(self.path, "x", {"Origin": self.node.url}).status, 204)
+
+    def test_a_page_of_another_site_cannot_read_or_embed_but_may_link_to_the_console(self):
+        for site in ("cross-site", "same-site"):
+            self.assertEqual(self.node.get(self.path, {"Sec-Fetch-Site": site}).status, 403)
+        link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+        self.assertEqual(self.node.get("/backup", link).status, 403)
+        self.assertEqual(self.node.get("/ui/", link).status, 200)
+
+    def test_an_open_node_answers_only_to_its_own_names(self):
+        for name, status in [("localhost", 200), ("LocalHost", 200), ("[::1]", 200), ("a.localhost", 200), ("rebound", 403),
+                             ("rebound.example", 403), ("127.0.0.1.example", 403), ("localhost.example", 403)]:
+            self.assertEqual(self.node.get("/ping", {"Host": f"{name}:{self.node.port}"}).status, status, name)
+
+    def test_cors_is_off_until_an_origin_is_allowed(self):
+        page = {"Origin": "https://app.example"}
+        preflight = {**page, "Access-Control-Request-Method": "PUT", "Access-Control-Request-Headers": "authorization"}
+        refused = self.node.request("OPTIONS", self.path, None, preflight)
+        self.assertEqual((refused.status, refused.headers["Access-Control-Allow-Origin"]), (403, None))
+        with Cluster(1, ("--allow-origin", "https://app.example"), secure=True) as cluster:
+            node = cluster.nodes[0]
+            allowed = node.request("OPTIONS", self.path, None, {**preflight, "Authorization": ""})
+            self.assertEqual((allowed.status, allowed.headers["Access-Control-Allow-Headers"]), (204, "authorization"))
+            self.assertEqual(node.put(self.path, "x", page).headers["Access-Control-Allow-Origin"], page["Origin"])
+            self.assertEqual(node.put(self.path, "x", {"Origin": "https://app.example.org"}).status, 403)

@@ -82,12 +82,13 @@ class TestNode final : public FrameReceiver {
     ++streams_ended;
   }
 
+  Credentials credentials_;
   EventLoop loop_;
   WorkerPools workers_{0, 1, 0};
 
  public:
   std::string address;
-  PeerLinks links{loop_, workers_};
+  PeerLinks links{loop_, workers_, credentials_};
   std::optional<Listener> listener;
   std::vector<std::string> events;
   std::optional<Error> failure;
@@ -97,7 +98,11 @@ class TestNode final : public FrameReceiver {
   std::atomic<std::size_t> streamed = 0;
 
  private:
-  Server server_{loop_, links, [this](Exchange& exchange) { return handle(exchange); }, 100};
+  Server server_{loop_,
+                 links,
+                 credentials_,
+                 [this](Exchange& exchange) { return handle(exchange); },
+                 {100, limits::waiting_bytes}};
 };
 
 TEST_CASE("one connection carries bodies of every size both ways, and a refusal arrives though the body is unsent") {
@@ -172,6 +177,20 @@ TEST_CASE("frames of every size arrive whole and in order, and a lost link is re
   CHECK(
       sender.on_loop([&] { return sender.links.send(address, "", large) && !sender.links.send(address, "", "more"); }));
   CHECK(sender.await_events(1).at(0) == "never opened");
+}
+
+TEST_CASE("the jobs of different owners take turns") {
+  WorkerPools workers(0, 0, 1);
+  std::promise<void> all_queued;
+  std::string order;
+  workers.run(Pool::bulk, [&] { all_queued.get_future().wait(); });
+  const std::string_view owners = "ab";
+  for (const int owner : {0, 0, 0, 0, 1, 1}) {
+    workers.run_for(&owners[owner], Pool::bulk, [&, owner] { order += owners[owner]; });
+  }
+  all_queued.set_value();
+  workers.join();
+  CHECK(order == "ababaa");
 }
 
 TEST_CASE("timers fire in the order of their times, and jobs in the order of posting") {

@@ -38,7 +38,8 @@ Status BlockCutter::feed(std::string_view bytes) {
       return ok;
     }
     first_bytes_.reset();
-    if (bytes.starts_with(Inflater::magic)) inflater_.emplace();
+    if (bytes.starts_with(Inflater::magic))
+      inflater_.emplace(options_.live || options_.spelling == Spelling::parameter);
   }
   if (inflater_) {
     inflater_->feed(bytes);

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "base/limits_http.h"
 #include "base/limits_input.h"
 
 namespace dendro {
@@ -14,7 +15,7 @@ void close_stream(z_stream* stream) {
 
 }  // namespace
 
-Inflater::Inflater() : stream_(new z_stream{}, close_stream) {
+Inflater::Inflater(bool bounded) : stream_(new z_stream{}, close_stream), bounded_(bounded) {
   constexpr int gzip_only = 16;
   INVARIANT(inflateInit2(stream_.get(), MAX_WBITS + gzip_only) == Z_OK);
 }
@@ -36,8 +37,14 @@ Status Inflater::take(std::string& out) {
       return error(Errc::invalid, "the gzip data is damaged: {}", stream_->msg ? stream_->msg : zError(status));
     }
   }
+  packed_total_ += packed_.size() - used_ - stream_->avail_in;
   used_ = packed_.size() - stream_->avail_in;
   out.resize(out.size() - stream_->avail_out);
+  inflated_total_ += out.size();
+  if (bounded_ && inflated_total_ > limits::inflated_free_bytes + packed_total_ * limits::inflation_max) {
+    return error(Errc::too_large, "the gzip data unpacks to more than the limit of {} times its size: send it unpacked",
+                 limits::inflation_max);
+  }
   return ok;
 }
 

@@ -1,0 +1,71 @@
+#include "http/gate/log_format.h"
+
+#include <fmt/chrono.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "http/formats/text/json_text.h"
+
+namespace dendro {
+namespace {
+
+// The logger formats a line inside the call that writes it, so this is how an event's fields get there.
+thread_local std::span<const LogField> fields_of_event;
+
+bool is_plain(std::string_view text, std::string_view unless) {
+  return std::ranges::all_of(text, [&](unsigned char byte) {
+    return byte >= ' ' && byte != 0x7F && unless.find(static_cast<char>(byte)) == std::string_view::npos;
+  });
+}
+
+class LineFormatter final : public spdlog::formatter {
+ public:
+  explicit LineFormatter(LogFormat format) : format_(format) {}
+
+  void format(const spdlog::details::log_msg& entry, spdlog::memory_buf_t& out) override {
+    const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(entry.time.time_since_epoch()).count();
+    const std::string time =
+        fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(std::time_t{milliseconds / 1000}), milliseconds % 1000);
+    const auto level = spdlog::level::to_string_view(entry.level);
+    const std::string_view node(entry.logger_name.data(), entry.logger_name.size());
+    const std::string_view message(entry.payload.data(), entry.payload.size());
+    const auto end = std::back_inserter(out);
+    const bool json = format_ == LogFormat::json;
+    if (json) {
+      fmt::format_to(end, R"({{"time":"{}","level":"{}","node":{},"message":{})", time, level, json_string(node),
+                     json_string(message));
+    } else {
+      fmt::format_to(end, "{} {} {}: {}", time, node, level,
+                     is_plain(message, "") ? std::string(message) : json_string(message));
+    }
+    for (const LogField& field : fields_of_event) {
+      std::string value = std::visit([](const auto& held) { return fmt::format("{}", held); }, field.value);
+      if (std::holds_alternative<std::string>(field.value) && (json || !is_plain(value, " \"=")))
+        value = json_string(value);
+      fmt::format_to(end, fmt::runtime(json ? R"(,"{}":{})" : " {}={}"), field.name, value);
+    }
+    fmt::format_to(end, "{}\n", json ? "}" : "");
+  }
+
+  std::unique_ptr<formatter> clone() const override { return std::make_unique<LineFormatter>(format_); }
+
+ private:
+  LogFormat format_;
+};
+
+}  // namespace
+
+void start_log(LogFormat format, std::string node) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt(std::move(node)));
+  spdlog::set_formatter(std::make_unique<LineFormatter>(format));
+}
+
+void log_event(LogLevel level, std::string_view message, std::span<const LogField> fields) {
+  fields_of_event = fields;
+  write_log(level, message);
+  fields_of_event = {};
+}
+
+}  // namespace dendro
