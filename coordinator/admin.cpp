@@ -104,6 +104,9 @@ Task<> await_settled_ring(Site& site) {
 
 }  // namespace
 
+NodeId Admin::self() const { return shard_.self(); }
+bool Admin::is_up(NodeId node) const { return shard_.peers.up(node); }
+
 Task<RingStatus> Admin::status() {
   const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
   const auto topology = shard_.topology();

@@ -70,6 +70,9 @@ class Admin {
  public:
   explicit Admin(Shard& shard) : shard_(shard) {}
 
+  NodeId self() const;
+  // As far as this loop knows.
+  bool is_up(NodeId node) const;
   Task<RingStatus> status();
   Task<Location> locate(const Key& key);
   // Plans the ring for the staged members. With `apply` it also starts the change, which the cluster then finishes by

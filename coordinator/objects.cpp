@@ -92,15 +92,12 @@ Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write,
 }
 
 void stamp(Site& site, const Key& key, ObjectWrite& change) {
-  const std::int64_t now = site.loop.wall_clock();
-  if (change.modified == 0) change.modified = now;
-  if (change.expires == 0 && !change.content.deleted)
-    change.expires = site.peers.topology()->props(key.prefix()).expiry(now);
+  change.modified = site.loop.wall_clock();
+  change.expires = change.content.deleted ? 0 : site.peers.topology()->props(key.prefix()).expiry(change.modified);
 }
 
 Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {
   const Write write{quorums, change.content.deleted};
-  stamp(site, key, change);
   Attempts attempts(site);
   CO_TRY_ASSIGN(Written written, co_await write_once(site, key, write, change, attempts));
   // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
@@ -128,7 +125,6 @@ Task<Result<Object>> write_object_if(Shard& shard, const Key& key, ObjectWrite c
     if (change.content.deleted && !seen.live()) co_return seen;
     CO_TRY(condition(seen));
     change.context = seen.clock;
-    change.modified = change.expires = 0;
     stamp(shard, key, change);
     Attempts attempts(shard);
     CO_TRY_ASSIGN(Written written, co_await write_once(shard, key, write, change, attempts));
@@ -170,6 +166,7 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
   const BucketProps& props = topology->props(key.prefix());
   CO_TRY(check_write(key, content, props));
   ObjectWrite change{std::move(content)};
+  stamp(shard_, key, change);
   change.context = context.value_or(VersionVector{});
   change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
   CO_TRY_ASSIGN(Object object, co_await write_object(shard_, key, std::move(change), quorums));
@@ -204,6 +201,7 @@ Task<Result<Object>> Objects::remove(const Key& key, const std::optional<Version
     CO_TRY(co_await write_object_if(shard_, key, std::move(change), before, *condition, quorums));
     co_return before;
   }
+  stamp(shard_, key, change);
   change.context = before.live() && context ? *context : before.clock;
   change.overwrite = before.live() && shard_.peers.topology()->props(key.prefix()).latest_wins();
   CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
@@ -215,13 +213,13 @@ Task<Status> Objects::restore(const Key& key, Object object) {
   const BucketProps& props = topology->props(key.prefix());
   const Quorums quorums;
   bool first = true;
-  object = as_shown(std::move(object), props, shard_.loop.wall_clock());
+  const std::int64_t now = shard_.loop.wall_clock();
+  object = as_shown(std::move(object), props, now);
   for (Sibling& sibling : object.siblings) {
     if (sibling.content.deleted) continue;
     CO_TRY(check_write(key, sibling.content, props));
     ObjectWrite change{std::move(sibling.content)};
-    change.modified =
-        props.latest_wins() || props.in_memory() ? 0 : std::min(sibling.modified, shard_.loop.wall_clock());
+    change.modified = props.latest_wins() || props.in_memory() ? now : std::min(sibling.modified, now);
     change.expires = sibling.expires;
     change.overwrite = std::exchange(first, false);
     CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));

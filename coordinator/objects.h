@@ -40,7 +40,7 @@ class Objects {
   // deletes what that saw. Returns the object as it was before: if that is not live(), there was nothing to delete.
   Task<Result<Object>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
                               const Condition* condition = nullptr);
-  // Overwrites the key with the live siblings of `object`, as new versions, whose ttl begins anew unless they have one.
+  // Overwrites the key with the live siblings of `object`, as new versions, which expire when those would have.
   Task<Status> restore(const Key& key, Object object);
 
  private:

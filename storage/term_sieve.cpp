@@ -13,10 +13,13 @@ RE2::Options bytewise() {
 
 class TermSieve final : public Sieve {
  public:
-  explicit TermSieve(const std::string& pattern) : pattern_(pattern, bytewise()) {}
+  TermSieve(const std::string& pattern, bool of_keys) : pattern_(pattern, bytewise()), of_keys_(of_keys) {}
   const RE2& pattern() const { return pattern_; }
 
   std::optional<std::string> skip(std::string_view place) override {
+    if (of_keys_)
+      return RE2::PartialMatch({place.data(), place.size()}, pattern_) ? std::nullopt
+                                                                       : std::optional(std::string(place) + '\0');
     const auto entry = split_index_place(place);
     if (!entry || RE2::PartialMatch(entry->term, pattern_)) return std::nullopt;
     return index_place_after(entry->term);
@@ -24,19 +27,20 @@ class TermSieve final : public Sieve {
 
  private:
   RE2 pattern_;
+  bool of_keys_;
 };
 
 }  // namespace
 
-Result<std::string> encode_term_sieve(std::string_view pattern) {
-  std::string bytes = encode_tagged(Kind::object, pattern);
+Result<std::string> encode_term_sieve(std::string_view pattern, bool of_keys) {
+  std::string bytes = encode_tagged(Kind::object, std::pair(pattern, of_keys));
   TRY(load_term_sieve(bytes));
   return bytes;
 }
 
 Result<std::unique_ptr<Sieve>> load_term_sieve(std::string_view bytes) {
-  TRY_ASSIGN(const auto pattern, decode_tagged<std::string>(Kind::object, bytes, "sieve of terms"));
-  auto sieve = std::make_unique<TermSieve>(pattern);
+  TRY_ASSIGN(const auto given, decode_tagged<std::pair<std::string, bool>>(Kind::object, bytes, "sieve of terms"));
+  auto sieve = std::make_unique<TermSieve>(given.first, given.second);
   if (!sieve->pattern().ok()) return Error{Errc::invalid, sieve->pattern().error()};
   return std::unique_ptr<Sieve>(std::move(sieve));
 }

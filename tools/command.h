@@ -43,6 +43,11 @@ Exit wrong_usage(const std::string& message);
 
 // One file each, and a line in main.cpp.
 std::unique_ptr<Command> backup_command();
+std::unique_ptr<Command> bucket_drop_command();
+std::unique_ptr<Command> bucket_list_command();
+std::unique_ptr<Command> bucket_reset_command();
+std::unique_ptr<Command> bucket_set_command();
+std::unique_ptr<Command> bucket_show_command();
 std::unique_ptr<Command> company_drop_command();
 std::unique_ptr<Command> company_list_command();
 std::unique_ptr<Command> company_set_command();
@@ -51,8 +56,11 @@ std::unique_ptr<Command> delete_command();
 std::unique_ptr<Command> dev_command();
 std::unique_ptr<Command> erase_command();
 std::unique_ptr<Command> get_command();
+std::unique_ptr<Command> import_riak_command();
+std::unique_ptr<Command> index_command();
 std::unique_ptr<Command> ingest_command();
 std::unique_ptr<Command> init_command();
+std::unique_ptr<Command> keys_command();
 std::unique_ptr<Command> latest_command();
 std::unique_ptr<Command> put_command();
 std::unique_ptr<Command> query_command();
@@ -72,5 +80,9 @@ std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> token_create_command();
 std::unique_ptr<Command> token_list_command();
 std::unique_ptr<Command> token_revoke_command();
+std::unique_ptr<Command> type_create_command();
+std::unique_ptr<Command> type_list_command();
+std::unique_ptr<Command> type_set_command();
+std::unique_ptr<Command> type_show_command();
 
 }  // namespace dendro

@@ -27,9 +27,12 @@ Json sibling_json(const Reply& reply) {
                {"deleted", reply.headers.find("X-Riak-Deleted").has_value()},
                {"meta", Json::object()}};
   constexpr std::string_view meta_prefix = "X-Riak-Meta-";
+  constexpr std::string_view index_prefix = "X-Riak-Index-";
   for (std::size_t index = 0; index < reply.headers.size(); ++index) {
     const auto [name, value] = reply.headers[index];
     if (starts_ignoring_case(name, meta_prefix)) sibling["meta"][std::string(name.substr(meta_prefix.size()))] = value;
+    if (starts_ignoring_case(name, index_prefix))
+      sibling["indexes"][std::string(name.substr(index_prefix.size()))] = value;
   }
   if (Json text = reply.body; is_utf8(text)) {
     sibling["value"] = std::move(text);

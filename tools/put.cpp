@@ -36,19 +36,27 @@ class Put final : public ObjectCommand {
             {"--file", &file_, "Take the value from this file", "FILE"},
             {"--content-type", &content_type_, "Default: text/plain for VALUE, else application/octet-stream", "TYPE"},
             {"--meta", &meta_, "User metadata; may be repeated", "NAME=VALUE"},
+            {"--index", &indexes_, "An entry in a secondary index, such as age_int=42; may be repeated", "NAME=TERM"},
+            {"--if-absent", &if_absent_, "Fail if the key has a value"},
+            {"--if-match", &if_match_, "Fail unless the key's value has this vtag, from `get --json`", "VTAG"},
             context_option()};
   }
 
   Result<Exit> run_on(Client& client, ClientRequest request) override {
     if (value_ && file_) return wrong_usage("give a VALUE or --file, not both");
-    for (const std::string& item : meta_) {
-      const std::size_t equals = item.find('=');
-      if (equals == 0 || equals == std::string::npos || item.find_first_of(": \t") < equals) {
-        return wrong_usage(
-            fmt::format("--meta takes NAME=VALUE, with a name fit for a header, not {}", in_quotes(item)));
+    for (const auto& [flag, prefix, items] :
+         {std::tuple{"--meta", "X-Riak-Meta-", &meta_}, {"--index", "X-Riak-Index-", &indexes_}}) {
+      for (const std::string& item : *items) {
+        const std::size_t equals = item.find('=');
+        if (equals == 0 || equals == std::string::npos || item.find_first_of(": \t") < equals) {
+          return wrong_usage(
+              fmt::format("{} takes NAME=VALUE, with a name fit for a header, not {}", flag, in_quotes(item)));
+        }
+        request.headers.emplace_back(prefix + item.substr(0, equals), item.substr(equals + 1));
       }
-      request.headers.emplace_back("X-Riak-Meta-" + item.substr(0, equals), item.substr(equals + 1));
     }
+    if (if_match_) request.headers.emplace_back("If-Match", *if_match_);
+    if (if_absent_) request.headers.emplace_back("If-None-Match", "*");
     const bool literal = value_ && value_ != "-";
     TRY_ASSIGN(const std::string value, literal ? *value_ : read_value(file_.value_or("-")));
     request.method = "PUT";
@@ -65,6 +73,9 @@ class Put final : public ObjectCommand {
   std::optional<std::string> file_;
   std::optional<std::string> content_type_;
   std::vector<std::string> meta_;
+  std::vector<std::string> indexes_;
+  std::optional<std::string> if_match_;
+  bool if_absent_ = false;
 };
 
 }  // namespace

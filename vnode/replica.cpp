@@ -68,6 +68,7 @@ Task<Status> write_lanes(Site& site, std::uint64_t fence, bool urgent, Destinati
   if (to.foreign) ++site.view.foreign_writes;
   Status status = co_await edit_lanes(site, fence, to.lanes, change);
   if (to.foreign) ++site.view.foreign_writes;
+  replica_writes.add();
   if (to.foreign && status) counters::hinted_writes.add();
   co_return status;
 }
@@ -86,6 +87,7 @@ Result<ReadRequest::Reply> read_items(Store& store, const ReadRequest& request) 
 }
 
 Task<Result<ReadRequest::Reply>> read(Site& site, const ReadRequest& request, std::uint64_t fence) {
+  replica_reads.add();
   if (request.items.size() == 1) {
     CO_TRY_ASSIGN(const Key key, Key::from_bytes(request.items.front().key));
     if (auto finding = site.store.peek(key, request.items.front().inquiry)) {
@@ -217,6 +219,9 @@ void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Sit
 }
 
 }  // namespace
+
+Counter replica_reads("dendro_replica_reads_total", "Requests to read that this node served as a replica");
+Counter replica_writes("dendro_replica_writes_total", "Requests to write that this node served as a replica");
 
 void serve_replica(Site& site) {
   serve_with<ReadRequest>(site, read);

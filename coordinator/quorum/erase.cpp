@@ -6,17 +6,23 @@
 namespace dendro {
 namespace {
 
+// Returns 1 if the value was live.
+std::uint64_t add_erasure(ChangeList& changes, const Key& key, std::string_view answer) {
+  if (answer.empty()) return 0;
+  changes.add(key, answer.substr(1));
+  return answer.front() == '\1' ? 1 : 0;
+}
+
 Task<Result<std::uint64_t>> read_and_erase(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
                                            const Quorums& quorums) {
   Attempts attempts(shard);
   CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, keys, inquiry, quorums));
   ChangeList changes{std::string(keys.front().prefix())};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (!findings[i].bytes.empty()) changes.add(keys[i], findings[i].bytes);
-  }
+  std::uint64_t live = 0;
+  for (std::size_t i = 0; i < keys.size(); ++i) live += add_erasure(changes, keys[i], findings[i].bytes);
   const Write write{quorums, true};
   if (changes.size() > 0) CO_TRY(co_await replicate(shard, changes, write, attempts));
-  co_return changes.size();
+  co_return live;
 }
 
 }  // namespace
@@ -56,10 +62,9 @@ Task<Result<std::uint64_t>> erase_scanned(Shard& shard, ScanSpec spec) {
     ChangeList changes(Key::bucket_prefix(spec.bucket.type, spec.bucket.name));
     for (const Found& found : *page) {
       CO_TRY_ASSIGN(const Key key, Key::make(spec.bucket.type, spec.bucket.name, found.name));
-      changes.add(key, found.bytes);
+      count += add_erasure(changes, key, found.bytes);
     }
     CO_TRY(co_await replicate(shard, changes, write, attempts));
-    count += changes.size();
   }
 }
 

@@ -10,10 +10,11 @@ struct Demand {
   const char* name;
   std::optional<Quorum> quorum;
   bool primaries_only;
+  bool firm = false;  // A sloppy quorum does not settle for fewer.
 };
 
 // The request's quorums over the bucket's. The first is always set.
-boost::container::static_vector<Demand, 3> demands_of(const Quorums& request, const Quorums& bucket, Access access) {
+boost::container::static_vector<Demand, 4> demands_of(const Quorums& request, const Quorums& bucket, Access access) {
   const auto either = [](std::optional<Quorum> first, std::optional<Quorum> second) { return first ? first : second; };
   if (access == Access::read) {
     return {{"r", either(request.r, bucket.r).value_or(Quorum::majority), false},
@@ -23,7 +24,8 @@ boost::container::static_vector<Demand, 3> demands_of(const Quorums& request, co
   const bool inherits_dw = !request.w && bucket.dw != Quorum::majority;
   return {{"w", either(request.w, bucket.w).value_or(Quorum::majority), false},
           {"dw", either(request.dw, inherits_dw ? bucket.dw : std::nullopt), false},
-          {"pw", either(request.pw, bucket.pw), true}};
+          {"pw", either(request.pw, bucket.pw), true},
+          {"node_confirms", either(request.node_confirms, bucket.node_confirms), false, true}};
 }
 
 class Planner {
@@ -123,7 +125,8 @@ class Planner {
     for (const Demand& demand : demands_) {
       TRY_ASSIGN(std::size_t count, count_of(demand, n_val, replicas, strict));
       Need& need = demand.primaries_only && sloppy_ ? primaries : any;
-      if (sloppy_ && &need == &any) count = std::min(count, any.nodes.size());  // Too few machines stand in for all.
+      // Too few machines stand in for all.
+      if (sloppy_ && &need == &any && !demand.firm) count = std::min(count, any.nodes.size());
       need.count = std::max(need.count, count);
       if (need.count > need.nodes.size()) return refuse(demand, need, down);
     }
@@ -135,7 +138,8 @@ class Planner {
   Error refuse(const Demand& demand, const Need& need, const Replicas& down) {
     missed_ = down;
     std::string name = demand.name;
-    std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    if (!demand.firm)
+      std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
     std::string names;
     for (const NodeId node : down) names += (names.empty() ? "" : ", ") + site_.peers.name(node);
     return error(Errc::unavailable, "{}-value unsatisfied: {}/{}: {} {} down", name, need.nodes.size(), need.count,
@@ -146,7 +150,7 @@ class Planner {
   std::string_view bucket_;
   Access access_;
   Spread spread_;
-  boost::container::static_vector<Demand, 3> demands_;
+  boost::container::static_vector<Demand, 4> demands_;
   bool sloppy_ = false;
   Replicas missed_;
 };

@@ -1,130 +1,158 @@
-// Bucket properties.
+// Buckets and bucket types as a whole: their properties, and dropping a bucket.
+#include "coordinator/buckets.h"
+
 #include "base/limits_http.h"
-#include "http/routes/json.h"
-#include "http/routes/quorums.h"
-#include "http/routes/route.h"
+#include "http/routes/properties.h"
+#include "http/routes/riak_routes.h"
 
 namespace dendro {
 namespace {
 
-Json quorum_json(std::optional<Quorum> quorum, std::string_view name) {
-  if (!quorum && name.starts_with('p')) return 0;
-  if (!quorum || quorum == Quorum::majority) return "quorum";
-  return quorum == Quorum::all ? Json("all") : Json(static_cast<int>(*quorum));
+using SettingsEdit = std::function<Status(BucketSettings&)>;
+
+bool type_exists(const Context& context, std::string_view type) {
+  return context.objects.topology()->document().has_type(type);
 }
 
-// Clients send numbers and booleans as strings too.
-std::string scalar_text(const Json& value) {
-  if (value.is_string()) return value.get<std::string>();
-  return value.is_structured() ? "" : value.dump();
+Status respond_json(Context& context, int status, const Json& body) {
+  context.exchange.respond(status, json_type, json_line(body));
+  return ok;
 }
 
-// Returns why the property cannot be set, or null.
-const char* set_property(BucketSettings& settings, std::string_view name, const std::string& text) {
-  if (name == "n_val") {
-    const std::uint64_t n_val = parse_unsigned(text).value_or(0);
-    if (n_val == 0) return "not_integer";
-    static_assert(limits::replicas_max == 8);
-    if (n_val > limits::replicas_max) return "above_the_limit_of_8";
-    settings.n_val = static_cast<std::uint8_t>(n_val);
-    return nullptr;
-  }
-  if (name == "allow_mult" && text == "null") {
-    settings.props.allow_mult.reset();
-    return nullptr;
-  }
-  if (name == "sloppy_quorum") {
-    if (text != "true" && text != "false") return "not_boolean";
-    settings.props.quorums.sloppy = text == "true" ? std::optional(true) : std::nullopt;
-    return nullptr;
-  }
-  if (name == "allow_mult" || name == "last_write_wins") {
-    if (text != "true" && text != "false") return "not_boolean";
-    (name == "allow_mult" ? settings.props.allow_mult.emplace() : settings.props.last_write_wins.emplace()) =
-        text == "true";
-    return nullptr;
-  }
-  for (const QuorumField& field : quorum_fields) {
-    if (name != field.name) continue;
-    const auto quorum = parse_quorum(name, text);
-    if (!quorum) return "not_valid_quorum";
-    settings.props.quorums.*field.member = *quorum;
-    return nullptr;
-  }
-  return name == "name" ? nullptr : "not_supported";  // So that what GET shows can be sent back.
+Status respond_with_props(Context& context, const BucketId& bucket) {
+  context.exchange.respond(200, json_type, fmt::format("{{\"props\":{}}}\n", properties_text(context, bucket)));
+  return ok;
 }
 
-Task<Status> get_props(Context& context) {
+Task<Status> get_bucket_props(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  const BucketSettings settings = context.admin.settings(bucket);
-  Json reply;
-  Json& props = reply["props"];
-  props["name"] = bucket.name;
-  props["n_val"] = *settings.n_val;
-  props["allow_mult"] = settings.props.allow_mult ? Json(*settings.props.allow_mult) : Json();
-  props["last_write_wins"] = settings.props.last_write_wins == true;
-  props["sloppy_quorum"] = settings.props.quorums.sloppy.value_or(false);
-  for (const auto& [name, member] : quorum_fields) {
-    props[std::string(name)] = quorum_json(settings.props.quorums.*member, name);
-  }
-  context.exchange.respond(200, json_type, json_line(reply));
-  co_return ok;
+  co_return respond_with_props(context, bucket);
 }
 
-Task<Status> edit_props(Context& context, const BucketId& bucket, const std::function<Status(BucketSettings&)>& edit) {
+Task<Status> get_type_props(Context& context) {
+  const std::string_view type = context.path("type");
+  CO_TRY(require_part_in_type(context, type));
+  if (!type_exists(context, type)) co_return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+  co_return respond_with_props(context, {std::string(type), {}});
+}
+
+Task<Status> list_types(Context& context) {
+  Json types = Json::array();
+  if (require_part_in_type(context, default_type)) types.push_back(default_type);
+  const auto topology = context.objects.topology();
+  for (const auto& [bucket, props] : topology->document().buckets) {
+    if (bucket.name.empty() && require_part_in_type(context, bucket.type)) types.push_back(bucket.type);
+  }
+  co_return respond_json(context, 200, {{"types", types}});
+}
+
+// By property. Empty if they can all be set.
+Json reasons_against(const Context& context, const BucketId& bucket, const Json& changes) {
+  const bool exists = type_exists(context, bucket.type);
+  BucketSettings own = exists ? context.admin.own_settings(bucket) : settings_of_new_type();
+  Json reasons;
+  for (const auto& change : changes.items()) {
+    if (const char* reason = set_property(own, change.key(), change.value())) reasons[change.key()] = reason;
+  }
+  if (!reasons.empty()) return reasons;
+  const BucketProps before = context.admin.settings(bucket).props;
+  if (!bucket.name.empty()) own.props = inherit(own.props, context.admin.settings({bucket.type, {}}).props);
+  return objections_to(exists ? &before : nullptr, own.props);
+}
+
+Task<Status> edit_props(Context& context, const BucketId& bucket, const SettingsEdit& edit) {
   CO_TRY(co_await context.admin.edit_bucket(bucket, edit));
   context.exchange.respond(204);
   co_return ok;
 }
 
-Task<Status> put_props(Context& context) {
-  CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
+Task<Status> put_props(Context& context, BucketId bucket) {
+  CO_TRY(check_bucket_or_type(bucket));
   if (!equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), json_type)) {
     context.exchange.respond(415, text_type, "bucket properties must be sent with Content-Type: application/json\n");
     co_return ok;
   }
   CO_TRY_ASSIGN(const std::string body, co_await context.exchange.read_all(limits::settings_body_bytes));
-  const Json request = Json::parse(body, nullptr, false);
-  if (!request.contains("props") || !request["props"].is_object()) {
+  const auto request = parse_json(body);
+  if (!request || !request->contains("props") || !(*request)["props"].is_object()) {
     co_return Error{Errc::invalid,
                     "bucket PUT must be a JSON object of the form:\n{\"props\":{...bucket properties...}}"};
   }
-
-  std::vector<std::pair<std::string, std::string>> changes;
-  Json reasons;
-  for (const auto& property : request["props"].items()) {
-    const auto& [name, text] = changes.emplace_back(property.key(), scalar_text(property.value()));
-    BucketSettings scratch;
-    if (const char* reason = set_property(scratch, name, text)) reasons[name] = reason;
-  }
-  if (!reasons.empty()) {
-    context.exchange.respond(400, json_type, json_line(reasons));
-    co_return ok;
-  }
-  const std::function<Status(BucketSettings&)> apply = [changes](BucketSettings& settings) {
-    for (const auto& [name, text] : changes) set_property(settings, name, text);
+  const Json& changes = (*request)["props"];
+  if (const Json reasons = reasons_against(context, bucket, changes); !reasons.empty())
+    co_return respond_json(context, 400, reasons);
+  const SettingsEdit apply = [&changes](BucketSettings& settings) {
+    for (const auto& change : changes.items()) set_property(settings, change.key(), change.value());
     return ok;
   };
   co_return co_await edit_props(context, bucket, apply);
 }
 
+Task<Status> put_bucket_props(Context& context) {
+  auto bucket = bucket_in_path(context);
+  if (!bucket && bucket.error().code == Errc::not_found) co_return respond_json(context, 400, "no_type");
+  CO_TRY(bucket);
+  co_return co_await put_props(context, std::move(*bucket));
+}
+
+Task<Status> put_type_props(Context& context) {
+  BucketId type{std::string(context.path("type")), {}};
+  if (Resource::bucket(type.type, "any").realm != Realm::bucket || type.type == "*") {
+    co_return error(Errc::invalid, "{} is reserved, and cannot name a bucket type", in_quotes(type.type));
+  }
+  co_return co_await put_props(context, std::move(type));
+}
+
 Task<Status> reset_props(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  const std::function<Status(BucketSettings&)> reset = [](BucketSettings& settings) {
+  const SettingsEdit reset = [](BucketSettings& settings) {
     settings = {};
     return ok;
   };
   co_return co_await edit_props(context, bucket, reset);
 }
 
+Task<Status> drop_bucket(Context& context) {
+  CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
+  // A parameter that was meant to narrow it must not be passed over.
+  if (!context.query.parameters().empty()) co_return error(Errc::invalid, "dropping a bucket takes no parameters");
+  CO_TRY_ASSIGN(const std::uint64_t deleted, co_await context.objects.buckets().drop(bucket));
+  co_return respond_json(context, 200, {{"deleted", deleted}});
+}
+
 }  // namespace
 
+std::string properties_text(const Context& context, const BucketId& bucket) {
+  Json properties = properties_json(bucket, context.admin.settings(bucket));
+  if (bucket.type != default_type)
+    properties["claimant"] = context.objects.topology()->document().members.front().address;
+  return properties.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+Status require_part_in_type(const Context& context, std::string_view type) {
+  const auto in_type = [&](const Grant& grant) {
+    return grant.realm == Realm::bucket && (grant.type == type || grant.type == "*");
+  };
+  if (std::ranges::any_of(context.caller->grants(), in_type)) return ok;
+  return context.caller->require(Right::read, Resource::cluster());
+}
+
 void add_bucket_routes(Routes& routes) {
-  for (const char* pattern : {"/buckets/{bucket}/props", "/types/{type}/buckets/{bucket}/props"}) {
-    routes.push_back({"GET", pattern, Right::read, get_props, "Shows a bucket's properties"});
-    routes.push_back({"PUT", pattern, Right::admin, put_props, "Changes the named properties of a bucket"});
-    routes.push_back({"DELETE", pattern, Right::admin, reset_props, "Resets a bucket's properties"});
+  const RouteTraits takes_json{.body = json_type};
+  const char* const changes = "Changes the named properties of a bucket";
+  for (const std::string bucket : bucket_patterns) {
+    routes.push_back({"GET", bucket + "/props", Right::read, get_bucket_props, "Shows a bucket's properties"});
+    routes.push_back({"PUT", bucket + "/props", Right::admin, put_bucket_props, changes, takes_json});
+    routes.push_back({"DELETE", bucket + "/props", Right::admin, reset_props, "Resets a bucket's properties"});
+    routes.push_back({"DELETE", bucket, Right::admin, drop_bucket, "Deletes all keys of a bucket", {.query = true}});
   }
+  routes.push_back({"PUT", legacy_bucket_pattern, Right::admin, put_bucket_props, changes, takes_json});
+  const RouteTraits own_check{.check = Check::handler};
+  routes.push_back({"GET", "/types", Right::none, list_types, "Lists the bucket types", own_check});
+  routes.push_back(
+      {"GET", "/types/{type}/props", Right::none, get_type_props, "Shows a bucket type's properties", own_check});
+  routes.push_back({"PUT", "/types/{type}/props", Right::admin, put_type_props,
+                    "Creates a bucket type, or changes its named properties", takes_json});
 }
 
 }  // namespace dendro

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "base/limits.h"
+#include "base/limits_objects.h"
 
 namespace dendro {
 namespace {
@@ -230,7 +230,15 @@ class ObjectValue final : public Value {
 
   Status check_siblings() const {
     std::size_t bytes = 0;
-    for (const Version& version : state_.versions) bytes += version.size();
+    std::size_t entries = 0;
+    for (const Version& version : state_.versions) {
+      bytes += version.size();
+      entries += version.sibling.content.indexes.size();
+    }
+    if (entries > limits::index_entries) {
+      return error(Errc::too_large, "the key would have {} index entries, with its siblings; the limit is {}", entries,
+                   limits::index_entries);
+    }
     if (state_.versions.size() <= limits::siblings_max && bytes <= limits::object_bytes) return ok;
     return error(Errc::conflict,
                  "too many siblings: the key would hold {} values of {} bytes in all, and the limits are {} and {}; "

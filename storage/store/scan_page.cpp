@@ -87,8 +87,9 @@ class PageScan {
   Result<Finding> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
     TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor_->value()));
     // Dead values merge to a dead one, and a replica that has a live one lists it.
-    const bool wants_live = request_.ask == Ask::live || request_.ask == Ask::erasure;
-    if (has_expired(head.expires, request_.now) || (wants_live && head.tombstone)) return Finding{};
+    const bool erases = request_.ask == Ask::erasure;
+    if (head.tombstone ? erases || request_.ask == Ask::live : !erases && has_expired(head.expires, request_.now))
+      return Finding{};
     auto finding = inspect(cursor_->value(), {}, inquiry, parts);
     return !finding && finding.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(finding);
   }

@@ -51,7 +51,10 @@ Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, 
       return Answer{std::string(value.tombstone() ? "" : live_answer), {}};
     case Ask::erasure:
     case Ask::expiry:
-      return Answer{value.tombstone() ? "" : value.erasure(), {}};
+      if (const std::string copy = value.erasure(); !copy.empty()) {
+        return Answer{(value.tombstone() || has_expired(value.expires(), inquiry.now) ? '\0' : '\1') + copy, {}};
+      }
+      return Answer{};
   }
   return error(Errc::invalid, "a node asked what no value can answer");
 }
@@ -79,7 +82,8 @@ Result<Finding> inspect(std::string_view head_row, std::string_view tail, const 
   } else {
     TRY_ASSIGN(head, layout::decode_head(head_row));
   }
-  const bool hidden = has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
+  const bool hidden =
+      inquiry.ask != Ask::erasure && has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
   if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return Finding{head.digest, {}, {}};
   if (tail.empty() && inquiry.ask == Ask::live && inquiry.index.empty()) {
     return Finding{head.digest, std::string(head.tombstone ? "" : live_answer), {}};

@@ -19,10 +19,11 @@ enum class Ask : std::uint8_t {
   answer = 1,
   outline = 2,
   extract = 3,
-  // These give nothing for a tombstone.
-  live = 4,     // live_answer.
-  erasure = 5,  // Value::erasure().
-  expiry = 6    // The same, but only if the value has expired.
+  live = 4,  // live_answer, or nothing for a tombstone.
+  // A byte that is 1 if the value is live, and then Value::erasure(). A dead one has an erasure too, because what
+  // killed it may not be on a quorum.
+  erasure = 5,
+  expiry = 6  // The same, but only if the value has expired.
 };
 
 inline constexpr std::string_view live_answer = "y";

@@ -125,6 +125,15 @@ class Connection:
         response = self._http.getresponse()
         return Reply(response.status, response.headers, response.read())
 
+    def request_exactly(self, method: str, path: str, body: bytes | None, headers: Mapping[str, str]) -> Reply:
+        """Without the Accept-Encoding that Python adds."""
+        self._http.putrequest(method, path, skip_accept_encoding=True)
+        for name, value in {"Content-Length": str(len(body or b"")), **headers}.items():
+            self._http.putheader(name, value)
+        self._http.endheaders(body)
+        response = self._http.getresponse()
+        return Reply(response.status, response.headers, response.read())
+
     def get(self, path: str, headers: Mapping[str, str] | None = None) -> Reply:
         return self.request("GET", path, None, headers)
 
@@ -217,6 +226,20 @@ class Node:
     def events(self, message: str) -> list[Any]:
         """The lines of its log that have this message."""
         return [event for event in map(json.loads, self.log.read_text().splitlines()) if event["message"] == message]
+
+    def send_json(self, method: str, path: str, value: object) -> Reply:
+        return self.request(method, path, json.dumps(value), {"Content-Type": "application/json"})
+
+    def set_props(self, path: str, **props: object) -> None:
+        reply = self.send_json("PUT", f"{path}/props", {"props": props})
+        assert reply.status == 204, f"PUT {path}/props: {reply.status} {reply.text}"
+
+    def put_batch(self, bucket_path: str, items: list[dict[str, object]]) -> None:
+        reply = self.send_json("POST", f"{bucket_path}/batch", {"put": items})
+        assert reply.status == 200, f"POST {bucket_path}/batch: {reply.status} {reply.text[:500]}"
+
+    def list_keys(self, bucket_path: str, parameters: str = "") -> Any:
+        return self.get(f"{bucket_path}/keys?keys=true{parameters}").json()["keys"]
 
     def disk_bytes(self) -> int:
         sizes = subprocess.run(["du", "-sb", self.folder], capture_output=True, text=True).stdout

@@ -1,7 +1,10 @@
 """The key-value routes, on a healthy cluster."""
 import email
+import gzip
 import json
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import SharedClusterTest
 
@@ -118,11 +121,64 @@ class ObjectTest(SharedClusterTest):
             reply = self.node.put(f"{self.bucket}/props", body, {"Content-Type": "application/json"})
             self.assertIn("must be a JSON object", reply.text)
 
-    def test_n_val_is_fixed_once_the_bucket_has_data(self):
+    def test_conditions_on_reads_and_writes(self):
+        self.assertEqual(self.node.put(self.path, "0", {"If-Match": "*"}).status, 412)
+        self.assertEqual(self.node.put(self.path, "1", {"If-None-Match": "*"}).status, 204)
+        first = self.node.get(self.path).headers
+        self.assertEqual(self.node.get(self.path, {"If-None-Match": f'"x", W/{first["ETag"]}'}).status, 304)
+        self.assertEqual(self.node.get(self.path, {"If-Modified-Since": first["Last-Modified"]}).status, 304)
+        self.assertEqual(self.node.put(self.path, "2", {"X-Riak-If-Not-Modified": first["X-Riak-Vclock"]}).status, 204)
+        self.assertEqual(self.node.put(self.path, "3", {"X-Riak-If-Not-Modified": first["X-Riak-Vclock"]}).status, 409)
+        self.assertEqual(self.node.request("DELETE", self.path, None, {"If-Match": first["ETag"]}).status, 412)
+        self.assertEqual(self.values(), ["2"])
+        second = {"If-Match": self.node.get(self.path).headers["ETag"]}
+        self.assertEqual(self.node.request("DELETE", self.path, None, second).status, 204)
+        self.assertEqual(self.node.put(self.path, "4", {"If-None-Match": "*"}).status, 204)
+
+    def test_of_racing_conditional_writes_exactly_one_wins(self):
+        writers = 8
+        start = threading.Barrier(writers)
+
+        def write(number, path, condition):
+            with self.cluster.nodes[number % 3].connect() as connection:
+                connection.get("/ping")
+                start.wait()
+                return connection.put(path, str(number), condition).status
+
+        with ThreadPoolExecutor(writers) as pool:
+            for turn in range(50):
+                self.set_props(allow_mult=[None, True, False][turn % 3])
+                path, condition = f"{self.path}{turn}", {"If-None-Match": "*"}
+                for _ in range(2):
+                    statuses = list(pool.map(write, range(writers), [path] * writers, [condition] * writers))
+                    self.assertEqual(sorted(statuses), [204] + [412] * (writers - 1))
+                    stored = self.node.get(path)
+                    self.assertEqual((stored.status, stored.text), (200, str(statuses.index(204))))
+                    condition = {"If-Match": stored.headers["ETag"]}
+
+    def test_long_text_is_gzipped_for_a_client_that_asks(self):
+        text = b"many words " * 5000
+        self.node.put(self.path, text)
+        reply = self.node.get(self.path, {"Accept-Encoding": "br, gzip"})
+        self.assertEqual((reply.headers["Content-Encoding"], gzip.decompress(reply.body)), ("gzip", text))
+        self.assertEqual(self.node.get(self.path, {"Accept-Encoding": "gzip;q=0"}).body, text)
+
+    def test_what_riak_has_and_dendro_lacks_is_a_501(self):
+        for method, path in [("POST", "/mapred"), ("GET", "/riak/b/k/_,_,1"), ("GET", "/search/query/i?q=x")]:
+            reply = self.node.request(method, path)
+            self.assertEqual(reply.status, 501)
+            self.assertIn("no MapReduce, link walking or search", reply.text)
+
+    def test_the_preflist_and_the_figures(self):
+        before = self.node.get("/stats").json()
         self.node.put(self.path, "x")
-        reply = self.set_props(n_val=1)
-        self.assertEqual(reply.status, 409)
-        self.assertIn("n_val", reply.text)
+        after = self.node.get("/stats").json()
+        self.assertEqual((after["node_puts_total"] - before["node_puts_total"], after["nodename"]), (1, self.node.address))
+        self.assertEqual(len(after["connected_nodes"]), 2)
+        located = json.loads(self.cluster.run("ring", "locate", self.name, "k", "--json"))
+        listed = self.node.get(f"{self.path}/preflist").json()["preflist"]
+        self.assertEqual([each["node"] for each in listed], [each["address"] for each in located["replicas"]])
+        self.assertEqual(listed[0]["partition"], located["partition"])
 
     def test_a_bad_write_is_told_why_and_stores_nothing(self):
         for path, headers, status, cause in [
@@ -133,7 +189,11 @@ class ObjectTest(SharedClusterTest):
             (self.path, {"X-Riak-Vclock": "AAAA"}, 400, "X-Riak-Vclock"),
             (self.path, {"Content-Type": ""}, 400, "Missing Content-Type"),
             (self.path, {"Content-Type": "text"}, 415, "not a valid media type"),
-            (self.path, {"If-None-Match": "*"}, 501, "If-None-Match"),
+            (self.path, {"If-Unmodified-Since": "yesterday"}, 400, "If-Unmodified-Since must be a date"),
+            (self.path, {"X-Riak-Index-a_bin": "t" * 5000}, 400, "the limits are 255 and 4096"),
+            (self.path, {"X-Riak-Index-a_int": ", ".join(map(str, range(-1000, 9001)))}, 413, "10001 index entries"),
+            (self.path, {"Link": "</buckets/b/keys/k"}, 400, "Invalid Link header"),
+            (self.path + "?timeout=soon", {}, 400, "Bad timeout value"),
             (self.path + "k" * 5000, {}, 400, "the limit is 4096"),
             ("/types/other" + self.path, {}, 404, "Unknown bucket type: other"),
         ]:

@@ -20,7 +20,7 @@ std::unique_ptr<MemoryEngine> copy_of(const MemoryEngine& disk) {
 void forget(Machine& machine, const Key& forgotten) {
   Batch batch;
   batch.erase(layout::row_in(layout::heads, forgotten.bytes()));
-  batch.erase(layout::index_row(forgotten));
+  batch.erase(layout::ring_row(forgotten));
   machine.disk->on_sync = [] { return MemoryEngine::Sync::succeeds; };
   INVARIANT(machine.disk->commit(batch));
 }
@@ -270,7 +270,7 @@ TEST_CASE("anti-entropy finds ten missing keys at a cost that follows the ten, a
   for (std::uint64_t i = 0; i < keys; ++i) {
     const Key each = key_in("b", std::to_string(i));
     clones.changes.push_back({layout::row_in(layout::heads, each.bytes()), head});
-    clones.put(layout::index_row(each), {});
+    clones.put(layout::ring_row(each), {});
   }
   for (Machine& machine : cluster.machines) {
     cluster.stop(machine);

@@ -1,0 +1,16 @@
+// What the commands on buckets and bucket types share.
+#pragma once
+
+#include "tools/client_command.h"
+
+namespace dendro {
+
+inline Option type_option(std::string& type) { return {"--type", &type, "The bucket type", "TYPE"}; }
+
+// Empty for the default type, as some servers show links only without one.
+inline std::string type_path(std::string_view type) { return type == "default" ? "" : "/types/" + url_encode(type); }
+inline std::string bucket_path(std::string_view type, std::string_view bucket) {
+  return type_path(type) + "/buckets/" + url_encode(bucket);
+}
+
+}  // namespace dendro
