@@ -13,6 +13,7 @@ struct ObjectAttempt : Attempt {
   bool deletes = false;
   std::set<std::size_t> saw;  // The writes in its context,
   Duration saw_at{};          // as of a read that began then.
+  bool conditional = false;   // It is made only if the key holds just those.
 };
 
 // A value is the index of its write, padded now and then to a size that is stored as parts.
@@ -61,8 +62,12 @@ class ObjectWorkload : public Checked {
     attempt.begun = world_.now();
     history_[key].push_back(attempt);
     const Client client = any_client(quorums);
-    auto request =
-        attempt.deletes ? client.remove(key_at(key), context) : client.put(key_at(key), value_of(index), context);
+    std::multiset<std::string> expected;
+    for (const std::size_t seen : attempt.saw) expected.insert(value_of(seen));
+    const auto value = attempt.deletes ? std::nullopt : std::optional(value_of(index));
+    auto request = attempt.conditional ? client.swap(key_at(key), expected, value)
+                   : value             ? client.put(key_at(key), *value, context)
+                                       : client.remove(key_at(key), context);
     const auto result = co_await request;
     world_.trace("{}/{} {} {} since {} ns: {}", bucket_, key, attempt.deletes ? "delete" : "put", index,
                  attempt.begun.count(), result ? "done" : result.error().message);
@@ -87,10 +92,15 @@ class CausalObjects final : public ObjectWorkload {
       if (!object || world_.one_in(3)) co_return;
       attempt.saw = writes_in(*object);
       attempt.deletes = world_.one_in(2);
+      attempt.conditional = world_.one_in(2);
       context = object->clock;
       co_await sleep(world_, world_.up_to(10ms));
     }
+    const std::size_t index = history_[key].size();
     co_await write(key, std::move(attempt), std::move(context));
+    // A condition that held is a read, unless there was nothing to delete.
+    const ObjectAttempt made = history_[key][index];
+    if (made.conditional && !made.deletes && made.acknowledged != Duration::max()) check(key, made.saw, made.begun);
   }
 
  private:
@@ -114,9 +124,9 @@ class CausalObjects final : public ObjectWorkload {
   }
 };
 
-class OverwrittenObjects final : public ObjectWorkload {
+class OverwrittenObjects : public ObjectWorkload {
  public:
-  OverwrittenObjects(Cluster& cluster, Verdict& verdict) : ObjectWorkload(cluster, verdict, "plain") {}
+  using ObjectWorkload::ObjectWorkload;
 
   Task<> step() override {
     const std::size_t key = world_.below(key_count);
@@ -131,13 +141,20 @@ class OverwrittenObjects final : public ObjectWorkload {
     }
   }
 
+ protected:
+  // The start of the last write that was acknowledged before `time`.
+  Duration latest_before(std::size_t key, Duration time) const {
+    Duration latest = Duration::min();
+    for (const ObjectAttempt& attempt : history_[key]) {
+      if (attempt.done_before(time)) latest = std::max(latest, attempt.begun);
+    }
+    return latest;
+  }
+
  private:
   void check(std::size_t key, const std::set<std::size_t>& shown, Duration begun) override {
     const auto& history = history_[key];
-    Duration latest = Duration::min();  // The start of the last write that was acknowledged before the read.
-    for (const ObjectAttempt& attempt : history) {
-      if (attempt.done_before(begun)) latest = std::max(latest, attempt.begun);
-    }
+    const Duration latest = latest_before(key, begun);
     for (const std::size_t write : shown) {
       if (history[write].done_before(latest))
         violation("{}/{} shows write {}, which was overwritten", bucket_, key, write);
@@ -148,6 +165,74 @@ class OverwrittenObjects final : public ObjectWorkload {
     if (shown.empty() && latest != Duration::min() && std::ranges::none_of(history, explains_absence)) {
       violation("{}/{} is absent after an acknowledged write", bucket_, key);
     }
+  }
+};
+
+class ListedObjects final : public OverwrittenObjects {
+ public:
+  ListedObjects(Cluster& cluster, Verdict& verdict) : OverwrittenObjects(cluster, verdict, listed_bucket) {}
+
+  Task<> step() override {
+    if (world_.one_in(25)) return drop();
+    return world_.one_in(2) ? list_any() : OverwrittenObjects::step();
+  }
+
+  Task<> audit() override {
+    co_await OverwrittenObjects::audit();
+    for (const bool by_index : {false, true}) {
+      const Status listed = co_await list(by_index);
+      if (!listed) violation("a healthy cluster failed a listing: {}", listed.error().message);
+    }
+  }
+
+ private:
+  Task<> drop() {
+    std::array<std::size_t, key_count> indexes{};
+    for (std::size_t key = 0; key < key_count; ++key) {
+      indexes.at(key) = history_[key].size();
+      history_[key].push_back({{world_.now()}, true});
+    }
+    const auto result = co_await any_client().drop(bucket_);
+    world_.trace("{} dropped: {}", bucket_, result ? "done" : result.error().message);
+    for (std::size_t key = 0; key < key_count; ++key)
+      history_[key][indexes.at(key)].finish(result, world_.now(), verdict_);
+  }
+
+  Task<> list_any() { static_cast<void>(co_await list(world_.one_in(2))); }
+
+  Task<Status> list(bool by_index) {
+    ScanSpec spec{{std::string(default_type), bucket_}};
+    spec.page_entries = 1 + world_.below(2 * key_count);
+    if (by_index) spec.index = last_byte_index;
+    const Duration begun = world_.now();
+    CO_TRY_ASSIGN(const auto found, co_await any_client().list(spec));
+    ++verdict_.reads;
+    std::array<std::set<std::string>, key_count> terms;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      terms.at(std::stoul(found[i].name)).insert(found[i].term);
+      if (i > 0 && std::tie(found[i - 1].term, found[i - 1].name) >= std::tie(found[i].term, found[i].name)) {
+        violation("a listing is out of order at {}", found[i].name);
+      }
+    }
+    for (std::size_t key = 0; key < key_count; ++key) check_listed(key, terms.at(key), by_index, begun);
+    co_return ok;
+  }
+
+  // A listing is no snapshot, so it must show a term only if the key had it all along.
+  void check_listed(std::size_t key, const std::set<std::string>& shown, bool by_index, Duration begun) {
+    const Duration latest = latest_before(key, begun);
+    std::set<std::string> possible;
+    bool may_be_absent = latest == Duration::min();
+    for (std::size_t write = 0; write < history_[key].size(); ++write) {
+      const ObjectAttempt& attempt = history_[key][write];
+      if (attempt.refused || attempt.done_before(latest)) continue;
+      may_be_absent = may_be_absent || attempt.deletes;
+      if (!attempt.deletes) possible.insert(by_index ? std::string(1, value_of(write).back()) : "");
+    }
+    if (!std::ranges::includes(possible, shown))
+      violation("{}/{} is listed with a term that it has lost", bucket_, key);
+    if (!may_be_absent && possible.size() == 1 && shown.empty())
+      violation("{}/{} is missing from a listing", bucket_, key);
   }
 };
 
@@ -186,7 +271,11 @@ std::unique_ptr<Workload> causal_objects(Cluster& cluster, Verdict& verdict) {
 }
 
 std::unique_ptr<Workload> overwritten_objects(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<OverwrittenObjects>(cluster, verdict);
+  return std::make_unique<OverwrittenObjects>(cluster, verdict, "plain");
+}
+
+std::unique_ptr<Workload> listed_objects(Cluster& cluster, Verdict& verdict) {
+  return std::make_unique<ListedObjects>(cluster, verdict);
 }
 
 std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict) {

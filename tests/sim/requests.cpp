@@ -1,5 +1,6 @@
 #include "tests/sim/requests.h"
 
+#include "storage/kinds.h"
 #include "storage/sensor/chunk.h"
 #include "storage/store/layout.h"
 
@@ -8,10 +9,38 @@ namespace {
 
 Task<Result<Object>> get_at(Objects objects, Key key, Quorums quorums) { co_return co_await objects.get(key, quorums); }
 
+Content content_of(std::string value) {
+  Content content{std::move(value), "text/plain"};
+  content.indexes.push_back({last_byte_index, std::string(1, content.value.back())});
+  return content;
+}
+
+Task<Result<Object>> swap_at(Objects objects, Key key, std::multiset<std::string> expected,
+                             std::optional<std::string> value, Quorums quorums) {
+  const Condition unchanged = [&](const Object& object) {
+    return values_of(object) == expected ? Status(ok) : error(Errc::conflict, "the key has changed");
+  };
+  if (!value) co_return co_await objects.remove(key, std::nullopt, quorums, &unchanged);
+  co_return co_await objects.put_if(key, content_of(std::move(*value)), unchanged, quorums);
+}
+
+Task<Result<std::vector<Found>>> list_at(Buckets buckets, ScanSpec spec) {
+  Scan scan = buckets.list(std::move(spec));
+  for (std::vector<Found> all;;) {
+    CO_TRY_ASSIGN(const auto page, co_await scan.next());
+    if (page.empty()) co_return all;
+    all.insert(all.end(), page.begin(), page.end());
+  }
+}
+
+Task<Result<std::uint64_t>> drop_at(Buckets buckets, std::string name) {
+  const BucketId bucket{std::string(default_type), name};
+  co_return co_await buckets.drop(bucket);
+}
+
 Task<Result<Object>> put_at(Objects objects, Key key, std::string value, std::optional<VersionVector> context,
                             Quorums quorums) {
-  Content content{std::move(value), "text/plain"};
-  co_return co_await objects.put(key, std::move(content), context, quorums);
+  co_return co_await objects.put(key, content_of(std::move(value)), context, quorums);
 }
 
 Task<Result<Object>> remove_at(Objects objects, Key key, std::optional<VersionVector> context, Quorums quorums) {
@@ -108,6 +137,24 @@ Task<Result<Object>> Client::remove(Key key, std::optional<VersionVector> contex
   });
 }
 
+Task<Result<Object>> Client::swap(Key key, std::multiset<std::string> expected,
+                                  std::optional<std::string> value) const {
+  return cluster_.ask(machine_, [key, expected, value, quorums = quorums_](Node& node, std::size_t loop) {
+    return swap_at(node.objects(loop), key, expected, value, quorums);
+  });
+}
+
+Task<Result<std::vector<Found>>> Client::list(ScanSpec spec) const {
+  spec.quorums = quorums_;
+  return cluster_.ask(machine_,
+                      [spec](Node& node, std::size_t loop) { return list_at(node.objects(loop).buckets(), spec); });
+}
+
+Task<Result<std::uint64_t>> Client::drop(std::string bucket) const {
+  return cluster_.ask(machine_,
+                      [bucket](Node& node, std::size_t loop) { return drop_at(node.objects(loop).buckets(), bucket); });
+}
+
 Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> points, OnConflict on_conflict) const {
   return cluster_.ask(machine_, [serial, points, on_conflict, quorums = quorums_](Node& node, std::size_t loop) {
     return write_at(node.sensors(loop), serial, points, on_conflict, quorums);
@@ -174,6 +221,21 @@ Task<bool> settle_ring(Cluster& cluster, std::optional<std::uint32_t> partitions
 
 Document document_on(const Machine& machine) {
   return *decode<Document>(**machine.disk->get(layout::row_in(layout::meta, "document")), "document");
+}
+
+bool derived_rows_are_right(const Machine& machine) {
+  std::map<std::string, std::string> stored;
+  std::map<std::string, std::string> derived;
+  for (const auto& [row, value] : *machine.disk->rows()) {
+    if (row.front() == layout::indexes || row.front() == layout::expiries || row.front() == layout::tombstones)
+      stored[row] = *value;
+    if (row.front() != layout::heads) continue;
+    const layout::Head head = *layout::decode_head(*value);
+    const auto loaded = *load_value(head.kind, head.body);
+    for (const auto& each : layout::derived_rows(*Key::from_bytes(row.substr(1)), head, *loaded))
+      derived[each.key] = *each.value;
+  }
+  return stored == derived;
 }
 
 std::map<Key, std::uint64_t> digests_on(const Machine& machine) {

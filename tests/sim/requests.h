@@ -1,6 +1,7 @@
 // What a client can ask of a simulated node. A null machine refuses the connection.
 #pragma once
 
+#include "coordinator/buckets.h"
 #include "tests/sim/cluster.h"
 
 namespace dendro::sim {
@@ -8,6 +9,8 @@ namespace dendro::sim {
 // A reading's time and value.
 using Point = std::pair<Nanos, double>;
 
+// Each value that a client puts has one entry in this index, whose term is the value's last byte.
+inline constexpr const char* last_byte_index = "last_bin";
 inline constexpr const char* company = "acme";
 inline constexpr Nanos first_day = 19'000 * nanos_per_day;
 
@@ -23,6 +26,10 @@ class Client {
   Task<Result<Object>> get(Key key) const;
   Task<Result<Object>> put(Key key, std::string value, std::optional<VersionVector> context = {}) const;
   Task<Result<Object>> remove(Key key, std::optional<VersionVector> context = {}) const;
+  // Each is made only if the key's live values are just `expected`. No value is a deletion.
+  Task<Result<Object>> swap(Key key, std::multiset<std::string> expected, std::optional<std::string> value) const;
+  Task<Result<std::vector<Found>>> list(ScanSpec spec) const;
+  Task<Result<std::uint64_t>> drop(std::string bucket) const;
 
   // Takes points in order of time. A conflict's `reading` is the index of its point.
   Task<Result<WriteReport>> write(std::string serial, std::vector<Point> points,
@@ -48,5 +55,7 @@ Task<bool> settle_ring(Cluster& cluster, std::optional<std::uint32_t> partitions
 // What a machine's disk holds.
 Document document_on(const Machine& machine);
 std::map<Key, std::uint64_t> digests_on(const Machine& machine);
+// True if the rows of its indexes, expiries and tombstones are just those that follow from its heads.
+bool derived_rows_are_right(const Machine& machine);
 
 }  // namespace dendro::sim

@@ -20,6 +20,7 @@ class Storm {
     for (Machine& machine : cluster_.machines) members_.push_back(&machine);
     workloads_.push_back(causal_objects(cluster_, verdict_));
     workloads_.push_back(overwritten_objects(cluster_, verdict_));
+    workloads_.push_back(listed_objects(cluster_, verdict_));
     workloads_.push_back(sensor_readings(cluster_, verdict_));
     // A sloppy write may have a single copy, so it is not promised to outlive a disk.
     if (!loses_disks_) workloads_.push_back(sloppy_objects(cluster_, verdict_));
@@ -181,6 +182,14 @@ class Storm {
     while (machine.disk->salvaged()) co_await sleep(world_, 100ms);
   }
 
+  Task<> change_n_val() {
+    const auto n_val = static_cast<std::uint8_t>(2 + world_.below(4));
+    const std::function<void(BucketSettings&)> set = [n_val](BucketSettings& bucket) { bucket.n_val = n_val; };
+    const Client client(cluster_, cluster_.any_ready());
+    const Status changed = co_await client.edit_bucket(listed_bucket, set);
+    world_.trace("n_val {}: {}", n_val, changed ? "done" : changed.error().message);
+  }
+
   // Makes one change to the ring at a time, and loses at most one disk between two settled rings.
   Task<bool> administrator() {
     for (;;) {
@@ -202,6 +211,7 @@ class Storm {
       } else if (choice == 3) {
         partitions = 8U << world_.below(3);
       }
+      if (world_.one_in(3)) co_await change_n_val();
       if (loses_disks_ && leaving_ == nullptr && (choice > 3 || world_.one_in(2))) {
         const Client client(cluster_, cluster_.any_ready());
         static_cast<void>(co_await client.rebalance(partitions));  // So that the disk may go in the middle of a change.
@@ -230,6 +240,7 @@ class Storm {
         if (row.front() == layout::tombstones || row.front() == layout::log)
           return member.address + " keeps a " + (row.front() == layout::log ? "log" : "tombstone");
       }
+      if (!derived_rows_are_right(machine)) return member.address + " has other index rows than its values give";
       held[member.id] = digests_on(machine);
     }
     const auto address = [&](NodeId node) { return topology.document().find(node)->address; };

@@ -26,10 +26,14 @@ class Workload {
 
 inline constexpr const char* siblings_bucket = "siblings";  // Needs allow_mult.
 
-// Writes and deletes with a context: each replaces what its read saw, and nothing else.
+inline constexpr const char* listed_bucket = "listed";  // Its n_val may change.
+
+// Writes and deletes with a context or a condition: each replaces what its read saw, and nothing else.
 std::unique_ptr<Workload> causal_objects(Cluster& cluster, Verdict& verdict);
 // Writes and deletes without one: each replaces all that was acknowledged before it.
 std::unique_ptr<Workload> overwritten_objects(Cluster& cluster, Verdict& verdict);
+// The same with drops of the bucket, read through listings and an index.
+std::unique_ptr<Workload> listed_objects(Cluster& cluster, Verdict& verdict);
 // Sloppy writes, which reads may miss for a while but which are never lost.
 std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict);
 // Overlapping and repeated deliveries, erases and queries.

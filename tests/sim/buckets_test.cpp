@@ -1,0 +1,153 @@
+// Indexes, conditions, expiry and eviction, where replicas differ.
+#include "storage/store/layout.h"
+#include "tests/sim/scenario.h"
+
+namespace dendro::sim {
+namespace {
+
+const Key key = key_in("b", "k");
+
+std::string listed(Scenario& cluster, Machine& via, const char* index = last_byte_index) {
+  ScanSpec spec{{"default", "b"}};
+  spec.index = index;
+  std::string text;
+  for (const Found& found : cluster.must(cluster.via(via).list(spec))) text += found.term + "=" + found.name + " ";
+  return text;
+}
+
+void configure(Scenario& cluster, const std::function<void(BucketProps&)>& edit) {
+  cluster.must(
+      cluster.via(cluster.machines.front()).edit_bucket("b", [edit](BucketSettings& bucket) { edit(bucket.props); }));
+}
+
+TEST_CASE("an entry that each replica holds is not listed if their merge lacks it") {
+  Scenario cluster;
+  cluster.allow_mult("b");
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  const auto first = cluster.must(cluster.via(*replicas[0]).put(key, "1x")).clock;
+  cluster.world.run_for(1s);
+  Quorums one;
+  one.w = Quorum{1};
+  // The second sibling comes from another replica, so that one context can cover it alone.
+  cluster.lose_all(MessageType::sums);
+  cluster.isolate({replicas[0]});
+  VersionVector second = cluster.must(cluster.via(*replicas[1]).put(key, "2x")).clock;
+  second.dots.erase(std::find(second.dots.begin(), second.dots.end(), first.dots.front()));
+  cluster.heal();
+  REQUIRE(cluster.read(*replicas[0], key) == Values{"1x", "2x"});
+  cluster.isolate({replicas[0]});
+  cluster.stop(*replicas[2]);
+  cluster.must(cluster.via(*replicas[0], one).put(key, "y", first));
+  cluster.must(cluster.via(*replicas[1], one).put(key, "z", second));
+  cluster.heal();
+  CHECK(listed(cluster, *replicas[0]) == "y=k z=k ");
+}
+
+TEST_CASE("of conditional writes that race on a healthy cluster exactly one wins") {
+  Scenario cluster(5);
+  Values expected;
+  for (int turn = 0; turn < 200; ++turn) {
+    std::vector<std::string> winners;
+    const auto write = [](Scenario& in, Values seen, std::string value, std::vector<std::string>& won) -> Task<> {
+      co_await sleep(in.world, in.world.up_to(3ms));
+      const auto written = co_await in.via(*in.any_ready()).swap(key, seen, value);
+      CHECK((written || written.error().code == Errc::conflict));
+      if (written) won.push_back(value);
+    };
+    for (int writer = 0; writer < 6; ++writer) {
+      cluster.world.scope.spawn(write(cluster, expected, fmt::format("{}.{}", turn, writer), winners));
+    }
+    cluster.world.run_for(1s);
+    REQUIRE(winners.size() == 1);
+    expected = {winners.front()};
+    REQUIRE(cluster.read(*cluster.any_ready(), key) == expected);
+  }
+}
+
+TEST_CASE("conditional writes that win on both sides of a failover are both kept") {
+  Scenario cluster;
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  // Each of two replicas takes the other for dead, and the third hears both.
+  cluster.cut = {{replicas[0], replicas[1]}, {replicas[1], replicas[0]}};
+  cluster.world.run_for(3s);
+  const auto write = [](Client client, std::string value) -> Task<> {
+    const Values none;
+    const auto written = co_await client.swap(key, none, value);
+    CHECK(written);
+  };
+  cluster.world.scope.spawn(write(cluster.via(*replicas[0]), "a"));
+  cluster.world.scope.spawn(write(cluster.via(*replicas[1]), "b"));
+  cluster.world.run_for(1s);
+  CHECK(cluster.read(*replicas[2], key) == Values{"a", "b"});
+}
+
+TEST_CASE("values expire by a majority of the clocks, and then stay gone") {
+  Scenario cluster;
+  configure(cluster, [](BucketProps& props) { props.ttl = Duration(1min).count(); });
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  cluster.must(cluster.via(*replicas[1]).put(key, "v"));
+  replicas[0]->skew = 24h;
+  cluster.world.run_for(30s);
+  CHECK(listed(cluster, *replicas[1]) == "v=k ");
+  replicas[0]->skew = {};
+
+  cluster.stop(*replicas[2]);
+  SUBCASE("it is not written again") {
+    cluster.world.run_for(31s);
+    CHECK(cluster.read(*replicas[1], key).empty());
+    cluster.world.run_for(30s);
+    replicas[2]->skew = -24h;
+    cluster.restart(*replicas[2]);
+    CHECK(cluster.read(*replicas[2], key).empty());
+    CHECK(listed(cluster, *replicas[2]).empty());
+    cluster.world.run_for(2min);
+    CHECK(cluster.copies_of(key) == 0);
+  }
+  SUBCASE("a node that missed a later write does not expire it") {
+    cluster.must(cluster.via(*replicas[1]).put(key, "w"));
+    cluster.stop(*replicas[0]);
+    cluster.stop(*replicas[1]);
+    cluster.restart(*replicas[2], 35s);
+    cluster.restart(*replicas[0], 15s);
+    CHECK(listed(cluster, *replicas[2]) == "w=k ");
+  }
+  for (const Machine& machine : cluster.machines) CHECK(derived_rows_are_right(machine));
+}
+
+TEST_CASE("nodes with unequal shares evict the same values, and repair does not fetch them back") {
+  Scenario cluster(5);
+  configure(cluster, [](BucketProps& props) {
+    props.backend = Backend::memory;
+    props.memory_limit = 100'000;
+  });
+  for (int name = 1000; name < 1400; ++name) {
+    cluster.must(cluster.via(*cluster.any_ready()).put(key_in("b", std::to_string(name)), std::string(1000, 'v')));
+  }
+  cluster.world.run_for(10s);
+  const auto kept = cluster.must(cluster.via(cluster.machines[0]).list({{"default", "b"}}));
+  REQUIRE(kept.size() > 40);
+  CHECK(kept.size() < 100);
+  CHECK(kept.front().name == std::to_string(1400 - kept.size()));
+  const std::uint64_t listings = cluster.requests_sent[MessageType::list];
+  cluster.world.run_for(3 * cluster.timing.anti_entropy);
+  CHECK(cluster.requests_sent[MessageType::list] == listings);
+  for (const Machine& machine : cluster.machines) CHECK(digests_on(machine).empty());
+}
+
+TEST_CASE("a deleted key moves between the back ends when it is written again") {
+  Scenario cluster;
+  Machine& node = cluster.machines.front();
+  for (const Backend backend : {Backend::disk, Backend::memory, Backend::disk}) {
+    configure(cluster, [backend](BucketProps& props) { props.backend = backend; });
+    cluster.must(cluster.via(node).put(key, std::string(limits::part_bytes + 1, 'v')));
+    cluster.world.run_for(100ms);
+    CHECK(cluster.copies_of(key) == (backend == Backend::disk ? 3 : 0));
+    CHECK(listed(cluster, node) == "v=k ");
+    CHECK(derived_rows_are_right(node));
+    cluster.must(cluster.via(node).remove(key));
+    CHECK(listed(cluster, node, "").empty());
+  }
+}
+
+}  // namespace
+}  // namespace dendro::sim
