@@ -51,3 +51,5 @@ if(DENDRO_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/packaging.cmake)

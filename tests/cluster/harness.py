@@ -318,7 +318,9 @@ class Cluster:
     def urls(self) -> str:
         return ",".join(node.url for node in self.nodes)
 
-    def _reach(self) -> list[object]:
+    @property
+    def reach(self) -> list[object]:
+        """The flags with which a client command reaches it."""
         secrets = ["--ca-file", self.keys.authority, "--token-file", self.keys.folder / "secret"] if self.keys else []
         return ["--url", self.urls, *secrets]
 
@@ -327,11 +329,11 @@ class Cluster:
 
     def command(self, *arguments: object, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         """Runs a client command against this cluster, whatever its exit status."""
-        return dendro(*arguments, *self._reach(), stdin=stdin)
+        return dendro(*arguments, *self.reach, stdin=stdin)
 
     def run(self, *arguments: object, stdin: bytes = b"") -> str:
         """Runs a client command that must succeed, and returns its output."""
-        return output_of(*arguments, *self._reach(), stdin=stdin)
+        return output_of(*arguments, *self.reach, stdin=stdin)
 
     def status(self) -> Any:
         return json.loads(self.run("ring", "status", "--json"))

@@ -15,7 +15,7 @@ JSON = {"Content-Type": "application/json"}
 HEADER_KEY = "victim-hidden~2Dserial-c-2024-01-01"
 
 # The routes that need no token. One that is added here must show nothing of any customer.
-PUBLIC = {"GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
+PUBLIC = {"GET /", "GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
 # For each route whose handler makes the check: a query and a body that aim at the victim, and the status that is due.
 AIMED = {
     "POST /write": ("?db=victim", LINE, 403),
@@ -24,6 +24,14 @@ AIMED = {
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),
     "GET /whoami": ("", None, 200),
+    "GET /stats": ("", None, 200),
+    "GET /types": ("", None, 200),
+    "GET /types/{type}/props": ("", None, 200),
+    "GET /buckets": ("?buckets=true", None, 200),
+    "GET /types/{type}/buckets": ("?buckets=stream", None, 200),
+    "GET /riak": ("?buckets=true", None, 200),
+    "POST /buckets/{bucket}/batch": ("", '{"get": ["hidden-key"]}', 403),
+    "POST /types/{type}/buckets/{bucket}/batch": ("", '{"delete": ["hidden-key"]}', 403),
 }
 
 
@@ -39,13 +47,15 @@ class AccessTest(SharedClusterTest):
         cls.routes = {f"{method.upper()} {pattern}": operation
                       for pattern, methods in node.get("/openapi.json").json()["paths"].items()
                       for method, operation in methods.items()}
+        cls.absent_features = {route for route in cls.routes if cls.routes[route]["summary"] == "Not implemented"}
 
     def grant(self, name, rights):
         return self.cluster.token("--company", name, "--bucket", name, "--table", name, "--rights", rights)
 
     def call(self, route, headers, query="", body=None, **names):
         method, pattern = route.split()
-        names = {"company": "victim", "bucket": "victim", "table": "victim", "type": "default", **names}
+        names = {"company": "victim", "bucket": "victim", "table": "victim", "type": "default", "file": "start.js",
+                 **names}
         path = re.sub(r"{(\w+)}", lambda capture: names.get(capture[1], "hidden-key"), pattern)
         return self.node.request(method, path + query, body, {**JSON, **headers})
 
@@ -64,7 +74,8 @@ class AccessTest(SharedClusterTest):
             for headers in (NOBODY, bearer(forged), bearer(genuine[:20]), {"Authorization": genuine}):
                 with self.subTest(route, headers=headers):
                     reply = self.call(route, headers)
-                    self.assertEqual(reply.status == 401, route not in PUBLIC)
+                    due = 200 if route in PUBLIC else 501 if route in self.absent_features else 401
+                    self.assertEqual(reply.status, due)
         self.check_the_victim_is_untouched()
 
     def test_no_route_gives_a_token_anything_of_another_customer(self):
@@ -72,13 +83,13 @@ class AccessTest(SharedClusterTest):
             "--company", "victi", "--company", "victi*", "--company", "Victim", "--bucket", "victim-*", "--table",
             "victi", "--rights", "admin"))
         for route, operation in self.routes.items():
-            if route in PUBLIC:
+            if route in PUBLIC | self.absent_features:
                 continue
             with self.subTest(route):
                 by_handler = operation["x-right-on"] == "request"
                 self.assertEqual(by_handler, route in AIMED, "say in AIMED how to try this route")
                 query, body, status = AIMED.get(route, ("", None, 403))
-                for bucket_type in ("default", "sensors") if "{type}" in route and not by_handler else ("default",):
+                for bucket_type in ("default", "sensors") if "{type}" in route else ("default",):
                     reply = self.call(route, intruder, query, body, type=bucket_type)
                     self.assertIn(reply.status, (status,) if bucket_type == "default" else (403, 404, 405))
                     self.assertNotRegex(reply.text, "hidden-value|hidden-serial|4242" + '|"victim"' * (status == 200))
@@ -119,16 +130,31 @@ class AccessTest(SharedClusterTest):
         ]:
             for method in ("GET", "HEAD"):
                 with self.subTest(path, method=method):
-                    self.assertIn(self.status(token, method, path), (400, 403, 404))
+                    self.assertIn(self.status(token, method, path), (400, 403, 404, 501))
         self.assertEqual(self.status(token, "POST", "/write?db=own&db=victim", LINE), 204)
         self.assertEqual(self.status(token, "POST", "/write?db=victim&db=own", LINE), 403)
         self.assertEqual(self.status(token, "POST", "/api/v2/write?db=own&bucket=victim", LINE), 403)
         self.check_the_victim_is_untouched()
 
+    def test_a_token_that_only_writes_gets_nothing_back_and_one_that_only_reads_changes_nothing(self):
+        writer, reader = (bearer(self.grant("victim", right)) for right in ("write", "read"))
+        key = "/buckets/victim/keys/hidden-key"
+        self.assertEqual(self.node.put(key + "?returnbody=true", "x", writer).status, 403)
+        self.assertEqual(self.node.put("/riak/victim/hidden-key?returnbody=true", "x", writer).status, 403)
+        for token, verb in ((writer, "get"), (reader, "delete")):
+            batch = json.dumps({verb: ["hidden-key"]})
+            self.assertEqual(self.call("POST /buckets/{bucket}/batch", token, body=batch).status, 403)
+        self.assertEqual(self.node.get("/buckets?buckets=true", reader).json(), {"buckets": ["victim"]})
+        self.assertEqual(self.node.get("/buckets?buckets=true", writer).status, 403)
+        self.assertNotIn(self.node.address, self.node.get("/stats", reader).text)
+        self.check_the_victim_is_untouched()
+
     def test_a_right_on_every_bucket_gives_no_readings(self):
         token = self.cluster.token("--bucket", "*", "--type", "*", "--rights", "admin")
         self.assertEqual(self.status(token, "GET", "/buckets/victim/keys/hidden-key"), 200)
-        self.assertEqual(self.status(token, "GET", f"/types/sensors/buckets/victim/keys/{HEADER_KEY}"), 403)
+        for path in (f"/victim/keys/{HEADER_KEY}", "/victim/keys?keys=true", "/victim/index/$bucket/_",
+                     "?buckets=true"):
+            self.assertIn(self.status(token, "GET", "/types/sensors/buckets" + path), (403, 404), path)
 
     def test_a_token_is_taken_in_each_form_that_clients_send(self):
         token = self.grant(self.name, "write")

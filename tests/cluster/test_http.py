@@ -127,7 +127,8 @@ class HttpTest(SharedClusterTest):
         self.assertEqual(self.node.get("/ui/", link).status, 200)
 
     def test_an_open_node_answers_only_to_its_own_names(self):
-        for name, status in [("localhost", 200), ("LocalHost", 200), ("[::1]", 200), ("a.localhost", 200), ("rebound", 403),
+        for name, status in [("localhost", 200), ("LocalHost", 200), ("[::1]", 200), ("a.localhost", 200),
+                             ("rebound", 403),
                              ("rebound.example", 403), ("127.0.0.1.example", 403), ("localhost.example", 403)]:
             self.assertEqual(self.node.get("/ping", {"Host": f"{name}:{self.node.port}"}).status, status, name)
 

@@ -80,7 +80,8 @@ class LimitsTest(unittest.TestCase):
     def test_the_exports_of_one_token_leave_turns_to_another(self):
         keys = self.enterContext(Cluster(1, secure=True)).keys
         self.start("--secret-file", keys.folder / "secret", "--slow-ms", "0")
-        tokens = [self.cluster.token("--company", name, "--rights", "read,write", "--token", keys.secret) for name in "ab"]
+        tokens = [self.cluster.token("--company", name, "--rights", "read,write", "--token", keys.secret)
+                  for name in "ab"]
         self.store_a_long_series("a", bearer(tokens[0]))
         export = f"GET /sensors/a/readings HTTP/1.1\r\nAuthorization: Bearer {tokens[0]}\r\n\r\n".encode()
 

@@ -64,7 +64,8 @@ class MonitoringTest(unittest.TestCase):
         self.assertEqual((checked.returncode, checked.stderr), (0, b""))
         self.assertNotIn("acme", metrics.text)
         self.assertEqual(node.metric("dendro_readings_stored_total"), 1)
-        self.assertAlmostEqual(node.metric("dendro_anonymous_memory_bytes") / node.anonymous_memory_bytes(), 1, delta=0.5)
+        self.assertAlmostEqual(node.metric("dendro_anonymous_memory_bytes") / node.anonymous_memory_bytes(), 1,
+                               delta=0.5)
         self.assertLess(0, node.metric("dendro_disk_free_bytes"), node.metric("dendro_disk_size_bytes"))
 
     def test_the_log_is_json_and_ties_a_line_to_its_request(self):
@@ -85,7 +86,8 @@ class MonitoringTest(unittest.TestCase):
         self.assertEqual([(line["request_id"], line["bucket"]) for line in node.events("request denied")],
                          [("from-the-proxy", "x\ny")])
         token = json.loads(cluster.run("token", "create", "--cluster", "--rights", "read", "--json"))
-        self.assertEqual([(line["token"], line["by"]) for line in node.events("token created")], [(token["id"], "secret")])
+        self.assertEqual([(line["token"], line["by"]) for line in node.events("token created")],
+                         [(token["id"], "secret")])
         with node.connect() as link:
             for _ in range(2000):
                 link.get("/metrics", bearer("wrong"))

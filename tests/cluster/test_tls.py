@@ -70,7 +70,8 @@ class SecureClusterTest(SharedClusterTest):
         self.assertIn(b"use https://", dendro("ring", "status", "--url", f"http://{self.node.address}").stderr)
         self.assertRegex(dendro("ring", "status", "--url", self.node.url).stderr, b"not trusted.*--ca-file")
         other = Keys(self.cluster.folder / self.name)
-        self.assertIn(b"not trusted", dendro("ring", "status", "--url", self.node.url, "--ca-file", other.authority).stderr)
+        self.assertIn(b"not trusted",
+                      dendro("ring", "status", "--url", self.node.url, "--ca-file", other.authority).stderr)
 
     def test_tls_before_1_2_is_refused(self):
         for version, works in (("-tls1_1", False), ("-tls1_2", True)):
@@ -154,7 +155,8 @@ class SetUpTest(unittest.TestCase):
             ([*tls, *self.secret("blank", " \n"), "--advertise", "a"], "is empty"),
             ([*tls, *self.secret("noted", "# The secret of the cluster\n" + "x" * 20), "--advertise", "a"], "line 1"),
             ([*tls, "--secret-file", ""], "--secret-file is empty"), (tls[:2], "both --tls-cert and --tls-key"),
-            (["--credentials", keys, "--tls-key", self.folder / "keys/ca.key", "--advertise", "a"], "certificate's key"),
+            (["--credentials", keys, "--tls-key", self.folder / "keys/ca.key", "--advertise", "a"],
+             "certificate's key"),
         ]:
             with self.subTest(cause):
                 refused = dendro("serve", "--data", self.folder / "none", "--listen", f"0.0.0.0:{free_ports()}", *flags)
@@ -229,7 +231,8 @@ class SetUpTest(unittest.TestCase):
         self.node.address = elsewhere
         self.node.launch("--credentials", keys.of_node)
         wait_until(lambda: "serving the data" in self.node.log.read_text().splitlines()[-1], "it serves")
-        status = ["ring", "status", "--url", f"https://{elsewhere}", "--ca-file", keys.authority, "--token", keys.secret]
+        status = ["ring", "status", "--url", f"https://{elsewhere}", "--ca-file", keys.authority, "--token",
+                  keys.secret]
         self.assertIn(b"IP address mismatch", dendro(*status).stderr)
         output_of("credentials", keys.folder, "127.0.0.2")
         shutil.copytree(keys.folder / "127.0.0.2", keys.of_node, dirs_exist_ok=True)

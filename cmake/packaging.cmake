@@ -1,0 +1,38 @@
+# What `cmake --install` installs, and the Debian package.
+include(GNUInstallDirs)
+set(packaging ${PROJECT_SOURCE_DIR}/tools/packaging)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
+
+install(TARGETS dendro)
+install(FILES ${packaging}/dendro.service DESTINATION lib/systemd/system)
+install(FILES README.md LICENSE ${packaging}/dendro.conf TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+# Only in the package, so that an install under any prefix needs no root.
+install(FILES ${packaging}/dendro.conf DESTINATION /etc/dendro COMPONENT settings EXCLUDE_FROM_ALL)
+
+function(dendro_completion shell folder name)
+  add_custom_command(TARGET dendro POST_BUILD COMMAND dendro completion ${shell} > completion.${shell})
+  install(FILES ${PROJECT_BINARY_DIR}/completion.${shell} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name})
+endfunction()
+dendro_completion(bash bash-completion/completions dendro)
+dendro_completion(zsh zsh/vendor-completions _dendro)
+dendro_completion(fish fish/vendor_completions.d dendro.fish)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Dendro maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "replicated key-value store for objects and sensor data")
+set(CPACK_PACKAGE_DESCRIPTION "A masterless store in the manner of Riak, in one binary, with a web console.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_COMPONENTS_ALL program settings)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, tzdata")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${packaging}/debian/*)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+include(CPack)
