@@ -131,7 +131,8 @@ class ConsoleTest(SharedClusterTest):
     def test_a_dropped_file_is_previewed_and_stored_only_when_asked(self):
         self.sign_in(self.cluster.token("--company", "fresh", "--rights", "read,write"), "import")
         self.find(".drop")
-        self.browser.execute_script(DROP, "Date;Level (m)\n13.01.2024 08:00;1,5\n13.01.2024 09:00;2,5\nlater;3\n13.01.2024 11:00;2\n")
+        self.browser.execute_script(
+            DROP, "Date;Level (m)\n13.01.2024 08:00;1,5\n13.01.2024 09:00;2,5\nlater;3\n13.01.2024 11:00;2\n")
         self.see("timezone|serial", ".notice.bad")
         self.find("[name=serial]").send_keys("well\t")
         self.find("#timezone").send_keys("Europe/Oslo\t")
@@ -149,7 +150,7 @@ class ConsoleTest(SharedClusterTest):
             self.browser.get(f"{cluster.nodes[0].url}/ui")
             self.see(r"(?s)Healthy.*3 of 3")
             slices = self.browser.execute_script(
-                "return [...document.querySelectorAll('.held')].map((path) => path.getAttribute('d').split('M').length - 1)")
+                "return [...document.querySelectorAll('.held')].map((p) => p.getAttribute('d').split('M').length - 1)")
             self.assertEqual(slices, [64] * 3)
             newcomer = cluster.join()
             self.see("1 change staged")
@@ -177,7 +178,8 @@ class ConsoleTest(SharedClusterTest):
         self.see("answers only to its own names")
 
         (cluster.folder / "index.html").write_text(f"""<script src="{node.url}/buckets/b/keys/script"></script><script>
-            fetch('{node.url}/write?db=a', {{method: 'POST', mode: 'no-cors', body: 's c=1'}}).finally(() => document.write('sent'))
+            fetch('{node.url}/write?db=a', {{method: 'POST', mode: 'no-cors', body: 's c=1'}})
+              .finally(() => document.write('sent'))
             </script>""")
         handler = functools.partial(QuietFiles, directory=cluster.folder)
         with http.server.ThreadingHTTPServer((HOST, 0), handler) as site:

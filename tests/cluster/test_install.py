@@ -34,8 +34,8 @@ class SettingsTest(InFolder):
 
     def test_a_flag_beats_a_variable_which_beats_the_file(self):
         file = self.folder / "dendro.conf"
-        file.write_bytes("\ufeff# Ours\r\n\r\nZone = 'rack #1'  # near the door\r\nlisten=nonsense\r\nlog_requests = no\r\n"
-                         "allow-host = a.test, b.test\r\n  allow-host = \"c.test\"\r\n".encode())
+        file.write_bytes("\ufeff# Ours\r\n\r\nZone = 'rack #1'  # near the door\r\nlisten=nonsense\r\n"
+                         "log_requests = no\r\nallow-host = a.test, b.test\r\n  allow-host = \"c.test\"\r\n".encode())
         with mock.patch.dict(os.environ, DENDRO_LOG_REQUESTS="1"), Cluster(1, ("--config", file)) as cluster:
             node = cluster.nodes[0]
             self.assertEqual(cluster.status()["nodes"][0]["zone"], "rack #1")
@@ -59,7 +59,8 @@ class SettingsTest(InFolder):
 
     def test_bash_completes_commands_and_flags(self):
         def complete(*words):
-            script = f'{output_of("completion", "bash")}\nCOMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _dendro; echo ${{COMPREPLY[*]}}'
+            script = output_of("completion", "bash")
+            script += 'COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; _dendro; echo ${COMPREPLY[*]}'
             return run("bash", "-c", script, "dendro", *words).split()
 
         self.assertEqual(complete("tok"), ["token"])
