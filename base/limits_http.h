@@ -32,9 +32,11 @@ inline constexpr std::size_t backup_block_bytes = 128 * mib;  // Uncompressed. A
 
 // Connections
 inline constexpr std::size_t connections_max = 16'384;
-inline constexpr std::size_t unread_bytes = 256 * kib;     // A connection with this much unread is not read further,
-inline constexpr std::size_t unsent_bytes = 1 * mib;       // and with this much unsent makes its handler wait.
-inline constexpr std::size_t waiting_bytes = 256 * mib;    // Held by all connections that wait for their clients.
+inline constexpr std::size_t unread_bytes = 256 * kib;    // A connection with this much unread is not read further,
+inline constexpr std::size_t unsent_bytes = 1 * mib;      // and with this much unsent makes its handler wait.
+inline constexpr std::size_t pipelined_bytes = 16 * kib;  // With this much unsent, its next request waits.
+inline constexpr int kernel_unsent_bytes = 256 * kib;    // What the kernel takes for a client beyond what is in flight.
+inline constexpr std::size_t waiting_bytes = 256 * mib;  // Held by all connections that wait for their clients.
 inline constexpr std::chrono::seconds idle_timeout{120};   // For the next request to begin,
 inline constexpr std::chrono::seconds head_timeout{20};    // and from then for its head to end.
 inline constexpr std::size_t body_bytes_per_second = 100;  // A request's body may fall stall_timeout behind this.

@@ -1,5 +1,7 @@
 #include "tools/settings.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -52,7 +54,8 @@ std::optional<std::string_view> value_in(std::string_view text) {
 }
 
 Result<Settings> read_file(const Options& options, const std::string& file) {
-  TRY_ASSIGN(const std::string text, read_text_file(file));
+  TRY_ASSIGN(std::string text, read_text_file(file));
+  boost::algorithm::replace_all(text, "\xC2\xA0", " ");  // No-break spaces come with text from a web page.
   Settings settings;
   std::istringstream lines(text);
   std::size_t number = 0;

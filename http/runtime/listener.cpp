@@ -1,7 +1,12 @@
 #include "http/runtime/listener.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cerrno>
 #include <chrono>
+
+#include "base/limits_http.h"
 
 namespace dendro {
 
@@ -10,6 +15,8 @@ Result<Descriptor> listen_on(const SocketAddress& address) {
   const int on = 1;
   if (listening && setsockopt(listening.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
       bind(listening.get(), address.get(), address.size) == 0 && listen(listening.get(), SOMAXCONN) == 0) {
+    // Its connections inherit this. Else the kernel would hold megabytes for each client that does not read.
+    setsockopt(listening.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &limits::kernel_unsent_bytes, sizeof(int));
     return listening;
   }
   const bool in_use = errno == EADDRINUSE;

@@ -25,7 +25,7 @@ Task<bool> Connection::next_request() {
   state_ = State::unanswered;
   body_requested_ = false;
   patience_ = limits::stall_timeout;
-  if (socket_.unsent() >= limits::unsent_bytes) co_await flush();
+  if (socket_.unsent() >= limits::pipelined_bytes) co_await flush_below(limits::pipelined_bytes);
 
   const Wait wait(*this);
   Duration deadline = wait.since + limits::idle_timeout;
@@ -129,9 +129,11 @@ void Connection::respond(int status, std::string_view content_type, std::string_
   state_ = State::answered;
 }
 
-Task<> Connection::flush() {
+Task<> Connection::flush() { return flush_below(limits::unsent_bytes); }
+
+Task<> Connection::flush_below(std::size_t bytes) {
   const Wait wait(*this);
-  while (socket_.unsent() >= limits::unsent_bytes && socket_.failure() == nullptr) {
+  while (socket_.unsent() >= bytes && socket_.failure() == nullptr) {
     co_await socket_.wait(Duration::max(), limits::unread_bytes);
   }
 }

@@ -62,6 +62,7 @@ class Connection final : public Exchange {
  private:
   enum class State : std::uint8_t { unanswered, streaming, answered, aborted };
 
+  Task<> flush_below(std::size_t bytes);
   Result<std::size_t> parse(std::string& body);
   // All of the response's head but its framing and the empty line.
   std::string& start_head(int status, std::string_view content_type);

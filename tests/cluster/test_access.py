@@ -6,7 +6,9 @@ import stat
 import subprocess
 import time
 
-from harness import SharedClusterTest, bearer, dendro, wait_until
+from influxdb import InfluxDBClient
+
+from harness import HOST, SharedClusterTest, bearer, dendro, wait_until
 
 CSV = "serial,channel,time,value\nhidden-serial,c,2024-01-01T00:00:00Z,4242.5\n"
 LINE = "intruder c=1 1704067200000000000"
@@ -164,6 +166,9 @@ class AccessTest(SharedClusterTest):
             self.assertEqual(reply.status, 204, header)
         curl = ["curl", "-sS", "--fail", "--cacert", self.cluster.keys.authority, "-d", LINE]
         subprocess.run([*curl, f"{self.node.url}/write?db={self.name}&u=x&p={token}"], check=True)
+        influx = InfluxDBClient(HOST, self.node.port, "x", token, self.name, True, str(self.cluster.keys.authority))
+        self.addCleanup(influx.close)
+        self.assertTrue(influx.write_points([LINE], protocol="line"))
 
     def test_a_revoked_token_fails_on_every_node_at_once(self):
         made = json.loads(self.cluster.run("token", "create", "--company", "victim", "--rights", "read", "--json"))

@@ -1,12 +1,16 @@
 """Settings, completion, the packages, and the manual's steps for a cluster on a network."""
+import http.server
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 from unittest import mock
+
+import plyvel
 
 from harness import DENDRO, HOST, ROOT, Cluster, dendro, free_ports, output_of, wait_until
 
@@ -34,7 +38,7 @@ class SettingsTest(InFolder):
 
     def test_a_flag_beats_a_variable_which_beats_the_file(self):
         file = self.folder / "dendro.conf"
-        file.write_bytes("\ufeff# Ours\r\n\r\nZone = 'rack #1'  # near the door\r\nlisten=nonsense\r\n"
+        file.write_bytes("\ufeff# Ours\r\n\r\nZone =\xa0'rack #1'  # near the door\r\nlisten=nonsense\r\n"
                          "log_requests = no\r\nallow-host = a.test, b.test\r\n  allow-host = \"c.test\"\r\n".encode())
         with mock.patch.dict(os.environ, DENDRO_LOG_REQUESTS="1"), Cluster(1, ("--config", file)) as cluster:
             node = cluster.nodes[0]
@@ -67,6 +71,33 @@ class SettingsTest(InFolder):
         self.assertEqual(complete("token", ""), ["create", "list", "revoke"])
         self.assertEqual(complete("serve", "--data", "d", "--tls-c"), ["--tls-cert", "--tls-ca"])
         self.assertEqual(complete("ingest", "log"), [])
+
+
+class LaterVersion(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.wfile.write(b"HTTP/1.1 426 Upgrade Required\r\nContent-Length: 30\r\n\r\nthis node speaks dendro-peer/9")
+
+
+class FormatTest(InFolder):
+    def test_a_folder_of_another_format_is_refused_and_left_as_it_is(self):
+        output_of("init", "--data", self.folder)
+        with plyvel.DB(str(self.folder / "db")) as database:
+            database.put(b"mformat", b"99")
+            rows = list(database)
+        refused = dendro("serve", "--data", self.folder, "--listen", f"{HOST}:{free_ports()}", timeout=60)
+        self.assertEqual(refused.returncode, 1)
+        self.assertIn(b"the data folder has format 99", refused.stderr)
+        with plyvel.DB(str(self.folder / "db")) as database:
+            self.assertEqual(list(database), rows)
+
+    def test_a_peer_of_another_format_is_named(self):
+        with http.server.HTTPServer((HOST, free_ports()), LaterVersion) as peer:
+            threading.Thread(target=peer.serve_forever).start()
+            refused = dendro("serve", "--data", self.folder, "--listen", f"{HOST}:{free_ports()}", "--join",
+                             f"{HOST}:{peer.server_port}")
+            peer.shutdown()
+        self.assertEqual(refused.returncode, 1)
+        self.assertRegex(refused.stderr, b"cannot join.*dendro-peer/1.*dendro-peer/9")
 
 
 class InstallTest(InFolder):

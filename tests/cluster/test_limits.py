@@ -48,11 +48,14 @@ class LimitsTest(unittest.TestCase):
         self.assertEqual(self.node.get("/sensors/other/series").json()[0]["count"], 1)
         self.assertLess(self.node.peak_memory_bytes(), peak_mib * MIB * SHADOW)
 
-    def test_five_thousand_idle_and_slow_connections(self):
+    def allow_many_connections(self):
         hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         if hard < 12_000:
             self.skipTest("too few files may be open")
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+    def test_five_thousand_idle_and_slow_connections(self):
+        self.allow_many_connections()
         self.start()
         put = b"PUT /buckets/b/keys/slow HTTP/1.1\r\nContent-Type: text/plain\r\n"
         kinds = [b"", b"GET /pi", put + b"Filler: " + b"x" * 60_000, put + b"Content-Length: 99999\r\n\r\nabc"]
@@ -61,13 +64,14 @@ class LimitsTest(unittest.TestCase):
         wait_until(lambda: self.node.metric("dendro_http_connections") > 5000, "all are open")
         self.check_it_serves(400)
 
-    def test_clients_that_never_read_their_replies(self):
+    def test_five_thousand_clients_that_never_read_their_replies(self):
+        self.allow_many_connections()
         self.start()
         self.node.put("/buckets/b/keys/modest", bytes(16_000))
-        for _ in range(600):  # Who would make it hold 1 GiB.
-            self.connect(b"GET /buckets/b/keys/modest HTTP/1.1\r\n\r\n" * 500)
-        wait_until(lambda: self.node.metric("dendro_dropped_connections_total") > 300, "it has dropped the worst")
-        self.check_it_serves(900)
+        for _ in range(5000):  # Who ask for 24 GB.
+            self.connect(b"GET /buckets/b/keys/modest HTTP/1.1\r\n\r\n" * 300)
+        wait_until(lambda: self.node.metric("dendro_dropped_connections_total") > 0, "it has dropped the worst")
+        self.check_it_serves(700)
 
     def test_exports_that_are_never_read_give_up_their_turns(self):
         self.start()
