@@ -1,4 +1,5 @@
 """Settings, completion, the packages, and the manual's steps for a cluster on a network."""
+import contextlib
 import http.server
 import os
 import re
@@ -81,13 +82,13 @@ class LaterVersion(http.server.BaseHTTPRequestHandler):
 class FormatTest(InFolder):
     def test_a_folder_of_another_format_is_refused_and_left_as_it_is(self):
         output_of("init", "--data", self.folder)
-        with plyvel.DB(str(self.folder / "db")) as database:
+        with contextlib.closing(plyvel.DB(str(self.folder / "db"))) as database:
             database.put(b"mformat", b"99")
             rows = list(database)
         refused = dendro("serve", "--data", self.folder, "--listen", f"{HOST}:{free_ports()}", timeout=60)
         self.assertEqual(refused.returncode, 1)
         self.assertIn(b"the data folder has format 99", refused.stderr)
-        with plyvel.DB(str(self.folder / "db")) as database:
+        with contextlib.closing(plyvel.DB(str(self.folder / "db"))) as database:
             self.assertEqual(list(database), rows)
 
     def test_a_peer_of_another_format_is_named(self):

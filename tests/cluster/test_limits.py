@@ -70,8 +70,16 @@ class LimitsTest(unittest.TestCase):
         self.node.put("/buckets/b/keys/modest", bytes(16_000))
         for _ in range(5000):  # Who ask for 24 GB.
             self.connect(b"GET /buckets/b/keys/modest HTTP/1.1\r\n\r\n" * 300)
-        wait_until(lambda: self.node.metric("dendro_dropped_connections_total") > 0, "it has dropped the worst")
-        self.check_it_serves(700)
+        wait_until(lambda: self.node.metric('dendro_http_requests_total{code="200"}') > 5000, "it has answered some")
+        self.check_it_serves(500)
+
+    def test_those_who_hold_too_much_between_them_are_dropped(self):
+        self.allow_many_connections()
+        self.start()
+        for _ in range(5000):
+            self.connect(b"GET /ping HTTP/1.1\r\nFiller: " + b"x" * 65_000)
+        wait_until(lambda: self.node.metric("dendro_dropped_connections_total") > 0, "it has dropped some", 15)
+        self.check_it_serves(500)
 
     def test_exports_that_are_never_read_give_up_their_turns(self):
         self.start()
