@@ -7,6 +7,7 @@ install(TARGETS dendro)
 install(FILES ${packaging}/dendro.service DESTINATION lib/systemd/system)
 install(FILES README.md LICENSE ${packaging}/dendro.conf TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+install(FILES /usr/share/doc/libjs-dygraphs/copyright TYPE DOC RENAME LICENSE.dygraphs OPTIONAL)
 # Only in the package, so that an install under any prefix needs no root.
 install(FILES ${packaging}/dendro.conf DESTINATION /etc/dendro COMPONENT settings EXCLUDE_FROM_ALL)
 

@@ -65,7 +65,7 @@ Options ServeOptions::options() {
        "FILE"},
       {"--tls-cert", &tls_cert_, "Turns TLS on: the certificate and its chain, as PEM", "FILE"},
       {"--tls-key", &tls_key_, "The certificate's key, as PEM", "FILE"},
-      {"--tls-ca", &tls_ca_, "Peers must also have certificates from an authority in this file", "FILE"},
+      {"--tls-ca", &tls_ca_, "Also check the certificates of peers, against these authorities", "FILE"},
       {"--behind-proxy", &behind_proxy_,
        "Listen beyond loopback with no TLS, as a proxy adds it and the network is private"},
       {"--allow-origin", &origins_, "A web site whose pages may call this node (CORS)", "ORIGIN"},

@@ -46,6 +46,8 @@ Task<Status> erase_all(Context& context, const std::string& company, std::span<c
 Task<Status> delete_readings(Context& context) {
   CO_TRY_ASSIGN(const QueryOptions options, co_await parse_selection(context, parse_erase_options));
   const SensorQuery& wanted = options.query;
+  // The reply lists series and counts their readings.
+  CO_TRY(context.caller->require(Right::read, Resource::company(wanted.company)));
   CO_TRY_ASSIGN(const auto counts, co_await count_readings(context, wanted));
   std::vector<Erasure> erasures;
   std::uint64_t total = 0;

@@ -38,6 +38,8 @@ class Socket final : private LoopClient {
   const TlsSession* tls() const { return tls_.get(); }
   // The other end's IP address, or nothing if it is gone.
   std::string remote_host() const;
+  // When the other end last took some output, or there was none. Coarse.
+  Duration progressed() const { return progressed_; }
   // The memory of its buffers.
   std::size_t held_bytes() const;
 

@@ -85,14 +85,15 @@ Task<Result<bool>> Connection::read(std::string& out) {
     if (parser_.done()) co_return false;
     if (socket_.ended()) CO_TRY(parser_.end_of_input());
     if (!wait) wait.emplace(*this);
-    if (stalled_for() >= patience_) {
+    if (wait->length() >= patience_) {
       co_return error(Errc::invalid, "the request's body fell {} s behind the least rate, {} bytes a second",
                       limits::stall_timeout.count(), limits::body_bytes_per_second);
     }
     co_await socket_.wait(wait->since + patience_, limits::unread_bytes);
   }
   const Duration earned = Duration(std::chrono::seconds(out.size() - size_before)) / limits::body_bytes_per_second;
-  patience_ = std::min<Duration>(patience_ - stalled_for() + earned, limits::stall_timeout);
+  patience_ =
+      std::min<Duration>(patience_ - (wait ? wait->length() : Duration::zero()) + earned, limits::stall_timeout);
   co_return true;
 }
 
@@ -163,6 +164,10 @@ Task<Status> Connection::write(std::string_view bytes) {
 
 void Connection::abort() {
   if (state_ == State::streaming) state_ = State::aborted;
+}
+
+Duration Connection::stalled_for() const {
+  return wait_ != nullptr ? std::min(wait_->length(), loop_.now() - socket_.progressed()) : Duration::zero();
 }
 
 void Connection::drop(std::string_view reason) {

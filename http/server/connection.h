@@ -17,6 +17,8 @@ class Connection final : public Exchange {
     Wait& operator=(const Wait&) = delete;
     ~Wait() { connection.wait_ = nullptr; }
 
+    Duration length() const { return connection.loop_.now() - since; }
+
     Connection& connection;
     const Duration since;
   };
@@ -56,7 +58,7 @@ class Connection final : public Exchange {
   bool client_closed() const override { return socket_.ended(); }
   int status() const override { return status_; }
   std::string client() const override { return socket_.remote_host(); }
-  Duration stalled_for() const override { return wait_ != nullptr ? loop_.now() - wait_->since : Duration::zero(); }
+  Duration stalled_for() const override;
   void drop(std::string_view reason) override;
 
  private:

@@ -49,7 +49,7 @@ class Exchange {
   virtual int status() const = 0;
   // The client's IP address.
   virtual std::string client() const = 0;
-  // How long the present call has waited for the client. Zero if none does.
+  // How long the present call has waited for the client to take any of the response. Zero if none does.
   virtual Duration stalled_for() const = 0;
   // Breaks the connection off, so that the present call, and each later one, fails. Any task of the loop may call it.
   virtual void drop(std::string_view reason) = 0;

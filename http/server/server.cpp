@@ -30,10 +30,10 @@ void Server::adopt(Descriptor connection) {
   bool welcome = connections_ < limits_.connections;
   const bool crowded = connections_ >= limits_.connections + limits::refused_connections;
   if (!welcome && !commons_.waits.empty()) {
-    Connection& idlest = commons_.waits.front().connection;
-    welcome = crowded || idlest.stalled_for() >= limits::idle_at_least;
+    Connection::Wait& longest = commons_.waits.front();
+    welcome = crowded || longest.length() >= limits::idle_at_least;
     if (welcome) {
-      idlest.drop("the node needed room for another connection");
+      longest.connection.drop("the node needed room for another connection");
       dropped.add();
     }
   }

@@ -143,6 +143,8 @@ class AccessTest(SharedClusterTest):
         key = "/buckets/victim/keys/hidden-key"
         self.assertEqual(self.node.put(key + "?returnbody=true", "x", writer).status, 403)
         self.assertEqual(self.node.put("/riak/victim/hidden-key?returnbody=true", "x", writer).status, 403)
+        erase = "/sensors/victim/readings?serial=*&from=2000-01-01&to=now&dry_run=true"
+        self.assertEqual(self.node.request("DELETE", erase, None, writer).status, 403)
         for token, verb in ((writer, "get"), (reader, "delete")):
             batch = json.dumps({verb: ["hidden-key"]})
             self.assertEqual(self.call("POST /buckets/{bucket}/batch", token, body=batch).status, 403)

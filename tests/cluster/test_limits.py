@@ -81,12 +81,16 @@ class LimitsTest(unittest.TestCase):
         wait_until(lambda: self.node.metric("dendro_dropped_connections_total") > 0, "it has dropped some", 15)
         self.check_it_serves(500)
 
-    def test_exports_that_are_never_read_give_up_their_turns(self):
+    def test_exports_that_are_never_read_lose_their_turns_and_a_slow_one_does_not(self):
         self.start()
         self.store_a_long_series("a")
+        export = b"GET /sensors/a/readings?format=csv HTTP/1.1\r\n\r\n"
+        slow = self.enterContext(http.client.HTTPResponse(self.connect(export)))
+        slow.begin()
         for _ in range(30):
-            self.connect(b"GET /sensors/a/readings HTTP/1.1\r\n\r\n")
-        wait_until(lambda: self.node.metric("dendro_queued_queries_total") > 0, "every turn is taken")
+            self.connect(export)
+        wait_until(lambda: slow.read(8000) and self.node.events("reply cut off"), "others have lost theirs")
+        self.assertTrue(slow.read().endswith(b",399999.5,0\n"))
         self.check_it_serves(900)
 
     def test_the_exports_of_one_token_leave_turns_to_another(self):
