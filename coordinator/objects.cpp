@@ -109,6 +109,15 @@ Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change
   co_return std::move(written.object);
 }
 
+Task<Result<std::vector<std::string>>> write_again(Site& site, const Key& key, std::string_view copy,
+                                                   const Quorums& quorums) {
+  ChangeList changes{std::string(key.prefix())};
+  changes.add(key, copy);
+  const Write write{quorums, true};
+  Attempts attempts(site);
+  co_return co_await replicate(site, changes, write, attempts);
+}
+
 Task<Result<Object>> read_for_condition(Shard& shard, const Key& key, const Quorums& quorums) {
   CO_TRY_ASSIGN(const std::string copy, co_await read_copy(shard, key, Ask::extract, quorums, before_all_expiry));
   if (is_other_kind(copy)) co_return holds_other_kind();
@@ -193,8 +202,11 @@ Task<Result<Object>> Objects::remove(const Key& key, const std::optional<Version
     co_return Object{{}, std::vector<Sibling>(erased)};
   }
   CO_TRY_ASSIGN(Object before, shown_in(shard_, key, copy));
-  // A tombstone is written again, as the one that was read may not be on a quorum.
-  if (before.siblings.empty()) co_return before;
+  // An erasure or a tombstone is written again, as the one that was read may not be on a quorum.
+  if (before.siblings.empty()) {
+    if (!copy.empty()) CO_TRY(co_await write_again(shard_, key, copy, quorums));
+    co_return before;
+  }
   ObjectWrite change;
   change.content.deleted = true;
   if (condition != nullptr && before.live()) {

@@ -81,6 +81,26 @@ TEST_CASE("conditional writes that win on both sides of a failover are both kept
   CHECK(cluster.read(*replicas[2], key) == Values{"a", "b"});
 }
 
+TEST_CASE("a deletion that finds the work of a drop that failed puts it on a quorum") {
+  Scenario cluster;
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  cluster.must(cluster.via(*replicas[0]).put(key, "v"));
+  cluster.world.run_for(1s);
+  cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
+    return type == MessageType::sums ||
+           (&to != replicas[0] && (type == MessageType::apply || type == MessageType::pull));
+  };
+  REQUIRE_FALSE(cluster.attempt(cluster.via(*replicas[0]).drop("b")));
+  cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
+    return type == MessageType::sums || (&to != replicas[0] && type == MessageType::pull);
+  };
+  SUBCASE("of the key") { cluster.must(cluster.via(*replicas[0]).remove(key)); }
+  SUBCASE("of the bucket") { CHECK(cluster.must(cluster.via(*replicas[0]).drop("b")) == 0); }
+  cluster.stop(*replicas[0]);
+  cluster.intercept = nullptr;
+  CHECK(cluster.read(*replicas[1], key).empty());
+}
+
 TEST_CASE("values expire by a majority of the clocks, and then stay gone") {
   Scenario cluster;
   configure(cluster, [](BucketProps& props) { props.ttl = Duration(1min).count(); });
