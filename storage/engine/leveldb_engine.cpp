@@ -15,6 +15,7 @@
 
 #include "base/descriptor.h"
 #include "base/limits.h"
+#include "storage/engine/head_filter.h"
 #include "storage/engine/leveldb_database.h"
 #include "storage/engine/leveldb_env.h"
 #include "storage/engine/leveldb_salvage.h"
@@ -103,7 +104,10 @@ class LevelDbEngine final : public Engine {
     TRY(database_.open(create));
     measure_space();
     watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
-    reclaimer_ = std::jthread([this](const std::stop_token& stop) { reclaim(stop); });
+    reclaimer_ = std::jthread([this](const std::stop_token& stop) {
+      heads_.learn(*this, stop);
+      reclaim(stop);
+    });
     return ok;
   }
 
@@ -111,6 +115,7 @@ class LevelDbEngine final : public Engine {
     RowCache::Lookup cached;
     if (is_cached(key)) cached = cache_.find(key);
     if (cached.row) return std::move(*cached.row);
+    if (heads_.rules_out(key)) return Row();
 
     TRY_ASSIGN(const auto db, database_.lease());
     std::string value;
@@ -122,7 +127,9 @@ class LevelDbEngine final : public Engine {
   }
 
   std::optional<Row> peek(std::string_view key) override {
-    return is_cached(key) ? cache_.find(key).row : std::nullopt;
+    if (!is_cached(key)) return std::nullopt;
+    std::optional<Row> row = cache_.find(key).row;
+    return !row && heads_.rules_out(key) ? std::optional(Row()) : row;
   }
 
   std::unique_ptr<Cursor> cursor() override { return std::make_unique<LevelDbCursor>(database_); }
@@ -225,7 +232,10 @@ class LevelDbEngine final : public Engine {
   Status write(const std::vector<const Batch*>& group) {
     leveldb::WriteBatch merged;
     for (const Batch* batch : group) {
-      for (const auto& [key, value] : batch->changes) value ? merged.Put(key, *value) : merged.Delete(key);
+      for (const auto& [key, value] : batch->changes) {
+        value ? merged.Put(key, *value) : merged.Delete(key);
+        if (value) heads_.add(key);
+      }
     }
     TRY_ASSIGN(const auto db, database_.lease());
     if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
@@ -309,7 +319,8 @@ class LevelDbEngine final : public Engine {
   Descriptor locked_folder_;
   Database database_;
   RowCache cache_{row_cache_bytes};
-  std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
+  HeadFilter heads_;
+  std::size_t unmeasured_bytes_ = 0;       // Belongs to the front committer.
   std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
   std::atomic<std::uint64_t> deleted_rows_ = 0;  // Since the last compact().

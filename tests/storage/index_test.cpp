@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "storage/engine/head_filter.h"
 #include "storage/engine/tiered_engine.h"
 #include "tests/support/memory_engine.h"
 
@@ -39,6 +40,24 @@ TEST_CASE("the terms of integers sort as the numbers do") {
   CHECK(integer_term("-000") == integer_term("0"));
   CHECK(integer_term("+007") == integer_term("7"));
   for (const char* text : {"", "-", "1.0", " 1", "--1", "1e3"}) CHECK_FALSE(integer_term(text));
+}
+
+TEST_CASE("the filter of heads rules out new ones, but none that was stored before or since") {
+  const auto head = [](int number) { return head_row_prefix + std::to_string(number); };
+  MemoryEngine disk;
+  Batch batch;
+  for (int number = 0; number < 70'000; ++number) batch.put(head(number), {});
+  REQUIRE(disk.commit(batch));
+  HeadFilter filter;
+  CHECK_FALSE(filter.rules_out(head(0)));
+  filter.learn(disk, {});
+  filter.add(head(70'000));
+  int ruled_out = 0;
+  for (int number = 0; number <= 80'000; ++number) {
+    if (filter.rules_out(head(number))) ruled_out += number > 70'000 ? 1 : -100'000;
+  }
+  CHECK(ruled_out > 9'900);
+  CHECK_FALSE(filter.rules_out("part"));
 }
 
 TEST_CASE("rows in memory and on the disk read as one map, and a cursor keeps seeing them as they were") {
