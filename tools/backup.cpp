@@ -1,5 +1,5 @@
 #include "tools/backup_file.h"
-#include "tools/client_command.h"
+#include "tools/bucket_command.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -9,6 +9,7 @@ class Backup final : public ClientCommand {
   Options own_options() override {
     return {{"FILE", &path_, "The backup to write or inspect; - is standard output or input", "", true},
             {"--bucket", &buckets_, "Only this bucket; may be repeated", "B"},
+            type_option(type_),
             {"--company", &companies_, "Only this company; may be repeated", "C"},
             {"--overwrite", &overwrite_, "Replace FILE if it exists, once the new backup is whole"},
             {"--inspect", &inspect_, "Check FILE and show what it holds, without a cluster"}};
@@ -45,6 +46,7 @@ class Backup final : public ClientCommand {
   Status download(Client& client, BackupSurvey& survey, const Client::Sink& store) const {
     Query query;
     for (const std::string& bucket : buckets_) query.add("bucket", bucket);
+    query.add("type", type_);
     for (const std::string& company : companies_) query.add("company", company);
     Progress progress("Backing up");
     const Client::Sink sink = [&](std::string_view piece) -> Status {
@@ -59,6 +61,7 @@ class Backup final : public ClientCommand {
 
   std::string path_;
   std::vector<std::string> buckets_;
+  std::string type_{default_type};
   std::vector<std::string> companies_;
   bool overwrite_ = false;
   bool inspect_ = false;

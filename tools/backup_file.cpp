@@ -73,7 +73,8 @@ RecordContents BackupSurvey::total() const {
 std::string BackupSurvey::text() const {
   Table table({"KIND", "NAME", "OBJECTS", "READINGS"});
   for (const auto& [bucket, contents] : buckets_) {
-    table.add({bucket.type == sensors_type ? "company" : "bucket", bucket.name, count_text(contents.objects),
+    const std::string kind = bucket.type == default_type ? "bucket" : "bucket of " + bucket.type;
+    table.add({bucket.type == sensors_type ? "company" : kind, bucket.name, count_text(contents.objects),
                count_text(contents.readings)});
   }
   return fmt::format("{}A whole backup, begun {}: {} in {}.\n", table.text(), http_date(head_.begun),

@@ -3,7 +3,7 @@
 #include "http/routes/json.h"
 #include "storage/sensor/series_key.h"
 #include "tools/backup_file.h"
-#include "tools/client_command.h"
+#include "tools/bucket_command.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -15,6 +15,7 @@ class Restore final : public ClientCommand {
   Options own_options() override {
     return {{"FILE", &path_, "The backup; - is standard input", "", true},
             {"--bucket", &buckets_, "Only this bucket; may be repeated", "B"},
+            type_option(type_),
             {"--company", &companies_, "Only this company; may be repeated", "C"},
             {"--as", &new_name_, "Restore the one --company under this name", "C2"}};
   }
@@ -26,7 +27,7 @@ class Restore final : public ClientCommand {
         return wrong_usage("--as: " + valid.error().message);
       }
     }
-    for (const std::string& bucket : buckets_) chosen_.insert({std::string(default_type), bucket});
+    for (const std::string& bucket : buckets_) chosen_.insert({type_, bucket});
     for (const std::string& company : companies_) chosen_.insert({std::string(sensors_type), company});
 
     TRY_ASSIGN(BackupSource source, BackupSource::open(path_));
@@ -118,6 +119,7 @@ class Restore final : public ClientCommand {
 
   std::string path_;
   std::vector<std::string> buckets_;
+  std::string type_{default_type};
   std::vector<std::string> companies_;
   std::optional<std::string> new_name_;
   std::set<BucketId> chosen_;  // Empty for all.

@@ -11,13 +11,14 @@ namespace dendro {
 namespace {
 
 Result<BackupSelection> selection_in(const Query& query) {
-  constexpr std::array<std::string_view, 2> parameters{"bucket", "company"};
+  constexpr std::array<std::string_view, 3> parameters{"bucket", "company", "type"};
   TRY(query.allow_only(parameters));
   BackupSelection selection{{}, query.find_all("company")};
   for (const std::string& company : selection.companies) TRY(check_sensor_name("company", company));
   for (const std::string& bucket : query.find_all("bucket")) {
-    TRY(check_bucket(default_type, bucket));
-    selection.buckets.push_back({std::string(default_type), bucket});
+    const std::string_view type = query.find("type").value_or(default_type);
+    TRY(check_bucket(type, bucket));
+    selection.buckets.push_back({std::string(type), bucket});
   }
   return selection;
 }

@@ -51,7 +51,8 @@ def time_queries(connection: Connection, what: str, path: Callable[[], str], cou
         reply = connection.get(target)
         samples.append(1000 * (time.perf_counter() - begun))
         assert len(reply.json()["keys"]) == count, (target, reply.text[:500])
-    print(f"{what}: median {statistics.median(samples):.2f} ms, p99 {sorted(samples)[times * 99 // 100]:.2f} ms", flush=True)
+    slow = sorted(samples)[times * 99 // 100]
+    print(f"{what}: median {statistics.median(samples):.2f} ms, p99 {slow:.2f} ms", flush=True)
 
 
 def main() -> None:
@@ -59,6 +60,9 @@ def main() -> None:
     parser.add_argument("--keys", type=int, default=1_000_000, help="a multiple of 1,000")
     keys = parser.parse_args().keys
     terms = keys // 100
+
+    def a_term() -> str:
+        return f"/buckets/big/index/group_bin/g{random.randrange(terms)}"
 
     def a_range() -> str:
         first = random.randrange(keys - 100)
@@ -73,7 +77,7 @@ def main() -> None:
         time_batches(cluster, "put", keys, terms)
         time.sleep(5)  # For the compactions that the load has left.
         time_small("beside the large bucket")
-        time_queries(connection, "100 keys by term", lambda: f"/buckets/big/index/group_bin/g{random.randrange(terms)}", 100)
+        time_queries(connection, "100 keys by term", a_term, 100)
         time_queries(connection, "100 keys by range", a_range, 100)
         time_queries(connection, "a page of 100 keys", lambda: "/buckets/big/keys?keys=true&max_results=100", 100)
         time_queries(connection, "all keys", lambda: "/buckets/big/keys?keys=true", keys, 3)

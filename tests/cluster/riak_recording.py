@@ -1,7 +1,10 @@
 """Compares Dendro's replies with those of a recorded Riak, apart from what differs in every run."""
 import email
+import email.message
 import json
 import re
+from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
 OPAQUE_HEADERS = ("x-riak-vclock", "etag", "last-modified")
@@ -11,18 +14,18 @@ LITERAL_HEADERS = ("content-encoding", "link", "x-riak-deleted", "location")
 class Message:
     """A reply. Header names are in lower case."""
 
-    def __init__(self, status, headers, body):
+    def __init__(self, status: int, headers: Iterable[tuple[str, str]], body: str) -> None:
         self.status = status
         self.headers = {name.lower(): value for name, value in headers}
         self.body = body
         self.type = self.headers.get("content-type", "")
 
-    def parts(self):
+    def parts(self) -> list[Any]:
         assert self.body.startswith("\r\n--") and self.body.endswith("--\r\n"), "clients need both line ends"
         payload = email.message_from_string(f"Content-Type: {self.type}\r\n\r\n{self.body}").get_payload()
         return payload if isinstance(payload, list) else []
 
-    def objects(self):
+    def objects(self) -> list[Any]:
         """Its JSON, which in a stream is several objects."""
         if self.type.startswith("multipart"):
             return [json.loads(part.get_payload()) for part in self.parts()]
@@ -33,10 +36,10 @@ class Message:
         return found
 
 
-class Tokens(dict):
+class Tokens(dict[str, str]):
     """What Dendro sent in place of each of Riak's contexts, tags, dates, continuations and generated keys."""
 
-    def learn(self, theirs, ours):
+    def learn(self, theirs: Message, ours: Message) -> None:
         for name in OPAQUE_HEADERS:
             if name in theirs.headers and name in ours.headers:
                 self[theirs.headers[name].strip('"')] = ours.headers[name].strip('"')
@@ -46,26 +49,26 @@ class Tokens(dict):
             tags = {part.get_payload(): part["Etag"] for part in ours.parts()}
             self.update({part["Etag"]: tags.get(part.get_payload(), "") for part in theirs.parts()})
         for name in ("context", "continuation"):
-            found = [re.search(f'"{name}":"([^"]*)"', side.body) for side in (theirs, ours)]
-            if all(found):
-                self[found[0][1]] = found[1][1]
+            recorded, sent = (re.search(f'"{name}":"([^"]*)"', side.body) for side in (theirs, ours))
+            if recorded and sent:
+                self[recorded[1]] = sent[1]
 
-    def translate(self, text, in_url=False):
+    def translate(self, text: str, in_url: bool = False) -> str:
         for theirs in sorted(self, key=len, reverse=True):
             text = text.replace(theirs, quote(self[theirs], safe="") if in_url else self[theirs])
         return text
 
 
-def _part_summary(part):
+def _part_summary(part: email.message.Message) -> tuple[list[tuple[str, str]], Any]:
     headers = [(name.lower(), "" if name.lower() in OPAQUE_HEADERS else value) for name, value in part.items()]
     return sorted(headers), part.get_payload()
 
 
-def _joined(objects, ordered):
+def _joined(objects: list[Any], ordered: bool) -> Any:
     """The objects of a stream as one, whose lists are sorted unless their order is promised."""
     if len(objects) == 1 and not isinstance(objects[0], dict):
         return objects[0]
-    whole = {}
+    whole: dict[str, Any] = {}
     for each in objects:
         for name, value in each.items():
             if name in ("keys", "buckets", "results"):
@@ -77,7 +80,7 @@ def _joined(objects, ordered):
     return whole
 
 
-def _differences_in_json(theirs, ours):
+def _differences_in_json(theirs: Any, ours: Any) -> set[str]:
     if not isinstance(theirs, dict) or not isinstance(ours, dict):
         return set() if theirs == ours else {"body"}
     found = set()
@@ -87,7 +90,7 @@ def _differences_in_json(theirs, ours):
     return found | {name for name in theirs.keys() | ours.keys() if theirs.get(name) != ours.get(name)}
 
 
-def _differences_in_body(theirs, ours, path, tokens):
+def _differences_in_body(theirs: Message, ours: Message, path: str, tokens: Tokens) -> set[str]:
     if theirs.status == 300 and theirs.type.startswith("multipart"):
         same = sorted(map(_part_summary, theirs.parts())) == sorted(map(_part_summary, ours.parts()))
     elif theirs.status == 300:
@@ -103,7 +106,7 @@ def _differences_in_body(theirs, ours, path, tokens):
     return set() if same else {"body"}
 
 
-def differences(theirs, ours, path, tokens):
+def differences(theirs: Message, ours: Message, path: str, tokens: Tokens) -> set[str]:
     """The status alone, or else the names of the headers and of the JSON members that differ, and "body"."""
     if theirs.status != ours.status:
         return {str(ours.status)}

@@ -62,9 +62,9 @@ class TypeTest(SharedClusterTest):
         self.node.set_props("/types/kept/buckets/b", ttl="1ms")
         self.node.put_batch("/types/kept/buckets/b", items([5]))
         time.sleep(0.01)
-        backup = self.cluster.command("backup", "-").stdout
+        backup = self.cluster.command("backup", "-", "--type", "kept", "--bucket", "b").stdout
         with Cluster(1) as target:
-            target.run("restore", "-", stdin=backup)
+            target.run("restore", "-", "--type", "kept", "--bucket", "b", stdin=backup)
             self.assertEqual(target.nodes[0].get("/types/kept/props").json()["props"]["n_val"], 2)
             self.assertEqual(target.nodes[0].get("/types/kept/buckets/b/index/t_bin/t").json()["keys"], names(range(5)))
 
@@ -81,7 +81,8 @@ class BucketTest(unittest.TestCase):
     def test_what_was_dropped_or_has_expired_does_not_return_from_a_node_that_was_down(self):
         self.first.set_props("/buckets/brief", ttl=2)
         for bucket in ("/buckets/dropped", "/buckets/kept", "/buckets/brief"):
-            self.assertEqual(self.first.send_json("POST", f"{bucket}/batch?w=all", {"put": items(range(3000))}).status, 200)
+            reply = self.first.send_json("POST", f"{bucket}/batch?w=all", {"put": items(range(3000))})
+            self.assertEqual(reply.status, 200)
         self.assertEqual(self.second.get("/buckets/brief/keys/02999").status, 200)
         self.third.kill()
         self.first.set_props("/buckets/brief", ttl=None)
@@ -99,7 +100,7 @@ class BucketTest(unittest.TestCase):
 
     def test_a_bucket_in_memory_keeps_the_newest_values_and_stays_off_the_disk(self):
         self.first.put("/buckets/used/keys/k", "v")
-        self.assertEqual(self.first.send_json("PUT", "/buckets/used/props", {"props": {"backend": "memory"}}).status, 409)
+        self.assertIn(b"HTTP 409", self.cluster.command("bucket", "set", "used", "backend=memory").stderr)
         self.first.set_props("/buckets/cache", backend="memory", memory_limit="1MiB")
         disk = self.first.disk_bytes()
         for start in range(0, 500, 50):

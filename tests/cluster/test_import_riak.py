@@ -11,7 +11,8 @@ class Riak(http.server.BaseHTTPRequestHandler):
     replies = {
         "/buckets/old/props": (200, {}, '{"props":{"allow_mult":false,"n_val":3,"precommit":[{"mod":"m"}]}}'),
         "/buckets/old/keys": (200, {}, '{"keys":[]}{"keys":["a%zz","br}ace"]}{"keys":["gone","broken"]}{"keys":[]}'),
-        "/buckets/old/keys/a%25zz": (200, {"Link": '</buckets/x/keys/y+z>; riaktag="t", </buckets/old>; rel="up"'}, "1"),
+        "/buckets/old/keys/a%25zz": (
+            200, {"Link": '</buckets/x/keys/y+z>; riaktag="t", </buckets/old>; rel="up"'}, "1"),
         "/buckets/old/keys/br%7Dace": (200, {"x-riak-index-t_bin": "a, b,c"}, "2"),
         "/buckets/old/keys/gone": (404, {"X-Riak-Deleted": "true"}, "not found\n"),
         "/buckets/old/keys/broken": (500, {}, "Internal Server Error"),

@@ -54,7 +54,8 @@ class ListingTest(SharedClusterTest):
         self.assertEqual(self.node.get(f"{self.bucket}/index/$key/k2/k3?term_regex=7$").json()["keys"],
                          sorted(key for key in model if "k2" <= key <= "k3" and key.endswith("7")))
         self.assertEqual(self.cluster.run("keys", self.name).split(), sorted(model))
-        self.assertEqual(json.loads(self.cluster.run("index", self.name, "n_int", "--terms", "--json", "--limit", 70, 0, 10)),
+        printed = self.cluster.run("index", self.name, "n_int", "--terms", "--json", "--limit", 70, 0, 10)
+        self.assertEqual(json.loads(printed),
                          [dict(term=str(term), key=key) for term, key in entries if 0 <= term <= 10][:70])
 
     def test_all_siblings_are_indexed_until_they_are_replaced(self):
@@ -64,7 +65,8 @@ class ListingTest(SharedClusterTest):
         every_colour = f"{self.bucket}/index/colour_bin/a/z?return_terms=true"
         self.assertEqual(self.node.get(every_colour).json()["results"], [{"blue": "k"}, {"red": "k"}])
         context = self.node.get(f"{self.bucket}/keys/k").headers["X-Riak-Vclock"]
-        self.node.put(f"{self.bucket}/keys/k", "v", {"X-Riak-Vclock": context, "X-Riak-Index-Colour_bin": "red, redder"})
+        self.node.put(f"{self.bucket}/keys/k", "v",
+                      {"X-Riak-Vclock": context, "X-Riak-Index-Colour_bin": "red, redder"})
         self.assertEqual(self.node.get(every_colour + "&term_regex=d$").json()["results"], [{"red": "k"}])
 
     def test_any_name_survives_a_listing(self):

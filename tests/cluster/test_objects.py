@@ -173,8 +173,8 @@ class ObjectTest(SharedClusterTest):
         before = self.node.get("/stats").json()
         self.node.put(self.path, "x")
         after = self.node.get("/stats").json()
-        self.assertEqual((after["node_puts_total"] - before["node_puts_total"], after["nodename"]), (1, self.node.address))
-        self.assertEqual(len(after["connected_nodes"]), 2)
+        self.assertEqual(after["node_puts_total"] - before["node_puts_total"], 1)
+        self.assertEqual((after["nodename"], len(after["connected_nodes"])), (self.node.address, 2))
         located = json.loads(self.cluster.run("ring", "locate", self.name, "k", "--json"))
         listed = self.node.get(f"{self.path}/preflist").json()["preflist"]
         self.assertEqual([each["node"] for each in listed], [each["address"] for each in located["replicas"]])

@@ -50,7 +50,8 @@ class ReplayTest(unittest.TestCase):
         self.tokens = Tokens()
         self.exchanges = [json.loads(line) for line in RECORDING.read_text().splitlines()]
         types = dict(plain={}, no_siblings={"allow_mult": False})
-        for name, props in (types | {f"{kind}s": {"datatype": kind} for kind in "counter set gset map hll".split()}).items():
+        types |= {f"{kind}s": {"datatype": kind} for kind in ("counter", "set", "gset", "map", "hll")}
+        for name, props in types.items():
             self.send("PUT", f"/types/{name}/props", {"props": props})
 
     def send(self, method, path, body="x", headers=()):
@@ -68,7 +69,8 @@ class ReplayTest(unittest.TestCase):
         """Makes what the recording had made before this exchange."""
         path = path.partition("?")[0]
         if name == "put sibling returnbody":
-            first = self.send("PUT", path + "?returnbody=true", "one", {"X-Riak-Meta-A": "1", "X-Riak-Index-t_bin": "p, q"})
+            first = self.send("PUT", path + "?returnbody=true", "one",
+                              {"X-Riak-Meta-A": "1", "X-Riak-Index-t_bin": "p, q"})
             stale = self.request_named("delete with stale clock")["headers"]["X-Riak-Vclock"]
             self.tokens[stale] = first.headers["X-Riak-Vclock"]
         elif name in ("same value twice", "sibling 101"):
@@ -110,7 +112,8 @@ class ReplayTest(unittest.TestCase):
         self.tokens.learn(theirs, ours)
         if name == "stats":  # The recording has a sample of the fields, and their values are those of its moment.
             wanted, shown = json.loads(theirs.body), reply.json()
-            return {field for field in wanted if field[0] != "(" and type(shown.get(field)) is not type(wanted[field])}, ours
+            del wanted["(field count)"]
+            return {field for field, value in wanted.items() if not isinstance(shown.get(field), type(value))}, ours
         found = differences(theirs, ours, path, self.tokens)
         return {"riak_kv_wm_" if each.startswith("riak_kv_wm_") else each for each in found}, ours
 
