@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "coordinator/companies.h"
+#include "coordinator/datatypes.h"
 #include "coordinator/objects.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/sensors.h"
@@ -49,6 +50,10 @@ Result<bool> has_content(const BackupRecord& record) {
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, record.copy, "copy of a sensor day"));
     return !copy.parts.empty();
   }
+  if (has_tag(record.copy, Kind::datatype)) {
+    TRY_ASSIGN(const auto held, contents_of_copy(record.copy));
+    return held.has_value();
+  }
   TRY_ASSIGN(const Object object, object_of_copy(record.copy));
   return object.live();
 }
@@ -92,6 +97,7 @@ class ScannedBackup final : public BackupStream {
 };
 
 Task<Status> restore_object(Shard& shard, const BackupRecord& record) {
+  if (has_tag(record.copy, Kind::datatype)) co_return co_await Datatypes(shard).restore(record.key, record.copy);
   CO_TRY_ASSIGN(Object object, object_of_copy(record.copy));
   co_return co_await Objects(shard).restore(record.key, std::move(object));
 }

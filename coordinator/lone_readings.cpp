@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/prefetch.h"
+#include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
-#include "coordinator/sensor_quorums.h"
 #include "coordinator/sensors.h"
 
 namespace dendro {

@@ -12,7 +12,9 @@
 namespace dendro {
 
 class Buckets;
+class Datatypes;
 class Shard;
+class Tables;
 class Topology;
 
 // Says whether a write may replace the object as it is now. Its failure becomes that of the write, which then changes
@@ -27,6 +29,8 @@ class Objects {
   explicit Objects(Shard& shard) : shard_(shard) {}
 
   Buckets buckets() const;
+  Datatypes datatypes() const;
+  Tables tables() const;
   std::shared_ptr<const Topology> topology() const;
 
   // In a last-write-wins bucket, only the latest sibling is returned.

@@ -1,9 +1,9 @@
 // Sensors::erase and Sensors::erase_matching.
 #include <algorithm>
 
+#include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/scan.h"
 #include "coordinator/quorum/write.h"
-#include "coordinator/sensor_quorums.h"
 #include "coordinator/sensors.h"
 
 namespace dendro {

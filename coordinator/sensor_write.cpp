@@ -5,9 +5,9 @@
 #include <unordered_map>
 
 #include "base/counters.h"
+#include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
-#include "coordinator/sensor_quorums.h"
 #include "coordinator/sensors.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_overlap.h"

@@ -1,5 +1,6 @@
 #include "storage/kinds.h"
 
+#include "storage/datatype/datatype_value.h"
 #include "storage/object/object_value.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/day_value.h"
@@ -14,6 +15,7 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head) {
     case Kind::sensor_day:
       return load_day(head);
     case Kind::datatype:
+      return load_datatype(head);
     case Kind::record:
       break;
   }

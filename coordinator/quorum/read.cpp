@@ -226,11 +226,11 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 }
 
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
-                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take) {
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take,
+                        Ask ask) {
   const auto encoded = [&](const Items<std::uint32_t>& theirs) {
     ReadRequest request;
-    for (const std::uint32_t key : theirs)
-      request.items.push_back({keys[key].bytes(), {Ask::answer, questions[key], {}}});
+    for (const std::uint32_t key : theirs) request.items.push_back({keys[key].bytes(), {ask, questions[key], {}}});
     return encode_message(request);
   };
   const auto take_all = [&](const Items<std::uint32_t>& theirs, Items<Finding>& findings) -> Status {

@@ -18,7 +18,8 @@ Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys
 // Asks every replica of each key its own question, and calls `take` with the key's index and each answer until a quorum
 // has given one. After a failed attempt, `take` may hear a replica again.
 Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
-                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take);
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take,
+                        Ask ask = Ask::answer);
 
 // For each change: true if some replica of a quorum does not admit it as plainly new.
 Task<Result<std::vector<bool>>> screen(Site& site, const ChangeList& changes, const Quorums& quorums);

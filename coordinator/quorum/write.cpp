@@ -62,7 +62,10 @@ Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
     const UpdateRequest request{key, encoded, write.frees_space};
     auto copy = co_await call(site, *untried, request, nodes->topology->fence());
     // A repeated write has one dot wherever it is ordered, so only one replica may ever order it.
-    if (!copy && copy.error().code == Errc::unknown && repeated) co_return attempts.verdict(copy.error());
+    if (!copy && copy.error().code == Errc::unknown && (repeated || !write.repeatable)) {
+      attempts.mark_written();
+      co_return attempts.verdict(copy.error());
+    }
     if (copy || copy.error().code == Errc::unknown) {
       attempts.mark_written();
       repeated = true;

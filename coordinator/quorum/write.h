@@ -12,6 +12,7 @@ namespace dendro {
 struct Write {
   const Quorums& quorums;
   bool frees_space = false;
+  bool repeatable = true;  // If not, no second replica orders it once the first may have.
 };
 
 // A change that one replica has put in order and synced.

@@ -98,9 +98,11 @@ void add_backup_routes(Routes& routes);
 void add_bucket_routes(Routes& routes);
 void add_company_routes(Routes& routes);
 void add_console_routes(Routes& routes);
+void add_datatype_routes(Routes& routes);
 void add_monitoring_routes(Routes& routes);
 void add_object_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
 void add_sensor_routes(Routes& routes);
+void add_table_routes(Routes& routes);
 
 }  // namespace dendro

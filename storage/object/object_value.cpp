@@ -189,20 +189,12 @@ class ObjectValue final : public Value {
   }
 
   Result<Answer> answer(std::string_view /*question*/, std::string_view /*resume*/, Parts& /*parts*/) const override {
-    return error(Errc::invalid, "an object answers no questions");
+    if (tombstone()) return Answer{};
+    return error(Errc::conflict, "the key holds an object");
   }
 
  private:
   void sort_versions() { std::ranges::sort(state_.versions, std::less{}, &Version::dot); }
-
-  // An actor goes on only while this replica is sure to remember all that it issued: within one run of the process,
-  // and while it has held the key without a break. So a crash, a restored folder, a handoff or a reap cannot reuse a
-  // dot.
-  Dot next_dot(std::uint32_t boot, std::uint64_t random) const {
-    const bool remembered = issued_.actor >> 32U == boot && state_.clock.counter(issued_.actor) == issued_.counter;
-    if (remembered && issued_.counter > 0) return {issued_.actor, issued_.counter + 1};
-    return {std::uint64_t{boot} << 32U | mix64(random) >> 32U, 1};
-  }
 
   Status add_version(ObjectWrite write, std::uint32_t boot, Parts& parts) {
     std::erase_if(state_.versions, [&](const Version& version) {
@@ -210,7 +202,7 @@ class ObjectValue final : public Value {
       return write.overwrite || write.context.covers(version.dot()) || (expires != 0 && expires <= write.modified);
     });
     state_.clock.merge(write.context);
-    const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(boot, write.tag);
+    const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(state_.clock, issued_, boot, write.tag);
     if (!write.repeated) issued_ = dot;
     state_.clock.add(dot);
 

@@ -21,6 +21,10 @@ std::uint64_t VersionVector::counter(std::uint64_t actor) const {
   return found != dots.end() && found->actor == actor ? found->counter : 0;
 }
 
+bool VersionVector::covers(const VersionVector& other) const {
+  return std::all_of(other.dots.begin(), other.dots.end(), [&](Dot dot) { return covers(dot); });
+}
+
 void VersionVector::add(Dot dot) {
   const auto found = std::ranges::lower_bound(dots, dot.actor, {}, &Dot::actor);
   if (found != dots.end() && found->actor == dot.actor) {
@@ -37,6 +41,12 @@ void VersionVector::merge(const VersionVector& other) {
 bool VersionVector::well_formed() const {
   return std::ranges::adjacent_find(dots, std::greater_equal{}, &Dot::actor) == dots.end() &&
          std::ranges::find(dots, 0U, &Dot::counter) == dots.end();
+}
+
+Dot next_dot(const VersionVector& clock, Dot issued, std::uint32_t boot, std::uint64_t random) {
+  const bool remembered = issued.actor >> 32U == boot && clock.counter(issued.actor) == issued.counter;
+  if (remembered && issued.counter > 0) return {issued.actor, issued.counter + 1};
+  return {std::uint64_t{boot} << 32U | mix64(random) >> 32U, 1};
 }
 
 std::string encode_context(const VersionVector& clock) {

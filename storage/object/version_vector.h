@@ -28,10 +28,16 @@ struct VersionVector {
   // Zero for an actor that it has not seen.
   std::uint64_t counter(std::uint64_t actor) const;
   bool covers(Dot dot) const { return counter(dot.actor) >= dot.counter; }
+  bool covers(const VersionVector& other) const;
   void add(Dot dot);
   void merge(const VersionVector& other);
   bool well_formed() const;
 };
+
+// The dot for a replica's next write to a key, where `issued` was its last. An actor goes on only while the replica is
+// sure to remember all that it issued: within one run of the process, and while it has held the key without a break.
+// So a crash, a restored folder, a handoff or a reap cannot reuse a dot.
+Dot next_dot(const VersionVector& clock, Dot issued, std::uint32_t boot, std::uint64_t random);
 
 // The bytes inside a client's X-Riak-Vclock.
 std::string encode_context(const VersionVector& clock);

@@ -36,6 +36,8 @@ std::unique_ptr<Workload> overwritten_objects(Cluster& cluster, Verdict& verdict
 std::unique_ptr<Workload> listed_objects(Cluster& cluster, Verdict& verdict);
 // Sloppy writes, which reads may miss for a while but which are never lost.
 std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict);
+// Counters are exact, and sets and lists neither lose a member nor get one back.
+std::unique_ptr<Workload> datatypes(Cluster& cluster, Verdict& verdict);
 // Overlapping and repeated deliveries, erases and queries.
 std::unique_ptr<Workload> sensor_readings(Cluster& cluster, Verdict& verdict);
 

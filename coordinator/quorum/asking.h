@@ -4,7 +4,7 @@
 
 namespace dendro {
 
-// For the question that comes before a sensor write: a writer who settles for one replica does not want to wait for
+// For the question that comes before a write: a writer who settles for one replica does not want to wait for
 // two to be asked first.
 inline Quorums quorums_to_ask(Quorums quorums) {
   if (!quorums.r && (quorums.w == Quorum{0} || quorums.w == Quorum{1})) quorums.r = Quorum{1};
