@@ -1,9 +1,10 @@
 // A closed-loop load of objects for servers on loopback: one thread, and 64 connections with one request each.
 // Every reply is checked, values byte for byte, and the first wrong one ends the run. Prints one line of JSON.
 //
-//   bench_load dendro|etcd fill|put|get KEYS SECONDS PORT...
+//   bench_load dendro|etcd fill|put|get|count|add KEYS SECONDS PORT...
 //
-// "fill" writes each key once, within SECONDS. "put" and "get" pick keys at random for that long.
+// "fill" writes each key once, within SECONDS. "put" and "get" pick keys at random for that long. So do "count",
+// which increments counters of the bucket type "count", and "add", which adds new elements to sets of the type "add".
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
@@ -14,6 +15,7 @@
 #include <ctime>
 #include <memory>
 #include <random>
+#include <set>
 
 #include "base/bytes.h"
 #include "base/hash.h"
@@ -39,6 +41,8 @@ struct Operation {
   bool is_put = false;
   std::string key;
   std::string_view value;  // To store, or to expect.
+  std::string_view datatype;
+  std::string update;  // Of that.
 };
 
 // One connection's side of a protocol. It does the least that it can, to leave the cores to the servers.
@@ -52,6 +56,13 @@ class Protocol {
 
 class Dendro final : public Protocol {
   void request(const Operation& operation, std::string& output) override {
+    if (!operation.datatype.empty()) {
+      output += fmt::format(
+          "POST /types/{}/buckets/bench/datatypes/{} HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+          "Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
+          operation.datatype, operation.key, operation.update.size(), operation.update);
+      return;
+    }
     output.append(operation.is_put ? "PUT" : "GET").append(" /buckets/bench/keys/").append(operation.key);
     output.append(" HTTP/1.1\r\nHost: 127.0.0.1\r\n");
     if (operation.is_put) {
@@ -191,6 +202,10 @@ class Workload {
     const std::uint64_t key = kind_ == "fill" ? issued_ : random_() % keys_;
     const auto value = std::string_view(values_).substr(mix64(key) % (values_.size() - value_bytes), value_bytes);
     connection.operation = {kind_ != "get", "key" + std::to_string(100'000'000 + key), value};
+    if (kind_ == "count" || kind_ == "add") {
+      connection.operation.datatype = kind_;
+      connection.operation.update = kind_ == "count" ? "1" : fmt::format(R"({{"add":"{:x}"}})", random_());
+    }
     connection.protocol->request(connection.operation, connection.output);
     connection.sent = Clock::now();
     ++issued_;
@@ -254,9 +269,9 @@ int main(int argc, char** argv) {
   using dendro::parse_unsigned;
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.size() < 5 || (words[0] != "dendro" && words[0] != "etcd") ||
-      (words[1] != "fill" && words[1] != "put" && words[1] != "get") || parse_unsigned(words[2]).value_or(0) == 0 ||
-      !parse_unsigned(words[3])) {
-    fmt::print(stderr, "usage: bench_load dendro|etcd fill|put|get KEYS SECONDS PORT...\n");
+      !std::set<std::string>{"fill", "put", "get", "count", "add"}.contains(words[1]) ||
+      parse_unsigned(words[2]).value_or(0) == 0 || !parse_unsigned(words[3])) {
+    fmt::print(stderr, "usage: bench_load dendro|etcd fill|put|get|count|add KEYS SECONDS PORT...\n");
     return 2;
   }
   dendro::run(words[0] == "etcd", {words[1], *parse_unsigned(words[2])},
