@@ -14,16 +14,18 @@ namespace dendro {
 
 class Shard;
 
-// With both lists empty, everything.
+// With all lists empty, everything.
 struct BackupSelection {
   std::vector<BucketId> buckets;
   std::vector<std::string> companies;
+  std::vector<std::string> tables;
 };
 
 struct BackupSettings {
   std::map<BucketId, BucketSettings> buckets;
   std::map<std::string, Company> companies;
-  DENDRO_FIELDS(buckets, companies)
+  std::map<std::string, Schema, std::less<>> tables;
+  DENDRO_FIELDS(buckets, companies, tables)
 };
 
 // True if the settings of this bucket or type apply to one of the buckets.

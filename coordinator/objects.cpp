@@ -11,9 +11,6 @@
 namespace dendro {
 namespace {
 
-// A read as of this time also gives the clock of an object that has expired.
-constexpr std::int64_t before_all_expiry = 1;
-
 Object as_shown(Object object, const BucketProps& props, std::int64_t now) {
   if (props.latest_wins() && object.siblings.size() > 1) {
     const auto age = [](const Sibling& sibling) { return std::pair(sibling.modified, sibling.tag); };

@@ -4,6 +4,7 @@
 
 namespace dendro {
 
+class Catalog;
 class Control;
 
 // What a request has at hand on one loop.
@@ -16,6 +17,7 @@ class Shard : public Site {
 
   Control* control = nullptr;  // Lives on the first loop.
   std::size_t read_repairs = 0;
+  std::map<std::string, std::shared_ptr<const Catalog>> catalogs;  // Of the tables that have been used here.
 };
 
 }  // namespace dendro

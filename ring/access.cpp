@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits_access.h"
-#include "ring/key.h"
+#include "ring/schema.h"
 
 namespace dendro {
 namespace {
@@ -68,7 +68,7 @@ Status check_grants(const std::vector<Grant>& grants) {
 
 Resource Resource::bucket(std::string_view type, std::string_view name) {
   if (type == sensors_type) return company(name);
-  if (type == "tables") return table(name);
+  if (type == tables_type) return table(name);
   return {Realm::bucket, type, name};
 }
 

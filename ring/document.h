@@ -11,6 +11,7 @@
 #include "ring/access.h"
 #include "ring/bucket_props.h"
 #include "ring/key.h"
+#include "ring/schema.h"
 
 namespace dendro {
 
@@ -79,7 +80,8 @@ struct Document {
   std::map<BucketId, BucketProps> buckets;  // Also each bucket type that has been created.
   std::map<std::string, Company> companies;
   AccessList access;
-  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access)
+  std::map<std::string, Schema, std::less<>> tables;
+  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables)
   bool operator==(const Document&) const = default;
 
   // Null if there is none.

@@ -27,7 +27,8 @@ enum class MessageType : std::uint8_t {
   sums = 22,
   drop = 23,
   buckets = 24,
-  screen = 25
+  screen = 25,
+  reindex = 26
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }

@@ -111,6 +111,17 @@ struct SumsRequest {
   DENDRO_FIELDS(n_val, arcs)
 };
 
+// Has a node bring a page of a bucket's index entries in line with the document of that epoch, or a later one.
+// The reply is the name to go on from, and is empty at the end.
+struct ReindexRequest {
+  static constexpr MessageType type = MessageType::reindex;
+  using Reply = std::string;
+  BucketId bucket;
+  std::string from;
+  std::uint64_t epoch = 0;
+  DENDRO_FIELDS(bucket, from, epoch)
+};
+
 // Forgets the values that still have these digests. The reply counts those that are gone.
 struct DropRequest {
   static constexpr MessageType type = MessageType::drop;

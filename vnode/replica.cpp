@@ -178,6 +178,30 @@ Task<Result<Page>> scan(Site& site, const ScanRequest& request, std::uint64_t fe
   co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return scan_page(site.store, request.page); });
 }
 
+Task<Result<ReindexRequest::Reply>> reindex(Site& site, const ReindexRequest& request, std::uint64_t fence) {
+  constexpr std::uint32_t keys_per_commit = 256;
+  if (site.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
+  const ScanRequest all{{.bucket = request.bucket, .from = request.from, .ask = Ask::digest,
+                         .roles = std::string(limits::partitions_min, static_cast<char>(ScanRole::witness)),
+                         .entries_max = keys_per_commit}};
+  CO_TRY_ASSIGN(Page page, co_await scan(site, all, fence));
+  std::vector<Key> keys;
+  Destination to;
+  for (const PageEntry& entry : page.entries) {
+    CO_TRY_ASSIGN(keys.emplace_back(), Key::make(request.bucket.type, request.bucket.name, entry.name));
+    to.add(site, *site.peers.topology(), keys.back());
+  }
+  const auto refresh = [&](Editor& editor, std::size_t lane) -> Status {
+    for (const Key& key : keys) {
+      if (site.store.lane_of(key) == lane) TRY(editor.refresh(key));
+    }
+    return ok;
+  };
+  CO_TRY(site.store.engine().accepts_writes());
+  CO_TRY(co_await edit_lanes(site, fence, to.lanes, refresh));
+  co_return std::move(page.next);
+}
+
 Task<Result<KeyPage>> list(Site& site, const ListRequest& request, std::uint64_t fence) {
   const auto topology = site.topology();
   const auto wanted = [&](const Key& key) {
@@ -230,6 +254,7 @@ void serve_replica(Site& site) {
   serve_with<UpdateRequest>(site, update);
   serve_with<DropRequest>(site, drop);
   serve_with<ScanRequest>(site, scan);
+  serve_with<ReindexRequest>(site, reindex);
   serve_with<ListRequest>(site, list);
   serve_with<BucketsRequest>(site, buckets);
   serve_with<PullRequest>(site, pull);

@@ -41,6 +41,11 @@ struct Testimony {
   NodeId answerer{};
   std::uint64_t digest = 0;  // The answerer's.
   boost::container::small_vector<std::pair<NodeId, std::uint64_t>, 2> witnesses;
+
+  bool disputed() const {
+    return std::any_of(witnesses.begin(), witnesses.end(),
+                       [&](const auto& witness) { return witness.second != digest; });
+  }
 };
 
 // Keys to pull, by target and source.
@@ -87,6 +92,8 @@ class AgreedRead {
       if (!settled) shunned.push_back(first_answerer);
       CO_TRY(settled);
     }
+    for (std::size_t key = 0; key < keys.size(); ++key)
+      findings[key].disputed = findings[key].disputed || testimonies_[key].disputed();
     co_return findings;
   }
 
@@ -164,10 +171,7 @@ class AgreedRead {
     CO_TRY(co_await run_pulls(shard_, std::move(pulls), fence(), true));
     std::map<NodeId, std::vector<std::size_t>> disputed;
     for (std::size_t key = 0; key < testimonies_.size(); ++key) {
-      const Testimony& testimony = testimonies_[key];
-      const auto differs = [&](const auto& witness) { return witness.second != testimony.digest; };
-      if (std::any_of(testimony.witnesses.begin(), testimony.witnesses.end(), differs))
-        disputed[testimony.answerer].push_back(key);
+      if (testimonies_[key].disputed()) disputed[testimonies_[key].answerer].push_back(key);
     }
     for (const auto& [answerer, keys] : disputed) {
       ReadRequest request;
@@ -177,6 +181,7 @@ class AgreedRead {
       for (std::size_t i = 0; i < keys.size(); ++i) {
         testimonies_[keys[i]].digest = again[i].digest;
         findings[keys[i]] = std::move(again[i]);
+        findings[keys[i]].disputed = true;
       }
     }
     co_return ok;

@@ -141,7 +141,7 @@ void Scan::request_pages() {
     if (source.finished || source.asked || !source.drained()) continue;
     source.asked = true;
     fanout_->send(node, {{spec_.bucket, source.page.next, spec_.sieve, spec_.ask, spec_.question, source.roles,
-                          spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock()}});
+                          spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock(), spec_.since}});
   }
 }
 

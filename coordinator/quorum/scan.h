@@ -26,6 +26,7 @@ struct ScanSpec {
   // The first name to look at and, if set, the first not to. In an index these are places: see storage/index.h.
   std::string from;
   std::string to;
+  std::int64_t since = 0;  // Only the values that some replica of the quorum has committed from then on.
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.

@@ -220,11 +220,6 @@ class ValuePrinter {
 
 }  // namespace
 
-std::string_view name_of(DataType type) {
-  constexpr std::array<std::string_view, 6> names{"counter", "set", "gset", "map", "hll", "list"};
-  return names.at(static_cast<std::size_t>(type) - 1);
-}
-
 Result<Step> parse_increment(std::string_view amount) {
   if (amount.size() > limits::increment_digits)
     return error(Errc::too_large, "an increment has at most {} digits", limits::increment_digits);

@@ -13,7 +13,8 @@ inline constexpr std::size_t increment_digits = 1000;
 inline constexpr std::size_t operation_steps = 100'000;  // The fields and verbs of one operation.
 }  // namespace limits
 
-std::string_view name_of(DataType type);
+inline constexpr std::array<std::string_view, 6> datatype_names{"counter", "set", "gset", "map", "hll", "list"};
+inline std::string_view name_of(DataType type) { return datatype_names.at(static_cast<std::size_t>(type) - 1); }
 
 Result<Operation> parse_operation(DataType type, std::uint8_t hll_precision, std::string_view body);
 Result<Step> parse_increment(std::string_view amount);

@@ -4,6 +4,7 @@
 #include "base/await.h"
 #include "http/formats/datatype_json.h"
 #include "http/routes/buffer_share.h"
+#include "http/routes/object_calls.h"
 #include "http/routes/object_reply.h"
 #include "http/routes/quorums.h"
 #include "http/routes/timeout.h"
@@ -115,7 +116,7 @@ Task<Status> get_datatype(Context& context) {
 Task<Status> update_datatype(Context& context) {
   if (redirected_to_counters(context)) co_return ok;
   const bool keyless = context.path("key").empty();
-  const std::string new_name = keyless ? base62(context.loop.random()) + base62(context.loop.random()) : "";
+  const std::string new_name = keyless ? new_key_name(context.loop) : "";
   CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key", new_name)));
   CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
   if (media_type(context.header("Content-Type").value_or("")) != json_type) {

@@ -1,4 +1,5 @@
 #include "http/routes/properties.h"
+#include "http/formats/datatype_json.h"
 
 #include <algorithm>
 
@@ -10,7 +11,6 @@ namespace {
 
 constexpr std::int64_t nanos_per_ttl_second = 1'000'000'000;
 constexpr std::int64_t ttl_max = 100LL * 365 * 24 * 3600 * nanos_per_ttl_second;
-constexpr std::array<std::string_view, 6> datatype_names{"counter", "set", "gset", "map", "hll", "list"};
 
 // Riak's properties that would change nothing here. They are kept, as clients expect to read back what they set.
 const Json& inert_defaults() {

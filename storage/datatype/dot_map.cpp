@@ -100,7 +100,7 @@ Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) con
 
 DotMapCopy DotMap::erasure() const {
   DotMapCopy copy{{}, clock_, {PathRange{}}, {}};
-  copy.clock.add({digest_of(clock_), 1});
+  if (entries_.count() > 0) copy.clock.add({digest_of(clock_), 1});
   return copy;
 }
 

@@ -38,7 +38,7 @@ void put_flags(std::string& out, std::span<const std::uint32_t> flags) {
   put_numbers(out, changes);
 }
 
-void take_flags(ColumnReader& in, std::span<std::uint32_t> flags, std::span<std::uint64_t> changes) {
+void take_flags(ByteReader& in, std::span<std::uint32_t> flags, std::span<std::uint64_t> changes) {
   if (in.finished()) {
     std::fill(flags.begin(), flags.end(), 0);
     return;
@@ -93,11 +93,11 @@ Status unpack_chunk(std::string_view chunk, Readings& out, std::size_t count_max
   out.resize(columns.count);
   // The times come last, so that their memory can serve the other columns first.
   const std::span<std::uint64_t> integers(reinterpret_cast<std::uint64_t*>(out.times.data()), out.size());
-  ColumnReader values(columns.values);
+  ByteReader values(columns.values);
   take_values(values, out.values, integers);
-  ColumnReader flags(columns.flags);
+  ByteReader flags(columns.flags);
   take_flags(flags, out.flags, integers);
-  ColumnReader times(columns.times);
+  ByteReader times(columns.times);
   take_sequence(times, static_cast<std::uint64_t>(columns.start), integers);
 
   if (!values.finished() || !flags.finished() || !times.finished()) {

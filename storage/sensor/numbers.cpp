@@ -24,7 +24,7 @@ constexpr unsigned low_bits_max = 56;        // So that one unaligned 64-bit acc
 constexpr std::uint64_t escape = 255;
 
 void put(std::string& out, Numbers numbers, unsigned nesting);
-bool take(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned nesting);
+bool take(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nesting);
 
 void put_compressed(std::string& out, std::span<const std::uint8_t> symbols) {
   thread_local const auto context = [] {
@@ -43,7 +43,7 @@ void put_compressed(std::string& out, std::span<const std::uint8_t> symbols) {
   out.append(frame.data(), size);
 }
 
-bool take_compressed(ColumnReader& in, std::span<std::uint8_t> symbols) {
+bool take_compressed(ByteReader& in, std::span<std::uint8_t> symbols) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   INVARIANT(context != nullptr);
   const std::string_view frame = in.bytes(in.varint());
@@ -96,7 +96,7 @@ void put_low_bits(std::string& out, Numbers numbers, unsigned low_bits) {
   out.resize(begin + size);
 }
 
-void take_low_bits(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned low_bits) {
+void take_low_bits(ByteReader& in, std::span<std::uint64_t> numbers, unsigned low_bits) {
   const std::size_t size = (numbers.size() * low_bits + 7) / 8;
   const std::string_view packed = in.bytes(size);
   if (packed.size() != size) return;
@@ -130,7 +130,7 @@ void put_split(std::string& out, Numbers numbers, unsigned nesting) {
   if (low_bits > 0) put_low_bits(out, numbers, low_bits);
 }
 
-void take_split(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
+void take_split(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
   const auto low_bits = static_cast<unsigned>(in.varint_up_to(low_bits_max));
   Scratch<std::uint8_t> symbols(numbers.size());
   if (!take_compressed(in, symbols)) return;
@@ -163,7 +163,7 @@ void put_sparse(std::string& out, Numbers numbers, unsigned nesting) {
   put(out, others, nesting + 1);
 }
 
-void take_sparse(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
+void take_sparse(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
   Scratch<std::uint64_t> gaps(in.varint_up_to(numbers.size()));
   Scratch<std::uint64_t> others(gaps.size());
   take(in, gaps, nesting + 1);
@@ -200,7 +200,7 @@ void put(std::string& out, Numbers numbers, unsigned nesting) {
   }
 }
 
-bool take(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
+bool take(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nesting) {
   const std::uint64_t form = in.varint_up_to(nesting == nesting_max ? varints : split);
   if (form == sparse) take_sparse(in, numbers, nesting);
   if (form == split) take_split(in, numbers, nesting);
@@ -216,6 +216,6 @@ bool take(ColumnReader& in, std::span<std::uint64_t> numbers, unsigned nesting) 
 
 void put_numbers(std::string& out, Numbers numbers) { put(out, numbers, 0); }
 
-bool take_numbers(ColumnReader& in, std::span<std::uint64_t> numbers) { return take(in, numbers, 0); }
+bool take_numbers(ByteReader& in, std::span<std::uint64_t> numbers) { return take(in, numbers, 0); }
 
 }  // namespace dendro

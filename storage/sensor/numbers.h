@@ -12,6 +12,6 @@ namespace dendro {
 // The count is not written.
 void put_numbers(std::string& out, std::span<const std::uint64_t> numbers);
 // Fills all of `numbers`, with zeros if the reader fails. Returns false only when it is known that all are zero.
-bool take_numbers(ColumnReader& in, std::span<std::uint64_t> numbers);
+bool take_numbers(ByteReader& in, std::span<std::uint64_t> numbers);
 
 }  // namespace dendro

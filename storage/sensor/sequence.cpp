@@ -142,7 +142,7 @@ void put_sequence(std::string& out, Items items, Trend trend) {
   put_numbers(out, rest);
 }
 
-void take_sequence(ColumnReader& in, std::uint64_t first, std::span<std::uint64_t> items) {
+void take_sequence(ByteReader& in, std::uint64_t first, std::span<std::uint64_t> items) {
   items[0] = first;
   const std::span<std::uint64_t> rest = items.subspan(1);
   if (rest.empty()) return;

@@ -15,6 +15,6 @@ enum class Trend : bool { level, stepping };
 // Writes neither the count nor the first item. Requires at least one item.
 void put_sequence(std::string& out, std::span<const std::uint64_t> items, Trend trend);
 // Fills all of `items`, even if the reader fails. Requires at least one item.
-void take_sequence(ColumnReader& in, std::uint64_t first, std::span<std::uint64_t> items);
+void take_sequence(ByteReader& in, std::uint64_t first, std::span<std::uint64_t> items);
 
 }  // namespace dendro

@@ -59,7 +59,7 @@ void put_integers(std::string& out, std::span<const std::uint64_t> integers) {
   put_sequence(out, integers, Trend::level);
 }
 
-void take_integers(ColumnReader& in, std::span<std::uint64_t> integers) {
+void take_integers(ByteReader& in, std::span<std::uint64_t> integers) {
   take_sequence(in, unzigzag(in.varint()), integers);
 }
 
@@ -94,7 +94,7 @@ bool put_direct(std::string& out, Values values) {
   return true;
 }
 
-void take_direct(ColumnReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
+void take_direct(ByteReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
   take_integers(in, scratch);
   if (form == binary) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::bit_cast<double>(flip_negative(scratch[i]));
@@ -157,7 +157,7 @@ std::optional<std::string> as_dictionary(Values values) {
   return out;
 }
 
-void take_dictionary(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
+void take_dictionary(ByteReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
   Scratch<double> levels(in.varint_up_to(values.size()));
   if (!in.require(!levels.empty())) return;
   take_direct(in, in.varint_up_to(binary), levels, scratch.first(levels.size()));
@@ -187,7 +187,7 @@ std::size_t put_lone_value(char* out, double value) {
   return size;
 }
 
-void take_values(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
+void take_values(ByteReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
   const std::uint64_t form = in.varint_up_to(dictionary);
   form == dictionary ? take_dictionary(in, values, scratch) : take_direct(in, form, values, scratch);
 }

@@ -12,7 +12,7 @@ namespace dendro {
 // Requires at least one value. The count is not written.
 void put_values(std::string& out, std::span<const double> values);
 // `scratch` is as long as `values`, and is overwritten.
-void take_values(ColumnReader& in, std::span<double> values, std::span<std::uint64_t> scratch);
+void take_values(ByteReader& in, std::span<double> values, std::span<std::uint64_t> scratch);
 
 // A column of one value, made quickly rather than small. Returns its size, which is at most lone_value_bytes.
 inline constexpr std::size_t lone_value_bytes = 11;

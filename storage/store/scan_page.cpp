@@ -90,6 +90,7 @@ class PageScan {
     const bool erases = request_.ask == Ask::erasure;
     if (head.tombstone ? erases || request_.ask == Ask::live : !erases && has_expired(head.expires, request_.now))
       return Finding{};
+    if (head.committed < request_.since) return Finding{};
     auto finding = inspect(cursor_->value(), {}, inquiry, parts);
     return !finding && finding.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(finding);
   }

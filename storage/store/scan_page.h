@@ -23,8 +23,9 @@ struct PageRequest {
   std::string to;  // If set, the first name not to look at.
   // If set, the entries of this index are walked, and their places stand for names throughout.
   std::string index;
-  std::int64_t now = 0;  // Values that have expired by then are left out.
-  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max, to, index, now)
+  std::int64_t now = 0;    // Values that have expired by then are left out.
+  std::int64_t since = 0;  // So are those that this replica committed earlier than this, unless an index is walked.
+  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max, to, index, now, since)
 };
 
 struct PageEntry {

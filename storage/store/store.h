@@ -38,6 +38,9 @@ struct Inquiry {
   DENDRO_FIELDS(ask, argument, resume, now, index)
 };
 
+// A quorum read as of this time also finds the values that have expired.
+inline constexpr std::int64_t before_all_expiry = 1;
+
 constexpr bool has_expired(std::int64_t expires, std::int64_t now) { return expires != 0 && expires <= now; }
 
 struct IndexedAnswer {
@@ -51,6 +54,7 @@ struct Finding {
   std::string bytes;
   std::string resume;
   DENDRO_FIELDS(digest, bytes, resume)
+  bool disputed = false;  // Set by a quorum read whose replicas differed, so that what it found may be on only one.
 };
 
 // Turns the finding of an inquiry with an index into a plain one, which has nothing unless the value has that term.

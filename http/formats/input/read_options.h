@@ -74,7 +74,8 @@ struct ReadOptions {
   bool growing = false;
   bool replace = false;
   bool dry_run = false;
-  bool live = false;  // The text is line protocol, in which a line without a time is from now.
+  bool records = false;  // The rows are a table's records, under a header or as JSON Lines.
+  bool live = false;     // The text is line protocol, in which a line without a time is from now.
 
   std::string spelt(std::string_view name) const { return spell(spelling, name); }
   // Whether a cell that is no number says that there is no reading, and whether a number does.

@@ -66,7 +66,7 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
 }
 
 void unpack_lines(const Origin& origin, std::vector<std::uint64_t>& lines) {
-  ColumnReader in(origin.lines);
+  ByteReader in(origin.lines);
   lines.resize(origin.count);
   take_sequence(in, origin.first_line, lines);
 }
