@@ -41,9 +41,10 @@ struct Field {
 
 struct Schema {
   std::uint32_t incarnation = 0;  // Random, so that a table which is dropped and defined again shares no key.
-  std::uint64_t version = 0;      // The epoch of its last change.
-  std::uint64_t reindexed = 0;    // Likewise for its set of indexes. Zero once every node has caught up with that.
-  std::vector<Field> columns;      // The first is the record's id.
+  std::int64_t created = 0;
+  std::uint64_t version = 0;    // The epoch of its last change.
+  std::uint64_t reindexed = 0;  // Likewise for its set of indexes. Zero once every node has caught up with that.
+  std::vector<Field> columns;   // The first is the record's id.
   FieldId next_field = first_field;
   Backend backend{};
   std::optional<std::uint64_t> memory_limit;
@@ -52,7 +53,7 @@ struct Schema {
   std::int64_t history_span = 0;
   std::int64_t ttl = 0;
   std::int64_t deletes_kept = 0;
-  DENDRO_FIELDS(incarnation, version, reindexed, columns, next_field, backend, memory_limit, history_versions,
+  DENDRO_FIELDS(incarnation, created, version, reindexed, columns, next_field, backend, memory_limit, history_versions,
                 history_span, ttl, deletes_kept)
   bool operator==(const Schema&) const = default;
 
