@@ -72,7 +72,7 @@ Counter read_quorum_failures("dendro_read_quorum_failures_total",
                              "Attempts to read for which too few replicas were up, or answered");
 Counter write_quorum_failures("dendro_write_quorum_failures_total",
                               "Attempts to write for which too few replicas were up, or confirmed");
-Counter read_repairs("dendro_read_repairs_total", "Reads that found replicas to differ, and repaired them");
+Counter read_repairs("dendro_read_repairs_total", "Reads that found replicas to differ, and began to repair them");
 Counter repaired_bytes("dendro_anti_entropy_bytes_total", "Bytes that anti-entropy has fetched from other nodes");
 Counter hinted_writes("dendro_hinted_writes_total", "Writes that this node took for keys that it does not own");
 Counter handed_off_keys("dendro_handed_off_keys_total", "Keys that this node has handed to their owners and dropped");

@@ -91,6 +91,7 @@ class AgreedRead {
       const Status settled = co_await settle(std::move(pulls), inquiry, findings);
       if (!settled) shunned.push_back(first_answerer);
       CO_TRY(settled);
+      settled_ = true;
     }
     for (std::size_t key = 0; key < keys.size(); ++key)
       findings[key].disputed = findings[key].disputed || testimonies_[key].disputed();
@@ -111,9 +112,9 @@ class AgreedRead {
       }
     }
     Shard& shard = read->shard_;
+    if (read->settled_ || !outward.empty()) counters::read_repairs.add();
     if (outward.empty() || shard.read_repairs == limits::read_repairs) co_return;
     ++shard.read_repairs;
-    counters::read_repairs.add();
     // What fails here is left to anti-entropy.
     static_cast<void>(co_await run_pulls(shard, read->pulls_into_answerers(), read->fence(), false));
     static_cast<void>(co_await run_pulls(shard, std::move(outward), read->fence(), false));
@@ -190,6 +191,7 @@ class AgreedRead {
   Shard& shard_;
   ReadRound round_;
   Items<Testimony> testimonies_;
+  bool settled_ = false;  // An answerer had to catch up first.
 };
 
 // Sends each replica the message that `encoded` makes for its keys, and gives `take` each reply with those keys, until
