@@ -57,8 +57,8 @@ class LineFormatter final : public spdlog::formatter {
 
 }  // namespace
 
-void start_log(LogFormat format, std::string node) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt(std::move(node)));
+void start_log(LogFormat format, const std::string& node) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt(node));
   spdlog::set_formatter(std::make_unique<LineFormatter>(format));
 }
 

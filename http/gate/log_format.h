@@ -18,7 +18,7 @@ struct LogField {
 };
 
 // Sends the log to standard error. `node` is in every line.
-void start_log(LogFormat format, std::string node);
+void start_log(LogFormat format, const std::string& node);
 // Any thread may call.
 void log_event(LogLevel level, std::string_view message, std::span<const LogField> fields);
 
