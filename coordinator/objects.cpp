@@ -90,7 +90,9 @@ Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write,
 
 void stamp(Site& site, const Key& key, ObjectWrite& change) {
   change.modified = site.loop.wall_clock();
-  change.expires = change.content.deleted ? 0 : site.peers.topology()->props(key.prefix()).expiry(change.modified);
+  const BucketProps& props = site.peers.topology()->props(key.prefix());
+  change.expires = change.content.deleted ? 0 : props.expiry(change.modified);
+  change.hides_older = props.latest_wins();
 }
 
 Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {

@@ -37,7 +37,7 @@ class PropertiesCommand final : public ClientCommand {
       auto value = parse_json(text);
       changes[setting.substr(0, equals)] = value ? std::move(*value) : Json(text);
     }
-    if (action_ == Action::drop) return drop(client);
+    if (action_ == Action::drop) return drop();
     const std::string target = (of_type_ ? "/types/" + url_encode(type_) : bucket_path(type_, bucket_)) + "/props";
     if (action_ == Action::reset) TRY(client.fetch({"DELETE", target}));
     if (action_ == Action::create || action_ == Action::set) {
@@ -67,7 +67,8 @@ class PropertiesCommand final : public ClientCommand {
     return Exit::done;
   }
 
-  Result<Exit> drop(Client& client) const {
+  Result<Exit> drop() const {
+    TRY_ASSIGN(Client client, make_client({.stall_timeout = std::chrono::hours(24)}));  // The reply comes at the end.
     TRY_ASSIGN(const std::string body, client.fetch({"DELETE", bucket_path(type_, bucket_)}));
     TRY_ASSIGN(const Json reply, parse_json(body));
     const auto deleted = reply.contains("deleted") ? reply["deleted"].get<std::uint64_t>() : 0;

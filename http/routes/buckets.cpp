@@ -81,6 +81,10 @@ Task<Status> put_props(Context& context, BucketId bucket) {
   const Json& changes = (*request)["props"];
   if (const Json reasons = reasons_against(context, bucket, changes); !reasons.empty())
     co_return respond_json(context, 400, reasons);
+  // The nodes' memory is shared by all customers.
+  if (changes.contains("memory_limit") || (changes.contains("backend") && changes["backend"] != "disk")) {
+    CO_TRY(context.caller->require(Right::admin, Resource::cluster()));
+  }
   const SettingsEdit apply = [&changes](BucketSettings& settings) {
     for (const auto& change : changes.items()) set_property(settings, change.key(), change.value());
     return ok;

@@ -16,9 +16,11 @@ constexpr std::uint64_t eraser = 1;
 struct Version {
   Sibling sibling;
   std::uint32_t parted_bytes = 0;
-  DENDRO_FIELDS(sibling, parted_bytes)
+  bool hides_older = false;
+  DENDRO_FIELDS(sibling, parted_bytes, hides_older)
 
   Dot dot() const { return sibling.dot; }
+  auto age() const { return std::pair(sibling.modified, sibling.tag); }
   std::size_t size() const { return sibling.content.value.size() + parted_bytes; }
   std::size_t part_count() const { return (parted_bytes + limits::part_bytes - 1) / limits::part_bytes; }
 };
@@ -31,11 +33,17 @@ struct State {
   bool holds(Dot dot) const { return std::ranges::binary_search(versions, dot, std::less{}, &Version::dot); }
   // A write that was repeated stands for its first version, which is then hidden. It is not removed, because it may
   // have replaced something; where such versions are all that is left, they show.
-  bool hides(const Version& version) const {
+  bool hides_as_repeated(const Version& version) const {
     const auto repeated = [&](const Version& each) {
       return each.dot().actor != each.sibling.tag && clock.counter(each.sibling.tag) != 0;
     };
     return repeated(version) && !std::ranges::all_of(versions, repeated);
+  }
+  bool hides(const Version& version) const {
+    const auto is_later = [&](const Version& other) {
+      return other.hides_older && other.age() > version.age() && !hides_as_repeated(other);
+    };
+    return hides_as_repeated(version) || std::ranges::any_of(versions, is_later);
   }
   bool shows(const Version& version) const { return version.dot().actor != eraser && !hides(version); }
   bool is_live(const Version& version) const { return !version.sibling.content.deleted && !hides(version); }
@@ -206,7 +214,7 @@ class ObjectValue final : public Value {
     if (!write.repeated) issued_ = dot;
     state_.clock.add(dot);
 
-    Version version{{dot, write.tag, write.modified, std::move(write.content), write.expires}, 0};
+    Version version{{dot, write.tag, write.modified, std::move(write.content), write.expires}, 0, write.hides_older};
     std::string& value = version.sibling.content.value;
     if (value.size() > limits::inline_value_bytes) {
       version.parted_bytes = static_cast<std::uint32_t>(value.size());

@@ -19,7 +19,8 @@ struct ObjectWrite {
   // It is not made if the ordering replica holds a sibling that `context` has not seen. The copy then lacks `tag`.
   bool conditional = false;
   std::int64_t expires = 0;
-  DENDRO_FIELDS(content, tag, modified, context, overwrite, repeated, conditional, expires)
+  bool hides_older = false;  // Concurrent values with an earlier time count as gone, also in indexes and listings.
+  DENDRO_FIELDS(content, tag, modified, context, overwrite, repeated, conditional, expires, hides_older)
 };
 
 // What Value::merge tells a writer when the replica holds siblings that the copy had not seen.

@@ -3,7 +3,7 @@ import json
 import time
 import unittest
 
-from harness import Cluster, SharedClusterTest, wait_until
+from harness import Cluster, SharedClusterTest, bearer, wait_until
 
 
 def items(keys, size=1):
@@ -67,6 +67,24 @@ class TypeTest(SharedClusterTest):
             target.run("restore", "-", "--type", "kept", "--bucket", "b", stdin=backup)
             self.assertEqual(target.nodes[0].get("/types/kept/props").json()["props"]["n_val"], 2)
             self.assertEqual(target.nodes[0].get("/types/kept/buckets/b/index/t_bin/t").json()["keys"], names(range(5)))
+
+
+class TenantTest(SharedClusterTest):
+    secure = True
+
+    def test_a_token_takes_neither_the_nodes_memory_nor_what_it_may_not_read(self):
+        def status(rights, method, path, body):
+            token = self.cluster.token("--bucket", "own", "--rights", rights)
+            headers = {"Content-Type": "application/json", **bearer(token)}
+            return self.node.request(method, f"/buckets/own/{path}", json.dumps(body), headers).status
+
+        for props, wanted in [({"ttl": 60}, 204), ({"backend": "memory"}, 403), ({"memory_limit": "999GiB"}, 403)]:
+            self.assertEqual(status("admin", "PUT", "props", {"props": props}), wanted)
+        self.assertEqual(status("write", "POST", "batch", {"put": items([1])}), 200)
+        self.assertEqual(status("write", "POST", "batch", {"put": items([2]), "get": names([1])}), 403)
+        self.assertEqual(status("read", "POST", "batch", {"delete": names([1])}), 403)
+        self.assertEqual(status("write", "PUT", "keys/k?returnbody=true", 1), 403)
+        self.assertEqual(self.node.list_keys("/buckets/own"), names([1]))
 
 
 class BucketTest(unittest.TestCase):

@@ -43,6 +43,24 @@ TEST_CASE("an entry that each replica holds is not listed if their merge lacks i
   CHECK(listed(cluster, *replicas[0]) == "y=k z=k ");
 }
 
+TEST_CASE("where the latest write wins, a concurrent one that lost is in no index or listing") {
+  Scenario cluster;
+  configure(cluster, [](BucketProps& props) { props.last_write_wins = true; });
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  cluster.must(cluster.via(*replicas[0]).put(key, "a"));
+  cluster.isolate({replicas[0]});
+  cluster.must(cluster.via(*replicas[0], sloppy()).put(key, "b"));
+  std::string expected;
+  SUBCASE("to a value") {
+    cluster.must(cluster.via(*replicas[1]).put(key, "c"));
+    expected = "c=k ";
+  }
+  SUBCASE("to a deletion") { cluster.must(cluster.via(*replicas[1]).remove(key)); }
+  cluster.heal();
+  CHECK(listed(cluster, *replicas[0]) == expected);
+  CHECK(listed(cluster, *replicas[0], "").empty() == expected.empty());
+}
+
 TEST_CASE("of conditional writes that race on a healthy cluster exactly one wins") {
   Scenario cluster(5);
   Values expected;
