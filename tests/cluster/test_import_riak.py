@@ -57,6 +57,27 @@ class ImportTest(SharedClusterTest):
             self.assertEqual(self.node.get(f"{bucket}/index/n_int/402").json()["keys"], ["k2"])
             self.assertEqual(self.node.get(f"{bucket}/props").json()["props"]["n_val"], 2)
 
+    def test_data_types_get_the_same_value_however_often_they_are_copied(self):
+        inner = {"update": {"r_register": "x", "off_flag": "disable"}}
+        operations = dict(counter=-5, set={"add_all": ["a", "b"]}, gset={"add": "a"}, list={"push_back": ["b", "a"]},
+                          map={"update": {"n_counter": 2, "s_set": {"add": "a"}, "on_flag": "enable", "m_map": inner}})
+        with Cluster(1) as other:
+            source = other.nodes[0]
+            for kind, operation in (operations | dict(hll={"add": "a"})).items():
+                source.set_props(f"/types/{kind}", datatype=kind)
+                path = f"/types/{kind}/buckets/b/datatypes/k?include_context=false"
+                self.assertEqual(source.send_json("POST", path, operation).status, 204)
+                statuses = [self.cluster.command("import-riak", source.url, "b", "--type", kind).returncode
+                            for _ in range(2)]
+                self.assertEqual(statuses, [3, 3] if kind == "hll" else [0, 0])
+                if kind != "hll":
+                    self.assertEqual(self.node.get(path).json(), source.get(path).json())
+            source.set_props("/buckets/counted", allow_mult=True)
+            source.request("POST", "/buckets/counted/counters/k", "7")
+            for _ in range(2):
+                self.cluster.run("import-riak", source.url, "counted")
+                self.assertEqual(self.node.get("/buckets/counted/counters/k").text, "7")
+
     def test_what_cannot_be_copied_is_named(self):
         with http.server.ThreadingHTTPServer((HOST, 0), Riak) as server:
             threading.Thread(target=server.serve_forever).start()
