@@ -97,7 +97,8 @@ struct Host::Parts {
         const auto under_way = std::make_shared<std::promise<bool>>();
         station.loop.post([&station, under_way] {
           station.server->drain();
-          under_way->set_value(station.server->requests_under_way() > 0);
+          station.peers.say_goodbye();
+          under_way->set_value(station.server->requests_under_way() > 0 || station.peers.has_incoming());
         });
         busy = under_way->get_future().get() || busy;
       }

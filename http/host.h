@@ -34,7 +34,7 @@ class Host {
   // with the reason why it never will. Ignore SIGPIPE first. The first two arguments must outlive the host.
   static Result<std::unique_ptr<Host>> start(const HostOptions& options, const Credentials& credentials,
                                              std::function<void(Status)> ready);
-  // Closes the port, gives the requests under way limits::drain_timeout, and stops.
+  // Closes the port, gives the requests of clients and peers that are under way limits::drain_timeout, and stops.
   ~Host();
 
  private:

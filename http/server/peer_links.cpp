@@ -22,8 +22,10 @@ void append_frame(std::string& out, std::string_view header, std::string_view bo
 bool PeerLinks::send(const std::string& address, std::string_view header, std::string_view body) {
   Outgoing& link = outgoing_[address];
   const std::size_t queued = link.socket != nullptr ? link.socket->unsent() : link.backlog.size();
-  if (queued >= limits::link_queue_bytes || header.size() + body.size() > limits::frame_bytes) return false;
+  if (link.parting || queued >= limits::link_queue_bytes || header.size() + body.size() > limits::frame_bytes)
+    return false;
   append_frame(link.socket != nullptr ? link.socket->output() : link.backlog, header, body);
+  ++link.unanswered;
   if (!std::exchange(link.running, true)) loop_.post([this, address] { scope_.spawn(run(address)); });
   return true;
 }
@@ -39,7 +41,13 @@ Task<> PeerLinks::serve(Socket& socket) {
   const LinkId link{++links_accepted_};
   incoming_[link] = &socket;
   const ScopeExit forget([&] { incoming_.erase(link); });
-  co_await receive(socket, link);
+  if (leaving_) append_frame(socket.output(), {}, {});
+  co_await receive(socket, link, nullptr);
+}
+
+void PeerLinks::say_goodbye() {
+  if (std::exchange(leaving_, true)) return;
+  for (const auto& [link, socket] : incoming_) append_frame(socket->output(), {}, {});
 }
 
 Task<> PeerLinks::run(std::string address) {
@@ -50,7 +58,7 @@ Task<> PeerLinks::run(std::string address) {
   if (socket) {
     link.socket = socket->get();
     link.socket->output() += std::exchange(link.backlog, {});
-    reason = co_await receive(*link.socket, std::nullopt);
+    reason = co_await receive(*link.socket, {}, &link);
   } else {
     reason = socket.error().message;
   }
@@ -76,21 +84,29 @@ Task<Result<std::unique_ptr<Socket>>> PeerLinks::open(const std::string& address
   co_return *failure;
 }
 
-Task<std::string> PeerLinks::receive(Socket& socket, std::optional<LinkId> link) {
+Task<std::string> PeerLinks::receive(Socket& socket, LinkId link, Outgoing* outgoing) {
   while (true) {
     const std::string_view input = socket.input();
     const std::size_t size = input.size() < length_bytes ? 0 : load_big_endian<std::uint32_t>(input);
     if (size > limits::frame_bytes) co_return fmt::format("it sent a frame of {} bytes, which is too large", size);
     // A peer that does not take its replies gets no more of them started.
-    const bool backed_up = link && socket.unsent() >= limits::link_queue_bytes;
+    const bool backed_up = outgoing == nullptr && socket.unsent() >= limits::link_queue_bytes;
     if (input.size() >= length_bytes + size && !backed_up) {
       const std::string_view frame = input.substr(length_bytes, size);
-      link ? receiver_->on_request(*link, frame) : receiver_->on_reply(frame);
+      if (outgoing == nullptr) {
+        receiver_->on_request(link, frame);
+      } else if (frame.empty()) {
+        outgoing->parting = true;
+      } else {
+        --outgoing->unanswered;
+        receiver_->on_reply(frame);
+      }
       socket.consume(length_bytes + size);
       continue;
     }
+    if (outgoing != nullptr && outgoing->parting && outgoing->unanswered == 0) co_return "it has stopped";
     if (socket.ended()) co_return socket.why_ended();
-    if (link && !incoming_.contains(*link)) co_return "it does not read its replies";
+    if (outgoing == nullptr && !incoming_.contains(link)) co_return "it does not read its replies";
     co_await socket.wait(Duration::max(), std::max(length_bytes + size, limits::unread_bytes));
   }
 }

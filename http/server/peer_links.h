@@ -1,5 +1,6 @@
 // Links between nodes. After the handshake (peer_handshake.h), each side sends frames: a 32-bit big-endian length, then
-// that many bytes. Who connected sends requests, and the other replies.
+// that many bytes. Who connected sends requests, and the other replies once to each. An empty frame in the place
+// of a reply says that the node is about to stop.
 #pragma once
 
 #include <memory>
@@ -26,20 +27,26 @@ class PeerLinks final : public Network {
 
   // Takes over a socket whose handshake has succeeded, and returns when the link has ended.
   Task<> serve(Socket& socket);
+  // Asks the other nodes to send no more, and to close their links once they have all their replies. So none of them
+  // is left with a write whose outcome is unknown.
+  void say_goodbye();
+  bool has_incoming() const { return !incoming_.empty(); }
 
  private:
   struct Outgoing {
     Socket* socket = nullptr;  // Set while the link is open.
     std::string backlog;       // The frames that wait for that.
     bool running = false;
+    bool parting = false;  // The other node has said goodbye.
+    std::size_t unanswered = 0;
     Duration retry_at{};
     std::string complaint;  // The last that was logged.
   };
 
   Task<> run(std::string address);
   Task<Result<std::unique_ptr<Socket>>> open(const std::string& address);
-  // Delivers requests if `link` is given, else replies. Returns why the link ended.
-  Task<std::string> receive(Socket& socket, std::optional<LinkId> link);
+  // Delivers replies if `outgoing` is given, and else the requests of `link`. Returns why the link ended.
+  Task<std::string> receive(Socket& socket, LinkId link, Outgoing* outgoing);
 
   EventLoop& loop_;
   Workers& workers_;
@@ -48,6 +55,7 @@ class PeerLinks final : public Network {
   std::unordered_map<std::string, Outgoing, StringHash> outgoing_;
   std::unordered_map<LinkId, Socket*> incoming_;
   std::uint64_t links_accepted_ = 0;
+  bool leaving_ = false;
   Scope scope_;
 };
 

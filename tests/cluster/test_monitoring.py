@@ -9,6 +9,9 @@ from collections import Counter
 
 from harness import Cluster, bearer, random_values, wait_until
 
+COUNTER = "/types/counters/buckets/b/datatypes/k"
+JSON = {"Content-Type": "application/json"}
+
 
 def healthy(node):
     return node.get("/health?strict=true").status == 200
@@ -103,6 +106,7 @@ class MonitoringTest(unittest.TestCase):
 class RollingRestartTest(unittest.TestCase):
     def test_no_request_to_a_running_node_fails(self):
         cluster = self.enterContext(Cluster(secure=True))
+        cluster.nodes[0].put("/types/counters/props", '{"props": {"datatype": "counter"}}', JSON)
         numbers = itertools.count()
         outcomes = Counter()
 
@@ -112,7 +116,8 @@ class RollingRestartTest(unittest.TestCase):
                     number = next(numbers)
                     key = f"/buckets/b/keys/{number}"
                     for reply in (link.put(key, str(number), {"If-None-Match": "*"} if number % 2 else {}),
-                                  link.get(key), link.request("DELETE", key),
+                                  link.get(key), link.request("DELETE", key), link.get("/buckets/b/keys?keys=true"),
+                                  *(link.request("POST", COUNTER, "1", JSON) for _ in range(4)),
                                   link.request("POST", "/write?db=a&precision=s", f"s{number % 9} c=1 {number}"),
                                   link.get("/sensors/a/readings?every=1d")):
                         outcomes["good" if reply.status < 300 else reply.text] += 1
@@ -135,3 +140,4 @@ class RollingRestartTest(unittest.TestCase):
                 for client in clients:
                     client.join()
         self.assertEqual(set(outcomes), {"good"})
+        self.assertEqual(cluster.nodes[0].get(COUNTER).json()["value"], 4 * next(numbers))
