@@ -49,9 +49,9 @@ Result<pid_t> spawn(std::vector<std::string> arguments) {
   _exit(static_cast<int>(Exit::failed));
 }
 
-bool answers(const Founder& node) {
+bool answers(const Founder& node, bool healthy) {
   auto client = Client::make({node.address}, {.stall_timeout = 200ms});
-  return client && client->fetch({.target = "/ping"});
+  return client && client->fetch({.target = healthy ? "/health?strict=true" : "/ping"});
 }
 
 class Dev final : public Command {
@@ -75,8 +75,10 @@ class Dev final : public Command {
 
     const ScopeExit stop([this] { stop_children(); });
     TRY(start_children(*nodes));
+    // Nodes take a moment to compare their data, and are degraded until then. Any other ailment is not waited for.
+    const auto patience = std::chrono::steady_clock::now() + 2s;
     for (const Founder& node : *nodes) {
-      while (!answers(node)) {
+      while (!answers(node, std::chrono::steady_clock::now() < patience)) {
         const int signal = signals.wait_for(20ms);
         if (signal == SIGINT || signal == SIGTERM) return Exit::done;
         if (const auto ended = reap()) return error(Errc::unavailable, "the node at {} did not start", ended->address);
