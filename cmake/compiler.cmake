@@ -11,6 +11,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-stringop-overread)  # Reported falsely where a Boost small_vector is moved.
+  # With it, g++ 12.2 fills a vector from a register that it has yet to load, in a coroutine's loop. That crashed nodes.
+  add_compile_options(-fno-tree-slp-vectorize)
 endif()
 if(DENDRO_WERROR)
   add_compile_options(-Werror)

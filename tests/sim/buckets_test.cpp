@@ -119,6 +119,19 @@ TEST_CASE("a deletion that finds the work of a drop that failed puts it on a quo
   CHECK(cluster.read(*replicas[1], key).empty());
 }
 
+TEST_CASE("a dropped bucket of many pages of keys is reaped to the last row") {
+  Scenario cluster;
+  constexpr std::uint64_t keys = 5000;
+  for (std::uint64_t name = 0; name < keys; ++name)
+    cluster.must(cluster.via(cluster.machines[0]).put(key_in("b", std::to_string(name)), "v"));
+  CHECK(cluster.must(cluster.via(cluster.machines[1]).drop("b")) == keys);
+  cluster.world.run_for(2min);
+  for (const Machine& machine : cluster.machines) {
+    CHECK(
+        std::ranges::all_of(*machine.disk->rows(), [](const auto& row) { return row.first.front() == layout::meta; }));
+  }
+}
+
 TEST_CASE("values expire by a majority of the clocks, and then stay gone") {
   Scenario cluster;
   configure(cluster, [](BucketProps& props) { props.ttl = Duration(1min).count(); });
