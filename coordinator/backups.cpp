@@ -7,7 +7,9 @@
 #include "coordinator/objects.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/sensors.h"
+#include "coordinator/tables/tables.h"
 #include "storage/object/object_value.h"
+#include "storage/record/record_value.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
@@ -49,6 +51,10 @@ Result<bool> has_content(const BackupRecord& record) {
   if (is_sensor_data(record.key)) {
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, record.copy, "copy of a sensor day"));
     return !copy.parts.empty();
+  }
+  if (record.key.type() == tables_type) {
+    TRY_ASSIGN(const Record held, record_of_copy(record.copy));
+    return held.exists();
   }
   if (has_tag(record.copy, Kind::datatype)) {
     TRY_ASSIGN(const auto held, contents_of_copy(record.copy));
@@ -107,7 +113,7 @@ Task<Status> restore_objects(Shard& shard, const std::vector<BackupRecord>& reco
   Status outcome = ok;
   for (auto next = records.begin(); (next != records.end() && outcome) || writes.running() > 0;) {
     if (next != records.end() && outcome && writes.running() < objects_restored_at_once) {
-      if (!is_sensor_data(next->key)) writes.start(restore_object(shard, *next));
+      if (!is_sensor_data(next->key) && next->key.type() != tables_type) writes.start(restore_object(shard, *next));
       ++next;
       continue;
     }
@@ -116,6 +122,32 @@ Task<Status> restore_objects(Shard& shard, const std::vector<BackupRecord>& reco
     if (!status) outcome = status;
   }
   co_return outcome;
+}
+
+// They come in key order, and so table by table.
+Task<Status> restore_table_records(Shard& shard, std::vector<BackupRecord>& records, RecordContents& written) {
+  Tables tables(shard);
+  for (auto next = records.begin(); next != records.end();) {
+    const Key first = next->key;
+    std::vector<RecordChange> changes;
+    for (; next != records.end() && next->key.prefix() == first.prefix() && changes.size() < limits::record_changes;
+         ++next) {
+      if (first.type() == tables_type)
+        changes.push_back({.id = std::string(next->key.name()), .saved = std::move(next->copy)});
+    }
+    if (changes.empty()) continue;
+    CO_TRY_ASSIGN(const CatalogPtr table, tables.open(table_of(first.bucket())));
+    if (table->bucket().name != first.bucket())
+      co_return error(Errc::conflict, "the table \"{}\" is not the backup's", table->name());
+    ChangeOptions options{.source = "restore"};
+    CO_TRY_ASSIGN(const auto outcomes, co_await tables.write(table, std::move(changes), std::move(options)));
+    for (const ChangeOutcome& outcome : outcomes) {
+      if (outcome.verdict == ChangeOutcome::Verdict::rejected)
+        co_return error(outcome.code, "table \"{}\", {}", table->name(), outcome.reason);
+    }
+    written.objects += outcomes.size();
+  }
+  co_return ok;
 }
 
 // The deliveries of one call of Sensors::write.
@@ -177,8 +209,18 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
   for (const auto& [bucket, n_val] : document.ring.n_vals)
     settings.buckets[bucket] = Admin(shard_).own_settings(bucket);
 
+  // A table's definition implies its settings, and its records their aliases.
+  std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type == tables_type; });
+  std::erase_if(settings.buckets, [](const auto& entry) { return entry.first.type == tables_type; });
+  settings.tables = document.tables;
+  for (const auto& [name, schema] : document.tables) buckets.insert(records_bucket(name, schema));
+
   std::set<BucketId> chosen(selection.buckets.begin(), selection.buckets.end());
   for (const std::string& company : selection.companies) chosen.insert({std::string(sensors_type), company});
+  for (const std::string& name : selection.tables) {
+    CO_TRY_ASSIGN(const CatalogPtr table, Tables(shard_).open(name));
+    chosen.insert(table->bucket());
+  }
   for (const BucketId& bucket : chosen) {
     const bool is_company = bucket.type == sensors_type;
     if (buckets.contains(bucket) || settings.buckets.contains(bucket) ||
@@ -191,6 +233,8 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     std::erase_if(settings.companies, [&](const auto& entry) {
       return !chosen.contains({std::string(sensors_type), entry.first});
     });
+    std::erase_if(settings.tables,
+                  [&](const auto& entry) { return !chosen.contains(records_bucket(entry.first, entry.second)); });
     buckets = std::move(chosen);
   }
   co_return std::unique_ptr<BackupStream>(
@@ -198,6 +242,7 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
 }
 
 Task<Status> Backups::restore_settings(const BackupSettings& settings) {
+  for (const auto& [name, schema] : settings.tables) CO_TRY(co_await Tables(shard_).restore(name, schema));
   for (const auto& entry : settings.buckets) {
     const auto set = [&entry](bool with_backend) -> std::function<Status(BucketSettings&)> {
       return [&entry, with_backend](BucketSettings& bucket) {
@@ -227,6 +272,7 @@ Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records)
   CO_TRY_ASSIGN(auto batches,
                 co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch_readings(records); }));
   CO_TRY(co_await restore_objects(shard_, records, written));
+  CO_TRY(co_await restore_table_records(shard_, records, written));
   const Quorums quorums;
   for (SensorBatch& batch : batches) {
     CO_TRY_ASSIGN(const WriteReport report, co_await Sensors(shard_).write(batch.company, std::move(batch.deliveries),

@@ -5,7 +5,7 @@
 #include "coordinator/cluster/control.h"
 #include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/ring_driver.h"
-#include "coordinator/quorum/scan.h"
+#include "coordinator/sensor_days.h"
 #include "ring/topology.h"
 
 namespace dendro {
@@ -14,24 +14,6 @@ namespace {
 std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
   if (retention == 0 || now < all_time.from + retention) return std::nullopt;
   return span_of_day(day_of(now - retention)).from;
-}
-
-Task<Result<bool>> has_readings(Shard& shard, const std::string& company, TimeSpan span) {
-  constexpr std::uint32_t first_few_keys = 64;
-  if (span.from >= span.to) co_return false;
-  Scan scan(shard, {{std::string(sensors_type), company},
-                    encode_day_sieve(company, {}, span),
-                    ask(DayQuestion::extent),
-                    {},
-                    first_few_keys});
-  for (;;) {
-    CO_TRY_ASSIGN(const auto days, co_await scan.next());
-    if (days.empty()) co_return false;
-    for (const Found& day : days) {
-      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
-      if (extent.count > 0) co_return true;
-    }
-  }
 }
 
 Task<Status> expire_once(Shard& shard) {
@@ -47,7 +29,7 @@ Task<Status> expire_once(Shard& shard) {
   for (const auto& [name, company] : agreed.companies) {
     // The setting is read anew, as its owner may have lengthened it meanwhile.
     const TimeSpan expired{all_time.from, Sensors(shard).company(name).kept_from.value_or(all_time.from)};
-    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, expired));
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, all, expired, quorums));
     if (any) CO_TRY(co_await Sensors(shard).erase_matching(name, all, expired, quorums));
   }
   co_return ok;
@@ -66,7 +48,7 @@ Task<Result<std::map<std::string, Company>>> Companies::list() {
   auto companies = shard_.topology()->document().companies;
   for (const BucketId& bucket : buckets) {
     if (bucket.type != sensors_type || companies.contains(bucket.name)) continue;
-    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, bucket.name, all_time));
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, bucket.name, SeriesFilter(), all_time, Quorums()));
     if (any) companies[bucket.name];
   }
   co_return companies;
@@ -89,7 +71,7 @@ Task<Result<Company>> Companies::set(const std::string& name, const CompanyChang
 Task<Status> Companies::drop(const std::string& name) {
   CO_TRY(check_sensor_name("company", name));
   const bool has_settings = shard_.topology()->document().companies.contains(name);
-  CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, all_time));
+  CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, SeriesFilter(), all_time, Quorums()));
   AccessList access = shard_.topology()->document().access;
   forget_company(access, name);
   const bool has_grants = access != shard_.topology()->document().access;

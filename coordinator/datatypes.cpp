@@ -49,9 +49,11 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
     update.lifetime.expires = shard_.topology()->props(key.prefix()).expiry(update.lifetime.written);
   // A context may have seen more than was acknowledged. If no replica has that, it is of a value that was reaped.
   bool context_counts = update.operation.context.has_value();
-  for (std::size_t catch_ups = 0; catch_ups < catch_ups_max; ++catch_ups) {
-    Attempts attempts(shard_);
-    CO_TRY_ASSIGN(update.known, co_await read_clock(shard_, key, asking));
+  const Attempts begun(shard_);
+  CO_TRY_ASSIGN(const VersionVector acknowledged, co_await read_clock(shard_, key, asking));
+  for (std::size_t catch_ups = 0; catch_ups < catch_ups_max && !begun.expired(); ++catch_ups) {
+    Attempts attempts = begun;
+    update.known = acknowledged;
     if (context_counts) update.known.merge(*update.operation.context);
     CO_TRY_ASSIGN(const Ordered ordered, co_await order(shard_, key, write, encoded, attempts));
     auto outcome = decode<DatatypeOutcome>(ordered.copy, "answer of a replica");

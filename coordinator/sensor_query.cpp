@@ -3,73 +3,61 @@
 #include <set>
 
 #include "coordinator/quorum/read.h"
-#include "coordinator/quorum/scan.h"
+#include "coordinator/sensor_days.h"
 #include "coordinator/sensors.h"
 
 namespace dendro {
 namespace {
 
 constexpr std::size_t days_per_read = 256;
-constexpr std::uint32_t first_few_keys = 8;
 
-ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, std::string question,
-                  const Quorums& quorums) {
-  return {{std::string(sensors_type), company}, encode_day_sieve(company, filter, span), std::move(question), quorums};
+// One scan of a query: all of it, or one source of a label.
+struct Stretch {
+  SeriesFilter filter;
+  TimeSpan span;
+  std::optional<SeriesName> label;
+
+  // A "*" in a source's name would match other series too.
+  bool takes(const SeriesName& series) const {
+    return !label || (series.serial == filter.serials.front() && series.channel == filter.channels.front());
+  }
+};
+
+SeriesFilter filter_of(const SeriesName& series) { return {{series.serial}, {series.channel}}; }
+
+std::deque<Stretch> stretches_of(const SensorQuery& query) {
+  std::deque<Stretch> stretches;
+  if (query.labels.empty()) stretches.push_back({query.filter, query.span, {}});
+  for (const Label& label : query.labels) {
+    for (const auto& [series, span] : label.sources) {
+      stretches.push_back({filter_of(series),
+                           {std::max(span.from, query.span.from), std::min(span.to, query.span.to)},
+                           SeriesName{label.name, {}}});
+    }
+  }
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.span.from >= stretch.span.to; });
+  return stretches;
 }
 
-ScanSpec day_scan(const SensorQuery& query, std::string question) {
-  ScanSpec spec = day_scan(query.company, query.filter, query.span, std::move(question), query.quorums);
+ScanSpec scan_of(const SensorQuery& query, const Stretch& stretch) {
+  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums);
   spec.abandoned = query.abandoned;
   return spec;
 }
 
-// Names the series of each key of a scan, parsing it once for all its days.
-class SeriesOfKeys {
- public:
-  explicit SeriesOfKeys(std::string company) : company_(std::move(company)) {}
-
-  Result<const SeriesName*> of(std::string_view name) {
-    if (prefix_.empty() || !name.starts_with(prefix_)) {
-      auto key = parse_sensor_key(company_, name);
-      if (!key) return error(Errc::corrupt, "a node sent a key that is not a sensor's");
-      series_ = std::move(key->series);
-      prefix_ = series_prefix(company_, series_);
+// One source is enough, as a point's next logger may not have delivered yet.
+Task<Status> check_labels_exist(Shard& shard, const SensorQuery& query) {
+  for (const Label& label : query.labels) {
+    bool exists = false;
+    for (auto source = label.sources.begin(); source != label.sources.end() && !exists; ++source) {
+      CO_TRY_ASSIGN(exists,
+                    co_await has_readings(shard, query.company, filter_of(source->series), all_time, query.quorums));
     }
-    return &series_;
+    if (!exists)
+      co_return error(Errc::not_found, "company \"{}\" has no readings of any source of \"{}\"", query.company,
+                      label.name);
   }
-
- private:
-  std::string company_;
-  std::string prefix_;
-  SeriesName series_;
-};
-
-// Calls `visit` with the series and the extent of each day that has readings, until it returns false.
-template <class Visit>
-Task<Status> for_each_day(Shard& shard, ScanSpec spec, Visit visit) {
-  SeriesOfKeys names(spec.bucket.name);
-  spec.question = ask(DayQuestion::extent);
-  for (Scan scan(shard, std::move(spec));;) {
-    CO_TRY_ASSIGN(const auto days, co_await scan.next());
-    if (days.empty()) co_return ok;
-    for (const Found& day : days) {
-      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
-      CO_TRY_ASSIGN(const SeriesName* series, names.of(day.name));
-      if (extent.count > 0 && !visit(*series, extent)) co_return ok;
-    }
-  }
-}
-
-// Whether any series of the filter has a reading, at any time.
-Task<Result<bool>> has_readings(Shard& shard, const std::string& company, SeriesFilter filter, const Quorums& quorums) {
-  ScanSpec spec = day_scan(company, filter, all_time, {}, quorums);
-  spec.page_entries = first_few_keys;
-  bool found = false;
-  CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) {
-    found = true;
-    return false;
-  }));
-  co_return found;
+  co_return ok;
 }
 
 // Only the exact names that are not among `seen` cost a look.
@@ -85,13 +73,13 @@ Task<Status> check_names_exist(Shard& shard, const std::string& company, const S
   for (const std::string& serial : filter.serials) {
     if (!is_exact(serial) || !serials.insert(serial).second) continue;
     SeriesFilter only{{serial}, {}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
     if (!exists) co_return error(Errc::not_found, "company \"{}\" has no readings of serial \"{}\"", company, serial);
   }
   for (const std::string& channel : filter.channels) {
     if (!is_exact(channel) || !channels.insert(channel).second) continue;
     SeriesFilter only{filter.serials, {channel}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
     if (!exists) {
       co_return error(Errc::not_found, "company \"{}\" has no readings of channel \"{}\"{}", company, channel,
                       filter.serials.empty() ? "" : " in the serials asked for");
@@ -105,11 +93,13 @@ Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint
   TimeSpan data{all_time.to, all_time.from};
   const bool open_start = query.span.from == Sensors(shard).company(query.company).kept_from.value_or(all_time.from);
   if (open_start || query.span.to == all_time.to) {
-    ScanSpec spec = day_scan(query, {});
-    CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& /*series*/, const DayExtent& extent) {
-      data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
-      return true;
-    }));
+    for (const Stretch& stretch : stretches_of(query)) {
+      const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
+        if (stretch.takes(series)) data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
+        return true;
+      };
+      CO_TRY(co_await for_each_day(shard, scan_of(query, stretch), widen));
+    }
   }
   const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
   co_return grid_for_points(span.from < span.to ? span : query.span, points, query.points_zone);
@@ -118,18 +108,22 @@ Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint
 class ScannedStream final : public QueryStream {
  public:
   ScannedStream(Shard& shard, const SensorQuery& query)
-      : names_(query.company), detailed_(query.detail != DetailLevel::none) {
-    if (query.span.from >= query.span.to) return;
-    const ReadingsQuestion question{query.span, query.exclude_flags, query.grid, query.detail};
-    scan_.emplace(shard, day_scan(query, encode_tagged(DayQuestion::readings, question)));
+      : shard_(shard),
+        query_(query),
+        stretches_(stretches_of(query)),
+        names_(query.company),
+        detailed_(query.detail != DetailLevel::none) {
+    begin_stretch();
   }
 
   // Reads on until some pieces are whole, or there are no more.
   Task<Status> fill() {
     while (scan_ && !has_whole_piece()) {
       CO_TRY_ASSIGN(const auto days, co_await scan_->next());
-      if (days.empty()) scan_.reset();
       for (const Found& day : days) CO_TRY(add(day));
+      if (!days.empty()) continue;
+      stretches_.pop_front();
+      begin_stretch();
     }
     co_return ok;
   }
@@ -152,6 +146,15 @@ class ScannedStream final : public QueryStream {
   }
 
  private:
+  void begin_stretch() {
+    scan_.reset();
+    if (stretches_.empty()) return;
+    ScanSpec spec = scan_of(query_, stretches_.front());
+    const ReadingsQuestion question{stretches_.front().span, query_.exclude_flags, query_.grid, query_.detail};
+    spec.question = encode_tagged(DayQuestion::readings, question);
+    scan_.emplace(shard_, std::move(spec));
+  }
+
   bool has_whole_piece() const {
     return pieces_.size() > 1 || (!pieces_.empty() && pieces_.front().buckets.size() != 1);
   }
@@ -159,6 +162,8 @@ class ScannedStream final : public QueryStream {
   Status add(const Found& day) {
     TRY_ASSIGN(auto sections, decode<std::vector<Section>>(day.bytes, "answer of a replica"));
     TRY_ASSIGN(const SeriesName* series, names_.of(day.name));
+    if (!stretches_.front().takes(*series)) return ok;
+    if (const auto& label = stretches_.front().label) series = &*label;
     for (Section& section : sections) {
       if (section.details.size() != (detailed_ ? section.buckets.size() : 0)) {
         return error(Errc::corrupt, "malformed answer of a replica");
@@ -179,7 +184,10 @@ class ScannedStream final : public QueryStream {
     return ok;
   }
 
-  std::optional<Scan> scan_;  // Empty at the end.
+  Shard& shard_;
+  SensorQuery query_;
+  std::deque<Stretch> stretches_;  // The one that is being scanned, and those to come.
+  std::optional<Scan> scan_;       // Empty at the end.
   SeriesOfKeys names_;
   bool detailed_;
   std::vector<QueryPiece> pieces_;
@@ -209,13 +217,13 @@ Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::strin
   CO_TRY(check_sensor_name("company", company));
   std::vector<SeriesInfo> all;
   const TimeSpan kept{Sensors(shard).company(company).kept_from.value_or(all_time.from), all_time.to};
-  ScanSpec spec = day_scan(company, filter, kept, {}, quorums);
-  CO_TRY(co_await for_each_day(shard, std::move(spec), [&](const SeriesName& series, const DayExtent& extent) {
+  const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
     if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
     all.back().last = extent.span.to - 1;
     all.back().count += extent.count;
     return true;
-  }));
+  };
+  CO_TRY(co_await for_each_day(shard, day_scan(company, filter, kept, quorums), note));
   co_return all;
 }
 
@@ -235,6 +243,7 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(shard_, query, *query.points));
   }
+  CO_TRY(co_await check_labels_exist(shard_, query));
   auto stream = std::make_unique<ScannedStream>(shard_, query);
   CO_TRY(co_await stream->fill());
   CO_TRY(co_await check_names_exist(shard_, query.company, query.filter, query.quorums, stream->pieces()));

@@ -56,6 +56,16 @@ struct WriteReport {
   std::uint64_t expired = 0;   // Not stored, as they are older than the company keeps readings.
 };
 
+// One series of an answer, pieced together from others: a measuring point, whose loggers have changed.
+struct Label {
+  struct Source {
+    SeriesName series;
+    TimeSpan span = all_time;
+  };
+  std::string name;
+  std::vector<Source> sources;  // In order of time, without overlap.
+};
+
 struct SensorQuery {
   std::string company;
   SeriesFilter filter;
@@ -68,6 +78,8 @@ struct SensorQuery {
   DetailLevel detail = DetailLevel::none;
   Quorums quorums;
   std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
+  // In place of the filter. Their pieces have the label as their serial, and no channel.
+  std::vector<Label> labels;
 };
 
 // Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.

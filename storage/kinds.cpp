@@ -2,6 +2,7 @@
 
 #include "storage/datatype/datatype_value.h"
 #include "storage/object/object_value.h"
+#include "storage/record/record_value.h"
 #include "storage/sensor/day_sieve.h"
 #include "storage/sensor/day_value.h"
 #include "storage/term_sieve.h"
@@ -17,7 +18,7 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head) {
     case Kind::datatype:
       return load_datatype(head);
     case Kind::record:
-      break;
+      return load_record(head);
   }
   return error(Errc::corrupt, "a value is of the unknown kind {}", static_cast<int>(kind));
 }

@@ -10,6 +10,7 @@ class Backup final : public ClientCommand {
     return {{"FILE", &path_, "The backup to write or inspect; - is standard output or input", "", true},
             {"--bucket", &buckets_, "Only this bucket; may be repeated", "B"},
             type_option(type_),
+            {"--table", &tables_, "Only this table; may be repeated", "T"},
             {"--company", &companies_, "Only this company; may be repeated", "C"},
             {"--overwrite", &overwrite_, "Replace FILE if it exists, once the new backup is whole"},
             {"--inspect", &inspect_, "Check FILE and show what it holds, without a cluster"}};
@@ -17,7 +18,7 @@ class Backup final : public ClientCommand {
 
   Result<Exit> run_with(Client& client) override {
     const bool to_output = path_ == "-" && !inspect_;
-    if (inspect_ && (overwrite_ || !buckets_.empty() || !companies_.empty())) {
+    if (inspect_ && (overwrite_ || !buckets_.empty() || !companies_.empty() || !tables_.empty())) {
       return wrong_usage("--inspect takes none of --bucket, --company and --overwrite");
     }
     if (to_output && output_is_terminal()) return wrong_usage("a backup is not for a terminal; name a file or a pipe");
@@ -47,6 +48,7 @@ class Backup final : public ClientCommand {
     Query query;
     for (const std::string& bucket : buckets_) query.add("bucket", bucket);
     query.add("type", type_);
+    for (const std::string& table : tables_) query.add("table", table);
     for (const std::string& company : companies_) query.add("company", company);
     Progress progress("Backing up");
     const Client::Sink sink = [&](std::string_view piece) -> Status {
@@ -63,6 +65,7 @@ class Backup final : public ClientCommand {
   std::vector<std::string> buckets_;
   std::string type_{default_type};
   std::vector<std::string> companies_;
+  std::vector<std::string> tables_;
   bool overwrite_ = false;
   bool inspect_ = false;
 };

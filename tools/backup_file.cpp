@@ -29,6 +29,10 @@ Status write_all(const Descriptor& file, std::string_view bytes, const std::stri
 
 }  // namespace
 
+std::string_view kind_of(const BucketId& bucket) {
+  return bucket.type == sensors_type ? "company" : bucket.type == tables_type ? "table" : "bucket";
+}
+
 std::string contents_text(const RecordContents& contents) {
   return fmt::format("{} objects and {} readings", count_text(contents.objects), count_text(contents.readings));
 }
@@ -48,6 +52,7 @@ Status BackupSurvey::note_head(BackupHead head) {
     if (!bucket.name.empty()) buckets_.try_emplace(bucket);
   }
   for (const auto& [name, company] : head_.settings.companies) buckets_.try_emplace({std::string(sensors_type), name});
+  for (const auto& [name, schema] : head_.settings.tables) buckets_.try_emplace(records_bucket(name, schema));
   return ok;
 }
 
@@ -73,9 +78,10 @@ RecordContents BackupSurvey::total() const {
 std::string BackupSurvey::text() const {
   Table table({"KIND", "NAME", "OBJECTS", "READINGS"});
   for (const auto& [bucket, contents] : buckets_) {
-    const std::string kind = bucket.type == default_type ? "bucket" : "bucket of " + bucket.type;
-    table.add({bucket.type == sensors_type ? "company" : kind, bucket.name, count_text(contents.objects),
-               count_text(contents.readings)});
+    const bool typed = kind_of(bucket) == "bucket" && bucket.type != default_type;
+    table.add({typed ? "bucket of " + bucket.type : std::string(kind_of(bucket)),
+               bucket.type == tables_type ? std::string(table_of(bucket.name)) : bucket.name,
+               count_text(contents.objects), count_text(contents.readings)});
   }
   return fmt::format("{}A whole backup, begun {}: {} in {}.\n", table.text(), http_date(head_.begun),
                      contents_text(total()), bytes_text(bytes_));
@@ -84,9 +90,12 @@ std::string BackupSurvey::text() const {
 std::string BackupSurvey::json() const {
   Json buckets = Json::array();
   Json companies = Json::array();
+  Json tables = Json::array();
   for (const auto& [bucket, contents] : buckets_) {
     if (bucket.type == sensors_type) {
       companies.push_back({{"name", bucket.name}, {"readings", contents.readings}});
+    } else if (bucket.type == tables_type) {
+      tables.push_back({{"name", table_of(bucket.name)}, {"records", contents.objects}});
     } else {
       buckets.push_back({{"type", bucket.type}, {"name", bucket.name}, {"objects", contents.objects}});
     }
@@ -96,7 +105,8 @@ std::string BackupSurvey::json() const {
                     {"objects", total().objects},
                     {"readings", total().readings},
                     {"buckets", buckets},
-                    {"companies", companies}});
+                    {"companies", companies},
+                    {"tables", tables}});
 }
 
 BackupSource::BackupSource(std::string name, Descriptor file)

@@ -38,6 +38,8 @@ class BackupSurvey {
 };
 
 // "12 objects and 3,400 readings".
+// "bucket", "company" or "table".
+std::string_view kind_of(const BucketId& bucket);
 std::string contents_text(const RecordContents& contents);
 
 // A backup to read. "-" is standard input.

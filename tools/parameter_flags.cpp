@@ -11,7 +11,13 @@ ParameterFlags::ParameterFlags(std::span<const Parameter> parameters) {
 }
 
 Options ParameterFlags::options(const std::string& company_option) {
-  Options options{{company_option, &company_, "Whose sensors these are", "COMPANY", true}};
+  Options options = parameter_options();
+  options.insert(options.begin(), {company_option, &company_, "Whose sensors these are", "COMPANY", true});
+  return options;
+}
+
+Options ParameterFlags::parameter_options() {
+  Options options;
   for (Flag& flag : flags_) {
     const Parameter& parameter = flag.parameter;
     Option option{spell(Spelling::flag, parameter.name), &flag.text, std::string(parameter.help),

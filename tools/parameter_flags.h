@@ -15,6 +15,7 @@ class ParameterFlags {
 
   // The company, which is required, and then the parameters.
   Options options(const std::string& company_option = "--company");
+  Options parameter_options();
   const std::string& company() const { return company_; }
   // What was given.
   Query query() const;

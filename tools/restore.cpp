@@ -16,6 +16,7 @@ class Restore final : public ClientCommand {
     return {{"FILE", &path_, "The backup; - is standard input", "", true},
             {"--bucket", &buckets_, "Only this bucket; may be repeated", "B"},
             type_option(type_),
+            {"--table", &tables_, "Only this table; may be repeated", "T"},
             {"--company", &companies_, "Only this company; may be repeated", "C"},
             {"--as", &new_name_, "Restore the one --company under this name", "C2"}};
   }
@@ -33,10 +34,16 @@ class Restore final : public ClientCommand {
     TRY_ASSIGN(BackupSource source, BackupSource::open(path_));
     BackupSurvey survey;
     TRY(source.check(survey, true));
+    for (const std::string& table : tables_) {
+      const auto saved = std::ranges::find_if(survey.buckets(), [&](const auto& entry) {
+        return entry.first.type == tables_type && table_of(entry.first.name) == table;
+      });
+      chosen_.insert(saved != survey.buckets().end() ? saved->first : BucketId{std::string(tables_type), table});
+    }
     for (const BucketId& bucket : chosen_) {
       if (survey.buckets().contains(bucket)) continue;
       return error(Errc::not_found, "the backup holds no {} {}; `dendro backup --inspect` lists what it does",
-                   bucket.type == sensors_type ? "company" : "bucket", in_quotes(bucket.name));
+                   kind_of(bucket), in_quotes(bucket.name));
     }
     std::uint64_t readings = 0;
     for (const auto& [bucket, contents] : survey.buckets()) readings += is_chosen(bucket) ? contents.readings : 0;
@@ -65,6 +72,9 @@ class Restore final : public ClientCommand {
     }
     for (const auto& [name, company] : all.companies) {
       if (is_chosen({std::string(sensors_type), name})) settings.companies[new_name_.value_or(name)] = company;
+    }
+    for (const auto& [name, schema] : all.tables) {
+      if (is_chosen(records_bucket(name, schema))) settings.tables[name] = schema;
     }
     return settings;
   }
@@ -121,6 +131,7 @@ class Restore final : public ClientCommand {
   std::vector<std::string> buckets_;
   std::string type_{default_type};
   std::vector<std::string> companies_;
+  std::vector<std::string> tables_;
   std::optional<std::string> new_name_;
   std::set<BucketId> chosen_;  // Empty for all.
   RecordContents written_;

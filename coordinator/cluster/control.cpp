@@ -5,6 +5,7 @@
 #include "coordinator/cluster/reaper.h"
 #include "coordinator/cluster/ring_driver.h"
 #include "coordinator/companies.h"
+#include "coordinator/tables/tables.h"
 #include "ring/changes.h"
 #include "storage/store/layout.h"
 #include "vnode/mending.h"
@@ -142,6 +143,7 @@ Task<> Control::run_in_background() {
   site_.scope.spawn(expire_readings(site_));
   site_.scope.spawn(erase_expired_values(site_));
   site_.scope.spawn(share_evictions(site_));
+  site_.scope.spawn(maintain_indexes(site_));
   for (;;) {
     co_await sleep(site_.loop, site_.timing.checkpoint);
     site_.store.request_checkpoint();

@@ -11,9 +11,9 @@ namespace dendro {
 namespace {
 
 Result<BackupSelection> selection_in(const Query& query) {
-  constexpr std::array<std::string_view, 3> parameters{"bucket", "company", "type"};
+  constexpr std::array<std::string_view, 4> parameters{"bucket", "company", "table", "type"};
   TRY(query.allow_only(parameters));
-  BackupSelection selection{{}, query.find_all("company")};
+  BackupSelection selection{{}, query.find_all("company"), query.find_all("table")};
   for (const std::string& company : selection.companies) TRY(check_sensor_name("company", company));
   for (const std::string& bucket : query.find_all("bucket")) {
     const std::string_view type = query.find("type").value_or(default_type);

@@ -39,6 +39,7 @@ Routes all_routes() {
   add_object_routes(routes);
   add_ring_routes(routes);
   add_sensor_routes(routes);
+  add_table_routes(routes);
   return routes;
 }
 

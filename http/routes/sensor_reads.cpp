@@ -3,7 +3,9 @@
 
 #include "base/await.h"
 #include "base/limits_input.h"
+#include "http/formats/output/labels.h"
 #include "http/formats/output/printer.h"
+#include "http/routes/json_body.h"
 #include "http/routes/quorums.h"
 #include "http/routes/sensor_routes.h"
 #include "storage/sensor/chunk.h"
@@ -109,6 +111,16 @@ class StreamedAnswer {
   std::string spare_;  // The text last sent, for its memory.
 };
 
+Task<Status> answer_query(Context& context, QueryOptions options) {
+  options.query.abandoned = [&context, patience = context.loop.now() + half_close_grace] {
+    return context.exchange.client_closed() && context.loop.now() >= patience;
+  };
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
+  const std::string_view content_type = choose_format(context, options.print);
+  StreamedAnswer answer(context, content_type, std::move(options.print));
+  co_return co_await answer.send(*stream);
+}
+
 Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
   Readings some;
   for (const QueryPiece& piece : pieces) {
@@ -142,13 +154,21 @@ Task<Result<Readings>> read_span(Context& context, const std::string& company, c
 
 Task<Status> get_readings(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
-  options.query.abandoned = [&context, patience = context.loop.now() + half_close_grace] {
-    return context.exchange.client_closed() && context.loop.now() >= patience;
-  };
-  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
-  const std::string_view content_type = choose_format(context, options.print);
-  StreamedAnswer answer(context, content_type, std::move(options.print));
-  co_return co_await answer.send(*stream);
+  co_return co_await answer_query(context, std::move(options));
+}
+
+Task<Status> query_labels(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
+  if (context.query.find("serial") || context.query.find("channel"))
+    co_return error(Errc::invalid, "here the body names the serials and channels");
+  JsonBody body(context);
+  CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
+  const Company company = context.sensors.company(options.query.company);
+  const std::string zone(context.query.find("timezone").value_or(company.timezone));
+  const auto parse = [&, now = context.loop.wall_clock()] { return parse_labels(*json, now, Zone::named(zone)); };
+  CO_TRY_ASSIGN(options.query.labels, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  options.print.labelled = true;
+  co_return co_await answer_query(context, std::move(options));
 }
 
 Task<Status> get_series(Context& context) {

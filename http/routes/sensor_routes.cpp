@@ -80,6 +80,12 @@ void add_sensor_routes(Routes& routes) {
                     delete_readings,
                     "Erases a span of some series",
                     {.query = true, .parameters = erase_parameters()}});
+  routes.push_back({"POST",
+                    "/sensors/{company}/query",
+                    Right::read,
+                    query_labels,
+                    "Readings of measuring points, each pieced together from spans of series",
+                    {.query = true, .parameters = query_parameters().subspan(2), .body = json_type}});
   const RouteTraits of_series{.query = true, .parameters = series_parameters()};
   routes.push_back(
       {"GET", "/sensors/{company}/latest", Right::read, get_latest, "The newest reading of each series", of_series});

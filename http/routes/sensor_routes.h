@@ -12,6 +12,7 @@ Task<Status> post_influx_v1(Context& context);
 Task<Status> post_influx_v2(Context& context);
 Task<Status> influx_query(Context& context);
 Task<Status> get_readings(Context& context);
+Task<Status> query_labels(Context& context);
 Task<Status> get_series(Context& context);
 Task<Status> get_latest(Context& context);
 Task<Status> delete_readings(Context& context);

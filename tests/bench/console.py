@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from tests.bench.sensors import GENERATOR
+from tests.bench.measuring import GENERATOR
 from tests.cluster.browser import open_browser
 from tests.cluster.harness import DENDRO, Cluster, wait_until
 

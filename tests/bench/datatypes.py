@@ -3,9 +3,8 @@
     python3 -m tests.bench.datatypes
 """
 import json
-import subprocess
 
-from tests.bench.objects import LOAD
+from tests.bench.objects import run_load
 from tests.cluster.harness import Cluster
 
 JSON = {"Content-Type": "application/json"}
@@ -13,11 +12,9 @@ SECONDS = 5
 SETS = 64
 
 
-def rate(cluster: Cluster, label: str, kind: str, keys: int) -> float:
-    command = [LOAD, "dendro", kind, keys, SECONDS, *(node.port for node in cluster.nodes)]
-    result = json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
+def rate(cluster: Cluster, label: str, kind: str, keys: int) -> None:
+    result = run_load("dendro", kind, [node.port for node in cluster.nodes], keys, SECONDS)
     print(f"{label:32} {result['per_second']:8,}/s  p99 {result['p99_ms']:6.2f} ms", flush=True)
-    return float(result["per_second"])
 
 
 def main() -> None:

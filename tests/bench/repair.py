@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.bench.objects import LOAD
+from tests.bench.measuring import LOAD
 from tests.cluster.harness import Cluster, Node
 
 KEYS = 10_000

@@ -8,7 +8,8 @@ import math
 import subprocess
 import time
 
-from tests.bench.sensors import GENERATOR, LIVE_BATCH, watching_memory
+from tests.bench.live import LIVE_BATCH
+from tests.bench.measuring import GENERATOR, watching_memory
 from tests.cluster.harness import Cluster, Connection, Node
 
 START_MS = 1_420_070_400_000

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.bench.sensors import GENERATOR
+from tests.bench.measuring import GENERATOR
 from tests.cluster.harness import Cluster, Keys, Reply, bearer
 
 SECONDS = 4

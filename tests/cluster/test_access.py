@@ -25,6 +25,7 @@ AIMED = {
     "GET /query": ("?db=victim&q=SELECT+*+FROM+c", None, 400),
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),
+    "GET /tables": ("", None, 200),
     "GET /whoami": ("", None, 200),
     "GET /stats": ("", None, 200),
     "GET /types": ("", None, 200),

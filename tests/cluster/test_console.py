@@ -83,6 +83,30 @@ class ConsoleTest(SharedClusterTest):
         self.press("24 h")
         self.see("This cluster needs a token")
 
+    def test_a_table_is_defined_filled_queried_and_edited(self):
+        self.sign_in(self.cluster.keys.secret, "tables")
+        self.find("#new-table").click()
+        self.find("#table-name").send_keys("sites")
+        self.find("#definition").clear()
+        self.find("#definition").send_keys(
+            '{"fields": {"city": {"type": "string", "index": true}, "code": "integer"}, "history": {"versions": 5}}')
+        self.find("#define").click()
+        self.see("0 records")
+        rows = self.cluster.folder / "sites.csv"
+        rows.write_text(f"id,city,code\na,Oslo,9007199254740993\nb,{MARKUP},2\nc,Oslo,none\n")
+        self.find("#file").send_keys(str(rows))
+        self.see(r'2 created, 1 rejected[\s\S]*4\s+field "code"')
+        self.see(re.escape(MARKUP), "#records")
+        self.find("#match").send_keys('{"city": "Oslo"}\n')
+        self.see(r"1 record, by the index of city[\s\S]*9007199254740993")
+        self.press("a")
+        self.find("input[name=city]").send_keys(" East\n")
+        self.see(r"console\s+city: Oslo East", "#detail")
+        record = self.node.get("/tables/sites/records/a").json()
+        self.assertEqual((record["city"], record["code"]), ("Oslo East", 9007199254740993))
+        self.find("input[name=code]").send_keys(".5\n")
+        self.see('field "code"', "#detail")
+
     def test_a_chart_has_a_band_and_fetches_finer_data_on_zoom(self):
         self.sign_in(self.cluster.keys.secret, "charts?company=acme")
         self.see("43,200 readings from 2024-03-29 00:00 to 2024-04-02 23:59:50, as mean")

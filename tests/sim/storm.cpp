@@ -23,6 +23,7 @@ class Storm {
     workloads_.push_back(listed_objects(cluster_, verdict_));
     workloads_.push_back(sensor_readings(cluster_, verdict_));
     workloads_.push_back(datatypes(cluster_, verdict_));
+    workloads_.push_back(table_records(cluster_, verdict_));
     // A sloppy write may have a single copy, so it is not promised to outlive a disk.
     if (!loses_disks_) workloads_.push_back(sloppy_objects(cluster_, verdict_));
   }

@@ -38,6 +38,8 @@ std::unique_ptr<Workload> listed_objects(Cluster& cluster, Verdict& verdict);
 std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict);
 // Counters are exact, and sets and lists neither lose a member nor get one back.
 std::unique_ptr<Workload> datatypes(Cluster& cluster, Verdict& verdict);
+// Each field has the latest value, an index finds what a read would, and a counter is exact.
+std::unique_ptr<Workload> table_records(Cluster& cluster, Verdict& verdict);
 // Overlapping and repeated deliveries, erases and queries.
 std::unique_ptr<Workload> sensor_readings(Cluster& cluster, Verdict& verdict);
 

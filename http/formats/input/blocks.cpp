@@ -88,7 +88,7 @@ Status BlockCutter::end_text() {
     text_ += '\n';
   }
   if (!layout_) TRY(learn_layout());
-  if (layout_->syntax == Syntax::table) {
+  if (layout_->syntax == Syntax::table && !options_.records) {
     const std::size_t end = taken_ + find_trailer(*layout_, std::string_view(text_).substr(taken_));
     trailer_ = text_.substr(end, text_.find_first_of("\r\n", end) - end);
     text_.resize(end);
@@ -163,8 +163,9 @@ std::vector<std::string> BlockCutter::closing_notices(std::uint64_t last_line) c
   } else if (last_line_unended_ && options_.growing) {
     notices.push_back(fmt::format("line {} has no line end, and is left for next time", last_line + 1));
   } else if (last_line_unended_ && last_line >= layout_->table_line && layout_->syntax != Syntax::json) {
-    notices.push_back(fmt::format("line {} has no line end, and is read as if it were whole; {} leaves it out",
-                                  last_line, options_.spelt("growing")));
+    notices.push_back(
+        fmt::format("line {} has no line end, and is read as if it were whole{}", last_line,
+                    options_.records ? "" : fmt::format("; {} leaves it out", options_.spelt("growing"))));
   }
   return notices;
 }

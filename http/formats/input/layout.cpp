@@ -11,6 +11,7 @@
 #include "http/formats/input/json/records.h"
 #include "http/formats/input/json/rows.h"
 #include "http/formats/input/lines/scanner.h"
+#include "http/formats/input/record_layout.h"
 #include "http/formats/input/row_time.h"
 #include "http/formats/input/table/columns.h"
 #include "http/formats/input/table/table.h"
@@ -303,6 +304,11 @@ Result<Layout> detect_layout(std::string_view head, ReadOptions options, bool kn
   }
   Layout layout{.options = std::move(options), .lead = head.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : ""};
   head.remove_prefix(layout.lead.size());
+  if (layout.options.records) {
+    if (known_to_be_json || is_json_lines(head)) layout.syntax = Syntax::json;
+    if (layout.syntax == Syntax::table) TRY(learn_record_header(head, layout));
+    return layout;
+  }
   if (!layout.options.live && (known_to_be_json || is_json_lines(head))) {
     layout.syntax = Syntax::json;
     TRY(learn_json(head, layout));

@@ -66,9 +66,15 @@ void IngestReport::add_file(std::string_view file, IngestReport part) {
 }
 
 std::string IngestReport::json(std::string_view failure, std::string_view members) const {
-  std::string out =
-      fmt::format(R"({{"stored":{},"duplicates":{},"conflicts":{},"missing":{},"rejected":{},"problems":[)", stored,
-                  duplicates, conflicts, missing, rejected);
+  std::string out = fmt::format(R"({{"stored":{},"duplicates":{},"conflicts":{},"missing":{},"rejected":{})", stored,
+                                duplicates, conflicts, missing, rejected);
+  if (replaced > 0) out += fmt::format(R"(,"replaced":{})", replaced);
+  if (skipped > 0) out += fmt::format(R"(,"skipped":{})", skipped);
+  return fmt::format("{}{},{}}}\n", out, members, remarks_json(failure));
+}
+
+std::string IngestReport::remarks_json(std::string_view failure) const {
+  std::string out = R"("problems":[)";
   for (const Problem& problem : problems) {
     out += out.ends_with('[') ? "{" : ",{";
     if (!problem.file.empty()) out += fmt::format(R"("file":{},)", json_string(problem.file));
@@ -78,11 +84,8 @@ std::string IngestReport::json(std::string_view failure, std::string_view member
   out += R"(],"notices":[)";
   for (const std::string& text : notices) out += (out.ends_with('[') ? "" : ",") + json_string(text);
   out += ']';
-  if (replaced > 0) out += fmt::format(R"(,"replaced":{})", replaced);
-  if (skipped > 0) out += fmt::format(R"(,"skipped":{})", skipped);
-  out += members;
   if (!failure.empty()) out += R"(,"error":)" + json_string(failure);
-  return out + "}\n";
+  return out;
 }
 
 }  // namespace dendro

@@ -65,6 +65,8 @@ struct IngestReport {
 
   // With "error" if the input was given up on. `members` are added as they are, each after a comma.
   std::string json(std::string_view failure = {}, std::string_view members = {}) const;
+  // The members "problems", "notices" and perhaps "error".
+  std::string remarks_json(std::string_view failure) const;
 };
 
 }  // namespace dendro

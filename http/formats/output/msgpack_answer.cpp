@@ -46,10 +46,13 @@ class Packer {
     value(static_cast<double>(whole) + static_cast<double>(nanos % unit) / static_cast<double>(unit));
   }
 
-  // Opens a map that has `more` members after these three.
+  // Opens a map that has `more` members after the name and the unit.
   void series(const SeriesName& name, std::string_view unit, std::uint32_t more) {
-    packer_.pack_map(3 + more);
-    text("serial").text(name.serial).text("channel").text(name.channel).text("unit");
+    const bool is_label = name.channel.empty();
+    packer_.pack_map((is_label ? 2 : 3) + more);
+    text(is_label ? "label" : "serial").text(name.serial);
+    if (!is_label) text("channel").text(name.channel);
+    text("unit");
     unit.empty() ? void(packer_.pack_nil()) : void(text(unit));
   }
   void document(std::size_t entries) {

@@ -29,7 +29,8 @@ class RowWriter {
 
   // Before each list of rows.
   void begin_rows(const SeriesName& series) {
-    prefix_ = json_ ? ",[" : csv_cell(series.serial) + ',' + csv_cell(series.channel) + ',';
+    prefix_ =
+        json_ ? ",[" : csv_cell(series.serial) + ',' + (series.channel.empty() ? "" : csv_cell(series.channel) + ',');
     if (quote_times_) prefix_ += '"';
     prefix_size_ = prefix_.size();
     prefix_.resize(std::max(prefix_size_, short_prefix));
@@ -114,8 +115,11 @@ std::string column_list(std::span<const Stat> stats, std::string_view quote) {
 }
 
 std::string json_series_fields(const SeriesName& series, std::string_view unit) {
-  return fmt::format(R"("serial":{},"channel":{},"unit":{})", json_string(series.serial), json_string(series.channel),
-                     unit.empty() ? "null" : json_string(unit));
+  const std::string name =
+      series.channel.empty()
+          ? R"("label":)" + json_string(series.serial)
+          : fmt::format(R"("serial":{},"channel":{})", json_string(series.serial), json_string(series.channel));
+  return fmt::format(R"({},"unit":{})", name, unit.empty() ? "null" : json_string(unit));
 }
 
 std::string time_cell(Nanos time, const PrintOptions& options) {
@@ -153,8 +157,9 @@ std::vector<std::string_view> column_names(std::span<const Stat> stats) {
 
 std::string ReadingsPrinter::opening() const {
   if (options_.format == Format::msgpack) return {};
-  return options_.format == Format::json ? R"({"series":[)"
-                                         : "serial,channel," + column_list(options_.stats, "") + '\n';
+  return options_.format == Format::json
+             ? R"({"series":[)"
+             : (options_.labelled ? "label," : "serial,channel,") + column_list(options_.stats, "") + '\n';
 }
 
 std::string ReadingsPrinter::closing() const {

@@ -23,6 +23,7 @@ struct PrintOptions {
   std::optional<Format> format;
   Nanos epoch_unit = 0;     // Zero for RFC 3339.
   std::vector<Stat> stats;  // Empty for raw readings.
+  bool labelled = false;
 };
 
 struct QueryOptions {

@@ -42,10 +42,10 @@ bool begins_cell(std::string_view text, std::size_t at, char separator) {
   return at == 0 || text[at - 1] == separator || text[at - 1] == '\n';
 }
 
-bool looks_like_formula(std::string_view text) {
+bool looks_like_formula(std::string_view text, bool numbers_too) {
   const std::size_t first = text.find_first_not_of('\'');
-  return first != npos && (text[first] == '=' || text[first] == '+' || text[first] == '-' || text[first] == '@') &&
-         !whole_value(text.substr(first));
+  return first != npos && std::string_view("=+-@\t\r").find(text[first]) != npos &&
+         (numbers_too || !whole_value(text.substr(first)));
 }
 
 }  // namespace
@@ -98,15 +98,19 @@ std::size_t whole_rows(std::string_view text, char separator) {
   }
 }
 
-std::string csv_cell(std::string_view name) {
-  std::string text = looks_like_formula(name) ? "'" : "";
+std::string csv_cell(std::string_view name, bool numbers_too) {
+  std::string text = looks_like_formula(name, numbers_too) ? "'" : "";
+  const auto needs_quotes = [](char letter) {
+    return letter == ',' || letter == ';' || letter == '"' || static_cast<unsigned char>(letter) < ' ';
+  };
+  if (std::ranges::none_of(name, needs_quotes) && !name.starts_with(' ') && !name.ends_with(' '))
+    return text.append(name);
   for (const char letter : name) text.append(letter == '"' ? 2 : 1, letter);
-  const bool plain = name.find_first_of(",;\"") == npos && !name.starts_with(' ') && !name.ends_with(' ');
-  return plain ? text : '"' + text + '"';
+  return '"' + text + '"';
 }
 
-std::string_view without_formula_guard(std::string_view cell) {
-  return cell.starts_with('\'') && looks_like_formula(cell) ? cell.substr(1) : cell;
+std::string_view without_formula_guard(std::string_view cell, bool numbers_too) {
+  return cell.starts_with('\'') && looks_like_formula(cell, numbers_too) ? cell.substr(1) : cell;
 }
 
 }  // namespace dendro

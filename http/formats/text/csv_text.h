@@ -68,9 +68,10 @@ class CellReader {
 // The length of the whole rows at the start of `text`, as a CellReader will see them whatever follows.
 std::size_t whole_rows(std::string_view text, char separator);
 
-// A name as a cell of comma-separated text. One that a spreadsheet would run as a formula gets an apostrophe before it.
-std::string csv_cell(std::string_view name);
+// Text as a cell of comma-separated text. If a spreadsheet would run it as a formula, it gets an apostrophe before it.
+// With `numbers_too`, so does a number with a sign, such as a telephone's.
+std::string csv_cell(std::string_view name, bool numbers_too = false);
 // Takes that apostrophe off again.
-std::string_view without_formula_guard(std::string_view cell);
+std::string_view without_formula_guard(std::string_view cell, bool numbers_too = false);
 
 }  // namespace dendro

@@ -1,0 +1,28 @@
+// The limits of tables.
+#pragma once
+
+#include "base/limits.h"
+
+namespace dendro::limits {
+
+inline constexpr std::size_t table_name_bytes = 128;  // Also of a field, a group and a source.
+inline constexpr std::size_t table_fields = 2000;
+inline constexpr std::size_t table_indexes = 64;
+inline constexpr std::size_t cluster_fields = 50'000;  // In all tables, as every node holds them in memory.
+inline constexpr std::size_t schema_bytes = 512 * kib;
+inline constexpr std::size_t history_versions = 1000;
+
+inline constexpr std::size_t record_id_bytes = 1024;  // Also of an alias.
+inline constexpr std::size_t field_bytes = 128 * kib;
+inline constexpr std::size_t record_bytes = 512 * kib;
+inline constexpr std::size_t record_history_bytes = 8 * mib;
+inline constexpr std::size_t record_changes = 4096;  // In one write.
+inline constexpr std::chrono::hours future_change{1};
+
+inline constexpr std::size_t query_body_bytes = mib;
+inline constexpr std::size_t query_conditions = 256;
+inline constexpr std::size_t query_records_default = 1000;
+inline constexpr std::size_t query_records = 10'000;
+inline constexpr std::size_t query_bytes = 8 * mib;  // A page ends early at this size.
+
+}  // namespace dendro::limits

@@ -1,0 +1,73 @@
+#include "coordinator/tables/record_stream.h"
+
+#include <algorithm>
+
+#include "storage/record/record_value.h"
+
+namespace dendro {
+
+RecordStream::RecordStream(Shard& shard, CatalogPtr table, RecordQuery query, QueryPlan plan, std::string after,
+                           std::size_t wanted)
+    : shard_(shard), table_(std::move(table)), plan_(std::move(plan)), after_(std::move(after)) {
+  if (auto& fields = query.question.wanted) {
+    if (plan_.index != nullptr) fields->push_back(plan_.index->id);
+    for (const SortKey key : query.sort) fields->push_back(key.field);
+    std::ranges::sort(*fields);
+  }
+  constexpr std::size_t likely_misses = 8;
+  spec_.bucket = table_->bucket();
+  spec_.question = encode_tagged(Kind::record, query.question);
+  spec_.quorums = query.quorums;
+  spec_.page_entries = static_cast<std::uint32_t>(
+      std::min(limits::page_entries, plan_.exact ? wanted : std::max(wanted, limits::page_entries / likely_misses)));
+  spec_.abandoned = std::move(query.abandoned);
+  spec_.since = query.since;
+  if (plan_.index != nullptr) spec_.index = index_name(plan_.index->id);
+}
+
+bool RecordStream::open_next_range() {
+  const auto place = [&](const std::string& bound) { return plan_.index != nullptr ? index_place(bound) : bound; };
+  while (next_range_ < plan_.ranges.size()) {
+    const QueryPlan::Range& range = plan_.ranges[next_range_++];
+    spec_.from = std::max(place(range.from), after_.empty() ? after_ : after_ + '\0');
+    spec_.to = place(range.to);
+    if (!spec_.to.empty() && spec_.from >= spec_.to) continue;
+    scan_.emplace(shard_, spec_);
+    return true;
+  }
+  return false;
+}
+
+// An index that was dropped meanwhile has begun to lose its entries.
+Status RecordStream::check_index() const {
+  const auto topology = shard_.topology();
+  const auto held = topology->document().tables.find(table_->name());
+  if (held == topology->document().tables.end() || held->second.incarnation != table_->schema().incarnation) {
+    return error(Errc::not_found, "the table has been dropped");
+  }
+  const auto same = [&](const Field& field) { return field.id == plan_.index->id && field.index == IndexState::ready; };
+  if (plan_.index == nullptr || std::ranges::any_of(held->second.columns, same)) return ok;
+  return error(Errc::unavailable, "the index that the query was using has been dropped");
+}
+
+Task<Result<std::vector<FoundRecord>>> RecordStream::next() {
+  std::vector<FoundRecord> records;
+  while (records.empty() && (scan_ || open_next_range())) {
+    CO_TRY_ASSIGN(std::vector<Found> page, co_await scan_->next());
+    CO_TRY(check_index());
+    if (page.empty()) scan_.reset();
+    for (Found& found : page) {
+      forgotten_ += found.bytes == forgotten_answer ? 1 : 0;
+      if (found.bytes == forgotten_answer) continue;
+      if (plan_.index != nullptr && plan_.index->is_collection()) {
+        CO_TRY_ASSIGN(const Record state, Record::parse(found.bytes));
+        if (!plan_.counts(state.value(plan_.index->id), found.term)) continue;
+      }
+      std::string place = plan_.index != nullptr ? index_place(found.term, found.name) : found.name;
+      records.push_back({std::move(found.name), std::move(found.bytes), std::move(place)});
+    }
+  }
+  co_return records;
+}
+
+}  // namespace dendro

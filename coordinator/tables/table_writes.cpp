@@ -1,0 +1,155 @@
+// What Tables writes. It reads the records by quorum, works out what each change adds, and has that merged.
+#include <numeric>
+#include <unordered_set>
+
+#include "coordinator/quorum/asking.h"
+#include "coordinator/quorum/read.h"
+#include "coordinator/quorum/write.h"
+#include "coordinator/tables/aliases.h"
+#include "coordinator/tables/tables.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t records_at_once = 64;  // For the steps that take a round trip for each.
+constexpr std::size_t revised_on_the_loop = 4;
+
+// Changes to different records.
+class WriteRound {
+ public:
+  WriteRound(Shard& shard, const Catalog& table, const ChangeOptions& options)
+      : shard_(shard), table_(table), options_(options), attempts_(shard) {}
+
+  void add(Key key, const RecordChange& change, ChangeOutcome& outcome) {
+    keys_.push_back(std::move(key));
+    items_.push_back({&change, &outcome, {}});
+  }
+
+  Task<Status> run() {
+    if (keys_.empty()) co_return ok;
+    CO_TRY(co_await read_and_revise());
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.claimed.empty(); }, &WriteRound::claim));
+    ChangeList changes{std::string(keys_.front().prefix())};
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      if (!items_[i].revision.copy.empty()) changes.add(keys_[i], items_[i].revision.copy);
+    }
+    const Write write{options_.quorums};
+    if (changes.size() > 0) CO_TRY(co_await replicate(shard_, changes, write, attempts_));
+    CO_TRY(co_await for_each([](const Revision& r) { return r.update.has_value(); }, &WriteRound::order_update));
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.released.empty(); }, &WriteRound::release));
+    for (Item& item : items_) *item.outcome = std::move(item.revision.outcome);
+    co_return ok;
+  }
+
+ private:
+  struct Item {
+    const RecordChange* change;
+    ChangeOutcome* outcome;
+    Revision revision;
+  };
+
+  Task<Status> read_and_revise() {
+    const Inquiry whole{Ask::extract, {}, {}, before_all_expiry};
+    const Quorums asking = quorums_to_ask(options_.quorums);
+    CO_TRY_ASSIGN(const auto held, co_await read_agreed(shard_, keys_, whole, asking));
+    const auto revise_all = [&, now = shard_.loop.wall_clock(), random = shard_.loop.random()] {
+      for (std::size_t i = 0; i < items_.size(); ++i) {
+        items_[i].revision = revise(table_, *items_[i].change, options_, held[i].bytes, held[i].disputed, now, random);
+      }
+      return Status(ok);
+    };
+    if (items_.size() <= revised_on_the_loop && held.front().bytes.size() <= limits::inline_value_bytes)
+      co_return revise_all();
+    co_return co_await offload(shard_.loop, shard_.workers, Pool::bulk, revise_all);
+  }
+
+  Task<Status> for_each(bool (*wanted)(const Revision&), Task<Status> (WriteRound::*step)(std::size_t)) {
+    TaskGroup<Status> steps(shard_.scope);
+    Status outcome = ok;
+    for (std::size_t next = 0; (next < items_.size() && outcome) || steps.running() > 0;) {
+      if (next < items_.size() && outcome && steps.running() < records_at_once) {
+        if (wanted(items_[next].revision)) steps.start((this->*step)(next));
+        ++next;
+        continue;
+      }
+      const Status status = co_await steps.next();
+      if (!status) outcome = attempts_.verdict(status.error());
+    }
+    co_return outcome;
+  }
+
+  // A failure that is about this record rejects it, and any other fails the write.
+  Status reject_or_fail(std::size_t index, const Error& failure) {
+    if (failure.code != Errc::conflict && failure.code != Errc::invalid) return failure;
+    items_[index].revision = {ChangeOutcome::rejection(failure)};
+    return ok;
+  }
+
+  Task<Status> claim(std::size_t index) {
+    const Item& item = items_[index];
+    const Status claimed = co_await claim_aliases(shard_, table_, item.change->id, item.revision.claimed);
+    co_return claimed ? claimed : reject_or_fail(index, claimed.error());
+  }
+
+  Task<Status> order_update(std::size_t index) {
+    Revision& revision = items_[index].revision;
+    const Write write{.quorums = options_.quorums, .repeatable = false};
+    const std::function<std::string(bool)> encoded = [&](bool /*repeated*/) {
+      return encode_tagged(Kind::record, revision.update.value_or(RecordUpdate()));
+    };
+    Attempts attempts = attempts_;
+    const auto ordered = co_await order(shard_, keys_[index], write, encoded, attempts);
+    if (!ordered) co_return reject_or_fail(index, ordered.error());
+    ChangeList changes{std::string(keys_[index].prefix())};
+    changes.add(keys_[index], ordered->copy);
+    CO_TRY(co_await replicate(shard_, changes, write, attempts, &*ordered));
+    CO_TRY_ASSIGN(const Record record, record_of_copy(ordered->copy));
+    if (options_.wants_state) revision.outcome.state = record.as_of(end_of_time).encode();
+    co_return ok;
+  }
+
+  Task<Status> release(std::size_t index) {
+    for (const Alias& alias : items_[index].revision.released)
+      static_cast<void>(co_await release_alias(shard_, table_, alias));
+    co_return ok;
+  }
+
+  Shard& shard_;
+  const Catalog& table_;
+  const ChangeOptions& options_;
+  Attempts attempts_;  // What was read is good for no longer than a request may take.
+  std::vector<Key> keys_;
+  std::vector<Item> items_;
+};
+
+}  // namespace
+
+Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::vector<RecordChange> changes,
+                                                       ChangeOptions options) {
+  if (changes.size() > limits::record_changes)
+    co_return error(Errc::too_large, "one write takes at most {} records", limits::record_changes);
+  if (options.source.size() > limits::table_name_bytes)
+    co_return error(Errc::invalid, "a source has at most {} bytes", limits::table_name_bytes);
+  std::vector<ChangeOutcome> outcomes(changes.size());
+  std::vector<std::size_t> left(changes.size());
+  std::iota(left.begin(), left.end(), 0);
+  for (bool begun = false; !left.empty(); begun = true) {
+    WriteRound round(shard_, *table, options);
+    std::unordered_set<std::string_view, StringHash> ids;
+    std::erase_if(left, [&](std::size_t index) {
+      const RecordChange& change = changes[index];
+      if (!ids.insert(change.id).second) return false;
+      if (change.id.empty() || change.id.size() > limits::record_id_bytes) {
+        outcomes[index] = ChangeOutcome::rejection(table->id_value(change.id).error());
+      } else {
+        round.add(*table->key_of(change.id), change, outcomes[index]);
+      }
+      return true;
+    });
+    const Status written = co_await round.run();
+    if (!written) co_return Error{begun ? Errc::unknown : written.error().code, written.error().message};
+  }
+  co_return outcomes;
+}
+
+}  // namespace dendro

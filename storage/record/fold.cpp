@@ -1,0 +1,76 @@
+#include "storage/record/fold.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace dendro {
+namespace {
+
+using Changes = std::vector<const Cell*>;
+
+bool is(const Cell* cell, Slot slot) { return cell->slot.front() == static_cast<char>(slot); }
+
+std::string fold_set(std::string_view whole, const Changes& changes) {
+  const std::vector<std::string_view> first = terms_of(whole);
+  std::set<std::string_view> elements(first.begin(), first.end());
+  for (const Cell* const change : changes) {
+    if (change->value.empty()) {
+      elements.erase(change->slot.substr(1));
+    } else {
+      elements.insert(change->slot.substr(1));
+    }
+  }
+  return collection_value({elements.begin(), elements.end()});
+}
+
+std::string fold_list(std::string_view whole, Changes changes) {
+  std::map<std::string_view, std::int64_t> removed;
+  for (const Cell* const change : changes) {
+    if (is(change, Slot::removed)) removed[change->slot.substr(1)] = change->time;
+  }
+  std::vector<std::string_view> items = terms_of(whole);
+  std::erase_if(items, [&](std::string_view item) { return removed.contains(item); });
+  std::ranges::stable_sort(changes, {}, &Cell::time);
+  for (const Cell* const change : changes) {
+    const auto removal = removed.find(change->value);
+    if (is(change, Slot::appended) && (removal == removed.end() || removal->second <= change->time))
+      items.push_back(change->value);
+  }
+  return collection_value(items);
+}
+
+// It wraps, as only increments that raced can take it out of range.
+std::string fold_counter(std::string_view whole, const Changes& changes) {
+  auto total = static_cast<std::uint64_t>(integer_of(whole).value_or(0));
+  for (const Cell* const change : changes) total += static_cast<std::uint64_t>(integer_of(change->value).value_or(0));
+  return integer_value(static_cast<std::int64_t>(total));
+}
+
+}  // namespace
+
+std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
+                         std::forward_list<std::string>& kept) {
+  std::optional<Cell> folded;
+  Changes changes;  // The last in each slot.
+  for (const Cell& cell : cells) {
+    const std::int64_t base = folded ? folded->time : after;
+    if (cell.time > until || cell.time <= (cell.slot.empty() ? after : base)) continue;
+    if (cell.slot.empty()) {
+      folded = cell;
+    } else if (!changes.empty() && changes.back()->slot == cell.slot) {
+      changes.back() = &cell;
+    } else if (!is(&cell, Slot::tally) || cell.slot.ends_with(tally_slot(0, base).substr(1 + sizeof(std::uint32_t)))) {
+      changes.push_back(&cell);
+    }
+  }
+  if (changes.empty()) return folded;
+  const std::string_view whole = folded ? folded->value : std::string_view();
+  const Cell& last = **std::ranges::max_element(changes, {}, &Cell::time);
+  kept.push_front(is(&last, Slot::tally)     ? fold_counter(whole, changes)
+                  : is(&last, Slot::element) ? fold_set(whole, changes)
+                                             : fold_list(whole, changes));
+  return Cell{last.field, {}, last.time, last.source, kept.front()};
+}
+
+}  // namespace dendro

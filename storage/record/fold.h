@@ -1,0 +1,12 @@
+#pragma once
+
+#include "storage/record/record.h"
+
+namespace dendro {
+
+// The one cell that a field's cells from just after `after` up to `until` come to: the last whole value, with the
+// changes to it applied. It has the time and the source of the last that counted. A new value is put in `kept`.
+std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
+                         std::forward_list<std::string>& kept);
+
+}  // namespace dendro

@@ -1,0 +1,66 @@
+#include "storage/record/question.h"
+
+#include <algorithm>
+
+#include "storage/record/patterns.h"
+
+namespace dendro {
+namespace {
+
+bool holds(Test test, const std::vector<std::string>& operands, std::string_view value) {
+  const auto is_operand = [&](std::string_view term) {
+    return std::binary_search(operands.begin(), operands.end(), term);
+  };
+  std::vector<std::string_view> terms = terms_of(value);
+  switch (test) {
+    case Test::any_of:
+      return value.empty() ? is_operand(value) : std::ranges::any_of(terms, is_operand);
+    case Test::all_of:
+      std::ranges::sort(terms);
+      return std::includes(terms.begin(), terms.end(), operands.begin(), operands.end());
+    case Test::between:
+      return operands.size() == 2 && std::ranges::any_of(terms, [&](std::string_view term) {
+               return operands[0] <= term && term < operands[1];
+             });
+    case Test::patterns:
+      return !value.empty() && std::ranges::all_of(operands, [&](const std::string& pattern) {
+        return std::ranges::any_of(
+            terms, [&](std::string_view term) { return matches_whole(pattern, text_of(term).value_or("")); });
+      });
+  }
+  return false;
+}
+
+}  // namespace
+
+bool Filter::passes(std::string_view value) const { return holds(test, operands, value) != negated; }
+
+std::string_view shown_value(const Record& state, FieldId field, std::string_view fallback, std::string& scratch) {
+  if (field == written_field) return scratch = integer_value(state.updated());
+  const std::string_view value = state.value(field);
+  if (field == created_field && value.empty()) return scratch = integer_value(state.first);
+  return value.empty() ? fallback : value;
+}
+
+bool passes_all(const std::vector<Filter>& filters, const Record& state) {
+  std::string scratch;
+  return std::ranges::all_of(filters, [&](const Filter& filter) {
+    return filter.passes(shown_value(state, filter.field, filter.fallback, scratch));
+  });
+}
+
+std::string answer_about(const Record& record, const RecordQuestion& question) {
+  if (record.cells().empty()) return {};
+  if (!record.remembers(question.as_of)) return std::string(forgotten_answer);
+  const Record state = record.as_of(question.as_of);
+  if (state.exists() ? !passes_all(question.filters, state) : !question.with_deleted) return {};
+  if (!question.wanted) return state.encode();
+  Record chosen;
+  chosen.first = state.first;
+  for (const Cell& cell : state.cells()) {
+    if (cell.field < first_field || std::ranges::binary_search(*question.wanted, cell.field)) chosen.add(cell);
+  }
+  return chosen.encode();
+}
+
+}  // namespace dendro

@@ -1,0 +1,130 @@
+#include "storage/record/record_value.h"
+
+#include "base/bytes.h"
+#include "base/hash.h"
+
+namespace dendro {
+namespace {
+
+// A scan asks the same of many records.
+Result<const RecordQuestion*> decode_question(std::string_view bytes) {
+  thread_local std::string last_bytes;
+  thread_local RecordQuestion last;
+  if (bytes.empty() || bytes != last_bytes) {
+    TRY_ASSIGN(last, decode_tagged<RecordQuestion>(Kind::record, bytes, "question about a record"));
+    last_bytes = bytes;
+  }
+  return &std::as_const(last);
+}
+
+Status add_increments(Record& record, const RecordUpdate& update, std::uint32_t boot) {
+  const Record state = record.as_of(end_of_time);
+  Record added;
+  // After all that this replica holds, as a tally counts only if it is the last in its slot.
+  const std::int64_t time = std::max(update.time, record.updated() + (record.updated() > update.time ? 1 : 0));
+  for (const auto& [field, amount] : update.increments) {
+    const std::string_view slot =
+        added.keep(tally_slot(boot, std::max(record.time_of(field), record.time_of(deleted_field))));
+    const Cell* const own = record.find(field, slot);
+    std::int64_t total = integer_of(state.value(field)).value_or(0);
+    std::int64_t tally = own == nullptr ? 0 : integer_of(own->value).value_or(0);
+    if (__builtin_add_overflow(total, amount, &total) || __builtin_add_overflow(tally, amount, &tally)) {
+      return error(Errc::invalid, "a counter would no longer fit in 64 bits");
+    }
+    const std::int64_t own_time = std::max(time, state.time_of(field) + 1);
+    added.add({field, slot, own_time, update.source, added.keep(integer_value(tally))});
+    added.add({written_field, {}, own_time, update.source, record.value(written_field)});
+    if (record.horizon >= record.updated()) added.horizon = std::max(added.horizon, own_time);
+  }
+  added.settle();
+  TRY_ASSIGN(const Record kept, Record::parse(record.keep(added.encode())));
+  record.merge(kept);
+  return ok;
+}
+
+class RecordValue final : public Value {
+ public:
+  Status load(std::string bytes) {
+    bytes_ = std::move(bytes);
+    TRY_ASSIGN(record_, Record::parse(bytes_));
+    return ok;
+  }
+
+  std::uint64_t digest() const override { return bytes_.empty() ? 0 : hash64(bytes_) | 1U; }
+  std::vector<PartId> part_ids() const override { return {}; }
+  bool tombstone() const override { return record_.cells().empty(); }
+  std::uint32_t generation() const override { return 0; }
+  std::int64_t written() const override { return record_.updated(); }
+  std::int64_t expires() const override { return record_.expires(); }
+
+  std::string erasure() const override {
+    Record nothing;
+    nothing.erased = std::max(record_.erased, record_.updated());
+    return copy_of(nothing);
+  }
+
+  std::vector<IndexEntry> index_entries(std::string_view indexing) const override {
+    std::vector<IndexEntry> entries;
+    if (indexing.empty() || !record_.exists()) return entries;
+    const Record state = record_.as_of(end_of_time);
+    for (; indexing.size() >= sizeof(FieldId); indexing.remove_prefix(sizeof(FieldId))) {
+      const auto field = load_big_endian<FieldId>(indexing);
+      for (const std::string_view term : terms_of(state.value(field)))
+        entries.push_back({index_name(field), std::string(term)});
+    }
+    return entries;
+  }
+
+  Result<std::string> merge(std::string_view copy, Parts& /*parts*/) override {
+    TRY_ASSIGN(const Record theirs, record_of_copy(copy));
+    record_.merge(theirs);
+    TRY(load(record_.encode()));
+    return std::string();
+  }
+
+  Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& /*parts*/) override {
+    TRY_ASSIGN(const auto update, decode_tagged<RecordUpdate>(Kind::record, change, "update of a record"));
+    TRY_ASSIGN(const Record theirs, Record::parse(update.record));
+    record_.merge(theirs);
+    // A deletion that has overtaken the write takes its increments too.
+    if (record_.exists()) TRY(add_increments(record_, update, boot));
+    TRY(load(record_.encode()));
+    return whole_copy();
+  }
+
+  Result<std::string> seal(Parts& /*parts*/) override { return bytes_; }
+  std::unique_ptr<Tail> open_tail() const override { return nullptr; }
+  std::string outline() const override { return {}; }
+
+  Result<Answer> extract(std::string_view /*outline*/, std::string_view /*resume*/, Parts& /*parts*/) const override {
+    return Answer{whole_copy(), {}};
+  }
+
+  Result<Answer> answer(std::string_view bytes, std::string_view /*resume*/, Parts& /*parts*/) const override {
+    TRY_ASSIGN(const RecordQuestion* const question, decode_question(bytes));
+    return Answer{answer_about(record_, *question), {}};
+  }
+
+ private:
+  std::string whole_copy() const { return static_cast<char>(Kind::record) + bytes_; }
+
+  std::string bytes_;
+  Record record_;  // Points into them.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Value>> load_record(std::string_view head) {
+  auto value = std::make_unique<RecordValue>();
+  TRY(value->load(std::string(head)));
+  return std::unique_ptr<Value>(std::move(value));
+}
+
+std::string copy_of(const Record& record) { return static_cast<char>(Kind::record) + record.encode(); }
+
+Result<Record> record_of_copy(std::string_view copy) {
+  if (!copy.empty() && !has_tag(copy, Kind::record)) return error(Errc::corrupt, "malformed copy of a record");
+  return Record::parse(copy.substr(copy.empty() ? 0 : 1));
+}
+
+}  // namespace dendro

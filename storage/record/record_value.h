@@ -1,0 +1,25 @@
+// A record as a replicated value. Its head, and its copy after the Kind, are Record::encode().
+#pragma once
+
+#include "storage/record/question.h"
+#include "storage/value.h"
+
+namespace dendro {
+
+// The change that Value::update takes, for a write with increments. It gives a whole copy.
+struct RecordUpdate {
+  std::string record;  // Merged first: all that a quorum holds, with the rest of the write.
+  std::vector<std::pair<FieldId, std::int64_t>> increments;
+  std::int64_t time = 0;
+  std::string source;
+  DENDRO_FIELDS(record, increments, time, source)
+};
+
+// The question is a RecordQuestion.
+Result<std::unique_ptr<Value>> load_record(std::string_view head);
+
+std::string copy_of(const Record& record);
+// No bytes are the empty record. Its cells point into `copy`.
+Result<Record> record_of_copy(std::string_view copy);
+
+}  // namespace dendro
