@@ -1,6 +1,7 @@
 // Prints the reference workload: sensors that report every 5 s from 2015-01-01, with a daily cycle, a random walk and
 // noise. Each sensor's totals go to standard error. All arithmetic is on integers, so a seed gives the same bytes on
 // every machine, and a sensor's readings depend on nothing but the seed and its number.
+#include <fmt/chrono.h>
 #include <fmt/compile.h>
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
@@ -51,12 +52,16 @@ std::string decimal(std::int64_t thousandths) {
                      std::abs(thousandths) % 1000);
 }
 
+enum class Form : std::uint8_t { csv, line_protocol, wide };
+
 class Sensor {
  public:
   Sensor(std::uint64_t seed, std::uint64_t number)
       : random_(SplitMix(SplitMix(seed).next() + number).next()), serial_(fmt::format("S{}", 100'001 + number)) {}
 
-  void print_reading(fmt::memory_buffer& out, bool line_protocol) {
+  const std::string& serial() const { return serial_; }
+
+  void print_reading(fmt::memory_buffer& out, Form form) {
     const std::int64_t time = start_ms + count_ * step_ms;
     walk_ += random_.normal(2000);
     const std::int64_t value =
@@ -66,7 +71,9 @@ class Sensor {
     sum_ += value;
     min_ = std::min(min_, value);
     max_ = std::max(max_, value);
-    if (line_protocol) {
+    if (form == Form::wide) {
+      fmt::format_to(fmt::appender(out), FMT_COMPILE(",{}"), decimal(value));
+    } else if (form == Form::line_protocol) {
       fmt::format_to(fmt::appender(out), FMT_COMPILE("reading,channel=1,serial={} value={},flags={}i {}\n"), serial_,
                      decimal(value), flags, time);
     } else {
@@ -102,6 +109,7 @@ int main(int argc, char** argv) {
   std::uint64_t seed = 1;
   bool time_major = false;
   bool line_protocol = false;
+  bool wide = false;
   CLI::App app("Prints the reference sensor workload, and its totals on standard error");
   app.add_option("--sensors", count)->check(CLI::Range(1, 899'999));
   app.add_option("--days", days)->check(CLI::Range(1, 36'500));
@@ -109,16 +117,28 @@ int main(int argc, char** argv) {
   app.add_option("--seed", seed);
   app.add_flag("--time-major", time_major, "Sort by time instead of by sensor");
   app.add_flag("--line-protocol", line_protocol, "InfluxDB line protocol, in milliseconds, instead of CSV");
+  app.add_flag("--wide", wide, "A column for each sensor, after one of dates and times");
   CLI11_PARSE(app, argc, argv);
+  const Form form = wide ? Form::wide : line_protocol ? Form::line_protocol : Form::csv;
   if (steps == 0) steps = days * steps_per_day;
 
   std::vector<Sensor> sensors;
   sensors.reserve(count);
   for (std::uint64_t number = 0; number < count; ++number) sensors.emplace_back(seed, number);
   fmt::memory_buffer out;
-  if (!line_protocol) out.append(std::string_view("serial,channel,time,value,flags\n"));
+  if (form == Form::csv) out.append(std::string_view("serial,channel,time,value,flags\n"));
+  if (wide) {
+    out.append(std::string_view("time"));
+    for (const Sensor& sensor : sensors) out.append("," + sensor.serial());
+    out.push_back('\n');
+  }
   for (std::uint64_t row = 0; row < count * steps; ++row) {
-    sensors[time_major ? row % count : row / steps].print_reading(out, line_protocol);
+    if (wide && row % count == 0) {
+      const std::time_t second = (start_ms + static_cast<std::int64_t>(row / count) * step_ms) / 1000;
+      fmt::format_to(fmt::appender(out), "{:%F %T}", fmt::gmtime(second));
+    }
+    sensors[time_major || wide ? row % count : row / steps].print_reading(out, form);
+    if (wide && (row + 1) % count == 0) out.push_back('\n');
     if (out.size() < 1 << 20 && row + 1 < count * steps) continue;
     if (std::fwrite(out.data(), 1, out.size(), stdout) != out.size() || std::fflush(stdout) != 0) {
       std::perror("sensor_workload");
