@@ -24,6 +24,11 @@ endfunction()
 dendro_layer(base fmt::fmt spdlog::spdlog dendro_msgpack PkgConfig::xxhash)
 dendro_layer(ring dendro_base)
 dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2 dendro_cctz)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.
+  file(GLOB sensor_sources storage/sensor/*.cpp)
+  set_property(SOURCE ${sensor_sources} PROPERTY COMPILE_OPTIONS -fvect-cost-model=dynamic -fno-trapping-math)
+endif()
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float

@@ -94,25 +94,11 @@ MsgpackReader::MsgpackReader(std::string_view input) : input_(input) {
   require(!input.empty() && msgpack::parse(input.data(), input.size(), offset, collector) && offset == input.size());
 }
 
-MsgpackReader::Item MsgpackReader::take(Type type) {
-  require(next_is(type));
-  return failed_ ? Item{0, 0, type} : items_[next_++];
-}
-
-std::size_t MsgpackReader::array() { return take(Type::array).size; }
-
-std::uint64_t MsgpackReader::unsigned_integer() { return take(Type::positive).number; }
-
 std::int64_t MsgpackReader::signed_integer() {
   if (next_is(Type::negative)) return static_cast<std::int64_t>(take(Type::negative).number);
   const auto value = static_cast<std::int64_t>(unsigned_integer());
   require(value >= 0);
   return failed_ ? 0 : value;
-}
-
-std::string_view MsgpackReader::bytes() {
-  const Item item = take(Type::bytes);
-  return input_.substr(item.number, item.size);
 }
 
 bool MsgpackReader::nil() {

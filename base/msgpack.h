@@ -41,10 +41,13 @@ class MsgpackWriter {
 class MsgpackReader {
  public:
   explicit MsgpackReader(std::string_view input);
-  std::size_t array();
-  std::uint64_t unsigned_integer();
+  std::size_t array() { return take(Type::array).size; }
+  std::uint64_t unsigned_integer() { return take(Type::positive).number; }
   std::int64_t signed_integer();
-  std::string_view bytes();
+  std::string_view bytes() {
+    const Item item = take(Type::bytes);
+    return {input_.data() + item.number, item.size};
+  }
   // Consumes the next item only if it is nil.
   bool nil();
   void require(bool condition) { failed_ = failed_ || !condition; }
@@ -61,7 +64,10 @@ class MsgpackReader {
   };
   class Collector;
   bool next_is(Type type) const { return !failed_ && next_ < items_.size() && items_[next_].type == type; }
-  Item take(Type type);
+  Item take(Type type) {
+    require(next_is(type));
+    return failed_ ? Item{0, 0, type} : items_[next_++];
+  }
 
   std::string_view input_;
   boost::container::small_vector<Item, 32> items_;

@@ -33,15 +33,9 @@ Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings
   if (!delivery.unit.empty()) TRY(check_sensor_name("unit", delivery.unit));
   if (delivery.interval < 0) return error(Errc::invalid, "the interval is negative");
   TRY(unpack_chunk(delivery.chunk, readings));
-  bool ordered = true;
-  bool finite = std::isfinite(readings.values.front());
-  for (std::size_t i = 1; i < readings.size(); ++i) {
-    ordered &= readings.times[i - 1] < readings.times[i];
-    finite &= std::isfinite(readings.values[i]);
-  }
-  if (!ordered && on_conflict != OnConflict::restore)
+  if (!increase(readings.times) && on_conflict != OnConflict::restore)
     return error(Errc::invalid, "an instant occurs twice in the chunk");
-  if (!finite) return error(Errc::invalid, "a value in the chunk is not a finite number");
+  if (!are_finite(readings.values)) return error(Errc::invalid, "a value in the chunk is not a finite number");
   const TimeSpan day = span_of_day(day_of(readings.times.front()));
   const TimeSpan replaced = delivery.replaces.value_or(day);
   if (replaced.from < day.from || replaced.to > day.to || replaced.from >= replaced.to) {

@@ -44,6 +44,18 @@ Result<T> decode_tagged(Tag tag, std::string_view bytes, const char* what) {
   return decode<T>(bytes.substr(1), what);
 }
 
+// For a question that a scan asks of many values. It lasts until this thread decodes another of its type.
+template <class T, class Tag>
+Result<const T*> decode_question(Tag tag, std::string_view bytes) {
+  thread_local std::string last_bytes;
+  thread_local T last;
+  if (bytes.empty() || bytes != last_bytes) {
+    TRY_ASSIGN(last, decode_tagged<T>(tag, bytes, "question"));
+    last_bytes = bytes;
+  }
+  return &std::as_const(last);
+}
+
 // Within one value, an id always names the same bytes.
 using PartId = std::pair<std::uint64_t, std::uint64_t>;
 

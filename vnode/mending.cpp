@@ -15,7 +15,7 @@ constexpr int rest_per_pass = 20;
 // Reads about a page from `next` on, and moves it. It is empty at the end.
 Result<std::size_t> read_slice(Engine& engine, std::string& next) {
   std::size_t bytes = 0;
-  const auto cursor = engine.cursor();
+  const auto cursor = engine.cursor(Walk::once);
   for (cursor->seek(next); cursor->valid() && bytes < limits::page_bytes; cursor->next()) {
     bytes += cursor->key().size() + cursor->value().size();
   }

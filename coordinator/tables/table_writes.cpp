@@ -73,9 +73,11 @@ class WriteRound {
         continue;
       }
       const Status status = co_await steps.next();
-      if (!status) outcome = attempts_.verdict(status.error());
+      if (status) continue;
+      if (status.error().code == Errc::unknown) attempts_.mark_written();
+      outcome = status;
     }
-    co_return outcome;
+    co_return outcome ? outcome : attempts_.verdict(outcome.error());
   }
 
   // A failure that is about this record rejects it, and any other fails the write.
@@ -102,6 +104,7 @@ class WriteRound {
     if (!ordered) co_return reject_or_fail(index, ordered.error());
     ChangeList changes{std::string(keys_[index].prefix())};
     changes.add(keys_[index], ordered->copy);
+    attempts_.mark_written();
     CO_TRY(co_await replicate(shard_, changes, write, attempts, &*ordered));
     CO_TRY_ASSIGN(const Record record, record_of_copy(ordered->copy));
     if (options_.wants_state) revision.outcome.state = record.as_of(end_of_time).encode();

@@ -49,7 +49,7 @@ Task<Status> list_tokens(Context& context) {
     for (const auto& [id, token] : topology->document().access.tokens) list.push_back(json_of(id, token));
     return json_line(list);
   };
-  const std::string body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+  const std::string body = co_await context.compute(print);
   context.exchange.respond(200, json_type, body);
   co_return ok;
 }

@@ -35,7 +35,7 @@ Task<Status> send_backup(Context& context) {
   std::string bytes = writer.begin({begun, stream->settings()});
   CO_TRY(co_await context.exchange.write(bytes));
   while (!records.empty()) {
-    bytes = co_await offload(context.loop, context.workers, Pool::bulk, [&] { return writer.add(records); });
+    bytes = co_await context.compute([&] { return writer.add(records); });
     CO_TRY(co_await context.exchange.write(bytes));
     CO_TRY_ASSIGN(records, co_await stream->next());
   }
@@ -79,8 +79,7 @@ Task<Status> restore_backup(Context& context) {
   BufferShare share(context);
   std::string file;
   CO_TRY(co_await share.read_body(file, limits::backup_block_bytes, "a backup in one request"));
-  CO_TRY_ASSIGN(WholeBackup whole,
-                co_await offload(context.loop, context.workers, Pool::bulk, [&] { return read_whole(file); }));
+  CO_TRY_ASSIGN(WholeBackup whole, co_await context.compute([&] { return read_whole(file); }));
   CO_TRY(share.grow_to(whole.content_bytes));
   CO_TRY(co_await context.backups.restore_settings(whole.settings));
   const auto written = co_await context.backups.restore(std::move(whole.records));

@@ -140,8 +140,8 @@ Task<Status> post_batch(Context& context) {
   BufferShare share(context);
   std::string body;
   CO_TRY(co_await share.read_body(body, limits::batch_bytes, "a batch"));
-  CO_TRY_ASSIGN(BatchLists lists, co_await offload(context.loop, context.workers, Pool::bulk,
-                                                   [&] { return parse_batch(body, bucket, encoding.has_value()); }));
+  CO_TRY_ASSIGN(BatchLists lists,
+                co_await context.compute([&] { return parse_batch(body, bucket, encoding.has_value()); }));
   body = std::string();
   for (std::size_t verb = 0; verb < lists.size(); ++verb) {
     const Right right = static_cast<BatchVerb>(verb) == BatchVerb::get ? Right::read : Right::write;
@@ -151,7 +151,7 @@ Task<Status> post_batch(Context& context) {
   for (std::size_t verb = 0; verb < lists.size(); ++verb) {
     if (lists[verb]) co_await batch.run(static_cast<BatchVerb>(verb), *lists[verb]);
   }
-  const std::string reply = co_await offload(context.loop, context.workers, Pool::bulk, [&] { return batch.reply(); });
+  const std::string reply = co_await context.compute([&] { return batch.reply(); });
   context.exchange.respond(batch.all_done() ? 200 : 207, json_type, reply);
   if (share.held()) co_await context.exchange.flush();
   co_return ok;

@@ -29,7 +29,7 @@ Task<Status> list_companies(Context& context) {
 Task<Status> set_company(Context& context) {
   CO_TRY_ASSIGN(const std::string name, company_in_path(context));
   const auto parse = [&] { return parse_company_change(context.query, Spelling::parameter); };
-  CO_TRY_ASSIGN(const CompanyChange change, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  CO_TRY_ASSIGN(const CompanyChange change, co_await context.look_up(parse));
   CO_TRY_ASSIGN(const Company company, co_await context.companies.set(name, change));
   context.exchange.respond(200, json_type, company_json(name, company) + '\n');
   co_return ok;

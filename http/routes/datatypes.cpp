@@ -81,7 +81,7 @@ Task<Result<DatatypeOutcome>> update_value(Datatypes datatypes, Target target, D
 template <class Work>
 auto compute(Context& context, std::size_t bytes, Work work) -> Task<decltype(work())> {
   if (bytes <= quick_bytes) co_return work();
-  co_return co_await offload(context.loop, context.workers, Pool::bulk, std::move(work));
+  co_return co_await context.compute(std::move(work));
 }
 
 // `contents` and `popped` may each be null.

@@ -122,7 +122,7 @@ Task<Status> get_metrics(Context& context) {
     add_process(out, operations.server.data);
     return std::move(out.text);
   };
-  const std::string text = co_await offload(context.loop, context.workers, Pool::lookup, print);
+  const std::string text = co_await context.look_up(print);
   context.exchange.respond(200, "text/plain; version=0.0.4; charset=utf-8", text);
   co_return ok;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/await.h"
 #include "base/runtime.h"
 #include "coordinator/node.h"
 #include "http/formats/parameters.h"
@@ -53,6 +54,16 @@ struct Context : Services {
   // The decoded path segment that "{name}" matched, which is never empty; or `absent` if the route has none.
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().headers.find(name); }
+
+  // Both run `work` off the loop: what takes long, and what may wait for the disk, as a time zone's name does.
+  template <class Work>
+  auto compute(Work work) {
+    return offload(loop, workers, Pool::bulk, std::move(work));
+  }
+  template <class Work>
+  auto look_up(Work work) {
+    return offload(loop, workers, Pool::lookup, std::move(work));
+  }
 };
 
 // Responds, or returns an error. The router then answers with it (http/routes/errors.h), or, if a streamed response

@@ -38,7 +38,7 @@ class LiveWrite {
           if (ready) block.emplace(text_, line_, options_).offer(lone);
           return ok;
         };
-        CO_TRY(co_await offload(context_.loop, context_.workers, Pool::bulk, step));
+        CO_TRY(co_await context_.compute(step));
         if (!block) continue;
         CO_TRY(body.count_text(text_.size()));
         CO_TRY(co_await write(*block, lone));
@@ -56,13 +56,13 @@ class LiveWrite {
       ship();
       co_return ok;
     }
-    const std::vector<Shipment> shipments = co_await offload(context_.loop, context_.workers, Pool::bulk, ship);
+    const std::vector<Shipment> shipments = co_await context_.compute(ship);
     for (const Shipment& shipment : shipments) {
       CO_TRY_ASSIGN(const WriteReport written,
                     co_await context_.sensors.write(company_, shipment.deliveries(), quorums_));
       if (written.conflicts.empty() && written.expired == 0) continue;
       const auto explain = [&] { return shipment.explain(written); };
-      CO_TRY_ASSIGN(IngestReport explained, co_await offload(context_.loop, context_.workers, Pool::bulk, explain));
+      CO_TRY_ASSIGN(IngestReport explained, co_await context_.compute(explain));
       report_.add(std::move(explained));
     }
     co_return ok;

@@ -17,6 +17,7 @@ constexpr std::string_view csv_type = "text/csv; charset=utf-8";
 constexpr std::string_view msgpack_type = "application/msgpack";
 constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
 
+constexpr std::size_t rows_printed_on_the_loop = 1024;  // Waking a worker would take longer.
 // A client may close its sending half and still wait for the answer, so only a query that takes longer is given up.
 constexpr std::chrono::milliseconds half_close_grace{250};
 
@@ -78,7 +79,8 @@ class StreamedAnswer {
   Task<> print(Printing& printing) {
     const auto done = printing.done.sender();
     const auto work = [&] { return printer_.print(printing.passage, printing.text); };
-    Status printed = co_await offload(context_.loop, context_.workers, Pool::bulk, work);
+    if (printing.passage.rows <= rows_printed_on_the_loop) co_return done(work());
+    Status printed = co_await context_.compute(work);
     done(std::move(printed));
   }
 
@@ -146,7 +148,7 @@ Task<Result<Readings>> read_span(Context& context, const std::string& company, c
     // A "*" in the name matches other series too.
     std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
     const auto append = [&] { return append_readings(pieces, readings); };
-    CO_TRY(co_await offload(context.loop, context.workers, Pool::bulk, append));
+    CO_TRY(co_await context.compute(append));
   }
 }
 
@@ -166,7 +168,7 @@ Task<Status> query_labels(Context& context) {
   const Company company = context.sensors.company(options.query.company);
   const std::string zone(context.query.find("timezone").value_or(company.timezone));
   const auto parse = [&, now = context.loop.wall_clock()] { return parse_labels(*json, now, Zone::named(zone)); };
-  CO_TRY_ASSIGN(options.query.labels, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  CO_TRY_ASSIGN(options.query.labels, co_await context.look_up(parse));
   options.print.labelled = true;
   co_return co_await answer_query(context, std::move(options));
 }
@@ -179,7 +181,7 @@ Task<Status> get_series(Context& context) {
                 co_await context.sensors.series(company, options.query.filter, quorums));
   const std::string_view content_type = choose_format(context, options.print);
   const auto print = [&] { return print_series(series, options.print); };
-  const std::string body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+  const std::string body = co_await context.compute(print);
   context.exchange.respond(200, content_type, body);
   co_return ok;
 }
@@ -192,7 +194,7 @@ Task<Status> get_latest(Context& context) {
                 co_await context.sensors.latest(company, options.query.filter, quorums));
   const std::string_view content_type = choose_format(context, options.print);
   const auto print = [&] { return print_latest(pieces, options.print); };
-  CO_TRY_ASSIGN(const std::string body, co_await offload(context.loop, context.workers, Pool::bulk, print));
+  CO_TRY_ASSIGN(const std::string body, co_await context.compute(print));
   context.exchange.respond(200, content_type, body);
   co_return ok;
 }
@@ -215,7 +217,7 @@ Task<Status> get_sensor_key(Context& context) {
     CO_TRY_ASSIGN(const Readings readings, co_await read_span(context, company, *key, quorums));
     if (readings.empty()) co_return absent;
     const auto print = [&] { return json ? readings_json(readings) : pack_chunk(readings); };
-    body = co_await offload(context.loop, context.workers, Pool::bulk, print);
+    body = co_await context.compute(print);
   }
   context.exchange.add_header("Vary", "Accept");
   context.exchange.respond(200, offers[json ? 1 : 0], body);

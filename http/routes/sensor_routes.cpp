@@ -31,7 +31,7 @@ Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser par
   if (zone.empty() && !context.query.find("timezone")) {
     CO_TRY_ASSIGN(options, parse());
   } else {
-    CO_TRY_ASSIGN(options, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+    CO_TRY_ASSIGN(options, co_await context.look_up(parse));
   }
   options.query.company = std::move(company);
   CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));

@@ -32,7 +32,7 @@ class Upload {
     if (body.size() > limits::packed_body_bytes) {
       co_return error(Errc::too_large, "a body of packed chunks may have at most {} bytes", limits::packed_body_bytes);
     }
-    CO_TRY_ASSIGN(Shipment shipment, co_await compute([&] { return decode_shipment(body); }));
+    CO_TRY_ASSIGN(Shipment shipment, co_await context_.compute([&] { return decode_shipment(body); }));
     constexpr std::array offers{json_type, packed_type};
     if (negotiate(context_.header("Accept"), offers) != 1) {
       CO_TRY_ASSIGN(report_, co_await write(std::move(shipment)));
@@ -67,11 +67,6 @@ class Upload {
   }
 
  private:
-  template <class Work>
-  auto compute(Work work) -> Task<decltype(work())> {
-    return offload(context_.loop, context_.workers, Pool::bulk, std::move(work));
-  }
-
   Task<Status> read_text(SensorReader& reader) {
     std::string bytes;
     std::deque<BlockWork> works;
@@ -83,19 +78,20 @@ class Upload {
       if (hungry) {
         CO_TRY_ASSIGN(more, co_await body_.read(bytes, round_bytes));
       }
-      CO_TRY_ASSIGN(const std::size_t count, co_await compute([&] { return cut(reader, bytes, more, works); }));
+      CO_TRY_ASSIGN(const std::size_t count,
+                    co_await context_.compute([&] { return cut(reader, bytes, more, works); }));
       hungry = count < round_blocks;
       done = hungry && reader.ended();
       for (std::size_t i = 0; i < count; ++i) CO_TRY(body_.count_text(works[i].text.size()));
       if (count > 1) {
         co_await side_by_side(works, count, [&](BlockWork& work) { reader.parse(work); });
-        co_await compute([&] {
+        co_await context_.compute([&] {
           for (std::size_t i = 0; i < count; ++i) reader.slice(works[i]);
           return ok;
         });
         co_await side_by_side(works, count, &SensorReader::pack);
       }
-      IngestReport of_file = co_await compute([&] {
+      IngestReport of_file = co_await context_.compute([&] {
         for (std::size_t i = 0; i < count; ++i)
           count == 1 ? reader.process(works[i], shipments) : reader.gather(works[i], shipments);
         IngestReport last = done ? reader.finish(shipments) : IngestReport();
@@ -134,7 +130,7 @@ class Upload {
   Task<> side_by_side(std::deque<BlockWork>& works, std::size_t count, Step step) {
     TaskGroup<std::monostate> steps(context_.scope);
     for (std::size_t i = 0; i < count; ++i) {
-      steps.start(compute([&step, work = &works[i]] {
+      steps.start(context_.compute([&step, work = &works[i]] {
         step(*work);
         return ok;
       }));
@@ -152,7 +148,7 @@ class Upload {
   Task<Result<IngestReport>> write(Shipment shipment) {
     CO_TRY_ASSIGN(const WriteReport written, co_await store(shipment.deliveries(), shipment.erasures));
     if (written.conflicts.empty() && written.expired == 0) co_return shipment.explain(written);
-    co_return co_await compute([&] { return shipment.explain(written); });
+    co_return co_await context_.compute([&] { return shipment.explain(written); });
   }
 
   Task<Status> finish_write() {
@@ -196,7 +192,7 @@ Task<Status> post_readings(Context& context) {
   // A zone or an encoding may have to be read from the disk.
   const Nanos now = context.loop.wall_clock();
   const auto parse = [&] { return parse_read_options(context.query, Spelling::parameter, now); };
-  CO_TRY_ASSIGN(ReadOptions options, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  CO_TRY_ASSIGN(ReadOptions options, co_await context.look_up(parse));
   co_return co_await upload.take_text(std::move(options));
 }
 

@@ -60,7 +60,7 @@ Task<Status> query_records(Context& context) {
                                                             request.query.question.as_of));
     const RecordPrinter printer(table, std::move(request.projection), std::move(expander));
     const auto print = [&] { return records_json(printer, page); };
-    CO_TRY_ASSIGN(reply, co_await offload(context.loop, context.workers, Pool::bulk, print));
+    CO_TRY_ASSIGN(reply, co_await context.compute(print));
     CO_TRY(share.grow_to(reply.size()));
   }
   if (page.forgotten > 0) reply += fmt::format(R"(,"beyond_history":{})", page.forgotten);

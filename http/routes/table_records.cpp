@@ -125,7 +125,7 @@ Task<Status> get_history(Context& context) {
                                                              : context.loop.wall_clock() - schema.history_span;
   const RecordPrinter printer(*access.table, std::move(projection));
   const auto print = [&] { return history_json(printer, id, copy, horizon, before); };
-  CO_TRY_ASSIGN(const std::string json, co_await offload(context.loop, context.workers, Pool::bulk, print));
+  CO_TRY_ASSIGN(const std::string json, co_await context.compute(print));
   context.exchange.respond(200, json_type, json);
   co_return ok;
 }

@@ -12,11 +12,6 @@
 namespace dendro {
 namespace {
 
-template <class Work>
-auto compute(Context& context, Work work) -> Task<decltype(work())> {
-  return offload(context.loop, context.workers, Pool::bulk, std::move(work));
-}
-
 // For `dendro import`, which reads the file itself.
 Task<Status> get_packed_definition(Context& context) {
   CO_TRY_ASSIGN(const TableAccess access, TableAccess::open(context));
@@ -49,7 +44,7 @@ Task<Status> import_packed(Context& context, TableAccess& access) {
   BufferShare share(context);
   std::string body;
   CO_TRY(co_await share.read_body(body, limits::value_bytes, "the body"));
-  CO_TRY_ASSIGN(PackedRecords packed, co_await compute(context, [&] { return unpack_records(*access.table, body); }));
+  CO_TRY_ASSIGN(PackedRecords packed, co_await context.compute([&] { return unpack_records(*access.table, body); }));
   CO_TRY_ASSIGN(const auto outcomes, co_await access.tables.write(access.table, std::move(packed.changes),
                                                                   access.change_options(packed.options)));
   context.exchange.respond(200, packed_records_type, encode(outcomes));
@@ -71,12 +66,12 @@ Task<Status> import_text(Context& context, TableAccess& access, const ImportOpti
     return ready ? std::optional(reader->read(block, report.faults)) : std::nullopt;
   };
   while (true) {
-    CO_TRY_ASSIGN(auto batches, co_await compute(context, read_block));
+    CO_TRY_ASSIGN(auto batches, co_await context.compute(read_block));
     if (!batches && cutter.ended()) break;
     if (!batches) {
       bytes.clear();
       CO_TRY(co_await body.read(bytes, limits::block_bytes));
-      CO_TRY(co_await compute(context, [&] { return cutter.feed(bytes); }));
+      CO_TRY(co_await context.compute([&] { return cutter.feed(bytes); }));
       continue;
     }
     CO_TRY(body.count_text(block.size()));
@@ -98,7 +93,7 @@ Task<Status> import_records(Context& context) {
   const auto parse = [&, now = context.loop.wall_clock()] {
     return parse_import_options(context.query, Spelling::parameter, now);
   };
-  CO_TRY_ASSIGN(const ImportOptions options, co_await offload(context.loop, context.workers, Pool::lookup, parse));
+  CO_TRY_ASSIGN(const ImportOptions options, co_await context.look_up(parse));
   ImportReport report;
   const Status done = co_await import_text(context, access, options, report);
   if (!done && http_status(done.error().code) >= 500)
@@ -155,7 +150,7 @@ Task<Status> export_records(Context& context) {
   if (context.exchange.request().method == "HEAD") co_return ok;
   std::string text = options.as_csv ? printer.csv_header() : "";
   for (std::size_t next = 0; !records.empty() || !text.empty(); text.clear()) {
-    CO_TRY(co_await compute(context, [&] { return print_some(printer, options.as_csv, records, next, text); }));
+    CO_TRY(co_await context.compute([&] { return print_some(printer, options.as_csv, records, next, text); }));
     CO_TRY(co_await context.exchange.write(text));
     if (next < records.size() || records.empty()) continue;
     CO_TRY_ASSIGN(records, co_await stream.next());

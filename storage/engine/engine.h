@@ -50,13 +50,16 @@ class Cursor {
   virtual Status status() const = 0;
 };
 
+// Whether the rows under a cursor are worth keeping in memory.
+enum class Walk : bool { once, often };
+
 class Engine {
  public:
   virtual ~Engine() = default;
   virtual Result<Row> get(std::string_view key) = 0;
   // What get() would return, if that is known without waiting for the disk.
   virtual std::optional<Row> peek(std::string_view key) = 0;
-  virtual std::unique_ptr<Cursor> cursor() = 0;
+  virtual std::unique_ptr<Cursor> cursor(Walk walk) = 0;
   // Returns once the batch is synced, and only then can it be read. Batches that wait together share one sync.
   // After a failure the batch may or may not turn up, once the engine has recovered or at the next start.
   virtual Status commit(const Batch& batch) = 0;

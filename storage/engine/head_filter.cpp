@@ -17,7 +17,7 @@ std::uint64_t bits_of(std::uint64_t hash) {
 // In slices, as a cursor keeps the database from being reopened.
 void HeadFilter::learn(Engine& engine, const std::stop_token& stop) {
   for (std::string next(1, head_row_prefix); !stop.stop_requested() && !complete_;) {
-    const auto rows = engine.cursor();
+    const auto rows = engine.cursor(Walk::once);
     rows->seek(next);
     const auto on_head = [&] { return rows->valid() && rows->key().starts_with(head_row_prefix); };
     for (std::size_t left = limits::page_steps; left > 0 && on_head(); --left, rows->next()) add(rows->key());

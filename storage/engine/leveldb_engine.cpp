@@ -43,8 +43,9 @@ leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size(
 std::string_view view(leveldb::Slice bytes) { return {bytes.data(), bytes.size()}; }
 bool is_cached(std::string_view key) { return key.starts_with(head_row_prefix); }
 
-leveldb::ReadOptions checked_reads() {
+leveldb::ReadOptions checked_reads(bool fill_cache) {
   leveldb::ReadOptions options;
+  options.fill_cache = fill_cache;
   options.verify_checksums = true;
   return options;
 }
@@ -64,10 +65,8 @@ bool sleep_unless_stopped(const std::stop_token& stop, std::chrono::nanoseconds 
 
 class LevelDbCursor final : public Cursor {
  public:
-  explicit LevelDbCursor(Database& database) : database_(database), lease_(database.lease()) {
-    leveldb::ReadOptions options = checked_reads();
-    options.fill_cache = false;
-    rows_.reset(lease_ ? (*lease_)->NewIterator(options) : leveldb::NewEmptyIterator());
+  LevelDbCursor(Database& database, Walk walk) : database_(database), lease_(database.lease()) {
+    rows_.reset(lease_ ? (*lease_)->NewIterator(checked_reads(walk == Walk::often)) : leveldb::NewEmptyIterator());
   }
 
   void seek(std::string_view key) override {
@@ -119,7 +118,7 @@ class LevelDbEngine final : public Engine {
 
     TRY_ASSIGN(const auto db, database_.lease());
     std::string value;
-    const leveldb::Status status = db->Get(checked_reads(), slice(key), &value);
+    const leveldb::Status status = db->Get(checked_reads(is_cached(key)), slice(key), &value);
     if (!status.ok() && !status.IsNotFound()) return database_.describe(status);
     Row row = status.ok() ? std::make_shared<const std::string>(std::move(value)) : nullptr;
     if (is_cached(key)) cache_.fill(key, row, cached.ticket);
@@ -132,7 +131,7 @@ class LevelDbEngine final : public Engine {
     return !row && heads_.rules_out(key) ? std::optional(Row()) : row;
   }
 
-  std::unique_ptr<Cursor> cursor() override { return std::make_unique<LevelDbCursor>(database_); }
+  std::unique_ptr<Cursor> cursor(Walk walk) override { return std::make_unique<LevelDbCursor>(database_, walk); }
 
   // The caller at the front of the queue writes for those behind it.
   Status commit(const Batch& batch) override {
@@ -320,7 +319,7 @@ class LevelDbEngine final : public Engine {
   Database database_;
   RowCache cache_{row_cache_bytes};
   HeadFilter heads_;
-  std::size_t unmeasured_bytes_ = 0;       // Belongs to the front committer.
+  std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
   std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
   std::atomic<std::uint64_t> deleted_rows_ = 0;  // Since the last compact().

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/descriptor.h"
+#include "storage/engine/leveldb_log.h"
 
 namespace dendro {
 namespace {
@@ -37,11 +38,15 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   }
 
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
-    leveldb::Status status = target()->NewWritableFile(path, result);
-    if (!status.ok() || !path.ends_with(".log")) return status;
-    status = sync_folder(std::filesystem::path(path).parent_path());
+    if (!is_log(path)) return target()->NewWritableFile(path, result);
+    leveldb::Status status = create_log(path, result);
+    if (status.ok()) status = sync_folder(std::filesystem::path(path).parent_path());
     if (!status.ok()) delete std::exchange(*result, nullptr);
     return status;
+  }
+
+  leveldb::Status NewSequentialFile(const std::string& path, leveldb::SequentialFile** result) override {
+    return is_log(path) ? open_log(path, OnDamage::fail, result) : target()->NewSequentialFile(path, result);
   }
 
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {

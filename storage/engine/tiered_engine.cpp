@@ -15,7 +15,7 @@ struct TieredEngine::Node {
 
 class TieredEngine::BothCursor final : public Cursor {
  public:
-  explicit BothCursor(TieredEngine& engine) : mutex_(engine.mutex_), disk_(engine.disk_.cursor()) {
+  BothCursor(TieredEngine& engine, Walk walk) : mutex_(engine.mutex_), disk_(engine.disk_.cursor(walk)) {
     const std::scoped_lock lock(mutex_);
     root_ = engine.root_;
   }
@@ -133,8 +133,8 @@ std::optional<Row> TieredEngine::peek(std::string_view key) {
   return disk_.peek(key);
 }
 
-std::unique_ptr<Cursor> TieredEngine::cursor() {
-  return has_rows_ ? std::make_unique<BothCursor>(*this) : disk_.cursor();
+std::unique_ptr<Cursor> TieredEngine::cursor(Walk walk) {
+  return has_rows_ ? std::make_unique<BothCursor>(*this, walk) : disk_.cursor(walk);
 }
 
 }  // namespace dendro

@@ -18,7 +18,7 @@ class TieredEngine final : public Engine {
 
   Result<Row> get(std::string_view key) override;
   std::optional<Row> peek(std::string_view key) override;
-  std::unique_ptr<Cursor> cursor() override;
+  std::unique_ptr<Cursor> cursor(Walk walk) override;
   Status commit(const Batch& batch) override { return disk_.commit(batch); }
   std::uint64_t recoveries() const override { return disk_.recoveries(); }
   Status accepts_writes() override { return disk_.accepts_writes(); }

@@ -6,17 +6,6 @@
 namespace dendro {
 namespace {
 
-// A scan asks the same of many records.
-Result<const RecordQuestion*> decode_question(std::string_view bytes) {
-  thread_local std::string last_bytes;
-  thread_local RecordQuestion last;
-  if (bytes.empty() || bytes != last_bytes) {
-    TRY_ASSIGN(last, decode_tagged<RecordQuestion>(Kind::record, bytes, "question about a record"));
-    last_bytes = bytes;
-  }
-  return &std::as_const(last);
-}
-
 Status add_increments(Record& record, const RecordUpdate& update, std::uint32_t boot) {
   const Record state = record.as_of(end_of_time);
   Record added;
@@ -101,7 +90,7 @@ class RecordValue final : public Value {
   }
 
   Result<Answer> answer(std::string_view bytes, std::string_view /*resume*/, Parts& /*parts*/) const override {
-    TRY_ASSIGN(const RecordQuestion* const question, decode_question(bytes));
+    TRY_ASSIGN(const RecordQuestion* const question, decode_question<RecordQuestion>(Kind::record, bytes));
     return Answer{answer_about(record_, *question), {}};
   }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "base/vectorised.h"
 #include "storage/sensor/numbers.h"
 #include "storage/sensor/sequence.h"
 #include "storage/sensor/value_column.h"
@@ -26,16 +27,23 @@ struct Columns {
 };
 
 bool ordered_within_a_day(std::span<const Nanos> times) {
-  return all_time.contains(times.front()) && day_of(times.front()) == day_of(times.back()) &&
-         std::is_sorted(times.begin(), times.end());
+  return all_time.contains(times.front()) && day_of(times.front()) == day_of(times.back()) && never_decrease(times);
+}
+
+// Returns whether there are any.
+DENDRO_VECTORISED bool find_changes(std::span<const std::uint32_t> flags, std::span<std::uint64_t> changes) {
+  std::uint32_t any = flags[0];
+  changes[0] = flags[0];
+  for (std::size_t i = 1; i < flags.size(); ++i) {
+    changes[i] = flags[i] ^ flags[i - 1];
+    any |= flags[i];
+  }
+  return any != 0;
 }
 
 void put_flags(std::string& out, std::span<const std::uint32_t> flags) {
-  if (std::all_of(flags.begin(), flags.end(), [](std::uint32_t bits) { return bits == 0; })) return;
   Scratch<std::uint64_t> changes(flags.size());
-  changes[0] = flags[0];
-  for (std::size_t i = 1; i < flags.size(); ++i) changes[i] = flags[i] ^ flags[i - 1];
-  put_numbers(out, changes);
+  if (find_changes(flags, changes)) put_numbers(out, changes);
 }
 
 void take_flags(ByteReader& in, std::span<std::uint32_t> flags, std::span<std::uint64_t> changes) {
@@ -45,6 +53,7 @@ void take_flags(ByteReader& in, std::span<std::uint32_t> flags, std::span<std::u
   }
   take_numbers(in, changes);
   std::uint64_t bits = 0;
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < flags.size(); ++i) flags[i] = static_cast<std::uint32_t>(bits ^= changes[i]);
 }
 

@@ -20,7 +20,9 @@ ChunkEntry add_chunk(const Run& run, std::size_t begin, std::size_t end, std::st
     const Nanos hour = (run.time(begin) - midnight) / nanos_per_hour;
     const std::size_t stop = std::min(end, run.find(midnight + (hour + 1) * nanos_per_hour));
     const std::span values(run.readings.values.data() + begin, stop - begin);
-    entry.hours.push_back({static_cast<std::uint8_t>(hour), summarise(values), run.digest(begin, stop)});
+    const auto [count, min, max, sum] = summarise(values);
+    entry.hours.push_back(
+        {static_cast<std::uint32_t>(hour), static_cast<std::uint32_t>(count), min, max, sum, run.digest(begin, stop)});
     begin = stop;
   }
   parts.add(entry.id(), std::move(part));
@@ -105,7 +107,7 @@ Status add_part(Day& day, std::string_view part, Parts& parts) {
 
 std::size_t ChunkEntry::count() const {
   std::size_t count = 0;
-  for (const HourEntry& entry : hours) count += entry.summary.count;
+  for (const HourEntry& entry : hours) count += entry.count;
   return count;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/flat.h"
 #include "storage/sensor/day_facts.h"
 #include "storage/sensor/run.h"
 #include "storage/sensor/summary.h"
@@ -15,16 +16,20 @@ inline constexpr std::size_t hours_per_day = 24;
 
 // What one chunk holds of one hour.
 struct HourEntry {
-  std::uint8_t hour = 0;
-  Summary summary;
+  std::uint32_t hour = 0;
+  std::uint32_t count = 0;
+  double min = 0;
+  double max = 0;
+  double sum = 0;
   std::uint64_t digest = 0;
-  DENDRO_FIELDS(hour, summary, digest)
+
+  Summary summary() const { return {count, min, max, sum}; }
 };
 
 struct ChunkEntry {
   TimeSpan span;           // From its first reading to just after its last.
   std::uint64_t hash = 0;  // Of the part's bytes.
-  std::vector<HourEntry> hours;
+  Flat<HourEntry> hours;
   DENDRO_FIELDS(span, hash, hours)
   bool fresh = false;  // Made since the head was loaded.
 

@@ -39,7 +39,13 @@ class Selection {
   }
 
   bool full() const { return bytes_ >= limits::answer_bytes; }
-  std::string encoded() const { return sections_.empty() ? std::string() : encode(sections_); }
+  std::string encoded() const {
+    std::string out;
+    if (sections_.empty()) return out;
+    out.reserve(bytes_ + 16 * sections_.size());
+    encode_to(out, sections_);
+    return out;
+  }
 
  private:
   bool wanted(TimeSpan span) const { return span.from < question_.span.to && question_.span.from < span.to; }
@@ -49,23 +55,33 @@ class Selection {
     return bucket_;
   }
 
+  bool in_one_bucket(TimeSpan span) { return covers(question_.span, span) && covers(bucket_at(span.from), span); }
+
   bool summaries_suffice(const ChunkEntry& chunk) {
-    return std::ranges::all_of(chunk.hours, [&](const HourEntry& entry) {
-      const TimeSpan span = chunk.span_of(entry);
-      return !wanted(span) || (covers(question_.span, span) && covers(bucket_at(span.from), span));
-    });
+    return in_one_bucket(chunk.span) || std::ranges::all_of(chunk.hours, [&](const HourEntry& entry) {
+             const TimeSpan span = chunk.span_of(entry);
+             return !wanted(span) || in_one_bucket(span);
+           });
   }
 
   void add_summaries(const ChunkEntry& chunk) {
+    if (in_one_bucket(chunk.span)) {
+      Summary whole;
+      for (const HourEntry& entry : chunk.hours) whole.add(entry.summary());
+      return add_summary(chunk.span.from, whole);
+    }
     for (const HourEntry& entry : chunk.hours) {
       const TimeSpan span = chunk.span_of(entry);
-      if (wanted(span)) add_summary(span.from, entry.summary);
+      if (wanted(span)) add_summary(span.from, entry.summary());
     }
   }
 
   Section& section_at(Nanos time) {
     const std::string_view unit = facts_.unit_at(time);
-    if (sections_.empty() || sections_.back().unit != unit) sections_.push_back({std::string(unit), {}, {}});
+    if (sections_.empty() || sections_.back().unit != unit) {
+      sections_.push_back({std::string(unit), {}, {}});
+      sections_.back().buckets.reserve(hours_per_day);
+    }
     return sections_.back();
   }
 
@@ -177,7 +193,7 @@ Result<std::string> describe(const Day& day, Parts& parts) {
   const Nanos midnight = span_of_day(day_of(header.first)).from;
   for (const ChunkEntry& chunk : day.chunks) {
     for (const HourEntry& entry : chunk.hours) {
-      add_to_buckets(header.hours, midnight + entry.hour * nanos_per_hour, entry.summary);
+      add_to_buckets(header.hours, midnight + entry.hour * nanos_per_hour, entry.summary());
     }
   }
   return encode(header);
@@ -219,8 +235,8 @@ Result<Answer> answer_about_day(const Day& day, std::string_view question, std::
     TRY_ASSIGN(const auto overlap, decode_tagged<OverlapQuestion>(DayQuestion::overlap, question, "question"));
     return whole(find_overlap(day, overlap, parts));
   }
-  TRY_ASSIGN(const auto readings, decode_tagged<ReadingsQuestion>(DayQuestion::readings, question, "question"));
-  return select_readings(day, readings, resume, parts);
+  TRY_ASSIGN(const auto* const readings, decode_question<ReadingsQuestion>(DayQuestion::readings, question));
+  return select_readings(day, *readings, resume, parts);
 }
 
 std::string encode_resume(Nanos time) { return encode(time); }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/flat.h"
 #include "storage/sensor/day.h"
 #include "storage/sensor/detail.h"
 #include "storage/sensor/grid.h"
@@ -27,8 +28,8 @@ struct ReadingsQuestion {
 struct Section {
   std::string unit;
   std::string chunk;
-  std::vector<Bucket> buckets;
-  std::vector<Detail> details;  // One for each bucket, if they were asked for.
+  Flat<Bucket> buckets;
+  Flat<Detail> details;  // One for each bucket, if they were asked for.
   DENDRO_FIELDS(unit, chunk, buckets, details)
 };
 

@@ -85,8 +85,10 @@ class DayTail final : public Tail {
   }
 
   void append_latest(Run& run) const {
-    for (const auto [time, value] : latest_) run.readings.push_back(time, value, 0);
-    run.marks.resize(run.size(), {facts_.generation, 0});
+    for (const auto [time, value] : latest_) {
+      run.readings.push_back(time, value, 0);
+      run.marks.emplace_back().generation = facts_.generation;
+    }
   }
 
   bool absorb_in_full(std::string_view bytes) {

@@ -18,7 +18,6 @@ struct Detail {
   // and the powers of decibels over that of the maximum.
   double squares = 0;
   double energy = 0;
-  DENDRO_FIELDS(first, last, min_time, max_time, squares, energy)
 
   // `summary` is of the same readings, of which there is at least one.
   static Detail of(std::span<const Nanos> times, std::span<const double> values, const Summary& summary,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/invariant.h"
+#include "base/vectorised.h"
 
 namespace dendro {
 namespace {
@@ -111,17 +112,30 @@ void take_low_bits(ByteReader& in, std::span<std::uint64_t> numbers, unsigned lo
   }
 }
 
+DENDRO_VECTORISED void make_symbols(Numbers numbers, unsigned low_bits, std::span<std::uint8_t> symbols) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const std::uint64_t high = numbers[i] >> low_bits;
+    symbols[i] = static_cast<std::uint8_t>(high < escape ? high : escape);
+  }
+}
+
+DENDRO_VECTORISED void widen(std::span<const std::uint8_t> symbols, std::span<std::uint64_t> numbers) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = symbols[i];
+}
+
+// Or npos.
+std::size_t next_escape(std::span<const std::uint8_t> symbols, std::size_t from) {
+  return std::string_view(reinterpret_cast<const char*>(symbols.data()), symbols.size())
+      .find(static_cast<char>(escape), from);
+}
+
 void put_split(std::string& out, Numbers numbers, unsigned nesting) {
   const unsigned low_bits = choose_low_bits(numbers);
   Scratch<std::uint8_t> symbols(numbers.size());
+  make_symbols(numbers, low_bits, symbols);
   std::vector<std::uint64_t> escaped;
-  std::uint8_t* symbol = symbols.data();
-  for (const std::uint64_t number : numbers) {
-    const std::uint64_t high = number >> low_bits;
-    if (high >= escape) [[unlikely]] {
-      escaped.push_back(high - escape);
-    }
-    *symbol++ = static_cast<std::uint8_t>(std::min(high, escape));
+  for (std::size_t at = 0; (at = next_escape(symbols, at)) != std::string_view::npos; ++at) {
+    escaped.push_back((numbers[at] >> low_bits) - escape);
   }
   put_varint(out, low_bits);
   put_compressed(out, symbols);
@@ -134,13 +148,12 @@ void take_split(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nesti
   const auto low_bits = static_cast<unsigned>(in.varint_up_to(low_bits_max));
   Scratch<std::uint8_t> symbols(numbers.size());
   if (!take_compressed(in, symbols)) return;
-  std::copy_n(symbols.data(), symbols.size(), numbers.data());
+  widen(symbols, numbers);
   Scratch<std::uint64_t> escaped(in.varint_up_to(numbers.size()));
   if (!escaped.empty()) take(in, escaped, nesting + 1);
-  const std::string_view haystack(reinterpret_cast<const char*>(symbols.data()), symbols.size());
   std::size_t from = 0;
   for (const std::uint64_t excess : escaped) {
-    const std::size_t at = haystack.find(static_cast<char>(escape), from);
+    const std::size_t at = next_escape(symbols, from);
     if (!in.require(at != std::string_view::npos)) return;
     numbers[at] += excess;
     from = at + 1;
@@ -177,13 +190,10 @@ void take_sparse(ByteReader& in, std::span<std::uint64_t> numbers, unsigned nest
   }
 }
 
-Form choose_form(Numbers numbers, unsigned nesting) {
+DENDRO_VECTORISED Form choose_form(Numbers numbers, unsigned nesting) {
   const std::size_t sparse_max = numbers.size() / 8;
   std::size_t others = 0;
-  for (auto at = numbers.begin(); others <= sparse_max; ++at, ++others) {
-    at = std::find_if(at, numbers.end(), [](std::uint64_t number) { return number != 0; });
-    if (at == numbers.end()) break;
-  }
+  for (const std::uint64_t number : numbers) others += number != 0 ? 1 : 0;
   if (others == 0) return zeros;
   if (nesting == nesting_max) return varints;
   if (others <= sparse_max) return sparse;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "base/msgpack.h"
@@ -35,6 +36,11 @@ inline constexpr TimeSpan all_time{-105'920 * nanos_per_day, 105'920 * nanos_per
 // UTC days since 1970.
 constexpr std::int32_t day_of(Nanos time) { return static_cast<std::int32_t>(floor_div(time, nanos_per_day)); }
 constexpr TimeSpan span_of_day(std::int32_t day) { return {day * nanos_per_day, (day + 1) * nanos_per_day}; }
+
+// Whether no time is below the one before it, and whether each is above it.
+bool never_decrease(std::span<const Nanos> times);
+bool increase(std::span<const Nanos> times);
+bool are_finite(std::span<const double> values);
 
 // Readings of one series, as three columns of one length.
 struct Readings {

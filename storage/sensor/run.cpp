@@ -1,8 +1,10 @@
 #include "storage/sensor/run.h"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
+#include "base/vectorised.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
@@ -33,6 +35,21 @@ void append_standing(Run& to, const Run& from) {
       if (from.marks[i].generation >= replaced) push_back(to, from, i);
     }
   }
+}
+
+DENDRO_VECTORISED std::uint64_t sum_of_digests(const Run& run, std::size_t begin, std::size_t end) {
+  const Readings& readings = run.readings;
+  std::uint64_t sum = 0;
+  for (std::size_t i = begin; i < end; ++i) {
+    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], run.marks[i]);
+  }
+  return sum;
+}
+
+// A word at a time: member by member, it takes longer than unpacking the readings does.
+DENDRO_VECTORISED void fill_marks(std::span<Mark> marks, Mark mark) {
+  const auto word = std::bit_cast<std::uint64_t>(mark);
+  for (Mark& each : marks) std::memcpy(static_cast<void*>(&each), &word, sizeof word);
 }
 
 void truncate(Run& run, std::size_t size) {
@@ -90,13 +107,7 @@ bool Run::drop_erased(const DayFacts& facts) {
   return true;
 }
 
-std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
-  std::uint64_t sum = 0;
-  for (std::size_t i = begin; i < end; ++i) {
-    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], marks[i]);
-  }
-  return sum;
-}
+std::uint64_t Run::digest(std::size_t begin, std::size_t end) const { return sum_of_digests(*this, begin, end); }
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
   const std::string chunk = pack_chunk(run.readings, begin, end);
@@ -111,12 +122,14 @@ std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
 Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {
   TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
   TRY(unpack_chunk(packed.chunk, out.readings, count_max));
-  out.marks.clear();
+  out.marks.resize(out.size());
+  std::span<Mark> unmarked = out.marks;
   for (const auto& [count, mark] : packed.marks) {
-    if (count > out.size() - out.marks.size()) break;
-    out.marks.insert(out.marks.end(), count, mark);
+    if (count > unmarked.size()) break;
+    fill_marks(unmarked.first(count), mark);
+    unmarked = unmarked.subspan(count);
   }
-  if (out.marks.size() != out.size()) return error(Errc::corrupt, "a chunk and its marks differ in length");
+  if (!unmarked.empty()) return error(Errc::corrupt, "a chunk and its marks differ in length");
   return ok;
 }
 

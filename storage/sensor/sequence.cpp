@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
+#include "base/vectorised.h"
 #include "storage/sensor/numbers.h"
 
 namespace dendro {
@@ -63,7 +65,11 @@ std::uint64_t common_divisor(Items items) {
 }
 
 // Each item's distance from the first, in units of the divisor. An exact division is a shift and a multiplication.
-void scale_down(Items items, std::uint64_t divisor, std::span<std::uint64_t> scaled) {
+DENDRO_VECTORISED void scale_down(Items items, std::uint64_t divisor, std::span<std::uint64_t> scaled) {
+  if (const std::uint64_t first = items[0]; divisor == 1) {
+    for (std::size_t i = 0; i < items.size(); ++i) scaled[i] = items[i] - first;
+    return;
+  }
   const auto twos = static_cast<unsigned>(std::countr_zero(divisor));
   const std::uint64_t odd = divisor >> twos;
   std::uint64_t inverse = odd;  // Modulo 2^64, by Newton's method.
@@ -86,7 +92,7 @@ std::uint64_t median_step(Items items) {
 }
 
 // Tries each predictor on a few stretches, and takes the one whose residuals have the fewest bits.
-unsigned choose_predictor(Items items, std::uint64_t step) {
+DENDRO_VECTORISED unsigned choose_predictor(Items items, std::uint64_t step) {
   constexpr std::size_t stretch = 192;
   constexpr std::size_t stretches = 6;
   if (items.size() < 16) return 0;
@@ -111,13 +117,44 @@ unsigned choose_predictor(Items items, std::uint64_t step) {
   return static_cast<unsigned>(std::min_element(cost.begin(), cost.end()) - cost.begin());
 }
 
+DENDRO_VECTORISED bool is_linear(Items items, std::uint64_t step) {
+  if (items.back() - items.front() != step * (items.size() - 1)) return false;
+  std::uint64_t deviations = 0;
+  for (std::size_t i = 1; i < items.size(); ++i) deviations |= items[i] - items[i - 1] - step;
+  return deviations == 0;
+}
+
+DENDRO_VECTORISED void fill_linear(std::span<std::uint64_t> items, std::uint64_t before, std::uint64_t step) {
+  for (std::uint64_t& item : items) item = before += step;
+}
+
+DENDRO_VECTORISED void to_residuals(std::span<std::uint64_t> items, unsigned predictor, std::uint64_t step) {
+  with_predictor(predictor, step, [items](auto model) {
+    for (std::uint64_t& item : items) {
+      const std::uint64_t residual = item - model.predict();
+      model.learn(residual);
+      item = zigzag(residual);
+    }
+  });
+}
+
+// Only the middle step needs each item before the next.
+DENDRO_VECTORISED void from_residuals(std::span<std::uint64_t> items, unsigned predictor, std::uint64_t step,
+                                      std::uint64_t first, std::uint64_t divisor) {
+  for (std::uint64_t& item : items) item = unzigzag(item);
+  with_predictor(predictor, step, [items](auto model) {
+#pragma GCC unroll 4
+    for (std::uint64_t& item : items) model.learn(std::exchange(item, model.predict() + item));
+  });
+  for (std::uint64_t& item : items) item = first + item * divisor;
+}
+
 }  // namespace
 
 void put_sequence(std::string& out, Items items, Trend trend) {
   if (items.size() == 1) return;
   const std::uint64_t first_step = items[1] - items[0];
-  const auto differs = [first_step](std::uint64_t item, std::uint64_t next) { return next - item != first_step; };
-  if (std::adjacent_find(items.begin(), items.end(), differs) == items.end()) {
+  if (is_linear(items, first_step)) {
     put_varint(out, linear);
     put_varint(out, zigzag(first_step));
     return;
@@ -129,13 +166,7 @@ void put_sequence(std::string& out, Items items, Trend trend) {
   const std::uint64_t step = trend == Trend::stepping ? median_step(scaled) : 0;
   const unsigned predictor = choose_predictor(scaled, step);
   const std::span<std::uint64_t> rest(scaled.data() + 1, scaled.size() - 1);
-  with_predictor(predictor, step, [rest](auto model) {
-    for (std::uint64_t& item : rest) {
-      const std::uint64_t residual = item - model.predict();
-      model.learn(residual);
-      item = zigzag(residual);
-    }
-  });
+  to_residuals(rest, predictor, step);
   put_varint(out, predictor);
   put_varint(out, zigzag(step));
   put_varint(out, divisor);
@@ -148,19 +179,10 @@ void take_sequence(ByteReader& in, std::uint64_t first, std::span<std::uint64_t>
   if (rest.empty()) return;
   const auto predictor = static_cast<unsigned>(in.varint_up_to(linear));
   const std::uint64_t step = unzigzag(in.varint());
-  if (predictor == linear) {
-    for (std::uint64_t& item : rest) item = first += step;
-    return;
-  }
+  if (predictor == linear) return fill_linear(rest, first, step);
   const std::uint64_t divisor = in.varint();
   take_numbers(in, rest);
-  with_predictor(predictor, step, [=](auto model) {
-    for (std::uint64_t& item : rest) {
-      const std::uint64_t residual = unzigzag(item);
-      item = first + (model.predict() + residual) * divisor;
-      model.learn(residual);
-    }
-  });
+  from_residuals(rest, predictor, step, first, divisor);
 }
 
 }  // namespace dendro

@@ -19,6 +19,11 @@ constexpr Nanos hourly_below = 10 * nanos_per_second;
 constexpr std::size_t escape_bytes = 3;
 
 char* put_escaped(char* out, std::string_view name) {
+  constexpr std::size_t long_name = 8;  // Two searches and a copy then take less than the loop.
+  if (name.size() >= long_name && name.find('-') == std::string_view::npos &&
+      name.find('~') == std::string_view::npos) {
+    return std::copy(name.begin(), name.end(), out);
+  }
   for (const char letter : name) {
     if (letter == '-' || letter == '~') {
       out = std::copy_n(letter == '-' ? "~2D" : "~7E", escape_bytes, out);

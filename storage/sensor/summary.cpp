@@ -1,27 +1,26 @@
 #include "storage/sensor/summary.h"
 
-#include <array>
+#include "base/vectorised.h"
+
+#include <cstring>
 
 namespace dendro {
 
-Summary summarise(std::span<const double> values) {
-  // Separate lanes, so that no addition waits for the one before it.
+DENDRO_VECTORISED Summary summarise(std::span<const double> values) {
+  // As many lanes on every processor, so that a sum is rounded alike.
   constexpr std::size_t lanes = 4;
-  std::array<double, lanes> min{};
-  std::array<double, lanes> max{};
-  std::array<double, lanes> sum{};
+  using Lanes [[gnu::vector_size(lanes * sizeof(double))]] = double;
   Summary total;
-  min.fill(total.min);
-  max.fill(total.max);
+  Lanes sum{};
+  Lanes min = sum + total.min;
+  Lanes max = sum + total.max;
   std::size_t i = 0;
   for (; i + lanes <= values.size(); i += lanes) {
-#pragma GCC unroll 4
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const double value = values[i + lane];
-      min[lane] = min[lane] < value ? min[lane] : value;
-      max[lane] = max[lane] > value ? max[lane] : value;
-      sum[lane] += value;
-    }
+    Lanes some;
+    std::memcpy(&some, &values[i], sizeof some);
+    min = min < some ? min : some;
+    max = max > some ? max : some;
+    sum += some;
   }
   if (i > 0) {
 #pragma GCC unroll 4

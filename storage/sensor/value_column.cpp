@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/vectorised.h"
 #include "storage/sensor/decimal.h"
 #include "storage/sensor/numbers.h"
 #include "storage/sensor/sequence.h"
@@ -63,6 +64,21 @@ void take_integers(ByteReader& in, std::span<std::uint64_t> integers) {
   take_sequence(in, unzigzag(in.varint()), integers);
 }
 
+DENDRO_VECTORISED void to_decimals(Values values, double power, std::span<std::uint64_t> integers,
+                                   std::span<std::uint64_t> misses) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double value = values[i];
+    const std::int64_t digits = to_decimal(value, power, 0);
+    integers[i] = static_cast<std::uint64_t>(digits);
+    misses[i] = zigzag(bits_of(value) - bits_of(from_decimal(digits, power)));
+  }
+}
+
+DENDRO_VECTORISED void from_decimals(std::span<const std::uint64_t> integers, double power, std::span<double> values) {
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = from_decimal(static_cast<std::int64_t>(integers[i]), power);
+}
+
 // Returns whether a dictionary might do better.
 bool put_direct(std::string& out, Values values) {
   const std::size_t begin = out.size();
@@ -77,13 +93,8 @@ bool put_direct(std::string& out, Values values) {
     put_integers(out, integers);
     return is_large();
   }
-  const double power = powers_of_ten[form];
   Scratch<std::uint64_t> misses(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::int64_t digits = to_decimal(values[i], power, 0);
-    integers[i] = static_cast<std::uint64_t>(digits);
-    misses[i] = zigzag(bits_of(values[i]) - bits_of(from_decimal(digits, power)));
-  }
+  to_decimals(values, powers_of_ten[form], integers, misses);
   put_integers(out, integers);
   put_numbers(out, misses);
   if (!is_large()) return false;
@@ -100,9 +111,7 @@ void take_direct(ByteReader& in, std::uint64_t form, std::span<double> values, s
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::bit_cast<double>(flip_negative(scratch[i]));
     return;
   }
-  const double power = powers_of_ten[form];
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = from_decimal(static_cast<std::int64_t>(scratch[i]), power);
+  from_decimals(scratch, powers_of_ten[form], values);
   if (!take_numbers(in, scratch)) return;
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = std::bit_cast<double>(bits_of(values[i]) + unzigzag(scratch[i]));

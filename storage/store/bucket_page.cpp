@@ -20,7 +20,7 @@ Result<std::string> first_key(Store& store, std::unique_ptr<Cursor>& cursor, con
     const std::scoped_lock lock(tails.mutex);
     if (const auto tail = tails.ordered.lower_bound(from); tail != tails.ordered.end()) consider(tail->first);
   }
-  cursor = store.engine().cursor();  // After the tails, as one may just have been sealed.
+  cursor = store.engine().cursor(Walk::once);  // After the tails, as one may just have been sealed.
   cursor->seek(layout::row_in(layout::heads, from));
   TRY(cursor->status());
   if (cursor->valid() && cursor->key().front() == layout::heads) consider(cursor->key().substr(1));

@@ -14,14 +14,14 @@ namespace dendro::layout {
 inline constexpr std::string_view format = "1";
 
 // The first byte of a row's key.
-inline constexpr char expiries = 'e';    // + time + key; no value
-inline constexpr char heads = 'h';       // + key
-inline constexpr char indexes = 'i';     // + bucket + the index's name + place; the value is an Indexed
-inline constexpr char log = 'l';         // + lane + sequence number
-inline constexpr char meta = 'm';        // + name
-inline constexpr char parts = 'p';       // + key + part id
-inline constexpr char ring_index = 'r';  // + the first 64 bits of the position + key; no value
-inline constexpr char tombstones = 't';  // + key; no value
+inline constexpr char expiries = 'e';           // + time + key; no value
+inline constexpr char heads = head_row_prefix;  // + key
+inline constexpr char indexes = 'i';            // + bucket + the index's name + place; the value is an Indexed
+inline constexpr char log = 'l';                // + lane + sequence number
+inline constexpr char meta = 'm';               // + name
+inline constexpr char parts = 'p';              // + key + part id
+inline constexpr char ring_index = 'r';         // + the first 64 bits of the position + key; no value
+inline constexpr char tombstones = 't';         // + key; no value
 
 inline std::string start_of(char section) { return {section}; }
 inline std::string end_of(char section) { return {static_cast<char>(section + 1)}; }

@@ -24,7 +24,7 @@ class PageScan {
 
   Result<Page> run() {
     for (std::size_t lane = 0; lane < store_.lanes() && request_.index.empty(); ++lane) list_tails(store_.tails(lane));
-    cursor_ = store_.engine().cursor();
+    cursor_ = store_.engine().cursor(Walk::often);
     cursor_->seek(row_prefix_ + request_.from);
     auto tail = tailed_.begin();
     for (std::size_t steps = 0;; ++steps) {

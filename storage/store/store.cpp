@@ -14,6 +14,10 @@ namespace {
 constexpr std::size_t lanes_per_class_max = 8;
 constexpr std::size_t listed_keys_max = 1024;
 
+// Small writes mostly wait for syncs, of which fewer lanes make fewer. Bulky ones mostly compute.
+std::size_t small_lanes(std::size_t loops) { return std::clamp<std::size_t>(loops / 2, 1, lanes_per_class_max); }
+std::size_t bulky_lanes(std::size_t loops) { return std::clamp<std::size_t>(loops, 1, lanes_per_class_max); }
+
 std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
 
 // Either what the key's tail can tell by itself, or else its copy, which is empty if it has no tail.
@@ -113,12 +117,10 @@ Status keep_if_indexed(Finding& finding, std::string_view term) {
   return ok;
 }
 
-std::size_t Store::lane_count(std::size_t loops) {
-  return 2 * std::clamp<std::size_t>(loops / 2, 1, lanes_per_class_max);
-}
+std::size_t Store::lane_count(std::size_t loops) { return small_lanes(loops) + bulky_lanes(loops); }
 
 Store::Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot)
-    : commons_{TieredEngine(engine), workers, boot, lane_count(loops) / 2} {
+    : commons_{TieredEngine(engine), workers, boot, bulky_lanes(loops)} {
   for (std::size_t i = 0; i < lane_count(loops); ++i) {
     lanes_.push_back(std::make_unique<Lane>(commons_, static_cast<std::uint8_t>(i)));
   }
@@ -140,7 +142,7 @@ Status Store::replay_log(std::int64_t wall_clock) {
   std::vector<std::string> remarks;
   const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &relogged}); };
   Batch deletions;
-  const auto cursor = engine().cursor();
+  const auto cursor = engine().cursor(Walk::once);
   for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
        cursor->next()) {
     Editor replay = editor();
@@ -174,8 +176,9 @@ void Store::configure(std::shared_ptr<const Topology> topology) {
 }
 
 std::size_t Store::lane_of(KeyView key) const {
-  const std::size_t per_class = lanes_.size() / 2;
-  return (is_bulky(key) ? per_class : 0) + partition_of(key.point, limits::partitions_max) % per_class;
+  const std::size_t small = lanes_.size() - commons_.lanes_with_tails;
+  const auto share_of = [&](std::size_t lanes) { return (key.point >> 32U) * lanes >> 32U; };
+  return is_bulky(key) ? small + share_of(commons_.lanes_with_tails) : share_of(small);
 }
 
 Task<Status> Store::flush(Loop& loop) {
@@ -209,7 +212,7 @@ Result<Finding> Store::read(const Key& key, const Inquiry& inquiry) {
   if (finding || finding.error().code != Errc::not_found) return finding;
 
   // A write replaced a part meanwhile. A cursor is slower, but sees the head and its parts as of one moment.
-  const auto cursor = engine().cursor();
+  const auto cursor = engine().cursor(Walk::once);
   TRY_ASSIGN(head, row_at(*cursor, head_row));
   Parts settled([&](PartId id) { return row_at(*cursor, layout::part_row(key, id)); });
   finding = inspect(view_of(head), tail, inquiry, settled);
@@ -252,7 +255,7 @@ Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
                             const std::function<bool(const Key&)>& wanted) {
   KeyPage page;
   std::size_t steps = 0;
-  const auto cursor = engine().cursor();
+  const auto cursor = engine().cursor(Walk::once);
   const auto on_index = [&] { return cursor->valid() && cursor->key().front() == layout::ring_index; };
   cursor->seek(layout::row_in(layout::ring_index, resume));
   for (const Arc arc : arcs) {
@@ -279,7 +282,7 @@ Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
 Result<TombstonePage> Store::list_tombstones(std::string_view resume, const std::function<bool(const Key&)>& wanted) {
   TombstonePage page;
   // One cursor for both sections, so that each digest is that of the tombstone and not of a later write.
-  const auto cursor = engine().cursor();
+  const auto cursor = engine().cursor(Walk::once);
   std::vector<Key> keys;
   cursor->seek(layout::row_in(layout::tombstones, resume));
   for (std::size_t steps = 0; cursor->valid() && cursor->key().front() == layout::tombstones; cursor->next(), ++steps) {
@@ -306,7 +309,7 @@ Result<KeyPage> Store::list_expired(std::int64_t now, std::string_view resume) {
   KeyPage page;
   std::string end = layout::start_of(layout::expiries);
   append_big_endian(end, static_cast<std::uint64_t>(now) + 1);
-  const auto cursor = engine().cursor();
+  const auto cursor = engine().cursor(Walk::once);
   for (cursor->seek(layout::row_in(layout::expiries, resume)); cursor->valid() && cursor->key() < end; cursor->next()) {
     if (page.entries.size() == listed_keys_max) {
       page.resume = cursor->key().substr(1);
@@ -333,7 +336,7 @@ Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> 
     }
   }
   commons_.tree = std::move(tree);
-  auto cursor = engine().cursor();
+  auto cursor = engine().cursor(Walk::once);
   cursor->seek(layout::start_of(layout::heads));
   return cursor;
 }

@@ -16,7 +16,7 @@ constexpr std::size_t part_id_bytes = 2 * sizeof(std::uint64_t);
 template <class Visit>
 Status revise(Engine& engine, char section, Visit visit) {
   Batch batch;
-  const auto cursor = engine.cursor();
+  const auto cursor = engine.cursor(Walk::once);
   for (cursor->seek(layout::start_of(section)); cursor->valid() && cursor->key().front() == section; cursor->next()) {
     TRY(visit(cursor->key().substr(1), cursor->value(), batch));
     if (batch.changes.size() >= limits::page_entries) TRY(engine.commit(std::exchange(batch, {})));

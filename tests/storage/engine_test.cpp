@@ -78,7 +78,7 @@ TEST_CASE_FIXTURE(OnDisk, "the engine behaves as a map, through its cache, compa
     if (const auto known = engine->peek(key)) CHECK(((*known ? **known : "absent") == expected));
     CHECK((get(key) == expected));
   }
-  CHECK((scan(*engine->cursor()) == model));
+  CHECK((scan(*engine->cursor(Walk::once)) == model));
 }
 
 TEST_CASE_FIXTURE(OnDisk, "peek knows heads that were written or read, and absent ones") {
@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(OnDisk, "peek knows heads that were written or read, and absen
 
 TEST_CASE_FIXTURE(OnDisk, "a cursor sees the rows as they were when it was made") {
   REQUIRE(put("a", "old"));
-  const auto cursor = engine->cursor();
+  const auto cursor = engine->cursor(Walk::once);
   REQUIRE(put("a", "new"));
   REQUIRE(put("b", "new"));
   CHECK((scan(*cursor) == Rows{{"a", "old"}}));
@@ -120,7 +120,7 @@ TEST_CASE_FIXTURE(OnDisk, "after a failed write, none is acknowledged until it w
   rlimit unlimited{};
   getrlimit(RLIMIT_FSIZE, &unlimited);
   std::signal(SIGXFSZ, SIG_IGN);
-  auto cursor = engine->cursor();
+  auto cursor = engine->cursor(Walk::once);
   {
     const rlimit small{500'000, unlimited.rlim_max};
     const ScopeExit restore([&] { setrlimit(RLIMIT_FSIZE, &unlimited); });
@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(OnDisk, "after a failed write, none is acknowledged until it w
   }
   REQUIRE(put("after", "kept"));
   reopen();
-  CHECK((scan(*engine->cursor()) == Rows{{"after", "kept"}, {"before", "kept"}}));
+  CHECK((scan(*engine->cursor(Walk::once)) == Rows{{"after", "kept"}, {"before", "kept"}}));
 }
 
 TEST_CASE_FIXTURE(OnDisk, "a damaged block is an error, and ends a scan") {
@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(OnDisk, "a damaged block is an error, and ends a scan") {
     std::fstream(file.path()).seekp(static_cast<std::streamoff>(file.file_size() / 2)) << "rot";
   }
 
-  const auto cursor = engine->cursor();
+  const auto cursor = engine->cursor(Walk::once);
   const Rows rows = scan(*cursor);
   REQUIRE_FALSE(cursor->status());
   CHECK(cursor->status().error().code == Errc::corrupt);

@@ -87,7 +87,7 @@ TEST_CASE("rows in memory and on the disk read as one map, and a cursor keeps se
       for (cursor->seek(row); cursor->valid(); cursor->next()) seen.emplace_back(cursor->key(), cursor->value());
       REQUIRE(seen == std::vector(then.lower_bound(row), then.end()));
     }
-    cursor = random() % 2 == 0 ? engine.cursor() : nullptr;
+    cursor = random() % 2 == 0 ? engine.cursor(Walk::once) : nullptr;
     then = model;
   }
 }

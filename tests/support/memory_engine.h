@@ -30,7 +30,7 @@ class MemoryEngine final : public Engine {
     return cache_hits() ? std::optional(*get(key)) : std::nullopt;
   }
 
-  std::unique_ptr<Cursor> cursor() override { return std::make_unique<RowsCursor>(rows_); }
+  std::unique_ptr<Cursor> cursor(Walk /*walk*/) override { return std::make_unique<RowsCursor>(rows_); }
 
   Status commit(const Batch& batch) override {
     const Sync sync = failed_ ? Sync::fails_unwritten : on_sync();

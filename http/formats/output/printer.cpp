@@ -181,12 +181,11 @@ std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
   std::vector<Passage> passages;
   const auto close = [&] {
     if (!open_.parts.empty()) passages.push_back(std::exchange(open_, {}));
-    open_rows_ = 0;
   };
   for (QueryPiece& piece : pieces) {
     const std::size_t more = rows_in(piece);
-    if (open_rows_ + more > limits::printed_readings) close();
-    open_rows_ += more;
+    if (open_.rows + more > limits::printed_readings) close();
+    open_.rows += more;
     std::string lead = lead_of(piece);
     open_.parts.push_back({std::move(piece), std::move(lead)});
   }

@@ -18,6 +18,7 @@ struct Passage {
     std::string lead;  // What precedes its first row.
   };
   std::vector<Part> parts;
+  std::size_t rows = 0;
 };
 
 std::size_t rows_in(const QueryPiece& piece);
@@ -45,7 +46,6 @@ class ReadingsPrinter {
   const PrintOptions options_;
   std::optional<std::pair<SeriesName, std::string>> entry_;  // The series and unit of the open JSON entry.
   Passage open_;
-  std::size_t open_rows_ = 0;
 };
 
 struct LatestReading {

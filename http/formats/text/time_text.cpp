@@ -4,6 +4,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "http/message/headers.h"
 #include "storage/sensor/series_key.h"
@@ -266,11 +267,11 @@ char* TimePrinter::print(char* out, Nanos time) {
   if (epoch_unit_ != 0) return print_epoch(out, time);
   if (!day_.contains(time)) {
     day_ = span_of_day(day_of(time));
-    (date_text(day_of(time)) + 'T').copy(date_.data(), date_.size());
+    (date_text(day_of(time)) + 'T').copy(lead_.data(), lead_.size());
   }
   const auto since_midnight = static_cast<std::uint64_t>(time - day_.from);
   const auto seconds = static_cast<std::uint32_t>(since_midnight / nanos_per_second);
-  std::memcpy(out, date_.data(), date_.size());
+  std::memcpy(out, lead_.data(), lead_.size());
   *print_two_digits(out + 11, seconds / 3600) = ':';
   *print_two_digits(out + 14, seconds / 60 % 60) = ':';
   print_two_digits(out + 17, seconds % 60);
@@ -279,11 +280,25 @@ char* TimePrinter::print(char* out, Nanos time) {
   return out + 1;
 }
 
-char* TimePrinter::print_epoch(char* out, Nanos time) const {
+// Times that follow each other share all but their last digits.
+char* TimePrinter::print_epoch(char* out, Nanos time) {
+  constexpr std::uint32_t last_six = 1'000'000;
   if (time < 0) *out++ = '-';
   const Nanos size = std::abs(time);
-  out = std::to_chars(out, out + 19, size / epoch_unit_).ptr;
-  return print_fraction(out, static_cast<std::uint32_t>(size % epoch_unit_), static_cast<std::uint32_t>(epoch_unit_));
+  const auto count = static_cast<std::uint64_t>(size / epoch_unit_);
+  const auto fraction = static_cast<std::uint32_t>(size % epoch_unit_);
+  if (count < last_six) {
+    out = std::to_chars(out, out + 6, count).ptr;
+  } else {
+    if (std::exchange(millions_, count / last_six) != count / last_six) {
+      lead_size_ = std::to_chars(lead_.begin(), lead_.end(), millions_).ptr - lead_.data();
+    }
+    std::memcpy(out, lead_.data(), lead_.size());
+    const auto rest = static_cast<std::uint32_t>(count % last_six);
+    out = print_two_digits(out + lead_size_, rest / 10'000);
+    out = print_two_digits(print_two_digits(out, rest / 100 % 100), rest % 100);
+  }
+  return print_fraction(out, fraction, static_cast<std::uint32_t>(epoch_unit_));
 }
 
 std::string time_text(Nanos time) {

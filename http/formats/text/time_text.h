@@ -80,11 +80,14 @@ class TimePrinter {
   char* print(char* out, Nanos time);
 
  private:
-  char* print_epoch(char* out, Nanos time) const;
+  char* print_epoch(char* out, Nanos time);
 
   Nanos epoch_unit_;
+  // What the last time began with: the date of day_, or the digits of millions_.
+  std::array<char, 16> lead_{};
+  std::size_t lead_size_ = 0;
   TimeSpan day_;
-  std::array<char, 16> date_{};
+  std::uint64_t millions_ = 0;
 };
 
 std::string time_text(Nanos time);
