@@ -9,8 +9,9 @@ inline constexpr std::size_t layout_bytes = 4 * mib;  // How far a file is read 
 inline constexpr std::size_t layout_rows = 1000;      // The table must begin within these.
 inline constexpr std::size_t block_bytes = 512 * kib;
 inline constexpr std::size_t row_bytes = mib;
-inline constexpr std::size_t quoted_cell_bytes = 64 * kib;
-inline constexpr std::size_t trailer_bytes = 16 * kib;  // Of text under a table.
+inline constexpr std::size_t quoted_cell_bytes = 896 * kib;  // More than any value of a record is exported as.
+inline constexpr std::size_t string_field_bytes = 64 * kib;  // In line protocol.
+inline constexpr std::size_t trailer_bytes = 16 * kib;       // Of text under a table.
 inline constexpr std::size_t columns_max = 10'000;
 
 // What one reader holds back in order to make large chunks.

@@ -1,6 +1,7 @@
 // The limits of tables.
 #pragma once
 
+#include <cstdint>
 #include "base/limits.h"
 
 namespace dendro::limits {
@@ -24,5 +25,10 @@ inline constexpr std::size_t query_conditions = 256;
 inline constexpr std::size_t query_records_default = 1000;
 inline constexpr std::size_t query_records = 10'000;
 inline constexpr std::size_t query_bytes = 8 * mib;  // A page ends early at this size.
+
+// In nanoseconds. The rows of imports whose times lie in one such step count in the order in which they come.
+inline constexpr std::int64_t import_time_step = 1'000'000;
+// Of a counter that the caller may not read, as a refusal for overflow would give its value away.
+inline constexpr std::int64_t blind_increment = std::int64_t{1} << 40U;
 
 }  // namespace dendro::limits

@@ -7,6 +7,7 @@
 #include "coordinator/objects.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/sensors.h"
+#include "coordinator/tables/definitions.h"
 #include "coordinator/tables/tables.h"
 #include "storage/object/object_value.h"
 #include "storage/record/record_value.h"
@@ -137,15 +138,18 @@ Task<Status> restore_table_records(Shard& shard, std::vector<BackupRecord>& reco
     }
     if (changes.empty()) continue;
     CO_TRY_ASSIGN(const CatalogPtr table, tables.open(table_of(first.bucket())));
-    if (table->bucket().name != first.bucket())
+    if (!takes_backup_of(table->name(), table->schema(), first.bucket()))
       co_return error(Errc::conflict, "the table \"{}\" is not the backup's", table->name());
     ChangeOptions options{.source = "restore"};
-    CO_TRY_ASSIGN(const auto outcomes, co_await tables.write(table, std::move(changes), std::move(options)));
-    for (const ChangeOutcome& outcome : outcomes) {
-      if (outcome.verdict == ChangeOutcome::Verdict::rejected)
-        co_return error(outcome.code, "table \"{}\", {}", table->name(), outcome.reason);
+    CO_TRY_ASSIGN(const auto outcomes, co_await tables.write(table, changes, std::move(options)));
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      if (outcomes[i].verdict != ChangeOutcome::Verdict::rejected) {
+        ++written.objects;
+      } else {
+        written.refusals.push_back(
+            fmt::format(R"(table "{}", record "{}": {})", table->name(), changes[i].id, outcomes[i].reason));
+      }
     }
-    written.objects += outcomes.size();
   }
   co_return ok;
 }

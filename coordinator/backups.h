@@ -41,6 +41,7 @@ struct BackupRecord {
 struct RecordContents {
   std::uint64_t objects = 0;
   std::uint64_t readings = 0;
+  std::vector<std::string> refusals;  // After a restore: why records of tables were left out.
 };
 
 // Checks a record all through, and counts what restoring it would write.

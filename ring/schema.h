@@ -53,15 +53,19 @@ struct Schema {
   std::int64_t history_span = 0;
   std::int64_t ttl = 0;
   std::int64_t deletes_kept = 0;
-  DENDRO_FIELDS(incarnation, created, version, reindexed, columns, next_field, backend, memory_limit, history_versions,
-                history_span, ttl, deletes_kept)
+  std::vector<std::uint32_t> restored_from;  // The incarnations before this, whose backups it takes too.
+  DENDRO_FIELDS(incarnation, restored_from, created, version, reindexed, columns, next_field, backend, memory_limit,
+                history_versions, history_span, ttl, deletes_kept)
   bool operator==(const Schema&) const = default;
 
   bool has_history() const { return history_versions > 0 || history_span > 0; }
 };
 
+inline BucketId records_bucket(std::string_view table, std::uint32_t incarnation) {
+  return {std::string(tables_type), fmt::format("{}@{:x}", table, incarnation)};
+}
 inline BucketId records_bucket(std::string_view table, const Schema& schema) {
-  return {std::string(tables_type), fmt::format("{}@{:x}", table, schema.incarnation)};
+  return records_bucket(table, schema.incarnation);
 }
 inline BucketId aliases_bucket(std::string_view table, const Schema& schema) {
   return {std::string(tables_type), records_bucket(table, schema).name + "/aliases"};

@@ -28,6 +28,4 @@ Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes) {
   return has_tag(bytes, Kind::sensor_day) ? load_day_sieve(bytes) : load_term_sieve(bytes);
 }
 
-bool is_bulky(KeyView key) { return key.type() == sensors_type; }
-
 }  // namespace dendro

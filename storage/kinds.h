@@ -11,6 +11,10 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head);
 // Null for empty bytes, which stand for every key.
 Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes);
 // True for keys whose merges may be long, and which therefore have lanes of their own.
-bool is_bulky(KeyView key);
+inline bool is_bulky(KeyView key) {
+  constexpr std::string_view start("\0\7sensors", 9);
+  static_assert(start.substr(2) == sensors_type);
+  return key.bytes.starts_with(start);
+}
 
 }  // namespace dendro

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits_input.h"
+#include "base/limits_tables.h"
 #include "http/formats/input/blocks.h"
 #include "tools/ingest_report.h"
 #include "tools/parameter_flags.h"
@@ -23,7 +24,23 @@ std::optional<std::int64_t> time_of_file(const std::string& path) {
   timespec step{};
   if (stat(path == "-" ? "/dev/stdin" : path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
   clock_getres(CLOCK_REALTIME_COARSE, &step);
-  return std::min(wall_clock(), file.st_mtim.tv_sec * nanos_per_second + file.st_mtim.tv_nsec + step.tv_nsec);
+  const std::int64_t modified = file.st_mtim.tv_sec * nanos_per_second + file.st_mtim.tv_nsec + step.tv_nsec;
+  return import_time(std::min(wall_clock() - limits::import_time_step, modified));
+}
+
+// A rejected row keeps its time, or mending the file would make it newer than what has changed since.
+std::string with_time(const Layout& layout, std::string_view row, std::string_view time) {
+  std::string timed(row);
+  if (layout.syntax == Syntax::json) {
+    const std::size_t brace = row.find('{');
+    const bool fits = brace != std::string_view::npos && row.find(R"("_time")") == std::string_view::npos;
+    return fits ? timed.insert(brace + 1, fmt::format(R"("_time":"{}",)", time)) : timed;
+  }
+  const auto is_time = [&](const Column& column) { return layout.options.renamed(column.name) == "_time"; };
+  if (std::ranges::any_of(layout.columns, is_time)) return timed;
+  const bool is_lead = row == layout.lead;
+  return timed.insert(is_lead ? row.rfind(layout.header) : 0,
+                      fmt::format("{}{}", is_lead ? "_time" : time, layout.separator));
 }
 
 // The ids that a snapshot has, hashed.
@@ -55,7 +72,9 @@ class ImportCommand final : public TableCommand {
     options_ = std::move(*parsed);
     options_.read.replace = options_.read.replace || is_snapshot_;
     if (!options_.time) options_.time = time_of_file(path_);
-    Rejects rejects(rejects_path_.value_or(""), {path_});
+    Rejects rejects(rejects_path_.value_or(""), {path_},
+                    [time = time_text(options_.time.value_or(import_time(wall_clock())))](
+                        const Layout& layout, std::string_view row) { return with_time(layout, row, time); });
     if (rejects_path_ && rejects.is_an_input(*rejects_path_))
       return wrong_usage("--rejects names the input file: choose another");
 

@@ -39,6 +39,10 @@ Status RecordSender::land_oldest() {
   Flight flight = std::move(flights_.front());
   flights_.pop_front();
   TRY_ASSIGN(const std::vector<ChangeOutcome> outcomes, flight.outcomes.get());
+  for (std::size_t i = 0; i < std::min(outcomes.size(), flight.lines.size()); ++i) {
+    if (flight.lines[i] == 0 && outcomes[i].verdict == ChangeOutcome::Verdict::rejected)
+      return error(outcomes[i].code, "the records that it lacks are not deleted: {}", outcomes[i].reason);
+  }
   report_.add(flight.lines, outcomes);
   return ok;
 }

@@ -15,7 +15,7 @@ class RecordSender {
   RecordSender(std::vector<Client> clients, std::string target, PackedRecords packing, ImportReport& report)
       : clients_(std::move(clients)), target_(std::move(target)), packing_(std::move(packing)), report_(report) {}
 
-  // A failure may be that of an earlier batch.
+  // A failure may be that of an earlier batch. A change on line 0 is a deletion that no row asked for.
   Status send(RecordBatch batch);
   Status drain();
 

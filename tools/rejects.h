@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,11 @@ namespace dendro {
 // again. Files that begin differently get a file each: "bad.csv", "bad.2.csv" and so on.
 class Rejects {
  public:
-  Rejects(std::filesystem::path path, std::vector<std::string> inputs)
-      : path_(std::move(path)), inputs_(std::move(inputs)) {}
+  // Makes what is written of a row, or of the layout's lead.
+  using Rewrite = std::function<std::string(const Layout&, std::string_view)>;
+
+  Rejects(std::filesystem::path path, std::vector<std::string> inputs, Rewrite rewrite = {})
+      : path_(std::move(path)), inputs_(std::move(inputs)), rewrite_(std::move(rewrite)) {}
 
   bool is_an_input(const std::filesystem::path& path) const;
   // Reads the input again, and returns the path of the file that took its rows.
@@ -35,6 +39,7 @@ class Rejects {
 
   std::filesystem::path path_;
   std::vector<std::string> inputs_;
+  Rewrite rewrite_;
   std::vector<Output> outputs_;
 };
 

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "base/limits_input.h"
 #include "http/routes/json.h"
 #include "storage/sensor/series_key.h"
 #include "tools/backup_file.h"
@@ -54,11 +55,17 @@ class Restore final : public ClientCommand {
                    sent.error().message);
     }
     const std::uint64_t expired = readings - std::min(readings, written_.readings);
-    TRY(print(json() ? json_line({{"objects", written_.objects}, {"readings", written_.readings}, {"expired", expired}})
+    TRY(print(json() ? json_line({{"objects", written_.objects},
+                                  {"readings", written_.readings},
+                                  {"expired", expired},
+                                  {"refused", refused_}})
                      : fmt::format("Restored {}.\n", contents_text(written_))));
-    if (expired == 0) return Exit::done;
-    remark(fmt::format("{} readings were left out, as they are past their company's retention.", count_text(expired)));
-    return Exit::some_rejected;
+    if (refused_ > 0)
+      remark(fmt::format("{} records were left out. Mend the cause, and restore again.", count_text(refused_)));
+    if (expired > 0)
+      remark(
+          fmt::format("{} readings were left out, as they are past their company's retention.", count_text(expired)));
+    return expired + refused_ == 0 ? Exit::done : Exit::some_rejected;
   }
 
   bool is_chosen(const BucketId& bucket) const { return chosen_.empty() || chosen_.contains(bucket); }
@@ -122,6 +129,10 @@ class Restore final : public ClientCommand {
     if (!counts.is_object() || !counts["objects"].is_number_unsigned() || !counts["readings"].is_number_unsigned()) {
       return error(Errc::corrupt, "the reply is not that of a Dendro node of this version");
     }
+    for (const Json& refusal : counts["refusals"]) {
+      if (++refused_ <= limits::listed_problems)
+        remark(printable(refusal.is_string() ? refusal.get<std::string>() : "?"));
+    }
     written_.objects += counts["objects"].get<std::uint64_t>();
     written_.readings += counts["readings"].get<std::uint64_t>();
     return ok;
@@ -135,6 +146,7 @@ class Restore final : public ClientCommand {
   std::optional<std::string> new_name_;
   std::set<BucketId> chosen_;  // Empty for all.
   RecordContents written_;
+  std::uint64_t refused_ = 0;
 };
 
 }  // namespace

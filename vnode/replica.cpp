@@ -121,22 +121,17 @@ Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request,
   Destination to;
   const Topology& topology = *site.peers.topology();
   std::size_t count = 0;
-  CO_TRY(for_each_few(request.changes, [&](std::span<const Change> few) {
-    for (const Change& change : few) to.add(site, topology, change.key);
-    count += few.size();
-    return Status(ok);
-  }));
+  for (std::string_view rest = request.changes; !rest.empty(); ++count) {
+    Change change;
+    if (!take_change(rest, change)) co_return error(Errc::corrupt, "a list of changes is cut short");
+    to.add(site, topology, change.key);
+  }
   ApplyRequest::Reply remarks;
   std::mutex remarks_mutex;
   const auto merge = [&](Editor& editor, std::size_t lane) {
     std::vector<std::string> said;
-    Status merged = for_each_few(request.changes, [&](std::span<const Change> few) {
-      if (std::has_single_bit(to.lanes)) return editor.merge(few, said);
-      boost::container::static_vector<Change, few_changes> mine;
-      std::copy_if(few.begin(), few.end(), std::back_inserter(mine),
-                   [&](const Change& change) { return site.store.lane_of(change.key) == lane; });
-      return editor.merge({mine.data(), mine.size()}, said);
-    });
+    Status merged = for_each_few(request.changes, site.store.in_lane(lane),
+                                 [&](std::span<const Change> few) { return editor.merge(few, said); });
     if (!merged && count > 1) merged = Error{Errc::unknown, merged.error().message};
     const std::scoped_lock lock(remarks_mutex);
     std::ranges::move(said, std::back_inserter(remarks));
@@ -181,7 +176,9 @@ Task<Result<Page>> scan(Site& site, const ScanRequest& request, std::uint64_t fe
 Task<Result<ReindexRequest::Reply>> reindex(Site& site, const ReindexRequest& request, std::uint64_t fence) {
   constexpr std::uint32_t keys_per_commit = 256;
   if (site.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
-  const ScanRequest all{{.bucket = request.bucket, .from = request.from, .ask = Ask::digest,
+  const ScanRequest all{{.bucket = request.bucket,
+                         .from = request.from,
+                         .ask = Ask::digest,
                          .roles = std::string(limits::partitions_min, static_cast<char>(ScanRole::witness)),
                          .entries_max = keys_per_commit}};
   CO_TRY_ASSIGN(Page page, co_await scan(site, all, fence));

@@ -89,6 +89,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
       if (!again) co_return attempts.verdict(merged.error());
     }
     if (!merged_.empty() && merged_.front().disputed) CO_TRY(co_await settle_disputes());
+    found.reserve(merged_.size());
     while (!merged_.empty() && !merged_.front().disputed) {
       Merged& front = merged_.front();
       if (!front.finding.bytes.empty()) {

@@ -76,7 +76,9 @@ Task<Result<std::optional<Inspected>>> claim(Shard& shard, const Catalog& table,
     CO_TRY_ASSIGN(Inspected seen, co_await inspect_claim(shard, table, alias));
     const bool own = seen.claim.id == id;
     if (!own && seen.standing >= Standing::pending) {
-      co_return Error{Errc::conflict, refuse_field(name, "another record has this alias").message};
+      co_return Error{
+          Errc::conflict,
+          refuse_field(name, fmt::format("another record has the alias \"{}\"", id_text(alias.value))).message};
     }
     Content content{encode(Claim{id, own ? std::max(alias.time, seen.claim.time) : alias.time}), "application/msgpack"};
     const Condition unchanged = seen.unchanged();

@@ -35,7 +35,8 @@ struct RecordChange {
 struct ChangeOptions {
   std::string source;
   std::vector<FieldId> unset_unless_given;
-  // A value that the field already has is not written again, and so keeps its time.
+  // As an import wants: a value that the field already has is not written again, and so keeps its time; and of two
+  // changes with one time, the one that comes later wins.
   bool only_differences = false;
   DENDRO_FIELDS(source, unset_unless_given, only_differences)
   Quorums quorums;

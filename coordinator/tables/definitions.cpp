@@ -91,6 +91,7 @@ Status carry_over(const Schema& held, Schema& wanted) {
   if (wanted.columns.front().name != held.columns.front().name)
     return error(Errc::conflict, "a table's id cannot change");
   wanted.incarnation = held.incarnation;
+  wanted.restored_from = held.restored_from;
   wanted.created = held.created;
   wanted.version = held.version;
   wanted.reindexed = held.reindexed;
@@ -162,10 +163,19 @@ Status put_table(Document& document, const std::string& name, Schema wanted, std
   return store(document, name, std::move(wanted));
 }
 
-Status restore_table(Document& document, const std::string& name, const Schema& saved) {
+bool takes_backup_of(std::string_view table, const Schema& schema, std::string_view bucket) {
+  const auto names = [&](std::uint32_t incarnation) { return records_bucket(table, incarnation).name == bucket; };
+  return names(schema.incarnation) || std::ranges::any_of(schema.restored_from, names);
+}
+
+Status restore_table(Document& document, const std::string& name, const Schema& saved, std::uint32_t random) {
   const auto held = document.tables.find(name);
-  if (held == document.tables.end()) return store(document, name, saved);
-  if (held->second.incarnation != saved.incarnation) {
+  if (held == document.tables.end()) {
+    Schema schema = saved;  // Under new keys, as the old ones may hold the erasures of its drop.
+    schema.restored_from.push_back(std::exchange(schema.incarnation, random));
+    return store(document, name, std::move(schema));
+  }
+  if (!takes_backup_of(name, held->second, records_bucket(name, saved).name)) {
     return error(
         Errc::conflict,
         "another table \"{}\" has been defined since the backup: drop it first, or restore into another cluster", name);

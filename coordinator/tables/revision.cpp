@@ -48,6 +48,7 @@ class Reviser {
       return error(Errc::invalid, "the time of the change is more than an hour in the future");
     }
     time_ = change_.time.value_or(std::max(now_, std::max(record_.updated(), record_.erased) + 1));
+    if (options_.only_differences && change_.time) follow_ties();
     const bool matches = state_.exists() && passes_all(options_.filters, state_);
     if (change_.action == Action::create && state_.exists())
       return error(Errc::conflict, "a record with this id exists");
@@ -69,6 +70,14 @@ class Reviser {
     delta_.add({field, slot, time_, options_.source, value});
   }
 
+  void follow_ties() {
+    const std::int64_t first = time_;
+    const std::int64_t end = first + (first % limits::import_time_step == 0 ? limits::import_time_step : 1);
+    for (const Cell& cell : record_.cells()) {
+      if (cell.time >= first && cell.time < end) time_ = std::max(time_, cell.time + 1);
+    }
+  }
+
   Status remove(bool matches) {
     if (!options_.writable.all)
       return error(Errc::forbidden, "deleting a record takes the right to write all its fields");
@@ -76,7 +85,7 @@ class Reviser {
                                 : state_.updated() > time_ ? Verdict::older
                                                            : Verdict::deleted;
     // A file's deletion of what is not there yet must still beat the older rows that are to come.
-    const bool forestalls = !state_.exists() && change_.time && time_ > record_.updated();
+    const bool forestalls = !state_.exists() && change_.time > record_.updated();
     if (revision_.outcome.verdict == Verdict::deleted || forestalls) {
       put(deleted_field, delta_.keep(integer_value(now_ + std::max(schema_.deletes_kept, schema_.history_span))));
     }
@@ -124,16 +133,15 @@ class Reviser {
       if (field == nullptr || given_[id] || field == &table_.id_field() || !table_.covers(options_.writable, *field))
         continue;
       if (state_.value(id).empty() && table_.covers(options_.readable, *field)) continue;
-      const FieldEdit unset{id, Verb::assign, {}};
-      TRY(check(unset));
-      apply(*field, unset, only_differences);
+      TRY(check({id, Verb::assign, {}}));
+      assign(*field, {}, only_differences);
     }
     const bool changes = changed_ || !state_.exists() || expires_.value_or(state_.expires()) != state_.expires();
     revision_.outcome.verdict = !state_.exists()                        ? Verdict::created
                                 : changes                               ? Verdict::updated
                                 : revision_.outcome.passed_over.empty() ? Verdict::unchanged
                                                                         : Verdict::older;
-    const bool renews = schema_.ttl > 0 && time_ > state_.updated() && !expires_;
+    const bool renews = schema_.ttl > 0 && change_.time.value_or(time_) > state_.updated() && !expires_;
     return changes || renews || !delta_.cells().empty() ? mark_written() : ok;
   }
 
@@ -145,6 +153,12 @@ class Reviser {
     const bool joins_other = edit.verb == Verb::add || edit.verb == Verb::remove;
     if (given_[edit.field] && !(joins_other && last_edited_ == edit.field))
       return refuse_field(field->name, "it is given twice");
+    const std::int64_t amount = edit.verb == Verb::increment ? integer_of(edit.value).value_or(0) : 0;
+    if (!table_.covers(options_.readable, *field) &&
+        (amount > limits::blind_increment || amount < -limits::blind_increment)) {
+      return refuse_field(field->name,
+                          fmt::format("an increment beyond {} takes the right to read", limits::blind_increment));
+    }
     given_[edit.field] = true;
     last_edited_ = joins_other ? edit.field : 0;
     return change_.saved.empty() ? check_edit(*field, edit) : ok;
@@ -159,34 +173,43 @@ class Reviser {
   }
 
   void apply(const Field& field, const FieldEdit& edit, bool only_differences) {
+    if (edit.verb == Verb::assign) return assign(field, edit.value, only_differences);
+    // Operations commute, so only a whole value can make one too old.
+    if (record_.time_of(field.id) >= time_) return pass_over(field.id);
+    changed_ = true;
     if (edit.verb == Verb::increment) {
       update_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
-      changed_ = true;
       return;
     }
-    const Cell* const held = state_.find(field.id);
-    const auto shows = [&](std::string_view value) {
-      return edit.value == value || (value.empty() && edit.value == field.fallback);
-    };
-    // To a writer who may not read the field, "unchanged" would give its value away.
-    const bool may_skip = edit.verb == Verb::assign && only_differences && table_.covers(options_.readable, field);
-    if (may_skip && shows(held == nullptr ? std::string_view() : held->value)) return;
-    const bool tied = held != nullptr && held->time == time_;
-    if (tied && edit.verb == Verb::assign && held->value == edit.value) return;
-    if (held != nullptr && held->time >= time_) {
-      if (std::ranges::count(revision_.outcome.passed_over, field.id) == 0)
-        revision_.outcome.passed_over.push_back(field.id);
-      // It still takes its place in the history, unless later changes build on what it would replace.
-      if (past_ && !tied && edit.verb == Verb::assign && record_.time_of(field.id) > time_ &&
-          field.type != FieldType::counter && !shows(past_->value(field.id))) {
-        put(field.id, edit.value);
-      }
-      return;
-    }
-    changed_ = true;
-    if (edit.verb == Verb::assign) return put(field.id, edit.value.empty() ? std::string_view() : edit.value);
     fold_old_changes(field.id);
     for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
+  }
+
+  void assign(const Field& field, std::string_view value, bool only_differences) {
+    const Cell* const held = state_.find(field.id);
+    const auto shows = [&](std::string_view other) {
+      return value == other || (other.empty() && value == field.fallback && state_.exists());
+    };
+    const bool tied = held != nullptr && held->time == time_;
+    // To a writer who may not read the field, "unchanged" would give its value away.
+    if ((only_differences || tied) && table_.covers(options_.readable, field) &&
+        shows(held == nullptr ? std::string_view() : held->value)) {
+      return;
+    }
+    if (held == nullptr || held->time < time_) {
+      changed_ = true;
+      return put(field.id, value);
+    }
+    pass_over(field.id);
+    // It still takes its place in the history, unless later changes build on what it would replace.
+    if (past_ && !tied && record_.time_of(field.id) > time_ && field.type != FieldType::counter &&
+        !shows(past_->value(field.id))) {
+      put(field.id, value);
+    }
+  }
+
+  void pass_over(FieldId field) {
+    if (std::ranges::count(revision_.outcome.passed_over, field) == 0) revision_.outcome.passed_over.push_back(field);
   }
 
   void change_collection(const Field& field, Verb verb, std::string_view element) {

@@ -95,7 +95,8 @@ Task<Status> Tables::define(std::string name, Schema wanted, bool may_drop_field
 
 Task<Status> Tables::restore(std::string name, Schema saved) {
   saved.created = shard_.loop.wall_clock();
-  DocumentEdit edit = [&](Document& document) { return restore_table(document, name, saved); };
+  const auto random = static_cast<std::uint32_t>(shard_.loop.random());
+  DocumentEdit edit = [&](Document& document) { return restore_table(document, name, saved, random); };
   CO_TRY(co_await shard_.control->propose(shard_, std::move(edit)));
   co_return ok;
 }

@@ -125,6 +125,17 @@ class WriteRound {
   std::vector<Item> items_;
 };
 
+// The last changes to their records that met a conflict: another change may have given up an alias that they want.
+std::vector<std::size_t> worth_retrying(const std::vector<RecordChange>& changes,
+                                        const std::vector<ChangeOutcome>& outcomes) {
+  std::vector<std::size_t> indexes;
+  std::unordered_set<std::string_view, StringHash> later_ids;
+  for (std::size_t index = changes.size(); changes.size() > 1 && index-- > 0;) {
+    if (later_ids.insert(changes[index].id).second && outcomes[index].code == Errc::conflict) indexes.push_back(index);
+  }
+  return indexes;
+}
+
 }  // namespace
 
 Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::vector<RecordChange> changes,
@@ -136,7 +147,7 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   std::vector<ChangeOutcome> outcomes(changes.size());
   std::vector<std::size_t> left(changes.size());
   std::iota(left.begin(), left.end(), 0);
-  for (bool begun = false; !left.empty(); begun = true) {
+  for (bool begun = false, retried = !table->has_aliases(); !left.empty(); begun = true) {
     WriteRound round(shard_, *table, options);
     std::unordered_set<std::string_view, StringHash> ids;
     std::erase_if(left, [&](std::size_t index) {
@@ -151,6 +162,7 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
     });
     const Status written = co_await round.run();
     if (!written) co_return Error{begun ? Errc::unknown : written.error().code, written.error().message};
+    if (left.empty() && !std::exchange(retried, true)) left = worth_retrying(changes, outcomes);
   }
   co_return outcomes;
 }

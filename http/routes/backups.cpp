@@ -4,6 +4,7 @@
 #include "base/await.h"
 #include "base/limits_http.h"
 #include "http/formats/backup/archive.h"
+#include "http/formats/text/json_text.h"
 #include "http/routes/buffer_share.h"
 #include "storage/sensor/series_key.h"
 
@@ -88,8 +89,11 @@ Task<Status> restore_backup(Context& context) {
     const Errc code = written.error().code;
     co_return Error{code == Errc::unavailable ? Errc::unknown : code, written.error().message};
   }
+  std::string refusals;
+  for (const std::string& refusal : written->refusals) refusals += (refusals.empty() ? "" : ",") + json_string(refusal);
   context.exchange.respond(200, json_type,
-                           fmt::format("{{\"objects\":{},\"readings\":{}}}\n", written->objects, written->readings));
+                           fmt::format("{{\"objects\":{},\"readings\":{},\"refusals\":[{}]}}\n", written->objects,
+                                       written->readings, refusals));
   co_return ok;
 }
 

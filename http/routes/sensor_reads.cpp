@@ -17,7 +17,7 @@ constexpr std::string_view csv_type = "text/csv; charset=utf-8";
 constexpr std::string_view msgpack_type = "application/msgpack";
 constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
 
-constexpr std::size_t rows_printed_on_the_loop = 1024;  // Waking a worker would take longer.
+constexpr std::size_t rows_printed_on_the_loop = 1000;  // Waking a worker would take longer.
 // A client may close its sending half and still wait for the answer, so only a query that takes longer is given up.
 constexpr std::chrono::milliseconds half_close_grace{250};
 
@@ -63,6 +63,7 @@ class StreamedAnswer {
         if (printing_.size() == passages_ahead) CO_TRY(co_await send_oldest());
         start_printing(std::move(passage));
       }
+      while (!printing_.empty() && printing_.front().done.ready()) CO_TRY(co_await send_oldest());
       if (context_.exchange.responded() && context_.exchange.request().method == "HEAD") co_return ok;
     }
     while (!printing_.empty()) CO_TRY(co_await send_oldest());
@@ -79,7 +80,7 @@ class StreamedAnswer {
   Task<> print(Printing& printing) {
     const auto done = printing.done.sender();
     const auto work = [&] { return printer_.print(printing.passage, printing.text); };
-    if (printing.passage.rows <= rows_printed_on_the_loop) co_return done(work());
+    if (printing.passage.rows < rows_printed_on_the_loop) co_return done(work());
     Status printed = co_await context_.compute(work);
     done(std::move(printed));
   }

@@ -97,7 +97,8 @@ Task<Status> import_records(Context& context) {
   ImportReport report;
   const Status done = co_await import_text(context, access, options, report);
   if (!done && http_status(done.error().code) >= 500)
-    co_return error(Errc::unknown, "{}; it is harmless to send all again", done.error().message);
+    co_return error(Errc::unknown, "{}; it is harmless to send all again, unless rows append or increment",
+                    done.error().message);
   const int status = !done ? http_status(done.error().code) : report.faults.rejected > 0 ? 400 : 200;
   context.exchange.respond(status, json_type, report.json(done ? "" : done.error().message));
   co_return ok;

@@ -19,6 +19,7 @@ void WorkerPools::run_for(const void* owner, Pool pool, Job job) {
     if (jobs.empty()) queue.turns.push_back(owner);
     jobs.push_back(std::move(job));
   }
+  if (pool == Pool::bulk) return queue.filled.notify_one();  // It is long, and can run beside the rest of the turn.
   EventLoop::wake_late([&queue] { queue.filled.notify_one(); });
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "storage/engine/journal.h"
 
 namespace dendro {
 
@@ -63,6 +64,7 @@ class Engine {
   // Returns once the batch is synced, and only then can it be read. Batches that wait together share one sync.
   // After a failure the batch may or may not turn up, once the engine has recovered or at the next start.
   virtual Status commit(const Batch& batch) = 0;
+  virtual Journal& journal() = 0;
   // How often it has recovered from a failed commit. Does not block.
   virtual std::uint64_t recoveries() const = 0;
   // Fails while the disk is too full, or too broken, for new data from clients.

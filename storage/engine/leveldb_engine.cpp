@@ -15,9 +15,9 @@
 
 #include "base/descriptor.h"
 #include "base/limits.h"
+#include "storage/engine/file_journal.h"
 #include "storage/engine/head_filter.h"
 #include "storage/engine/leveldb_database.h"
-#include "storage/engine/leveldb_env.h"
 #include "storage/engine/leveldb_salvage.h"
 #include "storage/engine/row_cache.h"
 
@@ -159,6 +159,7 @@ class LevelDbEngine final : public Engine {
     return outcome;
   }
 
+  Journal& journal() override { return journal_; }
   std::uint64_t recoveries() const override { return recoveries_; }
 
   Status intact() const override { return database_.intact(); }
@@ -287,7 +288,7 @@ class LevelDbEngine final : public Engine {
     }
   }
 
-  // LevelDB compacts only as it is written to, so what an erase or a checkpoint deleted could stay for good. Once the
+  // LevelDB compacts only as it is written to, so what an erase deleted could stay for good. Once the
   // deletions pause, and may amount to a quarter of the database, this gives their space back.
   void reclaim(const std::stop_token& stop) {
     std::uint64_t seen = 0;
@@ -322,6 +323,7 @@ class LevelDbEngine final : public Engine {
   std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
   std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
+  FileJournal journal_{folder_, salvaged_};
   std::atomic<std::uint64_t> deleted_rows_ = 0;  // Since the last compact().
   std::atomic<bool> nearly_full_ = false;
   std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
@@ -340,8 +342,8 @@ Status create_folders(const fs::path& folder) {
   fs::create_directories(folder / "db", failure);
   if (!failure) fs::permissions(folder / "db", fs::perms::owner_all, failure);
   if (failure) return error(Errc::storage, "cannot create the data folder {}: {}", folder.string(), failure.message());
-  if (const leveldb::Status synced = sync_folder(folder); !synced.ok()) return Error{Errc::storage, synced.ToString()};
-  sync_folder(folder / "..");  // It may not be ours to read, and then is not new either.
+  TRY(sync_folder(folder));
+  static_cast<void>(sync_folder(folder / ".."));  // It may not be ours to read, and then is not new either.
   return ok;
 }
 

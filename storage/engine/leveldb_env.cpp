@@ -3,7 +3,8 @@
 #include <fcntl.h>
 
 #include "base/descriptor.h"
-#include "storage/engine/leveldb_log.h"
+#include "base/limits.h"
+#include "storage/engine/synced_file.h"
 
 namespace dendro {
 namespace {
@@ -25,6 +26,33 @@ class TableFile final : public leveldb::RandomAccessFile {
   Descriptor file_;
 };
 
+leveldb::Status status_of(const Status& status) {
+  return status ? leveldb::Status::OK() : leveldb::Status::IOError(status.error().message);
+}
+
+// Every write to the database is synced, so nothing need reach the file before that.
+class LogFile final : public leveldb::WritableFile {
+ public:
+  explicit LogFile(SyncedFile file) : file_(std::move(file)) {}
+
+  leveldb::Status Append(const leveldb::Slice& bytes) override {
+    unwritten_.append(bytes.data(), bytes.size());
+    return leveldb::Status::OK();
+  }
+  leveldb::Status Flush() override { return leveldb::Status::OK(); }
+  leveldb::Status Close() override { return leveldb::Status::OK(); }
+  leveldb::Status Sync() override {
+    const Status appended = file_.append({}, unwritten_);
+    unwritten_.clear();
+    if (unwritten_.capacity() > 2 * limits::commit_bytes) unwritten_.shrink_to_fit();
+    return status_of(appended);
+  }
+
+ private:
+  SyncedFile file_;
+  std::string unwritten_;
+};
+
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
   CarefulEnv() : EnvWrapper(leveldb::Env::Default()) {}
@@ -38,20 +66,15 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   }
 
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
-    if (!is_log(path)) return target()->NewWritableFile(path, result);
-    leveldb::Status status = create_log(path, result);
-    if (status.ok()) status = sync_folder(std::filesystem::path(path).parent_path());
-    if (!status.ok()) delete std::exchange(*result, nullptr);
-    return status;
-  }
-
-  leveldb::Status NewSequentialFile(const std::string& path, leveldb::SequentialFile** result) override {
-    return is_log(path) ? open_log(path, OnDamage::fail, result) : target()->NewSequentialFile(path, result);
+    if (!path.ends_with(".log")) return target()->NewWritableFile(path, result);
+    auto file = SyncedFile::create(path);
+    *result = file ? new LogFile(std::move(*file)) : nullptr;
+    return status_of(file ? Status(ok) : file.error());
   }
 
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
     const leveldb::Status status = target()->RenameFile(from, to);
-    return status.ok() ? sync_folder(std::filesystem::path(to).parent_path()) : status;
+    return status.ok() ? status_of(sync_folder(std::filesystem::path(to).parent_path())) : status;
   }
 };
 
@@ -60,11 +83,6 @@ class CarefulEnv final : public leveldb::EnvWrapper {
 leveldb::Env* careful_env() {
   static CarefulEnv env;
   return &env;
-}
-
-leveldb::Status sync_folder(const std::filesystem::path& folder) {
-  const Descriptor file(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return file && fsync(file.get()) == 0 ? leveldb::Status::OK() : failure_of(folder);
 }
 
 }  // namespace dendro

@@ -9,7 +9,6 @@
 #include "base/limits.h"
 #include "storage/engine/leveldb_database.h"
 #include "storage/engine/leveldb_env.h"
-#include "storage/engine/leveldb_log.h"
 
 namespace dendro {
 namespace {
@@ -22,9 +21,6 @@ class NoCompactions final : public leveldb::EnvWrapper {
   leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** file) override {
     if (std::this_thread::get_id() == opener_) return target()->NewWritableFile(name, file);
     return leveldb::Status::NotSupported("no compaction during a salvage");
-  }
-  leveldb::Status NewSequentialFile(const std::string& name, leveldb::SequentialFile** file) override {
-    return is_log(name) ? open_log(name, OnDamage::read_on, file) : target()->NewSequentialFile(name, file);
   }
 
  private:

@@ -20,6 +20,7 @@ class TieredEngine final : public Engine {
   std::optional<Row> peek(std::string_view key) override;
   std::unique_ptr<Cursor> cursor(Walk walk) override;
   Status commit(const Batch& batch) override { return disk_.commit(batch); }
+  Journal& journal() override { return disk_.journal(); }
   std::uint64_t recoveries() const override { return disk_.recoveries(); }
   Status accepts_writes() override { return disk_.accepts_writes(); }
   Status intact() const override { return disk_.intact(); }

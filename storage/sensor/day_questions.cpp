@@ -70,18 +70,19 @@ class Selection {
       for (const HourEntry& entry : chunk.hours) whole.add(entry.summary());
       return add_summary(chunk.span.from, whole);
     }
+    Flat<Bucket>& buckets = section_at(std::max(chunk.span.from, question_.span.from)).buckets;
+    if (buckets.empty()) buckets.reserve(chunk.hours.size());
     for (const HourEntry& entry : chunk.hours) {
       const TimeSpan span = chunk.span_of(entry);
-      if (wanted(span)) add_summary(span.from, entry.summary());
+      if (wanted(span)) add_to_buckets(buckets, bucket_at(span.from).from, entry.summary());
     }
+    bytes_ += chunk.hours.size() * sizeof(Bucket);
+    if (buckets.empty()) sections_.pop_back();
   }
 
   Section& section_at(Nanos time) {
     const std::string_view unit = facts_.unit_at(time);
-    if (sections_.empty() || sections_.back().unit != unit) {
-      sections_.push_back({std::string(unit), {}, {}});
-      sections_.back().buckets.reserve(hours_per_day);
-    }
+    if (sections_.empty() || sections_.back().unit != unit) sections_.push_back({std::string(unit), {}, {}});
     return sections_.back();
   }
 

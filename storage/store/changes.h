@@ -18,6 +18,7 @@ struct Change {
   static constexpr std::size_t header_bytes = 14;
   KeyView key;
   std::string_view copy;
+  std::uint32_t index = 0;  // In its list.
 
   Result<Key> checked_key() const;
 };
@@ -63,18 +64,20 @@ inline bool take_change(std::string_view& changes, Change& change) {
 
 inline constexpr std::size_t few_changes = 32;
 
-// Calls `take` with a few changes at a time, until it returns a failure.
-template <class Take>
-Status for_each_few(std::string_view changes, Take take) {
+// Calls `take` with a few at a time of the changes whose keys are `wanted`, until it returns a failure.
+template <class Wanted, class Take>
+Status for_each_few(std::string_view changes, Wanted wanted, Take take) {
   constexpr std::size_t prefetched_bytes = 4096;
   std::array<Change, few_changes> few;
-  while (!changes.empty()) {
+  for (std::uint32_t index = 0; !changes.empty();) {
     std::size_t count = 0;
-    for (; count < few.size() && take_change(changes, few[count]); ++count) {
+    while (count < few.size() && !changes.empty()) {
+      if (!take_change(changes, few[count])) return error(Errc::corrupt, "a list of changes is cut short");
       // Another core wrote these bytes, and each length must be read before the next change can be found.
       if (changes.size() > prefetched_bytes) __builtin_prefetch(&changes[prefetched_bytes]);
+      few[count].index = index++;
+      count += wanted(few[count].key) ? 1 : 0;
     }
-    if (count == 0) return error(Errc::corrupt, "a list of changes is cut short");
     TRY(take(std::span<const Change>(few.data(), count)));
   }
   return ok;

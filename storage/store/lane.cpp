@@ -4,7 +4,6 @@
 
 #include "base/limits.h"
 #include "storage/store/changes.h"
-#include "storage/store/layout.h"
 
 namespace dendro {
 
@@ -57,7 +56,7 @@ void Lane::drain() {
   }
   // A checkpoint must cover the whole log, so it waits for an entry that a failed commit left unwritten.
   if (!checkpoint_ && unwritten_log_.empty() && (requested || over_limit(1))) {
-    checkpoint_ = Checkpoint{log_begin_ + log_sizes_.size(), {}};
+    checkpoint_.emplace();
     ++tails_.checkpoints_begun;
   }
 
@@ -87,10 +86,10 @@ void Lane::drain() {
 }
 
 bool Lane::advance_checkpoint(Editor& editor) {
-  auto next = tails_.ordered.lower_bound(checkpoint_->next_key);
+  auto next = tails_.ordered.lower_bound(*checkpoint_);
   for (std::size_t sealed = 0; next != tails_.ordered.end(); ++next, ++sealed) {
     if (sealed == limits::seals_per_commit || (sealed > 0 && editor.bytes() >= 2 * limits::commit_bytes)) {
-      checkpoint_->next_key = next->first;
+      checkpoint_ = next->first;
       return false;
     }
     if (!editor.seal(*Key::from_bytes(next->first))) {
@@ -98,37 +97,36 @@ bool Lane::advance_checkpoint(Editor& editor) {
       return false;
     }
   }
-  for (std::uint64_t entry = log_begin_; entry < checkpoint_->log_end; ++entry) {
-    editor.set_row(layout::log_row(index_, entry), nullptr);
-  }
   return true;
 }
 
+Status Lane::write_log() {
+  if (unwritten_log_.empty()) return ok;
+  std::size_t& bytes = logs_[tails_.checkpoints_begun];
+  TRY(commons_.engine.journal().append({index_, tails_.checkpoints_begun}, unwritten_log_.bytes()));
+  bytes += unwritten_log_.bytes().size();
+  log_bytes_ += unwritten_log_.bytes().size();
+  unwritten_log_.clear();
+  return ok;
+}
+
+Status Lane::remove_old_logs() {
+  for (auto log = logs_.begin(); log != logs_.end() && log->first < tails_.checkpoints_begun; log = logs_.erase(log)) {
+    TRY(commons_.engine.journal().remove({index_, log->first}));
+    log_bytes_ -= log->second;
+  }
+  std::erase_if(tails_.lingering, [&](const auto& key) { return key.second < tails_.checkpoints_begun; });
+  return ok;
+}
+
+// A crash between the steps leaves more in the log than is needed, and merging that again is harmless.
 Status Lane::commit(Editor& editor) {
   const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
-  if (!unwritten_log_.empty()) {
-    editor.set_row(layout::log_row(index_, log_begin_ + log_sizes_.size()),
-                   std::make_shared<const std::string>(unwritten_log_.bytes()));
-  }
-  Status committed = editor.commit();
-  if (!committed) {
-    checkpoint_.reset();
-    return committed;
-  }
-  if (!unwritten_log_.empty()) {
-    log_sizes_.push_back(unwritten_log_.bytes().size());
-    log_bytes_ += unwritten_log_.bytes().size();
-    unwritten_log_.clear();
-  }
-  if (checkpoint_ends) {
-    for (; log_begin_ < checkpoint_->log_end; ++log_begin_) {
-      log_bytes_ -= log_sizes_.front();
-      log_sizes_.pop_front();
-    }
-    std::erase_if(tails_.lingering, [&](const auto& key) { return key.second < tails_.checkpoints_begun; });
-    checkpoint_.reset();
-  }
-  return ok;
+  Status committed = write_log();
+  if (committed) committed = editor.commit();
+  if (committed && checkpoint_ends) committed = remove_old_logs();
+  if (!committed || checkpoint_ends) checkpoint_.reset();
+  return committed;
 }
 
 // Wakes each loop once.

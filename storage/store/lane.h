@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 
@@ -63,17 +64,14 @@ class Lane {
   void close_outdated_tails(std::uint64_t recoveries);
 
  private:
-  struct Checkpoint {
-    std::uint64_t log_end = 0;  // Entries before this can go once the tails that exist now are sealed.
-    std::string next_key;
-  };
-
   void wake(std::unique_lock<std::mutex> lock);
   void drain();
   Pending* take();
   bool over_limit(std::size_t times) const;
   // Seals some tails. True if that ends the checkpoint.
   bool advance_checkpoint(Editor& editor);
+  Status write_log();
+  Status remove_old_logs();
   Status commit(Editor& editor);
   static void resume(std::vector<Pending*> finished);
 
@@ -89,10 +87,10 @@ class Lane {
   std::int64_t wall_clock_ = 0;
   std::uint64_t recoveries_ = 0;
   LogWriter unwritten_log_;
-  std::uint64_t log_begin_ = 0;
-  std::deque<std::size_t> log_sizes_;  // Of the entries from log_begin_ on.
+  // The bytes in each log, by its number. Each checkpoint begins a log, and ends by removing those before it.
+  std::map<std::uint64_t, std::size_t> logs_;
   std::size_t log_bytes_ = 0;
-  std::optional<Checkpoint> checkpoint_;
+  std::optional<std::string> checkpoint_;  // While one is under way: the next key to seal.
 };
 
 }  // namespace dendro

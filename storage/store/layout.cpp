@@ -45,12 +45,6 @@ std::string part_row(const Key& key, PartId id) {
   return row;
 }
 
-std::string log_row(std::uint8_t lane, std::uint64_t sequence) {
-  std::string row{log, static_cast<char>(lane)};
-  append_big_endian(row, sequence);
-  return row;
-}
-
 std::string ring_place(std::uint64_t point, std::string_view key) {
   std::string place;
   append_big_endian(place, point);

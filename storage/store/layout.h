@@ -17,7 +17,6 @@ inline constexpr std::string_view format = "1";
 inline constexpr char expiries = 'e';           // + time + key; no value
 inline constexpr char heads = head_row_prefix;  // + key
 inline constexpr char indexes = 'i';            // + bucket + the index's name + place; the value is an Indexed
-inline constexpr char log = 'l';                // + lane + sequence number
 inline constexpr char meta = 'm';               // + name
 inline constexpr char parts = 'p';              // + key + part id
 inline constexpr char ring_index = 'r';         // + the first 64 bits of the position + key; no value
@@ -28,7 +27,6 @@ inline std::string end_of(char section) { return {static_cast<char>(section + 1)
 
 std::string row_in(char section, std::string_view name);
 std::string part_row(const Key& key, PartId id);
-std::string log_row(std::uint8_t lane, std::uint64_t sequence);
 // Where a key is in the ring index, which is ordered by this. Empty `key` bytes give the first place at that point.
 std::string ring_place(std::uint64_t point, std::string_view key = {});
 std::string ring_row(const Key& key);

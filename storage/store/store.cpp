@@ -141,12 +141,9 @@ Status Store::replay_log(std::int64_t wall_clock) {
   std::unordered_map<std::uint64_t, std::string> keys;  // By point.
   std::vector<std::string> remarks;
   const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &relogged}); };
-  Batch deletions;
-  const auto cursor = engine().cursor(Walk::once);
-  for (cursor->seek(layout::start_of(layout::log)); cursor->valid() && cursor->key().front() == layout::log;
-       cursor->next()) {
+  const auto replay_entry = [&](std::string_view entry) -> Status {
     Editor replay = editor();
-    TRY(read_log_entry(cursor->value(), [&](Change change) -> Status {
+    TRY(read_log_entry(entry, [&](Change change) -> Status {
       std::string& key = keys[change.key.point];
       if (!change.key.bytes.empty()) key = change.key.bytes;
       if (key.empty() && engine().salvaged()) return ok;  // The entry that named it is lost.
@@ -154,11 +151,13 @@ Status Store::replay_log(std::int64_t wall_clock) {
       change.key.bytes = key;
       return replay.merge({&change, 1}, remarks);
     }));
-    TRY(replay.commit());
     relogged.clear();
-    deletions.erase(std::string(cursor->key()));
-  }
-  TRY(cursor->status());
+    return replay.commit();
+  };
+  Journal& journal = engine().journal();
+  TRY_ASSIGN(const std::vector<LogName> logs, journal.list());
+  for (const LogName log : logs) TRY(journal.read(log, replay_entry));
+
   while (!tails.ordered.empty()) {
     Editor sealing = editor();
     for (auto next = tails.ordered.begin(); next != tails.ordered.end() && sealing.bytes() < limits::commit_bytes;
@@ -167,18 +166,13 @@ Status Store::replay_log(std::int64_t wall_clock) {
     }
     TRY(sealing.commit());
   }
-  return deletions.changes.empty() ? ok : engine().commit(deletions);
+  for (const LogName log : logs) TRY(journal.remove(log));
+  return ok;
 }
 
 void Store::configure(std::shared_ptr<const Topology> topology) {
   const std::scoped_lock lock(commons_.topology_mutex);
   commons_.topology = std::move(topology);
-}
-
-std::size_t Store::lane_of(KeyView key) const {
-  const std::size_t small = lanes_.size() - commons_.lanes_with_tails;
-  const auto share_of = [&](std::size_t lanes) { return (key.point >> 32U) * lanes >> 32U; };
-  return is_bulky(key) ? small + share_of(commons_.lanes_with_tails) : share_of(small);
 }
 
 Task<Status> Store::flush(Loop& loop) {
@@ -232,22 +226,18 @@ std::optional<Finding> Store::peek(const Key& key, const Inquiry& inquiry) {
 
 Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
   std::vector<std::uint32_t> doubted;
-  std::uint32_t index = 0;
-  TRY(for_each_few(changes, [&](std::span<const Change> few) {
-    std::unique_lock<std::mutex> lock;
-    for (const Change& change : few) {
-      Tails& open = tails(lane_of(change.key));
-      if (lock.mutex() != &open.mutex) {
-        lock = {};
-        lock = std::unique_lock(open.mutex);
-        if (&change == few.data()) open.prefetch(few, false);
+  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
+    Tails& open = tails(lane);
+    TRY(for_each_few(changes, in_lane(lane), [&](std::span<const Change> few) {
+      const std::scoped_lock lock(open.mutex);
+      open.prefetch(few, false);
+      for (const Change& change : few) {
+        const Tails::Entry* const entry = open.find(change.key);
+        if (entry == nullptr || entry->closed || !entry->tail->admits(change.copy)) doubted.push_back(change.index);
       }
-      const Tails::Entry* const entry = open.find(change.key);
-      if (entry == nullptr || entry->closed || !entry->tail->admits(change.copy)) doubted.push_back(index);
-      ++index;
-    }
-    return Status(ok);
-  }));
+      return Status(ok);
+    }));
+  }
   return doubted;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/task.h"
+#include "storage/kinds.h"
 #include "storage/store/lane.h"
 
 namespace dendro {
@@ -90,7 +91,14 @@ class Store {
   // Gives the commits that begin from now on these buckets' properties. Does not block.
   void configure(std::shared_ptr<const Topology> topology);
   std::size_t lanes() const { return lanes_.size(); }
-  std::size_t lane_of(KeyView key) const;
+  std::size_t lane_of(KeyView key) const {
+    const std::size_t small = lanes_.size() - commons_.lanes_with_tails;
+    const auto share_of = [&](std::size_t lanes) { return (key.point >> 32U) * lanes >> 32U; };
+    return is_bulky(key) ? small + share_of(commons_.lanes_with_tails) : share_of(small);
+  }
+  auto in_lane(std::size_t lane) const {
+    return [this, lane](KeyView key) { return lane_of(key) == lane; };
+  }
   Tails& tails(std::size_t lane) { return lanes_[lane]->tails(); }
 
   // `edit` may touch only the keys of that lane.

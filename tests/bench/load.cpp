@@ -1,7 +1,7 @@
-// A closed-loop load of objects for servers on loopback: one thread, and 64 connections with one request each.
+// A closed-loop load of objects for servers on loopback: one thread, and connections with one request each.
 // Every reply is checked, values byte for byte, and the first wrong one ends the run. Prints one line of JSON.
 //
-//   bench_load dendro|etcd|valkey|mongodb fill|put|get|get1|count|add KEYS SECONDS PORT...
+//   bench_load dendro|etcd|valkey|mongodb fill|put|get|get1|count|add KEYS BYTES CONNECTIONS SECONDS PORT...
 //
 // "fill" writes each key once, within SECONDS. "put", "get" and "get1" (r=1) pick keys at random for that long. So do
 // "count", which increments counters of the bucket type "count", and "add", which adds new elements to sets of the type
@@ -29,7 +29,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr std::size_t connection_count = 64;
 constexpr int reply_timeout_ms = 15'000;
 
 struct Connection {
@@ -51,7 +50,7 @@ struct Connection {
   }
   // True if that completed the reply.
   bool receive() {
-    static std::array<char, 8192> buffer;
+    static std::array<char, 65536> buffer;
     const ssize_t size = recv(socket.get(), buffer.data(), buffer.size(), 0);
     if (size <= 0) give_up("the connection closed", input);
     input.append(buffer.data(), size);
@@ -68,7 +67,8 @@ struct Connection {
 // Each key has a value of its own, the same in every run, that does not compress.
 class Workload {
  public:
-  Workload(std::string kind, std::uint64_t keys) : kind_(std::move(kind)), keys_(keys) {
+  Workload(std::string kind, std::uint64_t keys, std::size_t bytes)
+      : kind_(std::move(kind)), keys_(keys), bytes_(bytes) {
     for (std::uint64_t word = 0; word < (1U << 21U); ++word) append_big_endian(values_, mix64(word));
   }
   std::uint64_t issued() const { return issued_; }
@@ -77,7 +77,7 @@ class Workload {
   void issue(Connection& connection) {
     if (kind_ == "fill" && issued_ == keys_) return;
     const std::uint64_t key = kind_ == "fill" ? issued_ : random_() % keys_;
-    const auto value = std::string_view(values_).substr(mix64(key) % (values_.size() - value_bytes), value_bytes);
+    const auto value = std::string_view(values_).substr(mix64(key) % (values_.size() - bytes_), bytes_);
     connection.operation = {!kind_.starts_with("get"), kind_ == "get1", "key" + std::to_string(100'000'000 + key),
                             value};
     if (kind_ == "count" || kind_ == "add") {
@@ -92,12 +92,14 @@ class Workload {
  private:
   std::string kind_;
   std::uint64_t keys_;
+  std::size_t bytes_;
   std::string values_;
   std::mt19937_64 random_{std::random_device()()};
   std::uint64_t issued_ = 0;
 };
 
-void run(std::string_view protocol, Workload workload, Seconds duration, std::span<const std::string> ports) {
+void run(std::string_view protocol, Workload workload, std::size_t connection_count, Seconds duration,
+         std::span<const std::string> ports) {
   const Descriptor poller(epoll_create1(0));
   std::vector<Connection> connections(connection_count);
   for (std::size_t index = 0; index < connection_count; ++index) {
@@ -115,7 +117,7 @@ void run(std::string_view protocol, Workload workload, Seconds duration, std::sp
     connection.flush();
   }
   std::vector<double> latencies;
-  std::array<epoll_event, connection_count> events{};
+  std::array<epoll_event, 64> events{};
   while (latencies.size() < workload.issued()) {
     const int count = epoll_wait(poller.get(), events.data(), events.size(), reply_timeout_ms);
     if (count == 0) give_up("no reply came");
@@ -146,13 +148,15 @@ void run(std::string_view protocol, Workload workload, Seconds duration, std::sp
 int main(int argc, char** argv) {
   using dendro::parse_unsigned;
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() < 5 || !dendro::bench::protocol_named(words[0]) ||
-      !std::set<std::string>{"fill", "put", "get", "get1", "count", "add"}.contains(words[1]) ||
-      parse_unsigned(words[2]).value_or(0) == 0 || !parse_unsigned(words[3])) {
+  const auto number = [&](std::size_t index) { return parse_unsigned(words[index]).value_or(0); };
+  if (words.size() < 7 || !dendro::bench::protocol_named(words[0]) ||
+      !std::set<std::string>{"fill", "put", "get", "get1", "count", "add"}.contains(words[1]) || number(2) == 0 ||
+      number(3) > 10'000'000 || number(4) == 0) {
     fmt::print(stderr,
-               "usage: bench_load dendro|etcd|valkey|mongodb fill|put|get|get1|count|add KEYS SECONDS PORT...\n");
+               "usage: bench_load dendro|etcd|valkey|mongodb fill|put|get|get1|count|add KEYS BYTES CONNECTIONS "
+               "SECONDS PORT...\n");
     return 2;
   }
-  dendro::bench::run(words[0], {words[1], *parse_unsigned(words[2])}, std::chrono::seconds(*parse_unsigned(words[3])),
-                     std::span(words).subspan(4));
+  dendro::bench::run(words[0], {words[1], number(2), number(3)}, number(4), std::chrono::seconds(number(5)),
+                     std::span(words).subspan(6));
 }

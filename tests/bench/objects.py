@@ -14,8 +14,9 @@ FILL_SECONDS_MAX = 3600
 JOBS = {"put": "Durable PUT, requests/s", "get": "Quorum GET, requests/s", "get1": "GET from one copy, requests/s"}
 
 
-def run_load(protocol: str, kind: str, ports: list[int], keys: int = KEYS, seconds: int = SECONDS) -> Any:
-    command = [LOAD, protocol, kind, keys, FILL_SECONDS_MAX if kind == "fill" else seconds, *ports]
+def run_load(protocol: str, kind: str, ports: list[int], keys: int = KEYS, seconds: int = SECONDS, size: int = 256,
+             connections: int = 64) -> Any:
+    command = [LOAD, protocol, kind, keys, size, connections, FILL_SECONDS_MAX if kind == "fill" else seconds, *ports]
     return json.loads(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
 
 

@@ -8,8 +8,6 @@
 
 namespace dendro::bench {
 
-inline constexpr std::size_t value_bytes = 256;
-
 [[noreturn]] inline void give_up(std::string_view why, std::string_view detail = {}) {
   fmt::print(stderr, "{}: {} {}\n", why, in_quotes(detail),
              in_quotes(detail.substr(detail.size() - std::min<std::size_t>(detail.size(), 100))));
@@ -46,7 +44,8 @@ class Dendro final : public Protocol {
     output.append(operation.is_put ? "PUT" : "GET").append(" /buckets/bench/keys/").append(operation.key);
     output.append(operation.from_one ? "?r=1" : "").append(" HTTP/1.1\r\nHost: 127.0.0.1\r\n");
     if (operation.is_put) {
-      output.append("Content-Type: application/octet-stream\r\nContent-Length: ").append(std::to_string(value_bytes));
+      output.append("Content-Type: application/octet-stream\r\nContent-Length: ")
+          .append(std::to_string(operation.value.size()));
       output.append("\r\n\r\n").append(operation.value);
     } else {
       output.append("\r\n");
@@ -100,7 +99,7 @@ class Etcd final : public Protocol {
     } else {
       fields += "\xc1\xc0\xbf\xbe";  // Those four, by their indexes.
     }
-    static_assert(value_bytes == 256, "its length is written out below, as a protobuf varint");
+    INVARIANT(operation.value.size() == 256);  // Its length is written out below, as a protobuf varint.
     std::string message = '\x0a' + short_text(operation.key);
     if (operation.is_put) message.append("\x12\x80\x02").append(operation.value);
     output += frame(headers, ends_headers, next_stream_, fields);
@@ -140,14 +139,16 @@ class Valkey final : public Protocol {
   void request(const Operation& operation, std::string& output) override {
     output += fmt::format("*{}\r\n$3\r\n{}\r\n${}\r\n{}\r\n", operation.is_put ? 3 : 2,
                           operation.is_put ? "SET" : "GET", operation.key.size(), operation.key);
-    if (operation.is_put) output += fmt::format("${}\r\n{}\r\nWAITAOF 1 1 0\r\n", value_bytes, operation.value);
+    if (operation.is_put)
+      output += fmt::format("${}\r\n{}\r\nWAITAOF 1 1 0\r\n", operation.value.size(), operation.value);
   }
 
   bool reply(const Operation& operation, std::string& input, std::string&) override {
     if (!input.starts_with(operation.is_put ? '+' : '$') || input.starts_with("$-")) give_up("wrong reply", input);
-    const std::size_t size = operation.is_put ? std::string_view("+OK\r\n*2\r\n:1\r\n:1\r\n").size() : value_bytes + 8;
+    const std::size_t size =
+        operation.is_put ? std::string_view("+OK\r\n*2\r\n:1\r\n:1\r\n").size() : operation.value.size() + 8;
     if (input.size() < size) return false;
-    if (operation.is_put ? input.ends_with(":0\r\n") : input.compare(6, value_bytes, operation.value) != 0)
+    if (operation.is_put ? input.ends_with(":0\r\n") : input.compare(6, operation.value.size(), operation.value) != 0)
       give_up("wrong reply", input);
     input.clear();
     return true;
@@ -178,7 +179,8 @@ class Mongodb final : public Protocol {
     const std::string id = text("_id", operation.key);
     std::string command;
     if (operation.is_put) {
-      const std::string value = member(5, "v", little_endian(value_bytes) + '\0' + std::string(operation.value));
+      const std::string value =
+          member(5, "v", little_endian(operation.value.size()) + '\0' + std::string(operation.value));
       command = text("update", "kv") +
                 member(4, "updates", document(object("0", object("q", id) + object("u", value) + yes("upsert")))) +
                 object("writeConcern", text("w", "majority") + yes("j"));

@@ -54,7 +54,7 @@ class BackupTest(unittest.TestCase):
             with self.subTest(size), Cluster(size) as target:
                 for _ in range(2):
                     report = json.loads(target.run("restore", self.file, "--json"))
-                    self.assertEqual(report, {"objects": 306, "readings": 240_000, "expired": 0})
+                    self.assertEqual(report, {"objects": 306, "readings": 240_000, "expired": 0, "refused": 0})
                 self.assertTrue(self.answers(target) == expected)
 
     def test_the_file_is_private_and_says_what_it_holds(self):

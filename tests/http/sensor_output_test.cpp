@@ -36,10 +36,14 @@ double some_double(std::mt19937_64& random) {
 TEST_CASE("a printed value parses back to the same bits, with the standard parser and with ours") {
   std::mt19937_64 random(1);
   ValuePrinter printer;
+  ValuePrinter of_columns;
   for (int round = 0; round < 200'000; ++round) {
     const double value = round == 0 ? -0.0 : some_double(random);
     std::array<char, ValuePrinter::room> room{};
     const std::string_view text(room.data(), printer.print(room.data(), value));
+    CellText cell{};
+    of_columns.print({&value, 1}, {&cell, 1});
+    if (std::string_view(cell.text.data(), cell.size) != text) FAIL(fmt::format("{} has two texts", value));
     double back = 1;
     std::from_chars(text.begin(), text.end(), back);
     const auto bits = std::bit_cast<std::uint64_t>(value);

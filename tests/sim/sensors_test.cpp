@@ -7,7 +7,8 @@ namespace {
 using BySerial = std::map<std::string, std::vector<Point>>;
 
 bool has_log(const Machine& machine) {
-  return std::ranges::any_of(*machine.disk->rows(), [](const auto& row) { return row.first.front() == layout::log; });
+  return std::ranges::any_of(*machine.disk->rows(),
+                             [](const auto& row) { return row.first.front() == MemoryEngine::log_section; });
 }
 
 TEST_CASE("a scan of many pages is whole, with a stale replica and a node that dies on the way") {

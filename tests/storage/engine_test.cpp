@@ -161,6 +161,44 @@ TEST_CASE_FIXTURE(OnDisk, "a damaged block is an error, and ends a scan") {
   CHECK_FALSE(engine->get(std::to_string(1000 + rows.size())));
 }
 
+TEST_CASE_FIXTURE(OnDisk, "a log that is torn at its end loses only that entry, and other damage is an error") {
+  const LogName log{3, 12};
+  const std::vector<std::string> entries{"first", std::string(100, '\0'), "", "last"};
+  for (const std::string& entry : entries) REQUIRE(engine->journal().append(log, entry));
+  REQUIRE(engine->journal().append({10, 0}, "other"));
+  reopen();
+  CHECK((*engine->journal().list() == std::vector{log, {10, 0}}));
+
+  const fs::path path = folder / "3-12.tails";
+  const std::string whole(std::istreambuf_iterator<char>(std::ifstream(path).rdbuf()), {});
+  const auto read_from = [&](const std::string& bytes) -> Result<std::vector<std::string>> {
+    std::ofstream(path) << bytes;
+    std::vector<std::string> read;
+    TRY(engine->journal().read(log, [&](std::string_view entry) {
+      read.emplace_back(entry);
+      return Status(ok);
+    }));
+    return read;
+  };
+  const auto flipped = [&](std::size_t at) {
+    return std::string(whole).replace(at, 1, 1, static_cast<char>(~whole[at]));
+  };
+  const std::size_t last = whole.size() - 24 - entries.back().size();
+  const std::vector<std::string> all_but_last(entries.begin(), entries.end() - 1);
+  CHECK((*read_from(whole + std::string(4096, '\0')) == entries));
+  for (std::size_t at = 0; at < last; ++at) CHECK(read_from(flipped(at)).error().code == Errc::corrupt);
+  for (std::size_t at = last; at < whole.size(); ++at) {
+    CHECK((*read_from(flipped(at)) == all_but_last));
+    CHECK((*read_from(whole.substr(0, at)) == all_but_last));
+  }
+
+  engine.reset();
+  engine = *open_leveldb(folder, false, true);
+  CHECK((*read_from(flipped(12)) == std::vector(entries.begin() + 1, entries.end())));
+  REQUIRE(engine->journal().remove(log));
+  CHECK((*engine->journal().list() == std::vector<LogName>{{10, 0}}));
+}
+
 TEST_CASE_FIXTURE(OnDisk, "a folder that is in use, empty or damaged is refused by name") {
   const auto in_use = open_leveldb(folder, false);
   CHECK(in_use.error().code == Errc::conflict);

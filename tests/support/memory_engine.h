@@ -3,13 +3,16 @@
 #include <functional>
 #include <map>
 
+#include "base/bytes.h"
 #include "storage/engine/engine.h"
 
 namespace dendro {
 
-// An engine in memory, for one thread, whose syncs a test can delay, fail or cut short.
-class MemoryEngine final : public Engine {
+// An engine in memory, for one thread, whose syncs a test can delay, fail or cut short. The entries of its journal are
+// rows too.
+class MemoryEngine final : public Engine, private Journal {
  public:
+  static constexpr char log_section = 'l';
   using Rows = std::map<std::string, Row, std::less<>>;
   enum class Sync : std::uint8_t { succeeds, fails_unwritten, fails_written };
 
@@ -43,6 +46,8 @@ class MemoryEngine final : public Engine {
     failed_ = true;
     return error(Errc::storage, "the sync failed");
   }
+
+  Journal& journal() override { return *this; }
 
   // Ends a failure, as reopening the database does.
   void recover() {
@@ -95,6 +100,41 @@ class MemoryEngine final : public Engine {
     Rows::const_iterator at_;
   };
 
+  static std::string start_of(LogName log) {
+    std::string row{log_section};
+    append_big_endian(row, log.lane);
+    append_big_endian(row, log.number);
+    return row;
+  }
+  Rows rows_from(const std::string& start) const {
+    return {rows_->lower_bound(start), rows_->lower_bound(after_prefix(start))};
+  }
+
+  Status append(LogName log, std::string_view entry) override {
+    std::string row = start_of(log);
+    append_big_endian(row, ++entries_);
+    Batch batch;
+    batch.put(std::move(row), std::string(entry));
+    return commit(batch);
+  }
+  Result<std::vector<LogName>> list() override {
+    std::vector<LogName> logs;
+    for (const auto& [row, entry] : rows_from({log_section})) {
+      const LogName log{load_big_endian<std::uint32_t>(row, 1), load_big_endian<std::uint64_t>(row, 5)};
+      if (logs.empty() || logs.back() != log) logs.push_back(log);
+    }
+    return logs;
+  }
+  Status read(LogName log, const std::function<Status(std::string_view entry)>& take) override {
+    for (const auto& [row, entry] : rows_from(start_of(log))) TRY(take(*entry));
+    return ok;
+  }
+  Status remove(LogName log) override {
+    Batch batch;
+    for (const auto& [row, entry] : rows_from(start_of(log))) batch.erase(row);
+    return commit(batch);
+  }
+
   void write(const Batch& batch) {
     on_write(batch);
     if (rows_.use_count() > 1) rows_ = std::make_shared<Rows>(*rows_);
@@ -111,6 +151,7 @@ class MemoryEngine final : public Engine {
   bool failed_ = false;
   bool salvaged_ = false;
   Batch limbo_;
+  std::uint64_t entries_ = 0;
   std::uint64_t recoveries_ = 0;
 };
 

@@ -10,20 +10,24 @@ namespace {
 struct Header {
   char separator = ',';
   std::vector<std::string> names;
-  std::string_view lead;  // Up to its end.
+  std::string_view row;
 };
 
+// The first row that has two names. Rows above it are titles, unless no row near the top has two.
 Header header_under(std::string_view head, char separator) {
-  Header header{separator, {}, head};
+  constexpr std::uint32_t title_lines_max = 20;
+  Header header{separator, {}, head.substr(head.size())};
   CellReader rows(head, separator);
-  for (std::vector<std::string_view> cells; rows.begin_row();) {
+  for (std::vector<std::string_view> cells;
+       rows.begin_row() && (header.names.empty() || rows.lines() < title_lines_max);) {
+    const char* const begin = rows.next();
     rows.take_all(cells);
-    const bool names_separator =
-        cells.front().starts_with("sep=") && cells.front().size() <= std::string_view("sep=;").size();
-    if (names_separator || std::ranges::count(cells, "") == std::ssize(cells)) continue;
+    const auto filled = std::ssize(cells) - std::ranges::count(cells, "");
+    const bool is_remark = cells.front().starts_with("sep=") || cells.front().starts_with("# ");
+    if (is_remark || filled == 0 || (filled == 1 && !header.names.empty())) continue;
+    header = {separator, {}, {begin, rows.next()}};
     for (const std::string_view cell : cells) header.names.emplace_back(without_formula_guard(cell, true));
-    header.lead = {head.begin(), rows.next()};
-    break;
+    if (filled > 1) break;
   }
   return header;
 }
@@ -37,7 +41,8 @@ Status learn_record_header(std::string_view head, Layout& layout) {
     Header other = header_under(head, separator);
     if (other.names.size() > best.names.size()) best = std::move(other);
   }
-  if (find_invalid_utf8(best.lead) != std::string_view::npos) {
+  const std::string_view lead(head.begin(), best.row.end());
+  if (find_invalid_utf8(lead) != std::string_view::npos) {
     return error(Errc::invalid, "the header is not UTF-8 text: name the file's encoding, such as latin1, with {}",
                  layout.options.spelt("encoding"));
   }
@@ -45,8 +50,9 @@ Status learn_record_header(std::string_view head, Layout& layout) {
     return error(Errc::too_large, "the header has more than {} columns", limits::columns_max);
   layout.separator = best.separator;
   for (std::string& name : best.names) layout.columns.push_back({Role::value, std::move(name)});
-  layout.lead += best.lead;
-  layout.table_line = 1 + std::ranges::count(best.lead, '\n');
+  layout.lead += lead;
+  layout.header = best.row.substr(0, best.row.find_last_not_of("\r\n") + 1);
+  layout.table_line = 1 + std::ranges::count(lead, '\n');
   return ok;
 }
 

@@ -31,69 +31,105 @@ class RowWriter {
   void begin_rows(const SeriesName& series) {
     prefix_ =
         json_ ? ",[" : csv_cell(series.serial) + ',' + (series.channel.empty() ? "" : csv_cell(series.channel) + ',');
-    if (quote_times_) prefix_ += '"';
     prefix_size_ = prefix_.size();
-    prefix_.resize(std::max(prefix_size_, short_prefix));
+    prefix_.resize(std::max(prefix_size_, short_text));
     skipped_ = json_ ? 1 : 0;
   }
 
   void rows(const Readings& readings) {
-    for (std::size_t i = 0; i < readings.size(); ++i) {
-      char* next = values_[0].print(begin_row(readings.times[i], 2), readings.values[i]);
-      *next++ = ',';
-      *next = '0';
-      end_row(readings.flags[i] == 0 ? next + 1 : std::to_chars(next, next + 10, readings.flags[i]).ptr);
-    }
+    table(readings.size(), 3, [&](std::size_t column, std::size_t first, std::span<CellText> cells) {
+      if (column == 1) return values_[0].print({&readings.values[first], cells.size()}, cells);
+      for (CellText& cell : cells) {
+        char* const out = cell.text.data();
+        cell.end_at(column == 0 ? print_time(out, readings.times[first++]) : print_flags(out, readings.flags[first++]));
+      }
+    });
   }
 
   void rows(std::span<const Bucket> buckets, std::span<const Detail> details, std::span<const Stat> stats) {
-    for (std::size_t i = 0; i < buckets.size(); ++i) {
-      char* next = begin_row(buckets[i].start, stats.size());
-      for (const Stat stat : stats) {
-        next = print_stat(next, buckets[i].summary, details.empty() ? nullptr : &details[i], stat);
-        *next++ = ',';
+    table(buckets.size(), 1 + stats.size(), [&](std::size_t column, std::size_t first, std::span<CellText> cells) {
+      if (column > 0) {
+        return print_stat(stats[column - 1], &buckets[first], details.empty() ? nullptr : &details[first], cells);
       }
-      end_row(next - 1);
-    }
+      for (CellText& cell : cells) cell.end_at(print_time(cell.text.data(), buckets[first++].start));
+    });
   }
 
  private:
-  static constexpr std::size_t short_prefix = 32;  // Copied whole, which is faster than by its length.
+  static constexpr std::size_t short_text = 32;  // Copied whole, which is faster than by its length. No cell is longer.
+  static constexpr std::size_t rows_at_once = ValuePrinter::values_at_once;
 
   char* room(std::size_t size) {
     if (out_.size() < size_ + size) out_.resize(size_ + size + std::min<std::size_t>(size_, 64 * limits::kib));
     return out_.data() + size_;
   }
 
-  char* begin_row(Nanos time, std::size_t numbers) {
-    char* next = room(prefix_.size() + TimePrinter::room + (numbers + 1) * ValuePrinter::room);
-    if (prefix_size_ <= short_prefix && skipped_ == 0) {
-      std::memcpy(next, prefix_.data(), short_prefix);
-    } else {
-      prefix_.copy(next, prefix_size_ - skipped_, skipped_);
+  // Prints some rows column by column, and then joins them. In place, each cell would wait for the length of the last.
+  template <class PrintColumn>
+  void table(std::size_t rows, std::size_t columns, PrintColumn print) {
+    thread_local std::vector<CellText> cells;
+    cells.resize(std::max(cells.size(), rows_at_once * columns));
+    for (std::size_t first = 0; first < rows; first += rows_at_once) {
+      const std::size_t count = std::min(rows_at_once, rows - first);
+      for (std::size_t column = 0; column < columns; ++column)
+        print(column, first, {&cells[column * rows_at_once], count});
+      join(cells.data(), count, columns);
     }
-    next = times_.print(next + prefix_size_ - std::exchange(skipped_, 0), time);
-    if (quote_times_) *next++ = '"';
-    *next = ',';
-    return next + 1;
   }
 
-  void end_row(char* next) {
-    *next = json_ ? ']' : '\n';
-    size_ = static_cast<std::size_t>(next + 1 - out_.data());
+  void join(const CellText* cells, std::size_t rows, std::size_t columns) {
+    char* next = room(rows * (prefix_.size() + columns * (short_text + 1)));
+    const std::string_view prefix(prefix_.data(), prefix_size_);
+    const char row_end = json_ ? ']' : '\n';
+    std::size_t skipped = std::exchange(skipped_, 0);
+    for (std::size_t row = 0; row < rows; ++row, skipped = 0) {
+      if (prefix.size() <= short_text && skipped == 0) {
+        std::memcpy(next, prefix.data(), short_text);
+      } else {
+        prefix.copy(next, prefix.size(), skipped);
+      }
+      next += prefix.size() - skipped;
+      for (std::size_t column = 0; column < columns; ++column) {
+        const CellText& cell = cells[column * rows_at_once + row];
+        const std::size_t size = cell.size;
+        std::memcpy(next, cell.text.data(), short_text);
+        next += size;
+        *next++ = ',';
+      }
+      next[-1] = row_end;
+    }
+    size_ = static_cast<std::size_t>(next - out_.data());
   }
 
-  char* print_stat(char* next, const Summary& summary, const Detail* detail, Stat stat) {
-    if (stat == Stat::count) return std::to_chars(next, next + ValuePrinter::room, summary.count).ptr;
-    if (is_time(stat)) {
-      if (quote_times_) *next++ = '"';
-      next = times_.print(next, time_of(stat, *detail));
-      *next = '"';
-      return next + (quote_times_ ? 1 : 0);
+  static char* print_flags(char* out, std::uint32_t flags) {
+    *out = '0';
+    return flags == 0 ? out + 1 : std::to_chars(out, out + 10, flags).ptr;
+  }
+
+  char* print_time(char* out, Nanos time) {
+    if (!quote_times_) return times_.print(out, time);
+    *out = '"';
+    out = times_.print(out + 1, time);
+    *out = '"';
+    return out + 1;
+  }
+
+  void print_stat(Stat stat, const Bucket* buckets, const Detail* details, std::span<CellText> cells) {
+    if (stat == Stat::count || is_time(stat)) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        char* const out = cells[i].text.data();
+        cells[i].end_at(is_time(stat) ? print_time(out, time_of(stat, details[i]))
+                                      : std::to_chars(out, out + short_text, buckets[i].summary.count).ptr);
+      }
+      return;
     }
-    const double value = value_of(stat, summary, detail);
-    if (!std::isfinite(value)) return json_ ? std::copy_n("null", 4, next) : next;
-    return values_[static_cast<std::size_t>(stat)].print(next, value);
+    std::array<double, rows_at_once> values{};
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      values[i] = value_of(stat, buckets[i].summary, details == nullptr ? nullptr : &details[i]);
+    values_[static_cast<std::size_t>(stat)].print({values.data(), cells.size()}, cells);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (!std::isfinite(values[i])) cells[i].end_at(std::copy_n("null", json_ ? 4 : 0, cells[i].text.data()));
+    }
   }
 
   std::string& out_;
@@ -179,12 +215,14 @@ std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
 
 std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
   std::vector<Passage> passages;
+  // Text flows best in small steps, but each passage of msgpack is a document for the client to join.
+  const std::size_t rows_max = limits::printed_readings / (options_.format == Format::msgpack ? 1 : 4);
   const auto close = [&] {
     if (!open_.parts.empty()) passages.push_back(std::exchange(open_, {}));
   };
   for (QueryPiece& piece : pieces) {
     const std::size_t more = rows_in(piece);
-    if (open_.rows + more > limits::printed_readings) close();
+    if (open_.rows + more > rows_max) close();
     open_.rows += more;
     std::string lead = lead_of(piece);
     open_.parts.push_back({std::move(piece), std::move(lead)});

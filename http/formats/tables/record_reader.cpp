@@ -46,10 +46,14 @@ Result<ImportOptions> parse_import_options(const Query& query, Spelling spelling
   TRY_ASSIGN(options.read, parse_read_options(of_reading, spelling, now));
   options.read.records = true;
   const auto time = [&](std::string_view text) {
-    return text == "now" ? now : whole_time(text, now, options.read.zone);
+    return text == "now" ? import_time(now - limits::import_time_step) : whole_time(text, now, options.read.zone);
   };
   TRY(given.read("time", options.time, time, time_forms));
   return options;
+}
+
+std::int64_t import_time(std::int64_t time) {
+  return (floor_div(time, limits::import_time_step) + 1) * limits::import_time_step;
 }
 
 void ImportReport::add(const std::vector<std::uint64_t>& lines, const std::vector<ChangeOutcome>& outcomes) {
@@ -87,7 +91,8 @@ Result<RecordReader> RecordReader::open(const Catalog& table, const Layout& layo
     if (name.empty() || !read.wants(column.name)) continue;
     bound = {table.find(name), is_own_member(name) ? name : ""};
     if (bound.field == nullptr && bound.own.empty()) {
-      return error(Errc::invalid, "the column {} is no field of the table: define it, or give {} or {}",
+      return error(Errc::invalid,
+                   "the column {} is no field of the table, or none that you may write: define it, or give {} or {}",
                    in_quotes(name), read.spelt("rename"), read.spelt("skip"));
     }
     const auto same = [&](const Column& other) { return other.field == bound.field && other.own == bound.own; };
@@ -149,14 +154,20 @@ std::vector<RecordBatch> RecordReader::read(std::string_view block, IngestReport
     RecordChange change;
     Status parsed = all_utf8 ? ok : check_utf8(row, options_.read);
     if (parsed) parsed = parse(change);
-    if (parsed && change.id.empty()) parsed = table_.id_value({}).error();
+    if (table_.id_field().type == FieldType::integer) {
+      if (const auto number = value_from_text(table_.id_field(), change.id, options_.read))
+        change.id = id_text(*number);
+    }
+    if (const auto id = table_.id_value(change.id); !id) {
+      if (parsed) parsed = id.error();
+      change.id.clear();
+    }
     if (!parsed) {
       faults.reject(line, [&] { return parsed.error().message; });
       if (rejected_id) rejected_id(change.id);
       return;
     }
-    // Of two rows about one record, the lower counts.
-    if (!change.time && options_.time) change.time = *options_.time + static_cast<std::int64_t>(line);
+    if (!change.time) change.time = options_.time;
     if (batches.empty() || batches.back().changes.size() == limits::record_changes) batches.emplace_back();
     batches.back().changes.push_back(std::move(change));
     batches.back().lines.push_back(line);

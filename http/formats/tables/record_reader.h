@@ -19,6 +19,9 @@ std::span<const Parameter> import_parameters();
 // Passes over quorums.
 Result<ImportOptions> parse_import_options(const Query& query, Spelling spelling, std::int64_t now);
 
+// The end of the limits::import_time_step that `time` lies in.
+std::int64_t import_time(std::int64_t time);
+
 // No more than one write takes.
 struct RecordBatch {
   std::vector<RecordChange> changes;

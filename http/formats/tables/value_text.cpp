@@ -46,10 +46,12 @@ Result<std::string> number_from_text(const Field& field, std::string_view text, 
   } else if (const auto number = whole_integer(text, mark)) {
     return integer_value(*number);
   }
-  const bool may_be_mark = options.records && options.decimal_mark == 0 && whole_value(text, ',');
+  const bool may_be_mark = field.type == FieldType::real && options.decimal_mark == 0 && whole_value(text, ',');
   return not_a(field, in_quotes(text),
-               may_be_mark && text.find(',') != std::string_view::npos
-                   ? "; for a decimal comma, give " + options.spelt("decimal_mark")
+               !options.records ? ""
+               : may_be_mark    ? "; for a decimal comma, give " + options.spelt("decimal_mark")
+               : std::ranges::none_of(text, is_digit)
+                   ? "; if it stands for an empty cell, give " + options.spelt("missing")
                    : "");
 }
 
@@ -86,7 +88,8 @@ Result<std::int64_t> time_from_text(std::string_view name, std::string_view text
   const bool unordered = options.records && options.date_order == DateOrder::unknown &&
                          parse_date(text.begin(), end, DateOrder::dmy, day) != nullptr;
   return refuse_field(
-      name, fmt::format("{} is not a time such as 2024-01-15T08:00:00Z, a date, or epoch milliseconds from 1974 on{}",
+      name, fmt::format("{} is not a time such as 2024-01-15T08:00:00Z, a date, or epoch milliseconds from 1974 on, "
+                        "within the years 1680 to 2259{}",
                         in_quotes(text),
                         unordered || (options.records && parse_date(text.begin(), end, DateOrder::mdy, day) != nullptr)
                             ? "; give the order of its date with " + options.spelt("date_order")

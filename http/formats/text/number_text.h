@@ -3,8 +3,10 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -69,14 +71,28 @@ std::optional<double> whole_value(std::string_view text, char decimal_mark = '.'
 // 32 bits, in decimal or, after "0x", in hexadecimal.
 std::optional<std::uint32_t> whole_flags(std::string_view text);
 
+// A number or a time, printed apart from its row.
+struct CellText {
+  std::array<char, 56> text;
+  std::size_t size;
+
+  void end_at(const char* end) { size = end - text.data(); }
+};
+
 // Prints doubles with the fewest digits that parse back to them; fastest when they have like decimal places.
 class ValuePrinter {
  public:
   static constexpr std::size_t room = 48;
+  static constexpr std::size_t values_at_once = 64;
+
   // May write anywhere in the `room` bytes at `out`. Returns the end of the text.
   char* print(char* out, double value);
+  // The same, and faster, for up to values_at_once.
+  void print(std::span<const double> values, std::span<CellText> cells);
 
  private:
+  char* print_any(char* out, double value);
+
   unsigned places_ = 0;
 };
 

@@ -263,19 +263,25 @@ std::optional<Nanos> whole_interval(std::string_view text, char decimal_mark) {
   return length > 0 && length <= 366 * nanos_per_day ? std::optional(length) : std::nullopt;
 }
 
+[[gnu::noinline]] void TimePrinter::enter_minute(Nanos time) {
+  constexpr Nanos nanos_per_minute = 60 * nanos_per_second;
+  const std::int32_t day = day_of(time);
+  if (minute_ == TimeSpan() || day_of(minute_.from) != day) (date_text(day) + 'T').copy(lead_.data(), lead_.size());
+  const Nanos start = floor_div(time, nanos_per_minute) * nanos_per_minute;
+  minute_ = {start, start + nanos_per_minute};
+  const auto minutes = static_cast<std::uint32_t>((start - span_of_day(day).from) / nanos_per_minute);
+  *print_two_digits(&lead_[11], minutes / 60) = ':';
+  print_two_digits(&lead_[14], minutes % 60);
+}
+
 char* TimePrinter::print(char* out, Nanos time) {
   if (epoch_unit_ != 0) return print_epoch(out, time);
-  if (!day_.contains(time)) {
-    day_ = span_of_day(day_of(time));
-    (date_text(day_of(time)) + 'T').copy(lead_.data(), lead_.size());
-  }
-  const auto since_midnight = static_cast<std::uint64_t>(time - day_.from);
-  const auto seconds = static_cast<std::uint32_t>(since_midnight / nanos_per_second);
+  if (!minute_.contains(time)) enter_minute(time);
+  const auto into_minute = static_cast<std::uint64_t>(time - minute_.from);
   std::memcpy(out, lead_.data(), lead_.size());
-  *print_two_digits(out + 11, seconds / 3600) = ':';
-  *print_two_digits(out + 14, seconds / 60 % 60) = ':';
-  print_two_digits(out + 17, seconds % 60);
-  out = print_fraction(out + 19, static_cast<std::uint32_t>(since_midnight % nanos_per_second), nanos_per_second);
+  out[lead_.size()] = ':';
+  out = print_two_digits(out + lead_.size() + 1, static_cast<std::uint32_t>(into_minute / nanos_per_second));
+  out = print_fraction(out, static_cast<std::uint32_t>(into_minute % nanos_per_second), nanos_per_second);
   *out = 'Z';
   return out + 1;
 }

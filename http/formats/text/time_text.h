@@ -80,13 +80,14 @@ class TimePrinter {
   char* print(char* out, Nanos time);
 
  private:
+  void enter_minute(Nanos time);
   char* print_epoch(char* out, Nanos time);
 
   Nanos epoch_unit_;
-  // What the last time began with: the date of day_, or the digits of millions_.
+  // What the last time began with: the text of minute_, or the digits of millions_.
   std::array<char, 16> lead_{};
   std::size_t lead_size_ = 0;
-  TimeSpan day_;
+  TimeSpan minute_;
   std::uint64_t millions_ = 0;
 };
 

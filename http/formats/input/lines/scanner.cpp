@@ -26,7 +26,7 @@ bool ends_value(char letter) { return letter == ' ' || letter == ',' || letter =
 // The length of the string field that `text` begins with, quotes included. Zero if it is not properly closed, and npos
 // if more text might close it.
 std::size_t string_size(std::string_view text) {
-  const std::size_t end = std::min(text.size(), limits::quoted_cell_bytes + 3);
+  const std::size_t end = std::min(text.size(), limits::string_field_bytes + 3);
   std::size_t at = 1;
   while (at < end && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
   if (at + 1 >= end) return end < text.size() ? 0 : npos;

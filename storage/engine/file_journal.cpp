@@ -1,0 +1,120 @@
+#include "storage/engine/file_journal.h"
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+#include <sstream>
+
+#include "base/bytes.h"
+#include "base/hash.h"
+
+namespace dendro {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view extension = ".tails";
+// Before each entry: this header's own place in the file, and the entry's length and hash.
+constexpr std::size_t header_bytes = 3 * sizeof(std::uint64_t);
+
+// Reads a file from its start to its end, and holds little of it.
+class EntryReader {
+ public:
+  EntryReader(const fs::path& path, std::uint64_t size) : file_(path, std::ios::binary), size_(size) {}
+
+  // The next entry that is sound, or nothing at the end. The view lasts until the next call.
+  std::optional<std::string_view> next() {
+    for (; at_ + header_bytes <= size_ && file_; ++at_, passed_over_ = true) {
+      const std::size_t missing = header_bytes - header_.erase(0, 1).size();
+      file_.read(&header_.append(missing, '\0')[header_bytes - missing], static_cast<std::streamsize>(missing));
+      if (word(0) != at_ || word(1) > size_ - at_ - header_bytes) continue;
+      entry_.resize(word(1));
+      file_.read(entry_.data(), std::ssize(entry_));
+      if (hash64(entry_, at_ + 1) == word(2)) {
+        at_ += header_bytes + entry_.size();
+        header_.clear();
+        return entry_;
+      }
+      file_.seekg(static_cast<std::streamoff>(at_ + header_bytes));
+    }
+    return std::nullopt;
+  }
+  bool passed_over() const { return passed_over_; }
+  bool failed() const { return !file_; }
+
+ private:
+  std::uint64_t word(std::size_t index) const {
+    return load_big_endian<std::uint64_t>(header_, index * sizeof(std::uint64_t));
+  }
+
+  std::ifstream file_;
+  std::uint64_t size_;
+  std::uint64_t at_ = 0;
+  std::string header_;
+  std::string entry_;
+  bool passed_over_ = false;
+};
+
+}  // namespace
+
+fs::path FileJournal::path_of(LogName log) const {
+  return folder_ / fmt::format("{}-{}{}", log.lane, log.number, extension);
+}
+
+Result<SyncedFile*> FileJournal::file_of(LogName log) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = files_.find(log); found != files_.end()) return &found->second;
+  TRY_ASSIGN(SyncedFile file, SyncedFile::create(path_of(log)));
+  return &files_.emplace(log, std::move(file)).first->second;
+}
+
+Status FileJournal::append(LogName log, std::string_view entry) {
+  TRY_ASSIGN(SyncedFile* const file, file_of(log));
+  std::string header;
+  for (const std::uint64_t word : {file->size(), std::uint64_t{entry.size()}, hash64(entry, file->size() + 1)}) {
+    append_big_endian(header, word);
+  }
+  return file->append(header, entry);
+}
+
+Result<std::vector<LogName>> FileJournal::list() {
+  std::vector<LogName> logs;
+  std::error_code failure;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder_, failure)) {
+    LogName log;
+    char dash = 0;
+    std::istringstream(file.path().filename()) >> log.lane >> dash >> log.number;
+    if (file.path() == path_of(log)) logs.push_back(log);
+  }
+  if (failure) return error(Errc::storage, "cannot read the folder {}: {}", folder_.string(), failure.message());
+  std::ranges::sort(logs);
+  return logs;
+}
+
+// A bad entry at the end was torn by a power cut, and never acknowledged. One with a sound one after it is damage.
+Status FileJournal::read(LogName log, const std::function<Status(std::string_view entry)>& take) {
+  const fs::path path = path_of(log);
+  std::error_code failure;
+  EntryReader reader(path, fs::file_size(path, failure));
+  while (const auto entry = failure ? std::nullopt : reader.next()) {
+    if (reader.passed_over() && !salvaged_) {
+      return error(Errc::corrupt, "the log {} is damaged: checksum mismatch", path.string());
+    }
+    TRY(take(*entry));
+  }
+  if (failure || reader.failed()) return error(Errc::storage, "cannot read {}: {}", path.string(), system_message());
+  return ok;
+}
+
+Status FileJournal::remove(LogName log) {
+  {
+    const std::scoped_lock lock(mutex_);
+    files_.erase(log);
+  }
+  std::error_code failure;
+  fs::remove(path_of(log), failure);
+  if (failure) return error(Errc::storage, "cannot remove {}: {}", path_of(log).string(), failure.message());
+  return sync_folder(folder_);
+}
+
+}  // namespace dendro
