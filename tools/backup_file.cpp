@@ -181,7 +181,12 @@ Status PendingFile::create(const std::string& path, bool overwrite) {
   return file_ ? Status(ok) : cannot("create", path_);
 }
 
-Status PendingFile::write(std::string_view bytes) { return write_all(file_, bytes, path_); }
+// The disk starts on it at once. Left to the final sync, it would hold up a node that shares the disk.
+Status PendingFile::write(std::string_view bytes) {
+  TRY(write_all(file_, bytes, path_));
+  sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  return ok;
+}
 
 Status PendingFile::publish() {
   if (fsync(file_.get()) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) return cannot("write", path_);

@@ -14,8 +14,10 @@ namespace {
 constexpr std::chrono::milliseconds deadline_check_interval{250};
 // Jobs that post jobs get this many rounds before the sockets have their turn.
 constexpr int rounds_per_turn = 8;
+constexpr std::size_t rush_writes = 750;  // To sockets, between two checks of the deadlines.
 
 thread_local EventLoop* current_loop = nullptr;
+thread_local std::size_t writes = 0;
 
 template <class Handle>
 EventLoop& owner(Handle* handle) {
@@ -119,9 +121,11 @@ void EventLoop::end_turn() {
     LoopClient& client = clients.front();
     clients.pop_front();
     client.on_turn_end();
+    if (++writes % rush_writes == 0) note_rush(2 * deadline_check_interval);
   }
   for (const Job& wakeup : wakeups_) wakeup();
   wakeups_.clear();
+  choose_scheduling();
 
   const std::lock_guard lock(mutex_);
   needs_waking_ = posted_.empty() && at_turn_end_.empty();
@@ -162,6 +166,7 @@ void EventLoop::arm_timer() {
 }
 
 void EventLoop::check_deadlines() {
+  writes = 0;
   const Duration time = now();
   decltype(with_deadlines_) clients;
   clients.swap(with_deadlines_);

@@ -1,17 +1,17 @@
+// How the node's threads ask to be scheduled. With idle cores it changes nothing.
+//
+// With none, a thread that is woken either interrupts another, or waits for that to finish its batch of work. The first
+// keeps a few requests quick beside a long job. The second takes far fewer switches when the requests are many.
 #pragma once
 
-#include <pthread.h>
+#include "base/runtime.h"
 
 namespace dendro {
 
-// Names this thread, and tells the kernel not to interrupt a running thread whenever this one is woken. With idle cores
-// that changes nothing. With none, each thread finishes its batch of work, which takes far fewer switches.
-inline void set_up_thread(const char* name) {
-  pthread_setname_np(pthread_self(), name);
-  int policy = 0;
-  sched_param parameters{};
-  pthread_getschedparam(pthread_self(), &policy, &parameters);
-  if (policy == SCHED_OTHER) pthread_setschedparam(pthread_self(), SCHED_BATCH, &parameters);
-}
+void set_up_thread(const char* name);
+// From a loop that has many requests. It holds for all threads, for that long.
+void note_rush(Duration length);
+// Call it before each wait. A thread for `long_jobs` never interrupts.
+void choose_scheduling(bool long_jobs = false);
 
 }  // namespace dendro

@@ -48,6 +48,7 @@ void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
 
 void WorkerPools::work(Queue& queue) {
   while (true) {
+    choose_scheduling(&queue == &queues_[static_cast<std::size_t>(Pool::bulk)]);
     std::unique_lock lock(queue.mutex);
     queue.filled.wait(lock, [&] { return queue.closing || !queue.turns.empty(); });
     if (queue.turns.empty()) return;

@@ -35,7 +35,7 @@ class WorkerPools final : public Workers {
     bool closing = false;
   };
   void add_threads(Pool pool, std::size_t count, const char* name);
-  static void work(Queue& queue);
+  void work(Queue& queue);
 
   std::array<Queue, 3> queues_;
   std::vector<std::thread> threads_;

@@ -27,6 +27,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t row_cache_bytes = 64 * limits::mib;
+constexpr std::size_t bulk_changes = 1024;  // Such a batch would push out the rows that are in use.
 constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches takes no more once it has this much.
 // Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
 constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
@@ -243,7 +244,7 @@ class LevelDbEngine final : public Engine {
     }
     for (const Batch* batch : group) {
       for (const auto& [key, value] : batch->changes) {
-        if (is_cached(key)) cache_.update(key, value);
+        if (is_cached(key)) cache_.update(key, value, batch->changes.size() < bulk_changes);
         if (!value) ++deleted_rows_;
       }
     }

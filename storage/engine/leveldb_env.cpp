@@ -53,6 +53,29 @@ class LogFile final : public leveldb::WritableFile {
   std::string unwritten_;
 };
 
+// LevelDB flushes a table after each block, which would be a system call for every 4 KiB. And it syncs only at the end, which would hold up every commit for as long as the disk takes to write the whole table.
+class NewTableFile final : public leveldb::WritableFile {
+ public:
+  explicit NewTableFile(leveldb::WritableFile* file) : file_(file) {}
+
+  leveldb::Status Append(const leveldb::Slice& bytes) override {
+    unsynced_ += bytes.size();
+    return file_->Append(bytes);
+  }
+  leveldb::Status Flush() override { return unsynced_ < sync_bytes ? leveldb::Status::OK() : Sync(); }
+  leveldb::Status Close() override { return file_->Close(); }
+  leveldb::Status Sync() override {
+    unsynced_ = 0;
+    return file_->Sync();
+  }
+
+ private:
+  static constexpr std::size_t sync_bytes = 512 * limits::kib;
+
+  std::unique_ptr<leveldb::WritableFile> file_;
+  std::size_t unsynced_ = 0;
+};
+
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
   CarefulEnv() : EnvWrapper(leveldb::Env::Default()) {}
@@ -66,7 +89,11 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   }
 
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
-    if (!path.ends_with(".log")) return target()->NewWritableFile(path, result);
+    if (!path.ends_with(".log")) {
+      leveldb::Status status = target()->NewWritableFile(path, result);
+      if (status.ok() && path.ends_with(".ldb")) *result = new NewTableFile(*result);
+      return status;
+    }
     auto file = SyncedFile::create(path);
     *result = file ? new LogFile(std::move(*file)) : nullptr;
     return status_of(file ? Status(ok) : file.error());

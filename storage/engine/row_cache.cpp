@@ -38,12 +38,12 @@ void RowCache::fill(std::string_view key, const Row& row, std::uint64_t ticket) 
   if (stripe.changes == ticket) store(stripe, key, hash, row);
 }
 
-void RowCache::update(std::string_view key, const Row& row) {
+void RowCache::update(std::string_view key, const Row& row, bool worth_keeping) {
   const std::uint64_t hash = hash64(key);
   Stripe& stripe = stripe_of(hash);
   const std::lock_guard lock(stripe.mutex);
   ++stripe.changes;
-  store(stripe, key, hash, row);
+  if (worth_keeping || stripe.find(key, hash) != nullptr) store(stripe, key, hash, row);
 }
 
 void RowCache::clear() {

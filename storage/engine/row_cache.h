@@ -25,7 +25,8 @@ class RowCache {
   // Keeps a row that was read from the disk after find(), unless a commit may have changed it since.
   void fill(std::string_view key, const Row& row, std::uint64_t ticket);
   // For each committed change, in their order, once the disk shows it.
-  void update(std::string_view key, const Row& row);
+  // Unless it is `worth_keeping`, a row that is not here stays out.
+  void update(std::string_view key, const Row& row, bool worth_keeping = true);
   void clear();
 
  private:

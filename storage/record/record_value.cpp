@@ -65,8 +65,15 @@ class RecordValue final : public Value {
   }
 
   Result<std::string> merge(std::string_view copy, Parts& /*parts*/) override {
-    TRY_ASSIGN(const Record theirs, record_of_copy(copy));
-    record_.merge(theirs);
+    if (bytes_.empty() && has_tag(copy, Kind::record)) {  // A copy is usually what it would merge to.
+      TRY(load(std::string(copy.substr(1))));
+      const std::size_t cells = record_.cells().size();
+      record_.settle();
+      if (cells > 0 && record_.cells().size() == cells) return std::string();
+    } else {
+      TRY_ASSIGN(const Record theirs, record_of_copy(copy));
+      record_.merge(theirs);
+    }
     TRY(load(record_.encode()));
     return std::string();
   }

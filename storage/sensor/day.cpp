@@ -10,20 +10,21 @@ namespace {
 // Below this, a chunk's overhead shows in the bytes per reading.
 constexpr std::size_t small_chunk_readings = 2048;
 
+// Below this, an hour's entry would take more than twice the space of its readings.
+constexpr std::size_t sparse_hour_readings = 16;
+
 using Chunks = std::vector<ChunkEntry>;
+
+HourEntry entry_of(std::uint32_t hour, const Run& run, std::size_t begin, std::size_t end) {
+  const auto [count, min, max, sum] = summarise({run.readings.values.data() + begin, end - begin});
+  return {hour, static_cast<std::uint32_t>(count), min, max, sum, run.digest(begin, end)};
+}
 
 // Adds `part`, which holds run[begin, end), and returns its entry.
 ChunkEntry add_chunk(const Run& run, std::size_t begin, std::size_t end, std::string part, Parts& parts) {
-  ChunkEntry entry{{run.time(begin), run.time(end - 1) + 1}, hash64(part), {}, true};
-  const Nanos midnight = span_of_day(day_of(entry.span.from)).from;
-  while (begin < end) {
-    const Nanos hour = (run.time(begin) - midnight) / nanos_per_hour;
-    const std::size_t stop = std::min(end, run.find(midnight + (hour + 1) * nanos_per_hour));
-    const std::span values(run.readings.values.data() + begin, stop - begin);
-    const auto [count, min, max, sum] = summarise(values);
-    entry.hours.push_back(
-        {static_cast<std::uint32_t>(hour), static_cast<std::uint32_t>(count), min, max, sum, run.digest(begin, stop)});
-    begin = stop;
+  ChunkEntry entry{{run.time(begin), run.time(end - 1) + 1}, hash64(part), hours_of(run, begin, end), true};
+  if (end - begin < sparse_hour_readings * entry.hours.size()) {
+    entry.hours = {entry_of(HourEntry::whole_chunk, run, begin, end)};
   }
   parts.add(entry.id(), std::move(part));
   return entry;
@@ -105,6 +106,18 @@ Status add_part(Day& day, std::string_view part, Parts& parts) {
 
 }  // namespace
 
+Flat<HourEntry> hours_of(const Run& run, std::size_t begin, std::size_t end) {
+  Flat<HourEntry> hours;
+  const Nanos midnight = span_of_day(day_of(run.time(begin))).from;
+  while (begin < end) {
+    const Nanos hour = (run.time(begin) - midnight) / nanos_per_hour;
+    const std::size_t stop = std::min(end, run.find(midnight + (hour + 1) * nanos_per_hour));
+    hours.push_back(entry_of(static_cast<std::uint32_t>(hour), run, begin, stop));
+    begin = stop;
+  }
+  return hours;
+}
+
 std::size_t ChunkEntry::count() const {
   std::size_t count = 0;
   for (const HourEntry& entry : hours) count += entry.count;
@@ -112,6 +125,7 @@ std::size_t ChunkEntry::count() const {
 }
 
 TimeSpan ChunkEntry::span_of(const HourEntry& entry) const {
+  if (entry.hour == HourEntry::whole_chunk) return span;
   const Nanos start = span_of_day(day_of(span.from)).from + entry.hour * nanos_per_hour;
   return {std::max(start, span.from), std::min(start + nanos_per_hour, span.to)};
 }

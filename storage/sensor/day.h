@@ -14,8 +14,10 @@ namespace dendro {
 
 inline constexpr std::size_t hours_per_day = 24;
 
-// What one chunk holds of one hour.
+// What one chunk holds of one hour. A chunk whose readings are too sparse to be worth that has one for all of them.
 struct HourEntry {
+  static constexpr std::uint32_t whole_chunk = hours_per_day;
+
   std::uint32_t hour = 0;
   std::uint32_t count = 0;
   double min = 0;
@@ -61,6 +63,9 @@ struct Day {
   // Joins fresh chunks with small neighbours. A reading is repacked only a few times, however it arrives.
   Status compact(Parts& parts);
 };
+
+// An entry for each hour of run[begin, end), which lies within a day.
+Flat<HourEntry> hours_of(const Run& run, std::size_t begin, std::size_t end);
 
 // Never zero, which is the digest of a day that does not exist.
 inline std::uint64_t day_digest(std::uint64_t facts_digest, std::uint64_t readings_digest) {

@@ -193,7 +193,9 @@ Result<std::string> describe(const Day& day, Parts& parts) {
   }
   const Nanos midnight = span_of_day(day_of(header.first)).from;
   for (const ChunkEntry& chunk : day.chunks) {
-    for (const HourEntry& entry : chunk.hours) {
+    const bool sparse = std::ranges::count(chunk.hours, HourEntry::whole_chunk, &HourEntry::hour) > 0;
+    if (sparse) TRY(chunk.load(parts, scratch_run()));
+    for (const HourEntry& entry : sparse ? hours_of(scratch_run(), 0, scratch_run().size()) : chunk.hours) {
       add_to_buckets(header.hours, midnight + entry.hour * nanos_per_hour, entry.summary());
     }
   }

@@ -18,7 +18,7 @@ struct Outline {
 };
 
 Outline outline_of(const Day& day) {
-  Outline outline{std::vector<std::uint64_t>(hours_per_day), {}};
+  Outline outline{std::vector<std::uint64_t>(HourEntry::whole_chunk + 1), {}};
   for (const ChunkEntry& chunk : day.chunks) {
     for (const HourEntry& entry : chunk.hours) outline.hour_digests[entry.hour] += entry.digest;
     outline.chunk_hashes.push_back(chunk.hash);
@@ -71,7 +71,7 @@ class DayValue final : public Value {
     if (!outline.empty()) {
       TRY_ASSIGN(theirs, decode<Outline>(outline, "outline of a sensor day"));
     }
-    theirs.hour_digests.resize(hours_per_day);
+    theirs.hour_digests.resize(HourEntry::whole_chunk + 1);
     const Outline mine = outline_of(day_);
     const auto differs = [&](const HourEntry& entry) {
       return mine.hour_digests[entry.hour] != theirs.hour_digests[entry.hour];
@@ -114,7 +114,7 @@ Result<std::unique_ptr<Value>> load_day(std::string_view head) {
     TRY_ASSIGN(day, decode<Day>(head, "head of a sensor day"));
   }
   for (const ChunkEntry& chunk : day.chunks) {
-    if (std::ranges::any_of(chunk.hours, [](const HourEntry& entry) { return entry.hour >= hours_per_day; })) {
+    if (std::ranges::any_of(chunk.hours, [](const HourEntry& entry) { return entry.hour > HourEntry::whole_chunk; })) {
       return error(Errc::corrupt, "malformed head of a sensor day");
     }
   }

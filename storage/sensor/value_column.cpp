@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 #include <vector>
+#include <cmath>
 
 #include "base/vectorised.h"
 #include "storage/sensor/decimal.h"
@@ -20,6 +21,8 @@ using Values = std::span<const double>;
 constexpr unsigned binary = powers_of_ten.size();
 constexpr unsigned dictionary = binary + 1;
 
+constexpr unsigned fixed_point = dictionary + 1;
+constexpr std::uint64_t binary_places_max = 2000;  // Zigzagged.
 constexpr std::size_t dictionary_count_min = 64;
 
 std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value); }
@@ -64,22 +67,45 @@ void take_integers(ByteReader& in, std::span<std::uint64_t> integers) {
   take_sequence(in, unzigzag(in.varint()), integers);
 }
 
-DENDRO_VECTORISED void to_decimals(Values values, double power, std::span<std::uint64_t> integers,
-                                   std::span<std::uint64_t> misses) {
+// Values seen as base + integer / power.
+struct Scale {
+  double power = 1;
+  double base = 0;
+
+  double value_of(std::uint64_t integer) const { return base + from_decimal(static_cast<std::int64_t>(integer), power); }
+};
+
+DENDRO_VECTORISED void to_scale(Values values, Scale scale, std::span<std::uint64_t> integers,
+                                std::span<std::uint64_t> misses) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const double value = values[i];
-    const std::int64_t digits = to_decimal(value, power, 0);
-    integers[i] = static_cast<std::uint64_t>(digits);
-    misses[i] = zigzag(bits_of(value) - bits_of(from_decimal(digits, power)));
+    const auto integer = static_cast<std::uint64_t>(to_decimal(value - scale.base, scale.power, 0));
+    integers[i] = integer;
+    misses[i] = zigzag(bits_of(value) - bits_of(scale.value_of(integer)));
   }
 }
 
-DENDRO_VECTORISED void from_decimals(std::span<const std::uint64_t> integers, double power, std::span<double> values) {
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = from_decimal(static_cast<std::int64_t>(integers[i]), power);
+DENDRO_VECTORISED void from_scale(std::span<const std::uint64_t> integers, Scale scale, std::span<double> values) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = scale.value_of(integers[i]);
 }
 
-// Returns whether a dictionary might do better.
+void put_scaled(std::string& out, Values values, Scale scale, std::span<std::uint64_t> integers,
+                std::span<std::uint64_t> misses) {
+  to_scale(values, scale, integers, misses);
+  put_integers(out, integers);
+  put_numbers(out, misses);
+}
+
+void take_scaled(ByteReader& in, Scale scale, std::span<double> values, std::span<std::uint64_t> scratch) {
+  take_integers(in, scratch);
+  from_scale(scratch, scale, values);
+  if (!take_numbers(in, scratch)) return;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::bit_cast<double>(bits_of(values[i]) + unzigzag(scratch[i]));
+  }
+}
+
+// Returns whether another form might do better.
 bool put_direct(std::string& out, Values values) {
   const std::size_t begin = out.size();
   // Under a byte a value, a second try gains too little for its time.
@@ -94,9 +120,7 @@ bool put_direct(std::string& out, Values values) {
     return is_large();
   }
   Scratch<std::uint64_t> misses(values.size());
-  to_decimals(values, powers_of_ten[form], integers, misses);
-  put_integers(out, integers);
-  put_numbers(out, misses);
+  put_scaled(out, values, {powers_of_ten[form]}, integers, misses);
   if (!is_large()) return false;
   // An exact step of one in the last place shows that the levels are as close as the decimals can be.
   for (std::size_t i = 1; i < values.size(); ++i) {
@@ -106,16 +130,44 @@ bool put_direct(std::string& out, Values values) {
 }
 
 void take_direct(ByteReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
+  if (form != binary) return take_scaled(in, {powers_of_ten[form]}, values, scratch);
   take_integers(in, scratch);
-  if (form == binary) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::bit_cast<double>(flip_negative(scratch[i]));
-    return;
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::bit_cast<double>(flip_negative(scratch[i]));
+}
+
+// How many binary places it takes to write a number that is normal.
+int binary_places(double value) {
+  constexpr int fraction_bits = 52;
+  return fraction_bits - std::countr_zero(bits_of(value) | std::uint64_t{1} << 52U) - std::ilogb(value);
+}
+
+// A converter's counts, scaled or offset in binary, have many digits but differ by multiples of a power of two.
+std::optional<std::string> as_fixed_point(Values values) {
+  std::vector<std::pair<int, double>> steps;  // Of a sample: the places of the step from a value, and that value.
+  for (std::size_t i = 1, stride = values.size() / 128 + 1; i < values.size(); i += stride) {
+    if (const double step = values[i] - values[i - 1]; std::isnormal(step))
+      steps.emplace_back(binary_places(step), values[i]);
   }
-  from_decimals(scratch, powers_of_ten[form], values);
-  if (!take_numbers(in, scratch)) return;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = std::bit_cast<double>(bits_of(values[i]) + unzigzag(scratch[i]));
-  }
+  if (steps.empty()) return std::nullopt;
+  std::ranges::sort(steps);
+  const int places = steps[steps.size() * 31 / 32].first;  // The few that need more are corrected.
+  const std::uint64_t written_places = zigzag(static_cast<std::uint64_t>(places));
+  const Scale scale{std::ldexp(1, places), steps.front().second};
+  const auto too_far = [&](const auto& step) { return !(std::fabs(step.second - scale.base) * scale.power < 0x1p40); };
+  if (written_places > binary_places_max || std::ranges::any_of(steps, too_far)) return std::nullopt;
+
+  std::string out;
+  for (const std::uint64_t number : {std::uint64_t{fixed_point}, written_places, bits_of(scale.base)}) put_varint(out, number);
+  Scratch<std::uint64_t> integers(values.size());
+  Scratch<std::uint64_t> misses(values.size());
+  put_scaled(out, values, scale, integers, misses);
+  return out;
+}
+
+void take_fixed_point(ByteReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
+  const auto places = static_cast<int>(unzigzag(in.varint_up_to(binary_places_max)));
+  const Scale scale{std::ldexp(1, places), std::bit_cast<double>(in.varint())};
+  if (in.require(std::isfinite(scale.base))) take_scaled(in, scale, values, scratch);
 }
 
 // The distinct values in the order of their first use, and each value's index there. Empty if they repeat too little.
@@ -182,9 +234,10 @@ void take_dictionary(ByteReader& in, std::span<double> values, std::span<std::ui
 void put_values(std::string& out, Values values) {
   const std::size_t begin = out.size();
   if (!put_direct(out, values)) return;
-  const std::size_t direct_size = out.size() - begin;
-  const auto ranked = as_dictionary(values);
-  if (ranked && ranked->size() < direct_size) out.replace(begin, direct_size, *ranked);
+  for (const auto other_form : {as_dictionary, as_fixed_point}) {
+    const auto other = other_form(values);
+    if (other && other->size() < out.size() - begin) out.replace(begin, out.size() - begin, *other);
+  }
 }
 
 std::size_t put_lone_value(char* out, double value) {
@@ -197,7 +250,8 @@ std::size_t put_lone_value(char* out, double value) {
 }
 
 void take_values(ByteReader& in, std::span<double> values, std::span<std::uint64_t> scratch) {
-  const std::uint64_t form = in.varint_up_to(dictionary);
+  const std::uint64_t form = in.varint_up_to(fixed_point);
+  if (form == fixed_point) return take_fixed_point(in, values, scratch);
   form == dictionary ? take_dictionary(in, values, scratch) : take_direct(in, form, values, scratch);
 }
 

@@ -6,22 +6,26 @@ Build with -DDENDRO_TESTS=ON first. Peers are looked for in FOLDER/bin, FOLDER/*
 postgres, valkey-server, mongod with mongoimport, and etcd. ClickHouse is npm's chdb, in FOLDER/*/node_modules.
 """
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
-from tests.bench import live, objects, tables, year, year_peers
+from tests.bench import breadth, live, objects, real_files, scale, tables, year, year_peers
 from tests.bench.measuring import Results
 from tests.bench.peers import find_program
 
-JOBS = ("year", "beside", "live", "objects", "tables")
+JOBS = ("year", "beside", "live", "objects", "tables", "files", "breadth", "scale")
 
 
-def measure_year(folder: Path | None, inputs: Path, results: Results) -> None:
-    workload = year.Workload.prepare(inputs / "year.csv", 365)
+def find_clickhouse(folder: Path | None) -> Path | None:
+    return next(folder.glob("*/node_modules/chdb"), None) if folder else None
+
+
+def measure_year(folder: Path | None, inputs: Path, workload: year.Workload, results: Results) -> None:
     for nodes in (1, 3):
         year.measure_dendro(workload, nodes, results)
     if program := find_program(folder, "victoria-metrics"):
         year_peers.measure_victoria_metrics(program, workload, results)
-    if module := folder and next(folder.glob("*/node_modules/chdb"), None):
+    if module := find_clickhouse(folder):
         year_peers.measure_clickhouse(module, workload, results)
     if program := find_program(folder, "postgres"):
         year_peers.measure_postgresql(program, year.Workload.prepare(inputs / "month.csv", 30), results)
@@ -36,19 +40,22 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"there is no job {unknown.pop()}")
-    jobs = options.jobs or JOBS
+
+    def the_year() -> year.Workload:
+        return year.Workload.prepare(options.inputs / "year.csv", 365)
 
     results = Results()
-    if "year" in jobs:
-        measure_year(options.peers, options.inputs, results)
-    if "beside" in jobs:
-        year.measure_interference(year.Workload.prepare(options.inputs / "year.csv", 365), results)
-    if "live" in jobs:
-        live.measure(find_program(options.peers, "victoria-metrics"), results)
-    if "objects" in jobs:
-        objects.measure(options.peers, results)
-    if "tables" in jobs:
-        tables.measure(find_program(options.peers, "mongod"), options.inputs, results)
+    runs: dict[str, Callable[[], None]] = {
+        "year": lambda: measure_year(options.peers, options.inputs, the_year(), results),
+        "beside": lambda: year.measure_interference(the_year(), results),
+        "live": lambda: live.measure(find_program(options.peers, "victoria-metrics"), results),
+        "objects": lambda: objects.measure(options.peers, results),
+        "tables": lambda: tables.measure(find_program(options.peers, "mongod"), options.inputs, results),
+        "files": lambda: real_files.measure(find_clickhouse(options.peers), results),
+        "breadth": lambda: breadth.measure(the_year().path, results),
+        "scale": lambda: scale.measure(the_year(), results)}
+    for job in options.jobs or JOBS:
+        runs[job]()
     print(results.table())
 
 

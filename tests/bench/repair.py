@@ -9,12 +9,11 @@ import argparse
 import json
 import shutil
 import signal
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.bench.measuring import LOAD
+from tests.bench.objects import run_load
 from tests.cluster.harness import Cluster, Node
 
 KEYS = 10_000
@@ -41,8 +40,7 @@ def measure_rebuild(readings: Path) -> None:
 
 
 def p99_ms(kind: str, nodes: list[Node], seconds: int = SECONDS) -> float:
-    command = [LOAD, "dendro", kind, KEYS, seconds, *(node.port for node in nodes)]
-    return float(json.loads(subprocess.check_output(list(map(str, command))))["p99_ms"])
+    return float(run_load("dendro", kind, [node.port for node in nodes], KEYS, seconds)["p99_ms"])
 
 
 def measure_freeze() -> None:

@@ -61,8 +61,9 @@ class Sensor {
 
   const std::string& serial() const { return serial_; }
 
-  void print_reading(fmt::memory_buffer& out, Form form) {
-    const std::int64_t time = start_ms + count_ * step_ms;
+  void print_reading(fmt::memory_buffer& out, Form form, bool jitter) {
+    if (jitter && random_.next() % 1000 == 0) lost_ms_ += random_.between(1, 100) * step_ms;
+    const std::int64_t time = start_ms + count_ * step_ms + lost_ms_ + (jitter ? random_.between(0, 40) : 0);
     walk_ += random_.normal(2000);
     const std::int64_t value =
         (base_ + daily_cycle(count_ + phase_, amplitude_) + walk_ + random_.normal(20'000)) / 1000;
@@ -93,6 +94,7 @@ class Sensor {
   std::int64_t amplitude_ = random_.between(2'000'000, 8'000'000);
   std::int64_t phase_ = random_.between(0, steps_per_day - 1);
   std::int64_t walk_ = 0;
+  std::int64_t lost_ms_ = 0;  // To gaps.
   // In thousandths.
   std::int64_t count_ = 0;
   std::int64_t sum_ = 0;
@@ -110,6 +112,7 @@ int main(int argc, char** argv) {
   bool time_major = false;
   bool line_protocol = false;
   bool wide = false;
+  bool jitter = false;
   CLI::App app("Prints the reference sensor workload, and its totals on standard error");
   app.add_option("--sensors", count)->check(CLI::Range(1, 899'999));
   app.add_option("--days", days)->check(CLI::Range(1, 36'500));
@@ -118,6 +121,7 @@ int main(int argc, char** argv) {
   app.add_flag("--time-major", time_major, "Sort by time instead of by sensor");
   app.add_flag("--line-protocol", line_protocol, "InfluxDB line protocol, in milliseconds, instead of CSV");
   app.add_flag("--wide", wide, "A column for each sensor, after one of dates and times");
+  app.add_flag("--jitter", jitter, "Times up to 40 ms late, and a gap after one reading in a thousand");
   CLI11_PARSE(app, argc, argv);
   const Form form = wide ? Form::wide : line_protocol ? Form::line_protocol : Form::csv;
   if (steps == 0) steps = days * steps_per_day;
@@ -137,7 +141,7 @@ int main(int argc, char** argv) {
       const std::time_t second = (start_ms + static_cast<std::int64_t>(row / count) * step_ms) / 1000;
       fmt::format_to(fmt::appender(out), "{:%F %T}", fmt::gmtime(second));
     }
-    sensors[time_major || wide ? row % count : row / steps].print_reading(out, form);
+    sensors[time_major || wide ? row % count : row / steps].print_reading(out, form, jitter);
     if (wide && (row + 1) % count == 0) out.push_back('\n');
     if (out.size() < 1 << 20 && row + 1 < count * steps) continue;
     if (std::fwrite(out.data(), 1, out.size(), stdout) != out.size() || std::fflush(stdout) != 0) {

@@ -1,37 +1,15 @@
-"""Real loggers' files, which are not ours to ship, from $DENDRO_SENSOR_FILES or ../shared/sensor-files."""
+"""Real loggers' files give the figures that are expected of them."""
 from __future__ import annotations
 
 import csv
 import json
 import math
-import os
 import unittest
 from datetime import datetime, timezone
-from pathlib import Path
 
-from harness import ROOT, SharedClusterTest
+from harness import SharedClusterTest
+from sensor_files import FILES, FLAGS
 
-FILES = Path(os.environ.get("DENDRO_SENSOR_FILES", ROOT.parent / "shared" / "sensor-files"))
-
-# What each file does not say.
-FLAGS = {
-    "bridge-strain-100hz.csv": "--serial S --timezone UTC",
-    "bridge-force-100hz.csv": "--serial S --timezone UTC",
-    "three-phase-power-50khz.csv": "--serial S",
-    "air-quality-hourly-date-and-time-columns.csv": "--serial S --timezone +01:00 --missing -200",
-    "bay-area-weather-daily.lp": "--serial-column location",
-    "campbell-toa5-weather-station-10min.dat": "--timezone UTC",
-    "diver-piezometer-5min.mon": "--serial T4184 --timezone +01:00 --encoding latin1",
-    "hobo-temp-rh-hourly.csv": "",
-    "insitu-aquatroll-600.csv": "--timezone Europe/Berlin --encoding latin1",
-    "machine-temperature-repeated-hour.csv": "--serial S --timezone UTC --channel value",
-    "ndbc-buoy-newest-first.txt": "--serial S --timezone UTC",
-    "ori-mlog-conductivity-decimal-comma.csv": "--timezone Europe/Berlin",
-    "solinst-levelogger-15min.csv": "--timezone -05:00 --encoding latin1",
-    "thingspeak-water-tank.csv": "--serial S",
-    "usgs-daily-discharge.rdb": "--timezone UTC",
-    "ysi-exo-sonde-utf16.csv": "--serial S --timezone America/New_York --encoding utf-16",
-}
 UNITS = {"LEVEL": "m", "PRESSURE": "cm", "TEMPERATURE": "°C", "WSPD": "m/s", "WindDirection_S_L": "Deg", "CO(GT)": None,
          "FRC-01 [kN]": "kN", "Turbidity (NTU)": "NTU", "Cond µS/cm": "µS/cm", "pH": None, "01_00060_00003": None,
          "RH, % (LGR S/N: 10173910, SEN S/N: 10173910)": "%"}
