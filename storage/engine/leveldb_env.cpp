@@ -5,6 +5,7 @@
 #include "base/descriptor.h"
 #include "base/limits.h"
 #include "storage/engine/synced_file.h"
+#include <mutex>
 
 namespace dendro {
 namespace {
@@ -99,10 +100,24 @@ class CarefulEnv final : public leveldb::EnvWrapper {
     return status_of(file ? Status(ok) : file.error());
   }
 
+  // Compactions give way to requests. Many are optional, and writes wait for those that are not.
+  void Schedule(void (*work)(void*), void* argument) override {
+    std::call_once(prepared_, [this] { target()->Schedule(prepare_thread, nullptr); });
+    target()->Schedule(work, argument);
+  }
+
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
     const leveldb::Status status = target()->RenameFile(from, to);
     return status.ok() ? status_of(sync_folder(std::filesystem::path(to).parent_path())) : status;
   }
+
+ private:
+  static void prepare_thread(void* /*nothing*/) {
+    pthread_setname_np(pthread_self(), "compaction");
+    [[maybe_unused]] const int niceness = nice(10);  // On Linux, of this thread alone.
+  }
+
+  std::once_flag prepared_;
 };
 
 }  // namespace

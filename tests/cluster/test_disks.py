@@ -17,7 +17,7 @@ def rot(node, suffix=".ldb"):
     if suffix == ".ldb":
         node.start()  # Turns the log into a table.
         node.stop()
-    file = max((node.folder / "db").glob("*" + suffix), key=lambda each: each.stat().st_size)
+    file = max(node.folder.rglob("*" + suffix), key=lambda each: each.stat().st_size)
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 0x10
     file.write_bytes(content)
@@ -35,6 +35,20 @@ class RotTest(unittest.TestCase):
                 for other in others:
                     other.stop()
                 self.assertEqual(node.wrong_among(values, "?r=1"), [])
+
+    def test_a_damaged_log_of_live_readings_is_mended_from_peers(self):
+        with Cluster() as cluster:
+            node, *others = cluster.nodes
+            for second in range(50):
+                lines = "".join(f"m,s={series} v={second} {1_700_000_000 + second}\n" for series in range(20))
+                self.assertEqual(node.request("POST", "/write?db=a&precision=s&w=all", lines).status, 204)
+            expected = node.get("/sensors/a/readings").text
+            rot(node, ".tails")
+            node.launch()
+            wait_until(lambda: "has got back" in node.log.read_text(), "the node is mended")
+            for other in others:
+                other.stop()
+            self.assertEqual(node.get("/sensors/a/readings?r=1").text, expected)
 
     def test_a_lone_node_names_the_damage_and_drops_data_only_when_told(self):
         with Cluster(1) as cluster:

@@ -53,7 +53,7 @@ class FileTest(TableTest):
         records = '{"id": "a", "city": "Tromsø", "x": 1.5}', '{"id": "b", "city": null, "on": false}'
         for content, *flags in [
                 ("\ufeff" + clean.replace("\n", "\r\n"),), (clean.replace("\n", "\r"),),
-                (gzip.compress(clean.encode()),),
+                (gzip.compress(clean.encode()),), ("Our sites,,,\n# as of May, or so\n" + clean,),
                 (clean.replace(",", "\t").encode("utf-16"), "--encoding", "utf-16"), (f"\n{clean},,,\n\n",),
                 ('sep=;\n"id";"city";"x";"on";\n"a";"Tromsø";"1,5";"TRUE";\n"b";"";"2,0";"0";\n',
                  "--decimal-mark", "comma"),
@@ -71,8 +71,77 @@ class FileTest(TableTest):
         rejects = self.cluster.folder / "rejects.csv"
         report = self.load('id,n,note\na,1,"two\nlines"\nb,x,\nc,10,\n,1,\nd,1\ne,2,\n', "--rejects", rejects, status=3)
         self.assertEqual((report["created"], [each["line"] for each in report["problems"]]), (2, [4, 5, 6, 7]))
-        self.assertEqual(rejects.read_text(), "id,n,note\nb,x,\nc,10,\n,1,\nd,1\n")
-        self.assertEqual(self.load("id,n,note\nb,3,\nc,4,\n"), {"created": 2})
+        self.assertEqual([row.partition(",")[2] for row in rejects.read_text().splitlines()],
+                         ["id,n,note", "b,x,", "c,10,", ",1,", "d,1"])
+        mended = rejects.read_text().replace(",x,", ",3,").replace(",10,", ",4,")
+        self.assertEqual(self.load(mended, status=3)["created"], 2)
+
+    def test_a_mended_row_is_no_newer_than_its_file(self):
+        self.define({"n": "integer", "note": "string"})
+        rejects = self.cluster.folder / "rejects"
+        for key, content in (("a", "id;n;note\r\na;oops;night\r\n"), ("b", '{"id":"b","n":"oops","note":"night"}\n')):
+            self.must("PUT", f"/records/{key}?time=2001-01-01", {})
+            self.must("PATCH", f"/records/{key}", {"note": "morning"})
+            self.load(content, "--rejects", rejects, status=3, age=3600)
+            self.load(rejects.read_text().replace('"oops"', "1").replace("oops", "1"))
+            self.assertEqual(self.record(key), {"n": 1, "note": "morning"})
+
+    def test_a_snapshot_deletes_no_record_whose_id_it_writes_otherwise(self):
+        self.define({"id": "integer", "v": "string"})
+        self.load("id,v\n7,a\n8,b\n9,c\n")
+        self.assertEqual(self.load("id,v\n7.0,a\n008,b\n9,c\n", "--snapshot"), {"unchanged": 3})
+        self.assertNotIn("deleted", self.load("id,v\n7,a\n8 (old),b\n", "--snapshot", status=3))
+
+    def test_rows_with_one_time_count_in_the_order_in_which_they_come(self):
+        self.define({"v": "integer"}, history={"versions": 9})
+        self.load("id,v\np,1\nq,1\nr,1\n", "--time", "2020-02-01")
+        self.assertEqual(self.record("r", "?as_of=2020-02-01"), {"v": 1})
+        self.assertEqual(self.load("id,v\nr,2\nq,2\np,2\n", "--time", "2020-02-01"), {"updated": 3})
+        self.load("id,v,_time\n" + "".join(f"t,{v},2020-01-01\n" for v in (3, 1, 4, 2)))
+        self.assertEqual(self.record("t"), {"v": 2})
+
+    def test_the_longest_values_survive_a_round_trip(self):
+        fields = {"text": "string", "tags": "list"}
+        for table in (self.name, "long"):
+            self.define(fields, table=table)
+        self.must("PUT", "/records/a", {"text": 'planted,"",\n' * 10_000, "tags": ["\x01" * 1000] * 100})
+        self.assertEqual(self.load(self.cluster.run("export", self.name), table="long"), {"created": 1})
+        self.assertTrue(self.exported(table="long") == self.exported())
+
+    def test_a_new_record_keeps_a_value_that_was_the_default(self):
+        self.define({"state": {"type": "string", "default": "stock"}})
+        self.load("id,state\na,stock\nb,\n")
+        self.define({"state": {"type": "string", "default": "deployed"}})
+        self.assertEqual(self.exported(), {"a": {"state": "stock"}, "b": {"state": "deployed"}})
+
+    def test_an_alias_moves_within_a_file(self):
+        self.define({"sim": {"type": "string", "alias": True}})
+        self.load("id,sim\na,1\nb,2\n")
+        self.assertEqual(self.load("id,sim\na,2\nb,3\n"), {"updated": 2})
+
+    def test_a_dropped_table_is_restored_with_its_history(self):
+        backup = self.cluster.folder / "dropped"
+        self.define({"v": "integer"}, history={"versions": 9})
+        for day in (1, 2, 3):
+            self.must("PUT", f"/records/a?time=2020-01-0{day}&source=crm", {"v": day})
+        history = self.must("GET", "/records/a/history")
+        self.cluster.run("backup", backup, "--table", self.name)
+        self.must("DELETE")
+        self.cluster.run("restore", backup)
+        self.assertEqual(self.must("GET", "/records/a/history"), history)
+        self.cluster.run("restore", backup)
+        self.assertEqual(self.record("a"), {"v": 3})
+
+    def test_a_restore_goes_on_past_a_record_whose_alias_is_taken(self):
+        backup = self.cluster.folder / "aliased"
+        self.define({"sim": {"type": "string", "alias": True}})
+        self.load("id,sim\na,1\nb,2\n")
+        self.cluster.run("backup", backup, "--table", self.name)
+        self.load("id,sim\na,9\nb,8\nz,1\n")
+        result = self.cluster.command("restore", backup)
+        self.assertEqual(result.returncode, 3)
+        self.assertIn('record "a": field "sim": another record has the alias "1"', result.stderr.decode())
+        self.assertEqual(self.exported(), {"a": {"sim": "9"}, "b": {"sim": "2"}, "z": {"sim": "1"}})
 
     def test_last_nights_file_leaves_this_mornings_changes(self):
         self.define({"city": "string", "plan": "string"})

@@ -100,6 +100,16 @@ class RecordTest(TableTest):
         self.assertEqual(record, {**{f"f{n}": n for n in range(60)}, "visits": 1120,
                                   "tags": sorted(["kept", *(f"t{n}" for n in range(60))])})
 
+    def test_operations_with_a_time_yield_only_to_a_later_whole_value(self):
+        self.define({"tags": "set", "log": "list", "n": "counter"})
+        self.must("PUT", "/records/a?time=2020-01-01", {})
+        self.must("PATCH", "/records/a?time=2020-01-05", {"n": 10})
+        for day, item in ((3, "b"), (2, "a"), (4, "c")):
+            reply = self.must("PATCH", f"/records/a?time=2020-01-0{day}",
+                              {"tags": {"add": item}, "log": {"append": item}, "n": {"increment": 5}})
+            self.assertEqual(reply["_passed_over"], ["n"])
+        self.assertEqual(self.record("a"), {"tags": ["a", "b", "c"], "log": ["a", "b", "c"], "n": 10})
+
     def test_a_collection_that_churns_stays_small(self):
         self.define({"tags": "set"})
         rows = "".join(json.dumps({"id": "k", "_time": 1_700_000_000_000 + 3_600_000 * n,

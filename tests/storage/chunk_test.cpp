@@ -15,7 +15,7 @@ namespace {
 using Random = std::mt19937_64;
 
 constexpr Nanos midnight = 16'436 * nanos_per_day;
-constexpr unsigned value_kinds = 9;
+constexpr unsigned value_kinds = 11;
 
 double some_value(Random& random, unsigned kind, std::size_t index) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -38,6 +38,10 @@ double some_value(Random& random, unsigned kind, std::size_t index) {
       return static_cast<double>(random() >> (random() % 64));
     case 7:
       return at * 0.1;
+    case 8:
+      return std::ldexp(std::round(3e6 * std::sin(at / 200)) * 127, -15);
+    case 9:
+      return static_cast<float>(3 + static_cast<double>(random() % 100'000) / 1e5) + 81.92;
     default:
       return 21.5;
   }
@@ -145,6 +149,10 @@ TEST_CASE("a chunk costs little more than the noise in it") {
   SUBCASE("scaled to long doubles") {
     for (double& value : day.values) value = std::round(noise(random)) / 3.0001;
     CHECK(bytes_a_reading(day) < 0.9);
+  }
+  SUBCASE("as a converter's counts, scaled and offset in binary") {
+    for (double& value : day.values) value = std::ldexp(std::round(value * 1000) * 127, -25) + 81.92;
+    CHECK(bytes_a_reading(day) < 0.85);
   }
   SUBCASE("of one reading") { CHECK(pack_chunk(day, 1, 2).size() <= 22); }
 }
