@@ -173,6 +173,14 @@ Task<Result<Page>> scan(Site& site, const ScanRequest& request, std::uint64_t fe
   co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return scan_page(site.store, request.page); });
 }
 
+// A coordinator that is behind may not know that its index has been dropped, and is losing its entries.
+Task<Result<Page>> scan_for(Site& site, const ScanRequest& request, RequestHeader header) {
+  CO_TRY_ASSIGN(Page page, co_await scan(site, request, header.fence));
+  if (!request.page.index.empty() && header.epoch < site.view.epoch())
+    co_return error(Errc::stale_epoch, "the indexes may have changed");
+  co_return page;
+}
+
 Task<Result<ReindexRequest::Reply>> reindex(Site& site, const ReindexRequest& request, std::uint64_t fence) {
   constexpr std::uint32_t keys_per_commit = 256;
   if (site.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
@@ -231,11 +239,16 @@ Task<Result<Reply>> refuse_while_rebuilding(Site& site) {
   co_return error(Errc::unavailable, "{} is rebuilding after damage to its disk", site.peers.name(site.self()));
 }
 
-template <class Message>
-void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Site&, const Message&, std::uint64_t)) {
+// A handler takes the fence, or the whole header.
+template <class Message, class Sent>
+void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Site&, const Message&, Sent)) {
   serve<Message>(site, [&site, handler](const Message& message, const RequestHeader& header) {
     if (site.view.rebuilding && vouches(message)) return refuse_while_rebuilding<typename Message::Reply>(site);
-    return handler(site, message, header.fence);
+    if constexpr (std::same_as<Sent, RequestHeader>) {
+      return handler(site, message, header);
+    } else {
+      return handler(site, message, header.fence);
+    }
   });
 }
 
@@ -250,7 +263,7 @@ void serve_replica(Site& site) {
   serve_with<ApplyRequest>(site, apply);
   serve_with<UpdateRequest>(site, update);
   serve_with<DropRequest>(site, drop);
-  serve_with<ScanRequest>(site, scan);
+  serve_with<ScanRequest>(site, scan_for);
   serve_with<ReindexRequest>(site, reindex);
   serve_with<ListRequest>(site, list);
   serve_with<BucketsRequest>(site, buckets);

@@ -21,7 +21,8 @@ struct ScanSpec {
   std::uint32_t page_entries = limits::page_entries;
   Ask ask = Ask::answer;
   std::function<bool()> abandoned;  // If set, it is asked before each page whether to give up.
-  // If set, the scan walks this index: by term, then by key, and once for each entry.
+  // If set, the scan walks this index: by term, then by key, and once for each entry. An answer is about the
+  // value as it is by then, which may have lost the term; a listing leaves such an entry out.
   std::string index;
   // The first name to look at and, if set, the first not to. In an index these are places: see storage/index.h.
   std::string from;

@@ -47,13 +47,14 @@ bool gives_order(const Catalog& table, const QueryPlan& plan, const std::vector<
 
 }  // namespace
 
-bool QueryPlan::counts(std::string_view value, std::string_view term) const {
-  if (index == nullptr || !index->is_collection()) return true;
-  return std::ranges::none_of(terms_of(value), [&](std::string_view element) {
+std::string_view QueryPlan::first_term(std::string_view value) const {
+  std::string_view first;
+  for (const std::string_view term : terms_of(value)) {
     const auto after =
-        std::ranges::upper_bound(ranges, element, {}, [](const Range& range) { return std::string_view(range.from); });
-    return element < term && after != ranges.begin() && element < after[-1].to;
-  });
+        std::ranges::upper_bound(ranges, term, {}, [](const Range& range) { return std::string_view(range.from); });
+    if (after != ranges.begin() && term < after[-1].to && (first.empty() || term < first)) first = term;
+  }
+  return first;
 }
 
 // Of the filters that an index fits, it takes the one that is likely to leave the fewest records.

@@ -40,8 +40,8 @@ struct QueryPlan {
   bool sorted = false;           // It finds the records in the order that is asked for.
   bool exact = false;            // All records in the ranges match.
 
-  // A collection is in its index once for each element. It counts at the first that is in range.
-  bool counts(std::string_view value, std::string_view term) const;
+  // The least term of a value of the indexed field that lies in the ranges. A record counts there, and only there.
+  std::string_view first_term(std::string_view value) const;
 };
 
 // With `only_index`, it uses that field's index or, if that is zero, none.

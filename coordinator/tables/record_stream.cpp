@@ -3,8 +3,14 @@
 #include <algorithm>
 
 #include "storage/record/record_value.h"
+#include "base/hash.h"
 
 namespace dendro {
+namespace {
+
+constexpr std::size_t remembered_max = 250'000;
+
+}  // namespace
 
 RecordStream::RecordStream(Shard& shard, CatalogPtr table, RecordQuery query, QueryPlan plan, std::string after,
                            std::size_t wanted)
@@ -50,6 +56,28 @@ Status RecordStream::check_index() const {
   return error(Errc::unavailable, "the index that the query was using has been dropped");
 }
 
+Status RecordStream::take_indexed(Found found, std::vector<FoundRecord>& records) {
+  TRY_ASSIGN(const Record state, Record::parse(found.bytes));
+  const std::string_view term = plan_.first_term(state.value(plan_.index->id));
+  const bool in_place = term == found.term;
+  const std::string here = index_place(found.term, found.name);
+  const std::string place = in_place ? here : index_place(term, found.name);
+  if (in_place || (taken_.size() < remembered_max && place > after_)) {
+    moved_[place] = {std::move(found.name), std::move(found.bytes), place};
+  }
+  take_moved(here, records);
+  return ok;
+}
+
+void RecordStream::take_moved(std::optional<std::string_view> place, std::vector<FoundRecord>& records) {
+  for (auto next = moved_.begin(); next != moved_.end() && (!place || next->first <= *place); next = moved_.erase(next)) {
+    const std::uint64_t id = hash64(next->second.id);
+    if (taken_.contains(id)) continue;
+    if (taken_.size() < remembered_max) taken_.insert(id);
+    records.push_back(std::move(next->second));
+  }
+}
+
 Task<Result<std::vector<FoundRecord>>> RecordStream::next() {
   std::vector<FoundRecord> records;
   while (records.empty() && (scan_ || open_next_range())) {
@@ -59,14 +87,14 @@ Task<Result<std::vector<FoundRecord>>> RecordStream::next() {
     for (Found& found : page) {
       forgotten_ += found.bytes == forgotten_answer ? 1 : 0;
       if (found.bytes == forgotten_answer) continue;
-      if (plan_.index != nullptr && plan_.index->is_collection()) {
-        CO_TRY_ASSIGN(const Record state, Record::parse(found.bytes));
-        if (!plan_.counts(state.value(plan_.index->id), found.term)) continue;
+      if (plan_.index != nullptr) {
+        CO_TRY(take_indexed(std::move(found), records));
+      } else {
+        records.push_back({found.name, std::move(found.bytes), found.name});
       }
-      std::string place = plan_.index != nullptr ? index_place(found.term, found.name) : found.name;
-      records.push_back({std::move(found.name), std::move(found.bytes), std::move(place)});
     }
   }
+  if (records.empty()) take_moved(std::nullopt, records);
   co_return records;
 }
 

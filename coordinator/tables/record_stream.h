@@ -2,6 +2,8 @@
 
 #include "coordinator/quorum/scan.h"
 #include "coordinator/tables/query.h"
+#include <unordered_set>
+#include <map>
 
 namespace dendro {
 
@@ -22,6 +24,9 @@ class RecordStream {
  private:
   bool open_next_range();
   Status check_index() const;
+  Status take_indexed(Found found, std::vector<FoundRecord>& records);
+  // Those whose places are up to `place`, or all.
+  void take_moved(std::optional<std::string_view> place, std::vector<FoundRecord>& records);
 
   Shard& shard_;
   CatalogPtr table_;
@@ -31,6 +36,9 @@ class RecordStream {
   std::size_t next_range_ = 0;
   std::optional<Scan> scan_;
   std::uint64_t forgotten_ = 0;
+  // A record that changes under a scan may be met only at a term that it has left. It waits here for its new place.
+  std::map<std::string, FoundRecord> moved_;
+  std::unordered_set<std::uint64_t> taken_;  // Hashes of ids, up to a limit.
 };
 
 }  // namespace dendro

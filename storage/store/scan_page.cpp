@@ -95,15 +95,12 @@ class PageScan {
     return !finding && finding.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(finding);
   }
 
-  Result<Finding> find_at_entry(const Key& key, std::string_view term, Inquiry inquiry) {
+  Result<Finding> find_at_entry(const Key& key, const Inquiry& inquiry) {
     TRY_ASSIGN(const layout::Indexed indexed, layout::decode_indexed(cursor_->value()));
     if (has_expired(indexed.expires, request_.now)) return Finding{};
     if (inquiry.ask == Ask::digest) return Finding{indexed.digest, {}, {}};
     if (inquiry.ask == Ask::live) return Finding{indexed.digest, std::string(live_answer), {}};
-    inquiry.index = request_.index;  // The value may have changed since the cursor was made.
-    TRY_ASSIGN(Finding finding, store_.read(key, inquiry));
-    TRY(keep_if_indexed(finding, term));
-    return finding;
+    return store_.read(key, inquiry);
   }
 
   // Unless the name has a tail, the cursor is on its row.
@@ -121,7 +118,7 @@ class PageScan {
     Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
     auto finding = tailed                   ? store_.read(key, inquiry)
                    : request_.index.empty() ? find_at_head(key, inquiry, parts)
-                                            : find_at_entry(key, entry.term, inquiry);
+                                            : find_at_entry(key, inquiry);
     if (!finding) return finding.error();
     if (finding->digest == 0) return ok;
 

@@ -18,6 +18,8 @@ HEADER_KEY = "victim-hidden~2Dserial-c-2024-01-01"
 
 # The routes that need no token. One that is added here must show nothing of any customer.
 PUBLIC = {"GET /", "GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
+# These need the rights to read and to write.
+BY_MATCH = {"POST /tables/{table}/update", "POST /tables/{table}/delete"}
 # For each route whose handler makes the check: a query and a body that aim at the victim, and the status that is due.
 AIMED = {
     "POST /write": ("?db=victim", LINE, 403),
@@ -113,7 +115,7 @@ class AccessTest(SharedClusterTest):
                 self.assertEqual(self.call(route, monitor, **own).status != 403, allowed)
                 if route != "DELETE /companies/{company}":
                     for held, token in tokens.items():
-                        allowed = subject != "cluster" and held in (needed, "admin")
+                        allowed = subject != "cluster" and held in ("admin" if route in BY_MATCH else needed, "admin")
                         self.assertEqual(self.call(route, token, **own).status not in (401, 403), allowed, held)
 
     def test_no_spelling_of_a_path_gets_round_the_check(self):

@@ -201,9 +201,10 @@ class ConsoleTest(SharedClusterTest):
         self.browser.get(f"http://rebound.test:{node.port}/buckets/b/keys/page")
         self.see("answers only to its own names")
 
-        (cluster.folder / "index.html").write_text(f"""<script src="{node.url}/buckets/b/keys/script"></script><script>
+        (cluster.folder / "index.html").write_text(f"""<body>
+            <script src="{node.url}/buckets/b/keys/script"></script><script>
             fetch('{node.url}/write?db=a', {{method: 'POST', mode: 'no-cors', body: 's c=1'}})
-              .finally(() => document.write('sent'))
+              .finally(() => document.body.append('sent'))
             </script>""")
         handler = functools.partial(QuietFiles, directory=cluster.folder)
         with http.server.ThreadingHTTPServer((HOST, 0), handler) as site:

@@ -37,6 +37,7 @@ DELIBERATE = [
      ["put sync_on_write=x", "2i regex bad", "2i bad int", "2i bad suffix", "dt bad json", "set bad context",
       "map remove absent"]),
     ("A data type is no object, and takes none beside it", "409", ["dt as object", "object put in dt bucket"]),
+    ("The server knows PATCH, for tables", "405", ["patch"]),
     ("A boolean is read in any case", "200", ["returnbody upper case"]),
     ("Other nodes stand in only if the quorum is sloppy", "503",
      ["3 nodes, 1 down: r=all uses a fallback", "3 nodes, 1 down: w=all uses a fallback",

@@ -140,6 +140,9 @@ class FieldRightsTest(TableTest):
         self.assertEqual(self.must("PATCH", "/records/k", {}, **blind), {"id": "k", "_passed_over": []})
         guesses = [self.must("POST", "/import", f"id,score\nk,{guess}\n".encode(), **blind) for guess in (1, 2)]
         self.assertEqual(guesses[0], guesses[1])
+        self.must("PUT", "/records/tie?time=2020-01-01", {"score": 1})
+        guesses = [self.must("PATCH", "/records/tie?time=2020-01-01", {"score": guess}, **blind) for guess in (1, 2)]
+        self.assertEqual(guesses[0], guesses[1])
 
 
 class MeasuringPointTest(SharedClusterTest):

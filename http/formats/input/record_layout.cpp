@@ -11,6 +11,10 @@ struct Header {
   char separator = ',';
   std::vector<std::string> names;
   std::string_view row;
+  std::ptrdiff_t offset = 0;  // Of the row.
+
+  // A wrong separator may split a later row.
+  auto rank() const { return std::tuple(names.size() > 1, -offset, names.size()); }
 };
 
 // The first row that has two names. Rows above it are titles, unless no row near the top has two.
@@ -25,7 +29,7 @@ Header header_under(std::string_view head, char separator) {
     const auto filled = std::ssize(cells) - std::ranges::count(cells, "");
     const bool is_remark = cells.front().starts_with("sep=") || cells.front().starts_with("# ");
     if (is_remark || filled == 0 || (filled == 1 && !header.names.empty())) continue;
-    header = {separator, {}, {begin, rows.next()}};
+    header = {separator, {}, {begin, rows.next()}, begin - head.data()};
     for (const std::string_view cell : cells) header.names.emplace_back(without_formula_guard(cell, true));
     if (filled > 1) break;
   }
@@ -39,7 +43,7 @@ Status learn_record_header(std::string_view head, Layout& layout) {
   Header best = header_under(head, told != 0 ? told : ',');
   for (const char separator : std::string_view(told != 0 ? "" : ";\t|")) {
     Header other = header_under(head, separator);
-    if (other.names.size() > best.names.size()) best = std::move(other);
+    if (other.rank() > best.rank()) best = std::move(other);
   }
   const std::string_view lead(head.begin(), best.row.end());
   if (find_invalid_utf8(lead) != std::string_view::npos) {
