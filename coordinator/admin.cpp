@@ -187,7 +187,8 @@ BucketSettings Admin::settings(const BucketId& bucket) const {
 
 Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit) {
   CO_TRY(check_bucket_or_type(bucket));
-  if (bucket.type == sensors_type || bucket.type == tables_type || (bucket.type == default_type && bucket.name.empty())) {
+  if (bucket.type == sensors_type || bucket.type == tables_type ||
+      (bucket.type == default_type && bucket.name.empty())) {
     co_return error(Errc::invalid, "the bucket type {} is built in, and cannot be changed", bucket.type);
   }
   const auto topology = shard_.topology();

@@ -208,7 +208,8 @@ Task<Status> Scan::settle_disputes() {
     terms.push_back(std::move(entry.term));
     if (!resume.empty() || keys.size() == (small ? small_disputes_per_read : disputes_per_read)) break;
   }
-  const Inquiry inquiry{spec_.ask, spec_.question, resume, 0, spec_.ask == Ask::live ? spec_.index : std::string_view()};
+  const Inquiry inquiry{spec_.ask, spec_.question, resume, 0,
+                        spec_.ask == Ask::live ? spec_.index : std::string_view()};
   CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, spec_.quorums));
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!inquiry.index.empty()) CO_TRY(keep_if_indexed(findings[i], terms[i]));

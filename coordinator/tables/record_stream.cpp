@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "storage/record/record_value.h"
 #include "base/hash.h"
+#include "storage/record/record_value.h"
 
 namespace dendro {
 namespace {
@@ -70,7 +70,8 @@ Status RecordStream::take_indexed(Found found, std::vector<FoundRecord>& records
 }
 
 void RecordStream::take_moved(std::optional<std::string_view> place, std::vector<FoundRecord>& records) {
-  for (auto next = moved_.begin(); next != moved_.end() && (!place || next->first <= *place); next = moved_.erase(next)) {
+  for (auto next = moved_.begin(); next != moved_.end() && (!place || next->first <= *place);
+       next = moved_.erase(next)) {
     const std::uint64_t id = hash64(next->second.id);
     if (taken_.contains(id)) continue;
     if (taken_.size() < remembered_max) taken_.insert(id);

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <map>
+#include <unordered_set>
 #include "coordinator/quorum/scan.h"
 #include "coordinator/tables/query.h"
-#include <unordered_set>
-#include <map>
 
 namespace dendro {
 

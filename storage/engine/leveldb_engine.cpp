@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <leveldb/write_batch.h>
 #include <spdlog/spdlog.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
@@ -15,10 +13,10 @@
 
 #include "base/descriptor.h"
 #include "base/limits.h"
+#include "storage/engine/data_folder.h"
 #include "storage/engine/file_journal.h"
 #include "storage/engine/head_filter.h"
 #include "storage/engine/leveldb_database.h"
-#include "storage/engine/leveldb_salvage.h"
 #include "storage/engine/row_cache.h"
 
 namespace dendro {
@@ -27,7 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t row_cache_bytes = 64 * limits::mib;
-constexpr std::size_t bulk_changes = 1024;  // Such a batch would push out the rows that are in use.
+constexpr std::size_t bulk_changes = 1024;            // Such a batch would push out the rows that are in use.
 constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches takes no more once it has this much.
 // Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
 constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
@@ -37,7 +35,6 @@ constexpr std::uint64_t deleted_row_bytes = 16 * limits::kib;
 constexpr std::uint64_t deleted_rows_min = 16;
 constexpr std::chrono::seconds reclaim_interval{2};
 constexpr int rest_per_reclaim = 20;
-constexpr const char* salvaged_mark = "SALVAGED";
 constexpr std::chrono::milliseconds watch_interval{250};
 
 leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
@@ -337,64 +334,10 @@ class LevelDbEngine final : public Engine {
   std::jthread reclaimer_;
 };
 
-// The data is for its owner's eyes only.
-Status create_folders(const fs::path& folder) {
-  std::error_code failure;
-  fs::create_directories(folder / "db", failure);
-  if (!failure) fs::permissions(folder / "db", fs::perms::owner_all, failure);
-  if (failure) return error(Errc::storage, "cannot create the data folder {}: {}", folder.string(), failure.message());
-  TRY(sync_folder(folder));
-  static_cast<void>(sync_folder(folder / ".."));  // It may not be ours to read, and then is not new either.
-  return ok;
-}
-
-// LevelDB would take such a folder for a new database, and delete the files.
-bool holds_rows(const fs::path& db) {
-  std::error_code failure;
-  return std::ranges::any_of(fs::directory_iterator(db, failure), [](const fs::directory_entry& file) {
-    return file.path().extension() == ".ldb" || file.path().extension() == ".log";
-  });
-}
-
-// The mark is durable before any row can be lost, and the two databases swap in one step.
-Status salvage(const fs::path& folder, const Descriptor& locked) {
-  const auto failed = [&] {
-    return error(Errc::storage, "cannot salvage the data folder {}: {}", folder.string(), system_message());
-  };
-  const Descriptor mark(openat(locked.get(), salvaged_mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  if (!mark || fsync(locked.get()) != 0) return failed();
-  std::error_code ignored;
-  fs::remove_all(folder / "db.new", ignored);
-  if (mkdirat(locked.get(), "db.new", 0700) != 0) return failed();
-  TRY(salvage_rows(folder / "db", folder / "db.new"));
-  if (renameat2(locked.get(), "db.new", locked.get(), "db", RENAME_EXCHANGE) != 0 || fsync(locked.get()) != 0)
-    return failed();
-  fs::remove_all(folder / "db.new", ignored);
-  return ok;
-}
-
 }  // namespace
 
 Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create, bool damaged) {
-  const std::string name = folder.string();
-  const Error missing = error(Errc::not_found, "the folder {} holds no data of a node", name);
-  if (create) TRY(create_folders(folder));
-  // A lock of our own, because LevelDB's lapses while the database is being reopened.
-  Descriptor locked(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!locked || flock(locked.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno == ENOENT) return missing;
-    if (errno == EWOULDBLOCK) return error(Errc::conflict, "the data folder {} is in use by another process", name);
-    return error(Errc::storage, "cannot open the data folder {}: {}", name, system_message());
-  }
-  if (faccessat(locked.get(), "db/CURRENT", F_OK, 0) != 0) {
-    if (errno != ENOENT) return error(Errc::storage, "cannot read the data folder {}: {}", name, system_message());
-    if (holds_rows(folder / "db"))
-      return error(Errc::corrupt,
-                   "the data folder {} has lost its db/CURRENT; move it away, and start the node with --join", name);
-    if (!create) return missing;
-  } else if (damaged) {
-    TRY(salvage(folder, locked));
-  }
+  TRY_ASSIGN(Descriptor locked, lock_data_folder(folder, create, damaged));
   auto engine = std::make_unique<LevelDbEngine>(folder, std::move(locked));
   TRY(engine->open(create));
   return std::unique_ptr<Engine>(std::move(engine));

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include <mutex>
 #include "base/descriptor.h"
 #include "base/limits.h"
 #include "storage/engine/synced_file.h"
-#include <mutex>
 
 namespace dendro {
 namespace {
@@ -54,7 +54,8 @@ class LogFile final : public leveldb::WritableFile {
   std::string unwritten_;
 };
 
-// LevelDB flushes a table after each block, which would be a system call for every 4 KiB. And it syncs only at the end, which would hold up every commit for as long as the disk takes to write the whole table.
+// LevelDB flushes a table after each block, which would be a system call for every 4 KiB. And it syncs only at the end,
+// which would hold up every commit for as long as the disk takes to write the whole table.
 class NewTableFile final : public leveldb::WritableFile {
  public:
   explicit NewTableFile(leveldb::WritableFile* file) : file_(file) {}

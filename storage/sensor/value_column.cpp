@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <optional>
 #include <vector>
-#include <cmath>
 
 #include "base/vectorised.h"
 #include "storage/sensor/decimal.h"
@@ -72,7 +72,9 @@ struct Scale {
   double power = 1;
   double base = 0;
 
-  double value_of(std::uint64_t integer) const { return base + from_decimal(static_cast<std::int64_t>(integer), power); }
+  double value_of(std::uint64_t integer) const {
+    return base + from_decimal(static_cast<std::int64_t>(integer), power);
+  }
 };
 
 DENDRO_VECTORISED void to_scale(Values values, Scale scale, std::span<std::uint64_t> integers,
@@ -157,7 +159,8 @@ std::optional<std::string> as_fixed_point(Values values) {
   if (written_places > binary_places_max || std::ranges::any_of(steps, too_far)) return std::nullopt;
 
   std::string out;
-  for (const std::uint64_t number : {std::uint64_t{fixed_point}, written_places, bits_of(scale.base)}) put_varint(out, number);
+  for (const std::uint64_t number : {std::uint64_t{fixed_point}, written_places, bits_of(scale.base)})
+    put_varint(out, number);
   Scratch<std::uint64_t> integers(values.size());
   Scratch<std::uint64_t> misses(values.size());
   put_scaled(out, values, scale, integers, misses);

@@ -83,7 +83,7 @@ def measure_upkeep(year: Path, results: Results) -> None:
         cluster.join()
         time_command("rebalance onto a fourth node", "ring", "rebalance")
         time_command("restore it", "restore", backup, "--company", "bench", "--as", "copy")
-        time_command("erase it", "erase", "--company", "copy", "--serial", "*", "--from", "2015-01-01", "--to", "2016-01-01")
+        time_command("erase it", "erase", "--company=copy", "--serial=*", "--from=2015-01-01", "--to=2016-01-01")
 
 
 def measure(year: Path, results: Results) -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.cluster.harness import DENDRO, HOST, Connection
+from tests.cluster.harness import DENDRO, HOST, Connection, Node
 
 GENERATOR = DENDRO.parent / "tests" / "bench_sensor_workload"
 LOAD = DENDRO.parent / "tests" / "bench_load"
@@ -50,6 +50,15 @@ def seconds_of(action: Callable[[], object]) -> float:
 def median_ms(action: Callable[[], object], runs: int = 5) -> float:
     """After a fifth as many runs to warm up."""
     return statistics.median([seconds_of(action) for _ in range(runs + runs // 5)][-runs:]) * 1000
+
+
+def settled_bytes(nodes: list[Node]) -> int:
+    """Of the largest data folder, once no compaction is changing it."""
+    sizes = [-1]
+    while len(sizes) < 3 or len(set(sizes[-3:])) > 1:
+        time.sleep(0.5)
+        sizes.append(max(node.disk_bytes() for node in nodes))
+    return sizes[-1]
 
 
 def fetch(port: int, path: str) -> bytes:

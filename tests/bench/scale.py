@@ -19,8 +19,8 @@ def measure_readings(year: Workload, results: Results) -> None:
 
         def ingest(channel: int) -> None:
             with year.path.open("rb") as file:
-                subprocess.run([DENDRO, "ingest", "-", "--company=bench", f"--rename=1=c{channel}", f"--url={node.url}"],
-                               stdin=file, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+                flags = ["--company=bench", f"--rename=1=c{channel}", f"--url={node.url}"]
+                subprocess.run([DENDRO, "ingest", "-", *flags], stdin=file, capture_output=True, check=True)
 
         with watching_memory({"node": node.process.pid}) as peaks:
             for count in range(1, TIMES + 1):

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.measuring import GENERATOR, OURS, Results, Wire, fetch, median_ms, seconds_of, watching_memory
+from tests.bench.measuring import (GENERATOR, OURS, Results, Wire, fetch, median_ms, seconds_of, settled_bytes,
+                                   watching_memory)
 from tests.bench.steady import steady_requests
 from tests.cluster.harness import DENDRO, Cluster
 
@@ -23,6 +24,11 @@ SIZE_JOB = "Bytes a reading, on each node"
 MEMORY_JOB = "Peak anonymous memory of a process, MiB"
 
 Totals = dict[str, list[float]]  # Count, min, max and sum, by serial.
+
+
+def runs(bucket_seconds: int) -> int:
+    """How often an overview is timed."""
+    return 5 if bucket_seconds < 3600 else 25
 
 
 @dataclass
@@ -88,17 +94,18 @@ def measure_dendro(workload: Workload, nodes: int, results: Results) -> None:
         port, readings = cluster.nodes[0].port, "/sensors/bench/readings?"
         with watching_memory(processes) as peaks:
             results.add(LOAD_JOB, system, workload.rate_of(lambda: run("ingest", workload.path)))
+            settled_bytes(cluster.nodes)  # The peers too are queried after they have merged.
             answer = json.loads(fetch(port, readings + "points=1&stats=count,min,max,sum"))
             workload.check({series["serial"]: series["rows"][0][1:] for series in answer["series"]})
             readings += "format=csv&epoch=ms&"
             for name, seconds in OVERVIEWS.items():
-                results.add(f"Overview by {name}, ms", system,
-                            median_ms(lambda: fetch(port, f"{readings}every={seconds}s&stats=min,max,mean")))
+                path = f"{readings}every={seconds}s&stats=min,max,mean"
+                results.add(f"Overview by {name}, ms", system, median_ms(lambda: fetch(port, path), runs(seconds)))
             results.add(EXPORT_JOB, system, workload.rate_of(lambda: run("query")))
             wire = Wire(port)
             results.add(HOUR_JOB, system, workload.hour_ms(
                 lambda serial, start, end: wire.get(f"{readings}serial={serial}&channel=1&from={start}&to={end}")))
-        results.add(SIZE_JOB, system, max(node.disk_bytes() for node in cluster.nodes) / workload.readings)
+        results.add(SIZE_JOB, system, settled_bytes(cluster.nodes) / workload.readings)
         results.add(MEMORY_JOB, system, max(peaks.values()))
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from tests.bench import peers
 from tests.bench.measuring import Results, Wire, fetch, median_ms, watching_memory
 from tests.bench.year import (DAY, EXPORT_JOB, HOUR_JOB, LOAD_JOB, MEMORY_JOB, OVERVIEWS, SIZE_JOB, START, Totals,
-                              Workload)
+                              Workload, runs)
 from tests.cluster.harness import HOST, wait_until
 
 
@@ -91,8 +91,8 @@ def measure_clickhouse(module: Path, workload: Workload, results: Results) -> No
                      "SELECT serial, intDiv(time, 420000) AS start, min(value), max(value), avg(value) FROM readings "
                      "GROUP BY serial, channel, start ORDER BY serial, channel, start "
                      "SETTINGS optimize_aggregation_in_order = 1"]
-        for name, query in zip(OVERVIEWS, overviews):
-            results.add(f"Overview by {name}, ms", system, median_ms(lambda: sql(query)))
+        for (name, seconds), query in zip(OVERVIEWS.items(), overviews):
+            results.add(f"Overview by {name}, ms", system, median_ms(lambda: sql(query), runs(seconds)))
         results.add(EXPORT_JOB, system, workload.rate_of(
             lambda: sql("SELECT * FROM readings INTO OUTFILE '/dev/null' APPEND FORMAT CSV")))
         results.add(SIZE_JOB, system, int(sql("SELECT sum(bytes_on_disk) FROM system.parts "

@@ -38,10 +38,11 @@ TEST_CASE("a request takes as few messages in a large cluster as in a small one"
   cluster.world.run_for(quiet);
   const std::uint64_t background = cluster.bytes_sent / nodes / quiet.count();
   CHECK(background < 1000 * nodes);
-  MESSAGE(fmt::format("{} nodes: {:.2f} messages a PUT and {:.2f} a GET, each with a reply; {} bytes a second from each "
-                      "idle node; {:.0f} ms to plan a join",
-                      nodes, static_cast<double>(writes) / requests, static_cast<double>(reads) / requests, background,
-                      planning_ms(document_on(cluster.machines[0]))));
+  MESSAGE(
+      fmt::format("{} nodes: {:.2f} messages a PUT and {:.2f} a GET, each with a reply; {} bytes a second from each "
+                  "idle node; {:.0f} ms to plan a join",
+                  nodes, static_cast<double>(writes) / requests, static_cast<double>(reads) / requests, background,
+                  planning_ms(document_on(cluster.machines[0]))));
 }
 
 }  // namespace

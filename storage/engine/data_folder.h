@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/descriptor.h"
+#include "base/result.h"
+
+namespace dendro {
+
+// A file in the data folder, from a salvage until the node has caught up.
+inline constexpr const char* salvaged_mark = "SALVAGED";
+
+// Makes a node's folder ready for its database to be opened, as open_leveldb() describes. It is locked until the
+// descriptor closes.
+Result<Descriptor> lock_data_folder(const std::filesystem::path& folder, bool create, bool damaged);
+
+}  // namespace dendro
