@@ -33,10 +33,15 @@ def settings() -> str:
     return f"{version.splitlines()[0]} {TIDY} {content_hash(ROOT / '.clang-tidy')}"
 
 
-def fingerprint(entry: dict[str, str]) -> str:
+def command_of(entry: dict[str, str]) -> list[str]:
+    """Without its output, and without the option of g++ that clang refuses."""
     command = shlex.split(entry["command"])
     output = command.index("-o")
-    del command[output:output + 2]
+    return [word for word in command[:output] + command[output + 2:] if not word.startswith("-fvect-cost-model")]
+
+
+def fingerprint(entry: dict[str, str]) -> str:
+    command = command_of(entry)
     rule = subprocess.run([*command, "-M"], cwd=entry["directory"], capture_output=True, text=True, check=True).stdout
     names = [name.replace("\\ ", " ") for name in re.findall(r"(?:\\ |[^\s\\])+", rule)[1:]]
     parts = [settings(), *command, *(content_hash(Path(entry["directory"], name)) for name in names)]
@@ -49,7 +54,8 @@ def is_clean(build: Path, entries: dict[Path, dict[str, str]], source: Path) -> 
         return False
     mark = CACHE / fingerprint(entries[source])
     if not mark.exists():
-        result = subprocess.run([*TIDY, "-p", str(build), str(source)], capture_output=True, text=True)
+        options = [word for word in command_of(entries[source])[1:] if word != entries[source]["file"]]
+        result = subprocess.run([*TIDY, str(source), "--", *options], cwd=build, capture_output=True, text=True)
         if result.returncode != 0:
             print(f"{source}:\n{result.stdout}{result.stderr}", flush=True)
             return False

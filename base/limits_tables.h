@@ -14,6 +14,7 @@ inline constexpr std::size_t schema_bytes = 512 * kib;
 inline constexpr std::size_t history_versions = 1000;
 
 inline constexpr std::size_t record_id_bytes = 1024;  // Also of an alias.
+inline constexpr std::size_t record_aliases = 100;
 inline constexpr std::size_t field_bytes = 128 * kib;
 inline constexpr std::size_t record_bytes = 512 * kib;
 inline constexpr std::size_t record_history_bytes = 8 * mib;

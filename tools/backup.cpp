@@ -1,5 +1,6 @@
 #include "tools/backup_file.h"
 #include "tools/bucket_command.h"
+#include "tools/output_file.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -19,7 +20,7 @@ class Backup final : public ClientCommand {
   Result<Exit> run_with(Client& client) override {
     const bool to_output = path_ == "-" && !inspect_;
     if (inspect_ && (overwrite_ || !buckets_.empty() || !companies_.empty() || !tables_.empty())) {
-      return wrong_usage("--inspect takes none of --bucket, --company and --overwrite");
+      return wrong_usage("--inspect takes none of --bucket, --company, --table and --overwrite");
     }
     if (to_output && output_is_terminal()) return wrong_usage("a backup is not for a terminal; name a file or a pipe");
 

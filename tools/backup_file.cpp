@@ -3,31 +3,13 @@
 #include <fcntl.h>
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "http/message/headers.h"
 #include "http/routes/json.h"
+#include "tools/output_file.h"
 #include "tools/terminal.h"
 
 namespace dendro {
-namespace {
-
-namespace fs = std::filesystem;
-
-Error cannot(std::string_view verb, const std::string& name) {
-  return error(Errc::storage, "cannot {} {}: {}", verb, printable(name), system_message());
-}
-
-Status write_all(const Descriptor& file, std::string_view bytes, const std::string& name) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return cannot("write", name);
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return ok;
-}
-
-}  // namespace
 
 std::string_view kind_of(const BucketId& bucket) {
   return bucket.type == sensors_type ? "company" : bucket.type == tables_type ? "table" : "bucket";
@@ -146,7 +128,7 @@ Status BackupSource::check(BackupSurvey& survey, bool keep) {
   TRY(read_through([&](std::string_view piece) -> Status {
     TRY(named(survey.feed(piece)));
     progress.update(0, 0, bytes_text(survey.bytes()));
-    return copy ? write_all(copy, piece, copy_name) : ok;
+    return copy ? write_all(copy.get(), piece, copy_name) : ok;
   }));
   if (copy) {
     file_ = std::move(copy);
@@ -158,42 +140,6 @@ Status BackupSource::check(BackupSurvey& survey, bool keep) {
 Status BackupSource::replay(const Sink& sink) {
   if (lseek(file_.get(), start_, SEEK_SET) < 0) return cannot("rewind", name_);
   return read_through(sink);
-}
-
-PendingFile::~PendingFile() {
-  if (file_) unlink(partial_.c_str());
-}
-
-Status PendingFile::create(const std::string& path, bool overwrite) {
-  path_ = path;
-  std::error_code absent;
-  if (const fs::file_status status = fs::status(path, absent); fs::exists(status)) {
-    if (!fs::is_regular_file(status)) {
-      return error(Errc::conflict, "{} is not a plain file; name one, or give - for standard output", printable(path));
-    }
-    if (!overwrite && fs::file_size(path, absent) != 0) {
-      return error(Errc::conflict, "{} exists; give --overwrite to replace it", printable(path));
-    }
-    if (const fs::path target = fs::canonical(path, absent); !absent) path_ = target;
-  }
-  partial_ = path_ + ".partial-XXXXXX";
-  file_ = Descriptor(mkostemp(partial_.data(), O_CLOEXEC));
-  return file_ ? Status(ok) : cannot("create", path_);
-}
-
-// The disk starts on it at once. Left to the final sync, it would hold up a node that shares the disk.
-Status PendingFile::write(std::string_view bytes) {
-  TRY(write_all(file_, bytes, path_));
-  sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  return ok;
-}
-
-Status PendingFile::publish() {
-  if (fsync(file_.get()) != 0 || rename(partial_.c_str(), path_.c_str()) != 0) return cannot("write", path_);
-  file_ = Descriptor();
-  const fs::path parent = fs::path(path_).parent_path() / ".";
-  const Descriptor folder(::open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return folder && fsync(folder.get()) == 0 ? Status(ok) : cannot("sync the folder of", path_);
 }
 
 }  // namespace dendro

@@ -37,9 +37,9 @@ class BackupSurvey {
   std::uint64_t bytes_ = 0;
 };
 
-// "12 objects and 3,400 readings".
 // "bucket", "company" or "table".
 std::string_view kind_of(const BucketId& bucket);
+// "12 objects and 3,400 readings".
 std::string contents_text(const RecordContents& contents);
 
 // A backup to read. "-" is standard input.
@@ -60,25 +60,6 @@ class BackupSource {
   std::string name_;
   Descriptor file_;
   off_t start_;  // Negative for a pipe.
-};
-
-// A file that only its owner can read, and that gets its name only when it is whole and synced.
-class PendingFile {
- public:
-  PendingFile() = default;
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile();
-
-  // Refuses a path that holds anything but an empty file, or with `overwrite` any file.
-  Status create(const std::string& path, bool overwrite);
-  Status write(std::string_view bytes);
-  Status publish();
-
- private:
-  std::string path_;
-  std::string partial_;
-  Descriptor file_;
 };
 
 }  // namespace dendro

@@ -41,7 +41,7 @@ class Command {
 // Prints the message, for a flag whose value makes no sense: `return wrong_usage(...)`.
 Exit wrong_usage(const std::string& message);
 
-// One file each, and a line in main.cpp.
+// Each has a line in main.cpp.
 std::unique_ptr<Command> backup_command();
 std::unique_ptr<Command> bucket_drop_command();
 std::unique_ptr<Command> bucket_list_command();

@@ -1,6 +1,7 @@
-#include <sstream>
-
+#include "base/text.h"
 #include "http/routes/json.h"
+#include "http/routes/object_headers.h"
+#include "tools/bucket_command.h"
 #include "tools/object_command.h"
 #include "tools/terminal.h"
 
@@ -13,11 +14,6 @@ std::string header_of(const Reply& reply, std::string_view name) {
   return std::string(reply.headers.find(name).value_or(""));
 }
 
-bool is_utf8(const Json& text) {
-  return text.dump(-1, ' ', false, Json::error_handler_t::ignore) ==
-         text.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 Json sibling_json(const Reply& reply) {
   std::string vtag = header_of(reply, "ETag");
   std::erase(vtag, '"');
@@ -26,7 +22,6 @@ Json sibling_json(const Reply& reply) {
                {"modified", header_of(reply, "Last-Modified")},
                {"deleted", reply.headers.find("X-Riak-Deleted").has_value()},
                {"meta", Json::object()}};
-  constexpr std::string_view meta_prefix = "X-Riak-Meta-";
   constexpr std::string_view index_prefix = "X-Riak-Index-";
   for (std::size_t index = 0; index < reply.headers.size(); ++index) {
     const auto [name, value] = reply.headers[index];
@@ -34,17 +29,12 @@ Json sibling_json(const Reply& reply) {
     if (starts_ignoring_case(name, index_prefix))
       sibling["indexes"][std::string(name.substr(index_prefix.size()))] = value;
   }
-  if (Json text = reply.body; is_utf8(text)) {
-    sibling["value"] = std::move(text);
+  if (is_utf8(reply.body)) {
+    sibling["value"] = reply.body;
   } else {
     sibling["value_base64"] = encode_base64(reply.body);
   }
   return sibling;
-}
-
-std::vector<std::string> vtags_in(const Reply& choices) {
-  std::istringstream lines(choices.body.substr(choices.body.find('\n') + 1));
-  return {std::istream_iterator<std::string>(lines), {}};
 }
 
 class Get final : public ObjectCommand {

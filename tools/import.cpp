@@ -5,6 +5,7 @@
 #include "base/limits_input.h"
 #include "base/limits_tables.h"
 #include "http/formats/input/blocks.h"
+#include "http/formats/text/csv_text.h"
 #include "tools/ingest_report.h"
 #include "tools/parameter_flags.h"
 #include "tools/record_sender.h"
@@ -37,8 +38,17 @@ std::string with_time(const Layout& layout, std::string_view row, std::string_vi
     return fits ? timed.insert(brace + 1, fmt::format(R"("_time":"{}",)", time)) : timed;
   }
   const auto is_time = [&](const Column& column) { return layout.options.renamed(column.name) == "_time"; };
-  if (std::ranges::any_of(layout.columns, is_time)) return timed;
   const bool is_lead = row == layout.lead;
+  if (const auto column = std::ranges::find_if(layout.columns, is_time); column != layout.columns.end()) {
+    if (is_lead || !row.ends_with('\n')) return timed;
+    CellReader cells(row, layout.separator);
+    cells.begin_row();
+    for (auto before = column - layout.columns.begin(); before > 0 && !cells.row_ended(); --before) cells.take();
+    const char* const begin = cells.next();
+    if (cells.row_ended() || !cells.take().empty()) return timed;
+    const std::size_t at = begin - row.data();
+    return timed.replace(at, row.find_first_of(std::string{layout.separator, '\r', '\n'}, at) - at, time);
+  }
   return timed.insert(is_lead ? row.rfind(layout.header) : 0,
                       fmt::format("{}{}", is_lead ? "_time" : time, layout.separator));
 }

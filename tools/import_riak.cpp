@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "http/routes/json.h"
+#include "http/routes/listing_reply.h"
 #include "ring/key.h"
 #include "tools/bucket_command.h"
 #include "tools/riak_copier.h"
@@ -51,7 +52,7 @@ Status put_properties(Client& client, const std::string& path, const Json& prope
 Result<std::vector<std::string>> list_source_keys(RiakSource& source, const std::string& path) {
   TRY_ASSIGN(Reply reply, source.get(path + "/keys?keys=stream&encoding=url", "application/json"));
   if (!reply.succeeded()) return error(Errc::invalid, "the source cannot list {}: {}", path, reply.failure().message);
-  const bool encoded = reply.headers.find("X-Dendro-Encoding") == "url";
+  const bool encoded = reply.headers.find(name_encoding_header) == "url";
   std::vector<std::string> keys;
   try {
     for (std::istringstream objects(std::move(reply.body)); !(objects >> std::ws).eof();) {

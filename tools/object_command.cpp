@@ -3,6 +3,7 @@
 #include "http/routes/json.h"
 #include "http/routes/quorums.h"
 #include "ring/key.h"
+#include "tools/bucket_command.h"
 #include "tools/terminal.h"
 
 namespace dendro {
@@ -14,7 +15,7 @@ ObjectCommand::ObjectCommand(std::initializer_list<std::string_view> quorums) {
 Options ObjectCommand::own_options() {
   Options all{{"BUCKET", &bucket_, "The bucket", "", true}, {"KEY", &key_, "The key", "", true}};
   for (Option& option : object_options()) all.push_back(std::move(option));
-  all.push_back({"--type", &type_, "The bucket type", "TYPE"});
+  all.push_back(type_option(type_));
   for (auto& [name, value] : quorums_) {
     all.push_back(
         {fmt::format("--{}", name), &value, "How many replicas must answer: a count, one, quorum or all", "N"});

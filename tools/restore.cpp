@@ -51,8 +51,8 @@ class Restore final : public ClientCommand {
 
     TRY(client.fetch({.target = "/ping"}));
     if (const Status sent = send_all(source, survey); !sent) {
-      return error(sent.error().code, "the restore stopped after {}, and can be run again: {}", contents_text(written_),
-                   sent.error().message);
+      return error(sent.error().code, "the restore stopped after {}: {}; once that is mended it can be run again",
+                   contents_text(written_), sent.error().message);
     }
     const std::uint64_t expired = readings - std::min(readings, written_.readings);
     TRY(print(json() ? json_line({{"objects", written_.objects},
@@ -61,7 +61,7 @@ class Restore final : public ClientCommand {
                                   {"refused", refused_}})
                      : fmt::format("Restored {}.\n", contents_text(written_))));
     if (refused_ > 0)
-      remark(fmt::format("{} records were left out. Mend the cause, and restore again.", count_text(refused_)));
+      remark(fmt::format("Records left out: {}. Mend the cause, and restore again.", count_text(refused_)));
     if (expired > 0)
       remark(
           fmt::format("{} readings were left out, as they are past their company's retention.", count_text(expired)));

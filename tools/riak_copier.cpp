@@ -1,12 +1,14 @@
 #include "tools/riak_copier.h"
 
-#include <sstream>
-
 #include "http/routes/json.h"
 #include "http/routes/object_headers.h"
+#include "tools/bucket_command.h"
 
 namespace dendro {
 namespace {
+
+// By default Riak takes the word of a replica that has yet to receive the key.
+const std::string thoroughly = "?notfound_ok=false";
 
 Error from_source(const Reply& reply) {
   return error(Errc::invalid, "the source answered: {}", reply.failure().message);
@@ -44,7 +46,7 @@ Result<Json> operation_for(std::string_view type, const Json& value) {
 
 Result<std::size_t> copy_datatype(RiakSource& source, Client& target, const BucketCopy& bucket,
                                   const std::string& key) {
-  TRY_ASSIGN(const Reply reply, source.get(bucket.path + "/datatypes/" + key + "?include_context=false"));
+  TRY_ASSIGN(const Reply reply, source.get(bucket.path + "/datatypes/" + key + thoroughly + "&include_context=false"));
   if (reply.status == 404) return 0;
   if (!reply.succeeded()) return from_source(reply);
   TRY_ASSIGN(const Json shown, parse_json(reply.body));
@@ -53,7 +55,7 @@ Result<std::size_t> copy_datatype(RiakSource& source, Client& target, const Buck
 }
 
 Result<std::size_t> copy_counter(RiakSource& source, Client& target, const BucketCopy& bucket, const std::string& key) {
-  TRY_ASSIGN(const Reply reply, source.get(bucket.path + "/counters/" + key));
+  TRY_ASSIGN(const Reply reply, source.get(bucket.path + "/counters/" + key + thoroughly));
   if (reply.status == 404) return 0;
   if (!reply.succeeded()) return from_source(reply);
   return replace_by_update(target, bucket, key, "/counters/", reply.body);
@@ -65,9 +67,8 @@ bool is_counter(const Reply& reply) {
 
 Result<std::vector<Reply>> live_siblings(RiakSource& source, const std::string& path, const Reply& choices) {
   std::vector<Reply> siblings;
-  std::istringstream vtags(choices.body.substr(choices.body.find('\n') + 1));
-  for (std::string vtag; vtags >> vtag;) {
-    TRY_ASSIGN(Reply sibling, source.get(path + "?vtag=" + url_encode(vtag)));
+  for (const std::string& vtag : vtags_in(choices)) {
+    TRY_ASSIGN(Reply sibling, source.get(path + thoroughly + "&vtag=" + url_encode(vtag)));
     if (sibling.status == 404) return error(Errc::unavailable, "the key was written while it was being read");
     if (!sibling.succeeded()) return from_source(sibling);
     if (!sibling.headers.find("X-Riak-Deleted")) siblings.push_back(std::move(sibling));
@@ -111,10 +112,10 @@ Result<std::size_t> store_siblings(Client& target, const BucketCopy& bucket, con
 
 }  // namespace
 
-Result<Reply> RiakSource::get(std::string target, const char* accept, const Client::Sink& sink) {
+Result<Reply> RiakSource::get(std::string target, const char* accept) {
   ClientRequest request{"GET", std::move(target), {{"Accept", accept}}};
   if (!authorization.empty()) request.headers.emplace_back("Authorization", authorization);
-  auto reply = client.send(request, sink);
+  auto reply = client.send(request);
   return reply ? std::move(reply) : error(reply.error().code, "the source: {}", reply.error().message);
 }
 
@@ -123,8 +124,7 @@ Result<std::size_t> copy_riak_key(RiakSource& source, Client& target, const Buck
   const std::string name = url_encode(key);
   if (!bucket.datatype.empty()) return copy_datatype(source, target, bucket, name);
   const std::string path = bucket.path + "/keys/" + name;
-  // By default Riak takes the word of a replica that has yet to receive the key.
-  TRY_ASSIGN(Reply reply, source.get(path + "?notfound_ok=false"));
+  TRY_ASSIGN(Reply reply, source.get(path + thoroughly));
   if (reply.status == 404) return 0;
   if (is_counter(reply)) return copy_counter(source, target, bucket, name);
   std::vector<Reply> siblings;

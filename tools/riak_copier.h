@@ -9,7 +9,7 @@ struct RiakSource {
   Client client;
   std::string authorization;  // Empty for none.
 
-  Result<Reply> get(std::string target, const char* accept = "*/*", const Client::Sink& sink = {});
+  Result<Reply> get(std::string target, const char* accept = "*/*");
 };
 
 struct BucketCopy {
@@ -19,9 +19,9 @@ struct BucketCopy {
   bool overwrites = true;      // There, a PUT without a context replaces all.
 };
 
-// Makes a key in `target` what it is in `source`, whatever it held, and returns how many values that is: none if the
-// key has been deleted. Errc::unavailable and Errc::unknown are worth another try; any other failure is this key's
-// alone.
+// Makes a key in `target` what it is in `source`, and returns how many values that is. A key that the source has
+// deleted has none, and is left alone. Errc::unavailable and Errc::unknown are worth another try; any other failure is
+// this key's alone.
 Result<std::size_t> copy_riak_key(RiakSource& source, Client& target, const BucketCopy& bucket, const std::string& key);
 
 }  // namespace dendro

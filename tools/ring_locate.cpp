@@ -1,4 +1,5 @@
 #include "http/routes/ring_json.h"
+#include "tools/bucket_command.h"
 #include "tools/client_command.h"
 #include "tools/terminal.h"
 
@@ -9,7 +10,7 @@ class Locate final : public ClientCommand {
   Options own_options() override {
     return {{"BUCKET", &bucket_, "The bucket", "", true},
             {"KEY", &key_, "The key, which need not exist", "", true},
-            {"--type", &type_, "The bucket type", "TYPE"}};
+            type_option(type_)};
   }
 
   Result<Exit> run_with(Client& client) override {

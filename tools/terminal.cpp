@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "base/descriptor.h"
+#include "tools/output_file.h"
 
 namespace dendro {
 namespace {
@@ -37,16 +38,7 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-Status print(std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
-    if (written < 0 && errno != EINTR) {
-      return error(Errc::storage, "cannot write to standard output: {}", system_message());
-    }
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return ok;
-}
+Status print(std::string_view text) { return write_all(STDOUT_FILENO, text, "to standard output"); }
 
 void remark(std::string_view line) {
   write_error_stream(fmt::format("{}{}\n", isatty(STDERR_FILENO) != 0 ? wipe_line : "", line));

@@ -1,22 +1,14 @@
 #include "tools/text_file.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <sstream>
 
 #include "base/descriptor.h"
 #include "base/limits.h"
 #include "tools/input_file.h"
+#include "tools/output_file.h"
 
 namespace dendro {
-
-std::string_view without_blanks(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 Result<std::string> read_text_file(const std::filesystem::path& path) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -57,16 +49,10 @@ Result<std::vector<std::string>> read_secrets(const std::filesystem::path& path)
 }
 
 Status write_text_file(const std::filesystem::path& path, std::string_view text, bool public_to_read) {
-  std::string partial = path.string() + ".XXXXXX";
-  const Descriptor file(mkstemp(partial.data()));
-  if (file && write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-      (!public_to_read || fchmod(file.get(), 0644) == 0) && fsync(file.get()) == 0 &&
-      rename(partial.c_str(), path.c_str()) == 0) {
-    return ok;
-  }
-  const Error failure = error(Errc::storage, "cannot write {}: {}", path.string(), system_message());
-  if (file) unlink(partial.c_str());
-  return failure;
+  PendingFile file;
+  TRY(file.create(path, true));
+  TRY(file.write(text));
+  return file.publish(public_to_read);
 }
 
 }  // namespace dendro

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
 
 namespace dendro {
 
-std::string_view without_blanks(std::string_view text);
+inline std::string_view without_blanks(std::string_view text) { return trimmed(text, " \t\r\n"); }
 
 // Without a byte order mark. Errors name the file.
 Result<std::string> read_text_file(const std::filesystem::path& path);

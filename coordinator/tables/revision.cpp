@@ -233,11 +233,17 @@ class Reviser {
       delta_.add({field, {}, cell->time, cell->source, delta_.keep(std::string(cell->value))});
   }
 
+  // See written_field.
+  std::int64_t expiry_stamp() const {
+    if (expires_) return *expires_ < 0 ? 1 : *expires_;
+    if (schema_.ttl > 0) return -(now_ + schema_.ttl);
+    return state_.exists() ? std::max<std::int64_t>(integer_of(state_.value(written_field)).value_or(0), 0) : 0;
+  }
+
   Status mark_written() {
     TRY_ASSIGN(std::string id, table_.id_value(change_.id));
     put(table_.id_field().id, delta_.keep(std::move(id)));
-    const std::int64_t kept = schema_.ttl > 0 ? now_ + schema_.ttl : state_.exists() ? state_.expires() : 0;
-    put(written_field, delta_.keep(integer_value(expires_.value_or(kept))));
+    put(written_field, delta_.keep(integer_value(expiry_stamp())));
     if (!state_.exists()) put(created_field, delta_.keep(integer_value(created_.value_or(time_))));
     for (const Cell& cell : state_.cells()) {
       const bool dropped =
@@ -275,6 +281,9 @@ class Reviser {
     TRY(check_size(after));
     if (table_.has_aliases()) {
       const std::vector<Alias> kept = aliases_of(after, false);
+      if (kept.size() > std::max(before.size(), limits::record_aliases))
+        return error(Errc::too_large, "the record would have {} aliases; the limit is {}", kept.size(),
+                     limits::record_aliases);
       revision_.claimed = aliases_of(after, true);
       std::ranges::copy_if(before, std::back_inserter(revision_.released), [&](const Alias& old) {
         return std::ranges::none_of(kept,

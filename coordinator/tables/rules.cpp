@@ -2,26 +2,16 @@
 
 #include <array>
 
-#include <boost/locale/utf.hpp>
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/limits_tables.h"
+#include "base/text.h"
 #include "storage/record/field_value.h"
 #include "storage/record/patterns.h"
 
 namespace dendro {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const auto* next = text.begin(); next != text.end();) {
-    const utf::code_point letter = utf::utf_traits<char>::decode(next, text.end());
-    if (letter == utf::illegal || letter == utf::incomplete) return false;
-  }
-  return true;
-}
 
 // Of a collection, `term` is an element.
 bool has_type(FieldType type, std::string_view term) {
@@ -37,21 +27,6 @@ std::string limit_text(const Field& field, std::string_view limit) {
   if (field.type == FieldType::time) return {};
   return field.type == FieldType::real ? fmt::format(" of {}", real_of(limit).value_or(0))
                                        : fmt::format(" of {}", integer_of(limit).value_or(0));
-}
-
-}  // namespace
-
-std::string_view name_of(FieldType type) {
-  constexpr std::array<std::string_view, field_type_count> names{"string", "integer", "float", "boolean", "time",
-                                                                 "json",   "set",     "list",  "counter"};
-  return names.at(static_cast<std::size_t>(type));
-}
-
-Error refuse_field(std::string_view field, std::string_view reason) {
-  std::string name(field.substr(0, limits::table_name_bytes));
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return letter < ' '; }, '?');
-  return error(Errc::invalid, "field \"{}\": {}", name, reason);
 }
 
 Status check_element(const Field& field, std::string_view element) {
@@ -73,6 +48,21 @@ Status check_element(const Field& field, std::string_view element) {
     return refuse_field(field.name, "it does not match the pattern " + field.pattern);
   }
   return ok;
+}
+
+}  // namespace
+
+std::string_view name_of(FieldType type) {
+  constexpr std::array<std::string_view, field_type_count> names{"string", "integer", "float", "boolean", "time",
+                                                                 "json",   "set",     "list",  "counter"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+Error refuse_field(std::string_view field, std::string_view reason) {
+  std::string name(field.substr(0, limits::table_name_bytes));
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter < ' '; }, '?');
+  return error(Errc::invalid, "field \"{}\": {}", name, reason);
 }
 
 Status check_value(const Field& field, std::string_view value) {

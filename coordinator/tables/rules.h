@@ -11,8 +11,7 @@ inline constexpr std::size_t field_type_count = 9;
 // Names the field and the reason.
 Error refuse_field(std::string_view field, std::string_view reason);
 
-// Requires a value. check_element() is for one element of a collection.
+// Requires a value.
 Status check_value(const Field& field, std::string_view value);
-Status check_element(const Field& field, std::string_view element);
 
 }  // namespace dendro

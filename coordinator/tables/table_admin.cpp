@@ -59,9 +59,8 @@ Result<CatalogPtr> Tables::open(std::string_view name) const {
   const auto held = tables.find(name);
   TRY(check_table_name(name));
   if (held == tables.end()) return error(Errc::not_found, "there is no table \"{}\"", name);
-  std::erase_if(shard_.catalogs, [&](const auto& entry) {
-    return shard_.catalogs.size() > tables.size() && !tables.contains(entry.first);
-  });
+  if (shard_.catalogs.size() > tables.size())
+    std::erase_if(shard_.catalogs, [&](const auto& entry) { return !tables.contains(entry.first); });
   CatalogPtr& known = shard_.catalogs[held->first];
   if (!known || known->schema().version != held->second.version)
     known = std::make_shared<const Catalog>(held->first, held->second);

@@ -58,8 +58,8 @@ class WriteRound {
       }
       return Status(ok);
     };
-    if (items_.size() <= revised_on_the_loop && held.front().bytes.size() <= limits::inline_value_bytes)
-      co_return revise_all();
+    const auto is_small = [](const Finding& record) { return record.bytes.size() <= limits::inline_value_bytes; };
+    if (items_.size() <= revised_on_the_loop && std::all_of(held.begin(), held.end(), is_small)) co_return revise_all();
     co_return co_await offload(shard_.loop, shard_.workers, Pool::bulk, revise_all);
   }
 

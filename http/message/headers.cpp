@@ -1,5 +1,7 @@
 #include "http/message/headers.h"
 
+#include "base/text.h"
+
 #include <boost/beast/core/detail/base64.hpp>
 
 #include <algorithm>
@@ -13,16 +15,11 @@ namespace base64 = boost::beast::detail::base64;
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
-std::string_view trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 // Takes what precedes the first `separator` off the front of `text`, with the separator.
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view taken = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return trim(taken);
+  return trimmed(taken);
 }
 
 // The weight that the most specific matching range of an Accept header gives to a media type.

@@ -7,6 +7,7 @@
 #include "http/routes/batch_items.h"
 #include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
+#include "http/routes/listing_reply.h"
 #include "http/routes/quorums.h"
 #include "http/routes/riak_routes.h"
 
@@ -134,20 +135,17 @@ Task<Status> post_batch(Context& context) {
   if (!context.caller->allows(Right::write, resource)) CO_TRY(context.caller->require(Right::read, resource));
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  const auto encoding = context.query.find("encoding");
-  if (encoding && encoding != "url")
-    co_return error(Errc::invalid, "encoding must be url, not {}", in_quotes(*encoding));
+  CO_TRY_ASSIGN(const bool url_encoded, names_are_url_encoded(context.query));
   BufferShare share(context);
   std::string body;
   CO_TRY(co_await share.read_body(body, limits::batch_bytes, "a batch"));
-  CO_TRY_ASSIGN(BatchLists lists,
-                co_await context.compute([&] { return parse_batch(body, bucket, encoding.has_value()); }));
+  CO_TRY_ASSIGN(BatchLists lists, co_await context.compute([&] { return parse_batch(body, bucket, url_encoded); }));
   body = std::string();
   for (std::size_t verb = 0; verb < lists.size(); ++verb) {
     const Right right = static_cast<BatchVerb>(verb) == BatchVerb::get ? Right::read : Right::write;
     if (lists[verb]) CO_TRY(context.caller->require(right, resource));
   }
-  BatchRun batch(context, share, quorums, encoding.has_value());
+  BatchRun batch(context, share, quorums, url_encoded);
   for (std::size_t verb = 0; verb < lists.size(); ++verb) {
     if (lists[verb]) co_await batch.run(static_cast<BatchVerb>(verb), *lists[verb]);
   }

@@ -32,7 +32,7 @@ Task<Status> get_bucket_props(Context& context) {
 Task<Status> get_type_props(Context& context) {
   const std::string_view type = context.path("type");
   CO_TRY(require_part_in_type(context, type));
-  if (!type_exists(context, type)) co_return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+  CO_TRY(require_type(context, type));
   co_return respond_with_props(context, {std::string(type), {}});
 }
 

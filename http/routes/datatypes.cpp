@@ -1,4 +1,6 @@
 // The routes of the data types, and of Riak's older counters.
+#include <charconv>
+
 #include "coordinator/datatypes.h"
 
 #include "base/await.h"
@@ -32,9 +34,10 @@ struct Target {
 Result<std::int64_t> index_parameter(const Query& query, std::string_view name, std::int64_t absent) {
   const auto text = query.find(name);
   if (!text) return absent;
-  const auto size = parse_unsigned(text->substr(text->starts_with('-') ? 1 : 0));
-  if (!size || *size > INT64_MAX) return error(Errc::invalid, "{} query parameter must be an integer", name);
-  return static_cast<std::int64_t>(*size) * (text->starts_with('-') ? -1 : 1);
+  std::int64_t index = 0;
+  const auto [end, failure] = std::from_chars(text->begin(), text->end(), index);
+  if (failure == std::errc() && end == text->end()) return index;
+  return error(Errc::invalid, "{} query parameter must be an integer", name);
 }
 
 Result<Target> target_of(const Context& context, std::string_view name) {

@@ -1,10 +1,8 @@
 // What Riak's clients ask about the server: its resources, its figures and where a key lives. Also what it lacks.
-#include <deque>
-
 #include "http/routes/json.h"
 #include "http/routes/object_calls.h"
+#include "http/routes/operations.h"
 #include "http/routes/riak_routes.h"
-#include "vnode/replica.h"
 
 namespace dendro {
 namespace {
@@ -43,42 +41,6 @@ Task<Status> list_resources(Context& context) {
   co_return ok;
 }
 
-// Riak's counters, with what they were over the last minute. They are watched from the first request for them on.
-class RecentCounts {
- public:
-  void add_to(Json& stats, Loop& loop) {
-    if (!watched_.exchange(true)) watch(loop);
-    const std::scoped_lock lock(mutex_);
-    for (std::size_t i = 0; i < counters_.size(); ++i) {
-      const std::uint64_t total = counters_[i].second->value();
-      stats[counters_[i].first] = total - samples_.front()[i];
-      stats[std::string(counters_[i].first) + "_total"] = total;
-    }
-  }
-
- private:
-  static constexpr std::size_t count = 5;
-  static constexpr std::size_t samples_a_minute = 30;
-
-  void watch(Loop& loop) {
-    const std::scoped_lock lock(mutex_);
-    auto& sample = samples_.emplace_back();
-    for (std::size_t i = 0; i < counters_.size(); ++i) sample[i] = counters_[i].second->value();
-    if (samples_.size() > samples_a_minute) samples_.pop_front();
-    loop.after(std::chrono::seconds(60) / samples_a_minute, [this, &loop] { watch(loop); });
-  }
-
-  const std::array<std::pair<const char*, const Counter*>, count> counters_{
-      {{"node_gets", &object_reads.count},
-       {"node_puts", &object_writes.count},
-       {"vnode_gets", &replica_reads},
-       {"vnode_puts", &replica_writes},
-       {"read_repairs", &counters::read_repairs}}};
-  std::atomic<bool> watched_ = false;
-  std::mutex mutex_;
-  std::deque<std::array<std::uint64_t, count>> samples_{1};
-};
-
 void add_times(Json& stats, const std::string& prefix, const Histogram& times) {
   const Histogram::Totals totals = times.totals();
   stats[prefix + "mean"] = totals.sum_ns / 1000 / std::max<std::uint64_t>(totals.count, 1);
@@ -108,13 +70,15 @@ void add_members(Json& stats, const Context& context) {
 
 // Every caller is told the versions, as a client cannot work without them.
 Task<Status> show_stats(Context& context) {
-  static RecentCounts recent;
   Json stats{{"riak_kv_version", protocol_version},
              {"riak_core_version", protocol_version},
              {"storage_backend", "riak_kv_eleveldb_backend"}};
   if (context.caller->allows(Right::read, Resource::cluster())) {
     add_members(stats, context);
-    recent.add_to(stats, context.loop);
+    for (const auto& [name, total, recent] : context.operations.server.recent.read(context.loop)) {
+      stats[name] = recent;
+      stats[std::string(name) + "_total"] = total;
+    }
     add_times(stats, "node_get_fsm_time_", object_reads.time);
     add_times(stats, "node_put_fsm_time_", object_writes.time);
   }

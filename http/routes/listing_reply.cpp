@@ -35,6 +35,12 @@ Result<std::string> parse_continuation(std::string_view given) {
 
 }  // namespace
 
+Result<bool> names_are_url_encoded(const Query& query) {
+  const auto encoding = query.find("encoding");
+  if (encoding && encoding != "url") return error(Errc::invalid, "encoding must be url, not {}", in_quotes(*encoding));
+  return encoding.has_value();
+}
+
 Result<ListingReply> ListingReply::make(Context& context, ListingStyle style, std::string_view field) {
   ListingReply reply(context, style, field);
   const Query& query = context.query;
@@ -50,10 +56,8 @@ Result<ListingReply> ListingReply::make(Context& context, ListingStyle style, st
   if (const std::string_view text = query.find("continuation").value_or(""); !text.empty()) {
     TRY_ASSIGN(reply.next_, parse_continuation(text));
   }
-  const auto encoding = query.find("encoding");
-  if (encoding && encoding != "url") return error(Errc::invalid, "encoding must be url, not {}", in_quotes(*encoding));
-  reply.url_encoded_ = encoding.has_value();
-  if (encoding) context.exchange.add_header(name_encoding_header, "url");
+  TRY_ASSIGN(reply.url_encoded_, names_are_url_encoded(query));
+  if (reply.url_encoded_) context.exchange.add_header(name_encoding_header, "url");
   if (style == ListingStyle::parts) reply.boundary_ = new_key_name(context.loop);
   return reply;
 }
@@ -155,10 +159,7 @@ Task<Status> ListingReply::fail(Error failure) {
 Task<Status> ListingReply::send_keys(ScanSpec spec) {
   spec.from = std::max(spec.from, next_);
   spec.page_entries = page_size();
-  // A client that has only closed its sending half still gets what is quick.
-  spec.abandoned = [this] {
-    return is_late() || (context_.exchange.client_closed() && context_.loop.now() - begun_ > std::chrono::seconds(1));
-  };
+  spec.abandoned = [this, gone = context_.abandonment()] { return is_late() || gone(); };
   const std::string index = spec.index;
   for (Scan scan = context_.objects.buckets().list(std::move(spec)); left_ > 0;) {
     const auto page = co_await scan.next();

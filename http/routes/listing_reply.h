@@ -10,6 +10,8 @@ namespace dendro {
 
 // In reply to `encoding=url`, which other servers pass over.
 inline constexpr std::string_view name_encoding_header = "X-Dendro-Encoding";
+// Whether the request has encoding=url.
+Result<bool> names_are_url_encoded(const Query& query);
 
 enum class ListingStyle : std::uint8_t {
   whole,    // One JSON object.

@@ -48,9 +48,7 @@ Task<Status> show_legacy_bucket(Context& context) {
 Task<Status> list_bucket_names(Context& context) {
   const std::string type(context.path("type", default_type));
   CO_TRY(require_part_in_type(context, type));
-  if (!context.objects.topology()->document().has_type(type)) {
-    co_return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
-  }
+  CO_TRY(require_type(context, type));
   CO_TRY_ASSIGN(const auto style, style_in(context.query, "buckets"));
   CO_TRY_ASSIGN(ListingReply reply, ListingReply::make(context, style.value_or(ListingStyle::whole), "buckets"));
   BucketRange range{type, std::string(context.query.find("prefix").value_or(""))};

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/limits_objects.h"
+#include "base/text.h"
 #include "http/message/url.h"
 
 namespace dendro {
@@ -93,8 +94,7 @@ std::string links_text(const Content& content, std::string_view bucket, Dialect 
 }  // namespace
 
 std::optional<std::string> index_named(std::string_view field) {
-  std::string index(field);
-  for (char& letter : index) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string index = lower_case(field);
   if (index.size() > limits::index_name_bytes || !(index.ends_with("_bin") || is_integer_index(index)))
     return std::nullopt;
   return index;

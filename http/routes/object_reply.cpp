@@ -1,5 +1,7 @@
 #include "http/routes/object_reply.h"
 
+#include "http/routes/object_calls.h"
+
 #include <array>
 
 namespace dendro {
@@ -26,7 +28,7 @@ void respond_with_choices(Context& context, const Object& object, Dialect dialec
   exchange.add_header("Vary", "Accept");
   constexpr std::array<std::string_view, 2> offers{"text/plain", "multipart/mixed"};
   if (negotiate(context.header("Accept"), offers) == 1) {
-    const std::string boundary = base62(context.loop.random()) + base62(context.loop.random());
+    const std::string boundary = new_key_name(context.loop);
     return exchange.respond(300, "multipart/mixed; boundary=" + boundary,
                             multipart_body(context, object, dialect, boundary));
   }

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <sstream>
 
+#include "base/text.h"
 #include "http/routes/json.h"
 #include "http/routes/monitoring.h"
 #include "http/routes/router.h"
@@ -17,12 +18,6 @@ std::vector<std::string> split(std::string_view text, char separator) {
     if (!part.empty()) parts.push_back(part);
   }
   return parts;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return lower;
 }
 
 // What the right is needed on.

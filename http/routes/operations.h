@@ -8,6 +8,7 @@
 #include "base/counters.h"
 #include "coordinator/tokens.h"
 #include "coordinator/vitals.h"
+#include "http/routes/recent_counts.h"
 #include "http/routes/route.h"
 #include "http/security/credentials.h"
 
@@ -26,6 +27,7 @@ struct ServerState {
   std::function<std::size_t()> connections;
   std::deque<Histogram> durations;   // One for each route.
   std::deque<RequestCounts> counts;  // One for each loop.
+  mutable RecentCounts recent;
 };
 
 // What the routes that run and watch a node work with, on one loop.

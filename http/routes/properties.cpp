@@ -9,8 +9,7 @@
 namespace dendro {
 namespace {
 
-constexpr std::int64_t nanos_per_ttl_second = 1'000'000'000;
-constexpr std::int64_t ttl_max = 100LL * 365 * 24 * 3600 * nanos_per_ttl_second;
+constexpr std::int64_t ttl_max = 100 * 365 * nanos_per_day;
 
 // Riak's properties that would change nothing here. They are kept, as clients expect to read back what they set.
 const Json& inert_defaults() {
@@ -120,11 +119,11 @@ Json properties_json(const BucketId& bucket, const BucketSettings& settings) {
   for (const Flag& flag : flags_of(props)) json[flag.name] = flag.value ? Json(*flag.value) : flag.unset;
   for (const auto& [name, member] : quorum_fields) json[std::string(name)] = quorum_json(props.quorums.*member, name);
   json["n_val"] = settings.n_val.value_or(limits::replicas_default);
-  if (props.datatype) json["datatype"] = datatype_names.at(static_cast<std::size_t>(*props.datatype) - 1);
+  if (props.datatype) json["datatype"] = name_of(*props.datatype);
   if (props.datatype == DataType::hll) json["hll_precision"] = props.hll_precision.value_or(hll_precision_default);
   if (const std::int64_t ttl = props.ttl.value_or(0); ttl > 0) {
-    json["ttl"] = ttl % nanos_per_ttl_second == 0 ? Json(ttl / nanos_per_ttl_second)
-                                                  : Json(static_cast<double>(ttl) / nanos_per_ttl_second);
+    json["ttl"] =
+        ttl % nanos_per_second == 0 ? Json(ttl / nanos_per_second) : Json(static_cast<double>(ttl) / nanos_per_second);
   }
   if (props.backend) json["backend"] = props.in_memory() ? "memory" : "disk";
   if (props.in_memory()) json["memory_limit"] = props.memory_limit.value_or(memory_limit_default);

@@ -19,10 +19,20 @@ std::string_view Context::path(std::string_view name, std::string_view absent) c
   return absent;
 }
 
+// A client may close its sending half and still wait for the answer, so what is quick is never given up.
+std::function<bool()> Context::abandonment() const {
+  constexpr std::chrono::milliseconds grace{250};
+  return [this, patience = loop.now() + grace] { return exchange.client_closed() && loop.now() >= patience; };
+}
+
+Status require_type(const Context& context, std::string_view type) {
+  if (type == default_type || context.objects.topology()->document().has_type(type)) return ok;
+  return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+}
+
 Result<BucketId> bucket_in_path(const Context& context) {
   const std::string_view type = context.path("type", default_type);
-  if (type != default_type && !context.objects.topology()->document().has_type(type))
-    return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
+  TRY(require_type(context, type));
   TRY(check_bucket(type, context.path("bucket")));
   return BucketId{std::string(type), std::string(context.path("bucket"))};
 }

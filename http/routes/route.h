@@ -54,6 +54,8 @@ struct Context : Services {
   // The decoded path segment that "{name}" matched, which is never empty; or `absent` if the route has none.
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().headers.find(name); }
+  // Tells a query whether to give up, because its client has gone.
+  std::function<bool()> abandonment() const;
 
   // Both run `work` off the loop: what takes long, and what may wait for the disk, as a time zone's name does.
   template <class Work>
@@ -66,7 +68,7 @@ struct Context : Services {
   }
 };
 
-// Responds, or returns an error. The router then answers with it (http/routes/errors.h), or, if a streamed response
+// Responds, or returns an error. The gate then answers with it (http/routes/errors.h), or, if a streamed response
 // has begun, cuts that off.
 using Handler = Task<Status> (*)(Context&);
 
@@ -101,7 +103,9 @@ using Routes = std::vector<Route>;
 // "/types/sensors/..." hides "/types/{type}/...".
 Routes all_routes();
 
-// The bucket that "{type}" and "{bucket}" name. Errc::not_found if there is no such type.
+// Errc::not_found if there is no such bucket type.
+Status require_type(const Context& context, std::string_view type);
+// The bucket that "{type}" and "{bucket}" name, if that type exists.
 Result<BucketId> bucket_in_path(const Context& context);
 
 void add_access_routes(Routes& routes);

@@ -18,8 +18,6 @@ constexpr std::string_view msgpack_type = "application/msgpack";
 constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
 
 constexpr std::size_t rows_printed_on_the_loop = 1000;  // Waking a worker would take longer.
-// A client may close its sending half and still wait for the answer, so only a query that takes longer is given up.
-constexpr std::chrono::milliseconds half_close_grace{250};
 
 // Settles the format, and returns its media type.
 std::string_view choose_format(Context& context, PrintOptions& options) {
@@ -115,9 +113,7 @@ class StreamedAnswer {
 };
 
 Task<Status> answer_query(Context& context, QueryOptions options) {
-  options.query.abandoned = [&context, patience = context.loop.now() + half_close_grace] {
-    return context.exchange.client_closed() && context.loop.now() >= patience;
-  };
+  options.query.abandoned = context.abandonment();
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
   const std::string_view content_type = choose_format(context, options.print);
   StreamedAnswer answer(context, content_type, std::move(options.print));

@@ -44,7 +44,7 @@ Task<Status> query_records(Context& context) {
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
   CO_TRY_ASSIGN(QueryRequest request, parse_query(table, access.readable, *json, context.loop.wall_clock()));
   request.query.quorums = access.quorums;
-  request.query.abandoned = [&context] { return context.exchange.client_closed(); };
+  request.query.abandoned = context.abandonment();
 
   std::string reply;
   RecordPage page;
@@ -121,7 +121,7 @@ Task<Status> change_matching(Context& context, bool deletes) {
   CO_TRY_ASSIGN(options.filters, parse_match(*access.table, access.readable, *json->find("match")));
 
   RecordQuery query{.question = {options.filters, std::vector<FieldId>()}, .quorums = access.quorums};
-  query.abandoned = [&context] { return context.exchange.client_closed(); };
+  query.abandoned = context.abandonment();
   // A change to the field whose index is walked could put a record in the way of the walk again.
   const Field* const index = plan_query(*access.table, query).index;
   const bool moves = index != nullptr && std::ranges::count(change.edits, index->id, &FieldEdit::field) > 0;

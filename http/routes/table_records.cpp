@@ -66,6 +66,7 @@ Task<Status> get_record(Context& context) {
   CO_TRY_ASSIGN(const auto stamps, context.query.boolean("stamps"));
   projection.stamps = stamps == true;
   CO_TRY_ASSIGN(const auto expanded, parse_references(table, access.readable, context.query.find_all("expand")));
+  projection.include(table, expanded);
   RecordQuestion question{.wanted = projection.wanted(table)};
   if (const auto as_of = context.query.find("as_of")) {
     CO_TRY_ASSIGN(question.as_of, parse_as_of(table, *as_of, context.loop.wall_clock()));

@@ -1,4 +1,3 @@
-// expand_references.
 #include <map>
 
 #include "http/formats/tables/value_text.h"
@@ -10,23 +9,24 @@ namespace {
 // The JSON of the records that one field refers to, by id.
 using Referents = std::map<std::string, std::string>;
 
+// Adds to `bytes` what they will take in the reply.
 Task<Result<Referents>> read_referents(Context& context, const TableAccess& access, const Field& field,
-                                       std::span<const FoundRecord> records, std::int64_t as_of) {
+                                       std::span<const FoundRecord> records, std::int64_t as_of, std::size_t& bytes) {
   CO_TRY(context.caller->require(Right::read, Resource::table(field.references)));
   Tables tables = access.tables;
   CO_TRY_ASSIGN(const CatalogPtr other, tables.open(field.references));
   CO_TRY_ASSIGN(Projection projection,
                 project(*other, context.caller->groups(Right::read, field.references), std::nullopt));
   Referents referents;
-  std::vector<std::string> uses;
+  std::map<std::string, std::size_t> uses;
   for (const FoundRecord& record : records) {
     CO_TRY_ASSIGN(const Record state, Record::parse(record.state));
     const std::string_view value = state.value(field.id);
     for (const std::string_view term : terms_of(value.empty() ? std::string_view(field.fallback) : value))
-      referents[uses.emplace_back(id_text(term))];
+      ++uses[id_text(term)];
   }
   std::vector<std::string> ids;
-  for (const auto& [id, json] : referents) {
+  for (const auto& [id, count] : uses) {
     if (!id.empty() && id.size() <= limits::record_id_bytes) ids.push_back(id);
   }
   if (ids.size() > limits::query_records)
@@ -42,8 +42,7 @@ Task<Result<Referents>> read_referents(Context& context, const TableAccess& acce
     CO_TRY_ASSIGN(const Record state, Record::parse(answers[i]));
     if (state.exists()) printer.append_json(referents[ids[i]], ids[i], state);
   }
-  std::size_t bytes = 0;
-  for (const std::string& id : uses) bytes += referents[id].size();
+  for (const auto& [id, count] : uses) bytes += count * std::max(referents[id].size(), id.size());
   if (bytes > limits::query_bytes)
     co_return error(Errc::too_large, "the expanded records have more than {} bytes: lower the limit",
                     limits::query_bytes);
@@ -70,8 +69,9 @@ Task<Result<RecordPrinter::Expander>> expand_references(Context& context, const 
                                                         const std::vector<const Field*>& expanded,
                                                         std::span<const FoundRecord> records, std::int64_t as_of) {
   std::map<FieldId, Referents> by_field;
+  std::size_t bytes = 0;
   for (const Field* const field : expanded) {
-    CO_TRY_ASSIGN(by_field[field->id], co_await read_referents(context, access, *field, records, as_of));
+    CO_TRY_ASSIGN(by_field[field->id], co_await read_referents(context, access, *field, records, as_of, bytes));
   }
   RecordPrinter::Expander expander = [by_field = std::move(by_field)](std::string& out, const Field& field,
                                                                       std::string_view value) {

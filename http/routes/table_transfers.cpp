@@ -1,7 +1,6 @@
 // The routes that import and export a table.
 #include "base/limits_input.h"
 #include "coordinator/tables/record_stream.h"
-#include "coordinator/tables/rules.h"
 #include "http/formats/input/blocks.h"
 #include "http/formats/tables/export_options.h"
 #include "http/formats/tables/query_json.h"
@@ -30,6 +29,8 @@ Result<PackedRecords> unpack_records(const Catalog& table, std::string_view body
     return error(Errc::invalid, "the body is not packed records of format {}", packed_records_format);
   if (packed->incarnation != table.schema().incarnation)
     return error(Errc::conflict, "the table has been dropped and defined again");
+  if (packed->options.unset_unless_given.size() > limits::table_fields)
+    return error(Errc::too_large, "the body names more fields than a table can have");
   for (RecordChange& change : packed->changes) {
     for (FieldEdit& edit : change.edits) {
       const Field* const field = table.find(edit.field);
@@ -140,7 +141,7 @@ Task<Status> export_records(Context& context) {
   CO_TRY_ASSIGN(Projection projection, project(*access.table, access.readable, options.fields));
   projection.deleted = options.since.has_value();
   CO_TRY_ASSIGN(RecordQuery query, export_query(access, options, projection, now));
-  query.abandoned = [&context] { return context.exchange.client_closed(); };
+  query.abandoned = context.abandonment();
   const RecordPrinter printer(*access.table, std::move(projection));
   const std::int64_t next_since = co_await access.tables.safe_since();
   RecordStream stream = access.tables.stream(access.table, std::move(query));

@@ -92,7 +92,8 @@ Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) con
     all = true;
     for (const PathRange& range : copy.complete) TRY(entries_.scan(range, Direction::forward, take, parts));
     std::ranges::sort(entries, before);
-    entries.erase(std::ranges::unique(entries, {}, &Entry::place).begin(), entries.end());
+    const auto same = [](const Entry& a, const Entry& b) { return a.place() == b.place(); };
+    entries.erase(std::unique(entries.begin(), entries.end(), same), entries.end());
   }
   copy.entries = pack_entries(entries);
   return copy;

@@ -12,6 +12,7 @@ using Page = EntryStore::Page;
 using Run = EntryStore::Run;
 
 constexpr std::size_t latest_bytes_max = 2 * limits::kib;
+constexpr std::size_t latest_entries_max = 512;  // Between the steps of an operation.
 constexpr std::size_t run_growth = 4;
 // Pages grow with their run, to keep the head small.
 constexpr std::size_t pages_per_run = 24;
@@ -180,8 +181,8 @@ Status EntryStore::scan(const PathRange& range, Direction direction, const std::
   const bool forward = direction == Direction::forward;
   // The newest first, so that of the entries at one place the one that counts comes first.
   std::vector<Reader> readers{{entries_within(latest_, range), forward}};
-  for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
-    if (!seen.covers(run->clock)) readers.emplace_back(*run, range, forward);
+  for (std::size_t run = runs_.size(); run-- > 0;) {
+    if (!seen.covers(runs_[run].clock)) readers.emplace_back(runs_[run], range, forward);
   }
   const auto sooner = [&](const Reader& a, const Reader& b) {
     return forward ? a.bound() < b.bound() : b.bound() < a.bound();
@@ -247,6 +248,12 @@ Status EntryStore::flush(const VersionVector& clock, Parts& parts) {
   latest_.erase(latest_.begin() + root_count, latest_.end());
   sorted_ = latest_.size();
   return ok;
+}
+
+Status EntryStore::settle(const VersionVector& clock, Parts& parts) {
+  if (latest_.size() <= latest_entries_max) return ok;
+  const std::size_t root_count = roots().size();  // This also drops those that are superseded.
+  return latest_.size() > root_count ? flush(clock, parts) : ok;
 }
 
 Result<EntryStore::Stored> EntryStore::seal(const VersionVector& clock, Parts& parts) {

@@ -43,6 +43,9 @@ class EntryStore {
   // Moves the latest entries to a run if they are many. `clock` covers all. The result lasts as long as the store.
   Result<Stored> seal(const VersionVector& clock, Parts& parts);
 
+  // Keeps adding and removing cheap through a long operation. Entries that it has handed out do not outlast this.
+  Status settle(const VersionVector& clock, Parts& parts);
+
   // Copies the entry's bytes. Requires that no entry supersedes it.
   void add(const Entry& entry);
   // True if there was one to remove.

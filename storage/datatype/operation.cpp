@@ -176,7 +176,10 @@ class Performer {
 
 Result<std::vector<std::string>> carry_out(const Operation& operation, std::int64_t now, DotMap& map, Parts& parts) {
   Performer performer(operation, now, map, parts);
-  for (const Step& step : operation.steps) TRY(performer.perform(step));
+  for (const Step& step : operation.steps) {
+    TRY(map.settle(parts));
+    TRY(performer.perform(step));
+  }
   return std::move(performer.popped);
 }
 

@@ -18,18 +18,20 @@ constexpr int hash_bits = 64;
 // The two series of the estimator in Ertl, "New cardinality estimation algorithms for HyperLogLog sketches" (2017).
 double sigma(double x) {
   double sum = x;
-  for (double weight = 1, before = -1; sum != before; weight *= 2) {
+  double before = -1;
+  for (int term = 0; sum != before; ++term) {
     x *= x;
-    before = std::exchange(sum, sum + x * weight);
+    before = std::exchange(sum, sum + std::ldexp(x, term));
   }
   return sum;
 }
 
 double tau(double x) {
   double sum = 1 - x;
-  for (double weight = 0.5, before = -1; x > 0 && sum != before; weight /= 2) {
+  double before = -1;
+  for (int term = 1; x > 0 && sum != before; ++term) {
     x = std::sqrt(x);
-    before = std::exchange(sum, sum - (1 - x) * (1 - x) * weight);
+    before = std::exchange(sum, sum - std::ldexp((1 - x) * (1 - x), -term));
   }
   return x > 0 ? sum / 3 : 0;
 }

@@ -13,7 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view extension = ".tails";
 // Before each entry: this header's own place in the file, and the entry's length and hash.
 constexpr std::size_t header_bytes = 3 * sizeof(std::uint64_t);
 

@@ -13,6 +13,8 @@ namespace dendro {
 // A file for each log, in one folder. See docs/formats.md.
 class FileJournal final : public Journal {
  public:
+  static constexpr const char* extension = ".tails";
+
   // `salvaged` must outlast it.
   FileJournal(std::filesystem::path folder, const std::atomic<bool>& salvaged)
       : folder_(std::move(folder)), salvaged_(salvaged) {}

@@ -184,12 +184,14 @@ class LevelDbEngine final : public Engine {
     const leveldb::Range range(slice(from), slice(to));
     std::uint64_t bytes = 0;
     if (const auto db = database_.lease()) (*db)->GetApproximateSizes(&range, 1, &bytes);
-    // That leaves out the newest rows, which are only in the log. It is counted whole, as ranges asked for are wide.
+    // That leaves out the newest data, which is only in logs. They are counted whole, as ranges asked for are wide.
     std::error_code gone;
-    for (const fs::directory_entry& file : fs::directory_iterator(folder_ / "db", gone)) {
-      const std::uintmax_t logged = file.path().extension() == ".log" ? file.file_size(gone) : 0;
-      bytes += gone ? 0 : logged;
-      gone.clear();
+    for (const auto& [folder, extension] : {std::pair(folder_ / "db", ".log"), {folder_, FileJournal::extension}}) {
+      for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
+        const std::uintmax_t logged = file.path().extension() == extension ? file.file_size(gone) : 0;
+        bytes += gone ? 0 : logged;
+        gone.clear();
+      }
     }
     return bytes;
   }

@@ -13,7 +13,7 @@ constexpr std::int64_t pattern_memory_bytes = 512 << 10;
 const RE2& compiled(const std::string& pattern) {
   thread_local std::unordered_map<std::string, RE2> kept;
   if (const auto found = kept.find(pattern); found != kept.end()) return found->second;
-  if (kept.size() == patterns_kept) kept.erase(kept.begin());
+  if (kept.size() == patterns_kept) kept.clear();
   RE2::Options options(RE2::Quiet);
   options.set_max_mem(pattern_memory_bytes);
   return kept.try_emplace(pattern, pattern, options).first->second;

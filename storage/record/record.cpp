@@ -171,7 +171,9 @@ std::int64_t Record::time_of(FieldId field, std::string_view slot) const {
   return cell == nullptr ? dawn_of_time : cell->time;
 }
 
-std::int64_t Record::expires() const { return integer_of(value(exists() ? written_field : deleted_field)).value_or(0); }
+std::int64_t Record::expires() const {
+  return std::abs(std::max(integer_of(value(exists() ? written_field : deleted_field)).value_or(0), -INT64_MAX));
+}
 
 std::vector<std::int64_t> Record::versions() const {
   std::vector<std::int64_t> times;

@@ -12,7 +12,8 @@ namespace dendro {
 
 // The record's own fields. The value of the first two is the time from which the store may forget it, or zero.
 inline constexpr FieldId deleted_field = 0;  // Hides all cells that are no later.
-inline constexpr FieldId written_field = 1;  // Every write but a deletion has one.
+// Every write but a deletion has one. It holds when the record expires, negated if the table's ttl decided that.
+inline constexpr FieldId written_field = 1;
 inline constexpr FieldId created_field = 2;
 
 inline constexpr std::int64_t dawn_of_time = INT64_MIN;

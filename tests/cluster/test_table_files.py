@@ -46,6 +46,20 @@ class FileTest(TableTest):
         for row in csv.DictReader(io.StringIO(self.cluster.run("export", self.name), newline="")):
             self.assertNotRegex(row["id"] + "\n" + row["text"], r"(\A|k\n)[-=+@\t]")
 
+    def test_totals_and_remarks_do_not_become_records(self):
+        self.define({"n": "integer"})
+        report = self.load("id,n\na,3\n# later,\nTotal:,3\n'sum,1\n''Total,2\n\"'# a, b\",4\n", status=3)
+        self.assertEqual((report["created"], report["rejected"]), (4, 2))
+        self.assertEqual(set(self.exported()), {"a", "sum", "'Total", "# a, b"})
+        self.assertEqual(self.load(self.cluster.run("export", self.name)), {"unchanged": 4})
+
+    def test_a_rejected_row_gets_a_time_where_its_cell_is_empty(self):
+        self.define({"n": "integer"})
+        rejects = self.cluster.folder / "rejects.csv"
+        self.load('id,_time,n\na,,x\nb,"",y\nc,2020-01-01,z\n', "--time=2024-01-01", "--rejects", rejects, status=3)
+        times = [row["_time"][:10] for row in csv.DictReader(rejects.read_text().splitlines())]
+        self.assertEqual(times, ["2024-01-01", "2024-01-01", "2020-01-01"])
+
     def test_a_file_reads_the_same_however_it_was_saved(self):
         self.define({"city": "string", "x": "float", "on": "boolean"})
         clean = "id,city,x,on\na,Tromsø,1.5,true\nb,,2,false\n"

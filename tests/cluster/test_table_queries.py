@@ -100,7 +100,8 @@ class QueryTest(TableTest):
         self.must("PUT", "/records/k", {"at": "p", "seen": ["gone", "p"]})
         [record] = self.find(expand=["at", "seen"])
         self.assertEqual((record["at"]["name"], record["seen"]), ("Pier", [None, record["at"]]))
-        self.assertEqual(self.record("k", "?expand=at&fields=at"), {"at": record["at"]})
+        self.assertEqual(self.record("k", "?expand=at&fields=id"), {"at": record["at"]})
+        self.assertEqual(self.find(expand="at", fields=["id"]), [{"id": "k", "at": record["at"]}])
         for query, text in [({"match": {"att": 1}}, "no such field"), ({"match": {"at": 1}}, "of the type string"),
                             ({"match": {"at": {"like": "a"}}}, "a match is"), ({"sort": "seen"}, "have no order"),
                             ({"filter": {}}, '"filter" is unknown'), ({"limit": 0}, "from 1 to 10000"),

@@ -161,6 +161,21 @@ class RecordTest(TableTest):
         self.assertEqual([each["id"] for each in self.find(match={"a": "x"})], ["long"])
         self.assertEqual(plain(self.must("PATCH", "/records/short?upsert=true", {"a": "y"})), {"a": "y"})
 
+    def test_a_removed_ttl_does_not_outlast_the_next_write(self):
+        self.define({"a": "string"}, ttl="30d")
+        self.must("PUT", "/records/stamped", {"a": "x"})
+        self.must("PUT", "/records/told", {"a": "x", "_expires": "2200-01-01"})
+        self.define({"a": "string"})
+        self.assertIn("_expires", self.must("GET", "/records/stamped"))
+        self.assertNotIn("_expires", self.must("PATCH", "/records/stamped", {"a": "y"}))
+        self.assertRegex(self.must("PATCH", "/records/told", {"a": "y"})["_expires"], "^2200")
+        self.call("PATCH", "/records/told", {"_expires": "1700-01-01"})
+        self.assertEqual(self.call("GET", "/records/told").status, 404)
+
+    def test_a_record_has_a_limited_number_of_aliases(self):
+        self.define({"phones": {"type": "set", "alias": True}})
+        self.refused(413, "the limit is 100", "PUT", "/records/k", {"phones": list(map(str, range(101)))})
+
     def test_a_dropped_table_leaves_nothing_and_is_restored(self):
         fields = {"n": {"type": "integer", "index": True}, "mail": {"type": "string", "alias": True}}
         self.define(fields)

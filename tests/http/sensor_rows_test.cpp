@@ -176,6 +176,19 @@ TEST_CASE("shipments overlap only where one series' spans meet") {
   CHECK_FALSE(first.overlaps(shipment("A,t,1700000006,2,0\nA,u,1700000005,2,0\n")));
 }
 
+TEST_CASE("short rows under a wide header cost no more than they bring") {
+  constexpr std::size_t short_rows = 100'000;
+  std::string text = "serial,time";
+  std::string values;
+  for (int column = 0; column < 5000; ++column) {
+    text += fmt::format(",c{}", column);
+    values += ",1.5";
+  }
+  for (int row = 0; row < 300; ++row) text += fmt::format("\nA,{}{}", 1'700'000'000 + row, values);
+  for (std::size_t row = 0; row < short_rows; ++row) text += fmt::format("\ns{},1700000000", row);
+  CHECK(read_text(text + "\nA,1700001000" + values + '\n').report.rejected == short_rows);
+}
+
 TEST_CASE("a row or a header past the limits is refused") {
   CHECK(read_text(std::string(header) + "A,t,1700000000,1,0\n" + std::string(5 * limits::mib, 'x'))
             .failure.starts_with("the row at byte 51 is longer"));

@@ -170,6 +170,31 @@ TEST_CASE("a set holds the additions that no removal had seen, and a counter the
   }
 }
 
+TEST_CASE("an operation of thousands of steps does what they do one by one, also on another replica") {
+  for (const std::string_view type : {"list", "set", "map"}) {
+    Random random(9);
+    std::array<Replica, 3> replicas{Replica(Kind::datatype), Replica(Kind::datatype), Replica(Kind::datatype)};
+    auto& [stepwise, at_once, other] = replicas;
+    Operation all;
+    for (int turn = 0; turn < 1500; ++turn) {
+      Operation one = random_operation(random, type);
+      if (one.steps.back().verb == Verb::add) one.steps.back().arguments.push_back(std::to_string(random()));
+      if (!operate(stepwise, 1, one)) continue;
+      all.steps.insert(all.steps.end(), one.steps.begin(), one.steps.end());
+    }
+    const auto outcome = operate(at_once, 1, all);
+    REQUIRE(outcome);
+    REQUIRE(other.merge(outcome->copy));
+    const auto shown = [&](const Replica& replica) {
+      Strings texts;
+      for (const auto& [path, payload] : payloads_of(contents_of(replica)))
+        texts.push_back(type == "list" ? payload : path + payload);
+      return texts;
+    };
+    CHECK(static_cast<bool>(shown(at_once) == shown(stepwise) && shown(other) == shown(stepwise)));
+  }
+}
+
 TEST_CASE("a list behaves as a deque") {
   Random random(5);
   Replica replica(Kind::datatype);

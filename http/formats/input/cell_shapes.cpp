@@ -1,5 +1,7 @@
 #include "http/formats/input/cell_shapes.h"
 
+#include "base/text.h"
+
 #include <algorithm>
 #include <cctype>
 
@@ -75,17 +77,6 @@ std::optional<double> formatted_value(std::string_view cell, char decimal_mark) 
 
 bool is_number(std::string_view cell) {
   return whole_value(cell, '.') || whole_value(cell, ',') || formatted_value(cell, '.') || formatted_value(cell, ',');
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t") + 1);
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
 bool named_one_of(std::string_view name, std::initializer_list<std::string_view> keys) {

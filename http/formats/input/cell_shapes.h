@@ -37,8 +37,5 @@ bool is_number(std::string_view cell);
 bool named_one_of(std::string_view name, std::initializer_list<std::string_view> keys);
 // 2 for a name that means nothing but a time, 1 for one that holds such a word, else 0.
 int names_time(std::string_view name);
-std::string lower_case(std::string_view text);
-// Without the spaces and tabs around it.
-std::string_view trimmed(std::string_view text);
 
 }  // namespace dendro

@@ -1,22 +1,10 @@
 #include "http/formats/input/decoder.h"
 
-#include <boost/locale/utf.hpp>
-
 #include <array>
 #include <cerrno>
 #include <cstdint>
 
 namespace dendro {
-
-std::size_t find_invalid_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const char* next = text.begin(); next != text.end();) {
-    const std::size_t offset = next - text.begin();
-    const utf::code_point letter = utf::utf_traits<char>::decode(next, text.end());
-    if (letter == utf::illegal || letter == utf::incomplete) return offset;
-  }
-  return std::string_view::npos;
-}
 
 std::optional<Decoder> Decoder::open(const std::string& from, const std::string& to) {
   if (from.empty() || to.empty()) return std::nullopt;  // To iconv, that is the machine's own.

@@ -9,9 +9,6 @@
 
 namespace dendro {
 
-// The offset of the first byte that is not UTF-8, or npos.
-std::size_t find_invalid_utf8(std::string_view text);
-
 // Turns a stream in one encoding into another.
 class Decoder {
  public:

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <map>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/decoder.h"
 #include "http/formats/input/json/records.h"

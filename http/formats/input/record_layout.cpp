@@ -1,7 +1,7 @@
 #include "http/formats/input/record_layout.h"
 
 #include "base/limits_input.h"
-#include "http/formats/input/decoder.h"
+#include "base/text.h"
 #include "http/formats/text/csv_text.h"
 
 namespace dendro {
@@ -46,7 +46,7 @@ Status learn_record_header(std::string_view head, Layout& layout) {
     if (other.rank() > best.rank()) best = std::move(other);
   }
   const std::string_view lead(head.begin(), best.row.end());
-  if (find_invalid_utf8(lead) != std::string_view::npos) {
+  if (!is_utf8(lead)) {
     return error(Errc::invalid, "the header is not UTF-8 text: name the file's encoding, such as latin1, with {}",
                  layout.options.spelt("encoding"));
   }

@@ -34,8 +34,7 @@ class MatchReader {
     if (!json.is(Type::object)) return add_values(Test::any_of, json);
     if (json.extent == 1) return refuse();
     for (const JsonNode& member : json) TRY(read_operator(member));
-    if (!range_.empty()) add(Test::between, std::move(range_));
-    return ok;
+    return range_.empty() ? ok : add(Test::between, std::move(range_));
   }
 
  private:
@@ -45,8 +44,11 @@ class MatchReader {
         "a match is a value, an array of values, or an object with any, all, not, gt, gte, lt, lte, prefix or text");
   }
 
-  void add(Test test, std::vector<std::string> operands) {
+  Status add(Test test, std::vector<std::string> operands) {
+    if (filters_.size() == limits::query_conditions)
+      return error(Errc::too_large, "a match has at most {} conditions", limits::query_conditions);
     filters_.push_back({field_.id, test, std::move(operands), false, field_.fallback});
+    return ok;
   }
 
   Status add_values(Test test, const JsonNode& json) {
@@ -59,8 +61,7 @@ class MatchReader {
     }
     std::ranges::sort(values);
     values.erase(std::unique(values.begin(), values.end()), values.end());
-    add(test, std::move(values));
-    return ok;
+    return add(test, std::move(values));
   }
 
   void narrow(std::string_view from, std::string_view to) {
@@ -106,8 +107,7 @@ class MatchReader {
       patterns.push_back(pattern_for_word(word));
       from += word.size();
     }
-    add(Test::patterns, std::move(patterns));
-    return ok;
+    return add(Test::patterns, std::move(patterns));
   }
 
   Field field_;
@@ -149,8 +149,6 @@ Result<std::vector<Filter>> parse_match(const Catalog& table, const FieldGroups&
   for (const JsonNode& member : json) {
     TRY_ASSIGN(Field field, compared_field(table, readable, member.key));
     TRY(MatchReader(std::move(field), filters).read(member));
-    if (filters.size() > limits::query_conditions)
-      return error(Errc::too_large, "a match has at most {} conditions", limits::query_conditions);
   }
   return filters;
 }
@@ -216,6 +214,7 @@ Result<QueryRequest> parse_query(const Catalog& table, const FieldGroups& readab
     }
   }
   TRY_ASSIGN(request.projection, project(table, readable, chosen));
+  request.projection.include(table, request.expanded);
   request.projection.stamps = stamps;
   query.question.wanted = request.counts ? std::vector<FieldId>() : request.projection.wanted(table);
   return request;

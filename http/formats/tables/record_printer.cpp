@@ -22,6 +22,12 @@ void for_each_time(const Projection& projection, const Record& state, Take take)
 
 }  // namespace
 
+void Projection::include(const Catalog& table, const std::vector<const Field*>& fields) {
+  for (const Field* const field : fields) {
+    if (field != &table.id_field() && std::ranges::count(columns, field) == 0) columns.push_back(field);
+  }
+}
+
 std::optional<std::vector<FieldId>> Projection::wanted(const Catalog& table) const {
   if (columns.size() + 1 == table.schema().columns.size()) return std::nullopt;
   std::vector<FieldId> ids;
@@ -117,7 +123,8 @@ std::string RecordPrinter::csv_header() const {
 }
 
 void RecordPrinter::append_csv(std::string& out, std::string_view id, const Record& state) const {
-  append_value_cell(out, table_.id_field().type, id_value(id));
+  append_value_cell(out, table_.id_field().type,
+                    id_value(looks_like_trailer(id) ? '\'' + std::string(id) : std::string(id)));
   for_each_value(state,
                  [&](const Field& field, std::string_view value) { append_value_cell(out += ',', field.type, value); });
   for_each_time(projection_, state, [&](std::string_view /*name*/, const std::string& time) {

@@ -17,6 +17,8 @@ struct Projection {
   bool stamps = false;   // Each field's time and source.
   bool deleted = false;  // A column for that, in CSV.
 
+  // Adds those that are not yet shown.
+  void include(const Catalog& table, const std::vector<const Field*>& fields);
   // For RecordQuestion::wanted.
   std::optional<std::vector<FieldId>> wanted(const Catalog& table) const;
 };

@@ -4,9 +4,8 @@
 
 #include "base/limits_input.h"
 #include "base/limits_tables.h"
-#include "http/formats/input/decoder.h"
+#include "base/text.h"
 #include "http/formats/text/csv_text.h"
-#include "http/formats/text/json_text.h"
 
 namespace dendro {
 namespace {
@@ -27,7 +26,7 @@ constexpr auto parameters = std::to_array<Parameter>({
 });
 
 Status check_utf8(std::string_view row, const ReadOptions& options) {
-  if (find_invalid_utf8(row) == std::string_view::npos) return ok;
+  if (is_utf8(row)) return ok;
   return error(Errc::invalid, "the row is not UTF-8 text: name the file's encoding, such as latin1, with {}",
                options.spelt("encoding"));
 }
@@ -125,9 +124,16 @@ Status RecordReader::read_cells(std::span<const std::string_view> cells, RecordC
   const ReadOptions& read = options_.read;
   const auto is_empty = [](std::string_view cell) { return cell.empty(); };
   if (cells.size() < columns_.size() || !std::ranges::all_of(cells.subspan(columns_.size()), is_empty)) {
-    return error(Errc::invalid, "the row has {} cells, and the header {}", cells.size(), columns_.size());
+    return error(Errc::invalid, "the header has {} cells, and the row {}", columns_.size(), cells.size());
   }
   change.id = text_of_cell(cells[id_column_]);
+  if (looks_like_trailer(change.id)) {
+    if (!change.id.starts_with('\'')) {
+      return error(Errc::invalid, "{} begins a remark or a row of totals: if it is an id, put an apostrophe before it",
+                   in_quotes(change.id));
+    }
+    change.id.erase(0, 1);
+  }
   change.edits.reserve(cells.size() - std::ranges::count_if(cells, is_empty));
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
@@ -149,7 +155,7 @@ Status RecordReader::read_cells(std::span<const std::string_view> cells, RecordC
 std::vector<RecordBatch> RecordReader::read(std::string_view block, IngestReport& faults,
                                             const std::function<void(std::string_view)>& rejected_id) {
   std::vector<RecordBatch> batches;
-  const bool all_utf8 = find_invalid_utf8(block) == std::string_view::npos;
+  const bool all_utf8 = is_utf8(block);
   const auto take = [&](std::uint64_t line, std::string_view row, const std::function<Status(RecordChange&)>& parse) {
     RecordChange change;
     Status parsed = all_utf8 ? ok : check_utf8(row, options_.read);

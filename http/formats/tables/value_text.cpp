@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "coordinator/tables/rules.h"
+#include "http/formats/input/cell_shapes.h"
 #include "http/formats/text/csv_text.h"
 #include "http/formats/text/json_text.h"
 #include "http/message/headers.h"
@@ -189,6 +190,14 @@ void append_value_cell(std::string& out, FieldType type, std::string_view value)
     append_value_json(out, type, value);
     if (type == FieldType::time) out.erase(begin, 1).pop_back();
   }
+}
+
+bool looks_like_trailer(std::string_view id) {
+  id.remove_prefix(std::min(id.find_first_not_of('\''), id.size()));
+  if (id.ends_with(':')) id.remove_suffix(1);
+  constexpr std::array totals{"total", "totals", "grand total", "sum", "summe", "gesamt"};
+  return id.starts_with("# ") ||
+         std::ranges::any_of(totals, [&](const char* word) { return equals_ignoring_case(id, word); });
 }
 
 std::string_view text_of_cell(std::string_view cell) {

@@ -25,5 +25,7 @@ std::string_view text_of_cell(std::string_view cell);
 
 // A field of the record itself, such as "_updated", for the functions above.
 Field time_field(std::string_view name, FieldId id = 0);
+// In CSV, a record with such an id has an apostrophe before it, to tell it from a remark or a row of totals.
+bool looks_like_trailer(std::string_view id);
 
 }  // namespace dendro

@@ -32,9 +32,8 @@ simdjson::error_code read_children(json::value value, bool is_object, std::size_
   json::array array;
   SIMDJSON_TRY(value.get_array().get(array));
   for (auto each : array) {
-    json::value element;
-    SIMDJSON_TRY(std::move(each).get(element));
-    SIMDJSON_TRY(read_node(element, {}, depth, nodes));
+    SIMDJSON_TRY(each.error());
+    SIMDJSON_TRY(read_node(each.value_unsafe(), {}, depth, nodes));
   }
   return simdjson::SUCCESS;
 }

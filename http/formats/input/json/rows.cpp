@@ -149,10 +149,15 @@ class JsonRowParser {
     const auto bits = flags.empty() ? std::optional(0U) : whole_flags(flags);
     if (!bits) return Error{Errc::invalid, explain_flags(flags)};
 
+    const RowLabels::LabelCells names{records_.text_of(Role::serial), records_.text_of(Role::channel),
+                                      records_.text_of(Role::unit), records_.text_of(Role::interval)};
+    const bool has_channel = records_.find(Role::channel) != nullptr;
     Status outcome = ok;
     for (const Member& member : records_.members()) {
       if (member.role != Role::value && (is_long || member.role != Role::left_out)) continue;
-      const Status added = add_reading(member, *bits);
+      RowLabels::LabelCells own = names;
+      if (!has_channel && (member.role != Role::value || options_.channel.empty())) own[1] = member.key;
+      const Status added = add_reading(member, own, *bits);
       if (outcome) outcome = added;
     }
     return outcome;
@@ -172,18 +177,14 @@ class JsonRowParser {
     return ok;
   }
 
-  Status add_reading(const Member& member, std::uint32_t flags) {
+  Status add_reading(const Member& member, const RowLabels::LabelCells& names, std::uint32_t flags) {
     const auto value = member.text == "true" ? 1.0 : member.text == "false" ? 0.0 : whole_value(member.text);
     const bool missing = value ? options_.marks_missing(*value) : options_.marks_missing(member.text);
     if (!value && !missing && member.role != Role::value && (member.is_string || member.is_nested)) {
       block_.report.notice(fmt::format("the key {} holds no number, and is left out", in_quotes(member.key)));
       return ok;
     }
-    std::string_view channel = records_.text_of(Role::channel);
-    const bool key_names_channel = member.role != Role::value || options_.channel.empty();
-    if (records_.find(Role::channel) == nullptr && key_names_channel) channel = member.key;
-    const RowLabels::Entry& entry = labels_.find(
-        {records_.text_of(Role::serial), channel, records_.text_of(Role::unit), records_.text_of(Role::interval)});
+    const RowLabels::Entry& entry = labels_.find(names);
     if (!entry.problem.empty()) return Error{Errc::invalid, entry.problem};
 
     Nanos time = instants_.first;

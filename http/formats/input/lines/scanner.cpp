@@ -221,7 +221,9 @@ const char* PointScanner::read_fields(Point& point) {
 const char* PointScanner::read_other_value(std::string_view channel, Point& point) {
   if (*next_ == '"') {
     const std::size_t size = string_size({next_, end_});
-    if (size == 0 || size == npos) return "a string is not closed, or text follows it";
+    if (size == 0 || size == npos)
+      return fail(
+          fmt::format("a string is not closed within {} bytes, or text follows it", limits::string_field_bytes));
     lines_ += std::count(next_, next_ + size, '\n');
     next_ += size;
     report_.notice(fmt::format("the field {} holds text, and is skipped", in_quotes(channel)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/channels.h"
 #include "http/formats/input/table/contents.h"
@@ -88,7 +89,7 @@ class Assigner {
   Status assign_told_time_parts() {
     using enum Role;
     std::vector<Role> parts{year, month, day, hour, minute, second, milliseconds};
-    const Contents& first = contents_[told_times_[0]];
+    const ColumnContents& first = contents_[told_times_[0]];
     if (first.bare_dates > first.numbers) {
       const bool hours = named_one_of(table_.names[told_times_[1]], {"hour", "hh", "hr"}) || told_times_.size() > 3 ||
                          (contents_[told_times_[1]].short_numbers > contents_[told_times_[1]].clocks);
@@ -105,7 +106,7 @@ class Assigner {
   }
 
   Status assign_time_parts() {
-    const Contents& time = contents_[table_.time_column];
+    const ColumnContents& time = contents_[table_.time_column];
     const bool in_parts = year_column(table_.names) == table_.time_column;
     if (!in_parts && time.bare_dates * 2 <= time.texts + time.numbers) return ok;
     const std::vector<Role> named = time_parts_named(table_.names);
@@ -158,7 +159,7 @@ class Assigner {
   void assign_serial_by_contents() {
     for (std::size_t i = 0; i < contents_.size(); ++i) {
       // A serial that is given only in the first row is that of all rows.
-      const Contents& cells = contents_[i];
+      const ColumnContents& cells = contents_[i];
       const bool only_first = cells.numbers + cells.texts == 1 &&
                               contents_[table_.time_column].texts + contents_[table_.time_column].numbers > 1;
       if (layout_.columns[i].role != Role::serial || !only_first || i + 1 < contents_.size() ||
@@ -210,7 +211,7 @@ class Assigner {
     const auto values = std::ranges::count(layout_.columns, Role::value, &Column::role);
     if (table_.header.empty() && options_.named_columns.empty() &&
         (layout_.columns[0].role != Role::time || layout_.has(Role::left_out))) {
-      const auto is_text = [](const Contents& contents) {
+      const auto is_text = [](const ColumnContents& contents) {
         return contents.texts > contents.clocks + contents.half_days;
       };
       if (table_.time_column > 0 || std::any_of(contents_.begin() + 1, contents_.end(), is_text)) {
@@ -249,7 +250,7 @@ class Assigner {
   const PreambleFacts& facts_;
   Layout& layout_;
   const ReadOptions& options_;
-  std::vector<Contents> contents_;
+  std::vector<ColumnContents> contents_;
   std::vector<std::size_t> told_times_;
   std::optional<std::size_t> spent_column_;
 };

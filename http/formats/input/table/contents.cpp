@@ -4,9 +4,9 @@
 
 namespace dendro {
 
-std::vector<Contents> sample_contents(const FoundTable& table, const Layout& layout) {
+std::vector<ColumnContents> sample_contents(const FoundTable& table, const Layout& layout) {
   constexpr std::size_t enough_rows = 200;
-  std::vector<Contents> contents(table.names.size());
+  std::vector<ColumnContents> contents(table.names.size());
   std::vector<std::size_t> open(contents.size());
   for (std::size_t i = 0; i < open.size(); ++i) open[i] = i;
   std::size_t rows = 0;

@@ -9,7 +9,7 @@
 namespace dendro {
 
 // What the sampled cells of a column hold.
-struct Contents {
+struct ColumnContents {
   std::size_t numbers = 0;
   std::size_t short_numbers = 0;  // Of one or two digits.
   std::size_t clocks = 0;
@@ -22,6 +22,6 @@ struct Contents {
   bool is_text() const { return texts > numbers * 10; }
 };
 
-std::vector<Contents> sample_contents(const FoundTable& table, const Layout& layout);
+std::vector<ColumnContents> sample_contents(const FoundTable& table, const Layout& layout);
 
 }  // namespace dendro

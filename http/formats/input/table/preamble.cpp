@@ -4,6 +4,7 @@
 #include <cctype>
 #include <set>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/units.h"
 #include "http/formats/text/csv_text.h"

@@ -176,7 +176,8 @@ class RowParser {
     }
     const std::uint32_t line = cells_.lines();
     for (; column < leading_labels_ && !cells_.row_ended(); ++column) read_other(column);
-    if (cells_.row_ended()) return nullptr;
+    // A label for each column costs far more than a short row does, so many are made only for rows that are whole.
+    if (cells_.row_ended() || labels_.full()) return nullptr;
     RowLabels::Entry& entry = labels_.find(label_cells_);
     // Skipping a prefix counts no lines, and padding must not make the entries large.
     const bool reusable =

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/time_columns.h"
 #include "http/formats/text/csv_text.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 
 namespace dendro {

@@ -1,0 +1,22 @@
+// What all layers do with text.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace dendro {
+
+// The offset of the first byte that is not part of a UTF-8 character, or npos.
+std::size_t find_invalid_utf8(std::string_view text);
+inline bool is_utf8(std::string_view text) { return find_invalid_utf8(text) == std::string_view::npos; }
+
+// Of ASCII letters only.
+std::string lower_case(std::string_view text);
+
+inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+}  // namespace dendro
