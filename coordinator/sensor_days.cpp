@@ -2,8 +2,9 @@
 
 namespace dendro {
 
-ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums) {
-  return {{std::string(sensors_type), company}, encode_day_sieve(company, filter, span), {}, quorums};
+ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
+                  std::size_t shares) {
+  return {{std::string(sensors_type), company}, encode_day_sieves(company, filter, span, shares), {}, quorums};
 }
 
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {

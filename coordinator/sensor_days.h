@@ -7,8 +7,9 @@
 
 namespace dendro {
 
-// Requires a span that is not empty.
-ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums);
+// Requires a span that is not empty. Each node scans a long one on up to `shares` threads.
+ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
+                  std::size_t shares = 1);
 
 // Names the series of each key of a scan, parsing it once for all its days.
 class SeriesOfKeys {

@@ -17,7 +17,7 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
   if (span.from >= span.to) co_return ok;
   // Each page is asked for when it is needed, so that the generations in it are fresh.
   Scan scan(shard, {{std::string(sensors_type), company},
-                    encode_day_sieve(company, filter, span),
+                    encode_day_sieves(company, filter, span),
                     ask(DayQuestion::extent),
                     quorums_to_ask(quorums),
                     limits::page_entries / 2});

@@ -10,6 +10,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t days_per_read = 256;
+constexpr std::size_t shares_max = 4;
 
 // One scan of a query: all of it, or one source of a label.
 struct Stretch {
@@ -39,8 +40,11 @@ std::deque<Stretch> stretches_of(const SensorQuery& query) {
   return stretches;
 }
 
-ScanSpec scan_of(const SensorQuery& query, const Stretch& stretch) {
-  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums);
+// The other nodes are taken to have as many cores as this one, which its lanes tell.
+std::size_t shares_of(const Shard& shard) { return std::clamp<std::size_t>(shard.store.lanes() / 2, 2, shares_max); }
+
+ScanSpec scan_of(const Shard& shard, const SensorQuery& query, const Stretch& stretch) {
+  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(shard));
   spec.abandoned = query.abandoned;
   return spec;
 }
@@ -98,7 +102,7 @@ Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint
         if (stretch.takes(series)) data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
         return true;
       };
-      CO_TRY(co_await for_each_day(shard, scan_of(query, stretch), widen));
+      CO_TRY(co_await for_each_day(shard, scan_of(shard, query, stretch), widen));
     }
   }
   const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
@@ -149,7 +153,7 @@ class ScannedStream final : public QueryStream {
   void begin_stretch() {
     scan_.reset();
     if (stretches_.empty()) return;
-    ScanSpec spec = scan_of(query_, stretches_.front());
+    ScanSpec spec = scan_of(shard_, query_, stretches_.front());
     const ReadingsQuestion question{stretches_.front().span, query_.exclude_flags, query_.grid, query_.detail};
     spec.question = encode_tagged(DayQuestion::readings, question);
     scan_.emplace(shard_, std::move(spec));
@@ -223,7 +227,7 @@ Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::strin
     all.back().count += extent.count;
     return true;
   };
-  CO_TRY(co_await for_each_day(shard, day_scan(company, filter, kept, quorums), note));
+  CO_TRY(co_await for_each_day(shard, day_scan(company, filter, kept, quorums, shares_of(shard)), note));
   co_return all;
 }
 

@@ -103,7 +103,7 @@ class DeleteRecord final : public RecordCommand {
 
 // Prints the members of one array of a reply, a line each, and returns the reply.
 Result<const JsonNode*> print_lines(JsonParser& parser, const std::string& reply, std::string_view array) {
-  const auto json = parser.parse(reply);
+  auto json = parser.parse(reply);
   if (!json) return error(Errc::corrupt, "the reply is not JSON");
   const JsonNode* const elements = (*json)->find(array);
   std::string lines = elements == nullptr ? reply : "";

@@ -1,6 +1,7 @@
 #include "coordinator/quorum/scan.h"
 
 #include <algorithm>
+#include <map>
 
 #include "coordinator/quorum/attempts.h"
 #include "coordinator/quorum/read.h"
@@ -84,7 +85,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
       if (spec_.abandoned && spec_.abandoned()) co_return error(Errc::unavailable, "the client is gone");
       const Status merged = co_await merge_pages();
       if (merged) break;
-      fanout_.reset();
+      sources_.clear();
       const bool again = co_await attempts.again(merged.error());
       if (!again) co_return attempts.verdict(merged.error());
     }
@@ -94,7 +95,9 @@ Task<Result<std::vector<Found>>> Scan::next() {
       Merged& front = merged_.front();
       if (!front.finding.bytes.empty()) {
         CO_TRY_ASSIGN(TermAndName entry, split(front.name));
-        found.push_back({std::string(entry.name), std::move(front.finding.bytes), std::move(entry.term)});
+        const bool last_use = spec_.index.empty() && front.finding.resume.empty();
+        found.push_back({last_use ? std::move(front.name) : std::string(entry.name), std::move(front.finding.bytes),
+                         std::move(entry.term)});
       }
       front.disputed = !front.finding.resume.empty();
       if (!front.disputed) merged_.pop_front();
@@ -118,60 +121,64 @@ Task<Status> Scan::plan() {
     return std::pair(std::ranges::count(shunned_, node),
                      static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(shard_.self()));
   };
-  sources_.clear();
+  std::map<NodeId, std::string> roles;
   quorums_.clear();
   for (std::size_t partition = 0; partition < points.size(); ++partition) {
     Need need = nodes.need_of(partition);
     if (nodes.needs.size() > points.size()) need.count = need.nodes.size();  // Only so are enough primaries among them.
     std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
     for (std::size_t i = 0; i < need.count; ++i) {
-      Source& source = sources_[need.nodes[i]];
-      source.page.next = from_;
-      source.roles.resize(points.size(), static_cast<char>(ScanRole::none));
-      source.roles[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
+      std::string& own =
+          roles.try_emplace(need.nodes[i], points.size(), static_cast<char>(ScanRole::none)).first->second;
+      own[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
     }
     quorums_.push_back(need.count);
   }
-  fanout_.emplace(shard_, nodes.topology->fence());
+  if (spec_.sieves.empty()) spec_.sieves.emplace_back();
+  for (const auto& [node, own] : roles) {
+    for (const std::string& sieve : spec_.sieves) {
+      sources_.push_back({node, sieve, own, Fanout<ScanRequest>(shard_, nodes.topology->fence()), {{}, from_}});
+    }
+  }
   co_return ok;
 }
 
-void Scan::request_pages() {
-  INVARIANT(fanout_);
-  for (auto& [node, source] : sources_) {
-    if (source.finished || source.asked || !source.drained()) continue;
-    source.asked = true;
-    fanout_->send(node, {{spec_.bucket, source.page.next, spec_.sieve, spec_.ask, spec_.question, source.roles,
-                          spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock(), spec_.since}});
-  }
+void Scan::request_page(Source& source) {
+  source.asked.send(source.node,
+                    {{spec_.bucket, source.page.next, source.sieve, spec_.ask, spec_.question, source.roles,
+                      spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock(), spec_.since}});
+}
+
+Task<Status> Scan::receive_page(Source& source) {
+  auto arrival = co_await source.asked.next();
+  if (!arrival.reply) shunned_.push_back(source.node);
+  CO_TRY_ASSIGN(source.page, std::move(arrival.reply));
+  const auto off_the_ring = [&](const PageEntry& entry) { return entry.partition >= quorums_.size(); };
+  if (std::ranges::any_of(source.page.entries, off_the_ring))
+    co_return error(Errc::corrupt, "a node sent a malformed page");
+  source.taken = 0;
+  source.finished = source.page.next.empty();
+  if (!source.finished && spec_.page_entries == limits::page_entries) request_page(source);
+  co_return ok;
 }
 
 // Fetches a page from each source that has run dry, and merges as far as all of them reach.
 Task<Status> Scan::merge_pages() {
-  if (!fanout_) CO_TRY(co_await plan());
-  request_pages();
-  while (fanout_->outstanding() > 0) {
-    auto arrival = co_await fanout_->next();
-    if (!arrival.reply) shunned_.push_back(arrival.from);
-    Source& source = sources_.at(arrival.from);
-    CO_TRY_ASSIGN(source.page, std::move(arrival.reply));
-    const auto off_the_ring = [&](const PageEntry& entry) { return entry.partition >= quorums_.size(); };
-    if (std::ranges::any_of(source.page.entries, off_the_ring))
-      co_return error(Errc::corrupt, "a node sent a malformed page");
-    source.taken = 0;
-    source.asked = false;
-    source.finished = source.page.next.empty();
+  if (sources_.empty()) CO_TRY(co_await plan());
+  for (Source& source : sources_) {
+    if (source.dry() && source.asked.outstanding() == 0) request_page(source);
   }
-  const auto dry = [](const auto& source) { return source.second.drained() && !source.second.finished; };
-  const auto done = [](const auto& source) { return source.second.drained() && source.second.finished; };
-  while (std::ranges::none_of(sources_, dry) && !(finished_ = std::ranges::all_of(sources_, done))) merge_least();
-  if (spec_.page_entries == limits::page_entries) request_pages();
+  for (Source& source : sources_) {
+    if (source.dry()) CO_TRY(co_await receive_page(source));
+  }
+  while (std::ranges::none_of(sources_, &Source::dry) && !(finished_ = std::ranges::all_of(sources_, &Source::drained)))
+    merge_least();
   co_return ok;
 }
 
 void Scan::merge_least() {
   const PageEntry* least = nullptr;
-  for (const auto& [node, source] : sources_) {
+  for (const Source& source : sources_) {
     if (source.drained()) continue;
     const PageEntry& entry = source.page.entries[source.taken];
     if (least == nullptr || entry.name < least->name) least = &entry;
@@ -181,7 +188,7 @@ void Scan::merge_least() {
   const std::uint64_t digest = least->finding.digest;
   const std::uint32_t partition = least->partition;
   std::size_t agreeing = 0;
-  for (auto& [node, source] : sources_) {
+  for (Source& source : sources_) {
     if (source.drained() || source.page.entries[source.taken].name != merged.name) continue;
     Finding& finding = source.page.entries[source.taken++].finding;
     agreeing += finding.digest == digest ? 1 : 0;

@@ -3,8 +3,7 @@
 
 #include <deque>
 #include <functional>
-#include <map>
-#include <optional>
+#include <list>
 #include <set>
 
 #include "coordinator/shard.h"
@@ -14,7 +13,8 @@ namespace dendro {
 
 struct ScanSpec {
   BucketId bucket;
-  std::string sieve;
+  // Each takes keys that no other does, and is scanned beside the others. Without any, all keys are taken.
+  std::vector<std::string> sieves;
   std::string question;
   Quorums quorums;
   // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
@@ -40,7 +40,7 @@ struct Found {
 // Walks a bucket or an index in order, as fresh as a read, and without the values that have expired.
 // For each partition one replica answers next to the data, and R - 1
 // others give digests; each node gets one message per page. A key on which they differ is read again by quorum.
-// If a node fails or the ring changes, the scan goes on from where it was. It holds one page per node.
+// If a node fails or the ring changes, the scan goes on from where it was. It holds two pages per node and sieve.
 class Scan {
  public:
   Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)), from_(spec_.from) {}
@@ -48,14 +48,18 @@ class Scan {
   Task<Result<std::vector<Found>>> next();
 
  private:
+  // One node's pages through one sieve.
   struct Source {
+    NodeId node{};
+    std::string sieve;
     std::string roles;
+    Fanout<ScanRequest> asked;  // For the next page.
     Page page;
     std::size_t taken = 0;
     bool finished = false;  // It has sent its last page.
-    bool asked = false;
 
     bool drained() const { return taken == page.entries.size(); }
+    bool dry() const { return drained() && !finished; }
   };
   struct Merged {
     std::string name;
@@ -65,7 +69,8 @@ class Scan {
 
   Result<TermAndName> split(std::string_view name) const;
   Task<Status> plan();
-  void request_pages();
+  void request_page(Source& source);
+  Task<Status> receive_page(Source& source);
   Task<Status> merge_pages();
   void merge_least();
   Task<Status> settle_disputes();
@@ -76,8 +81,7 @@ class Scan {
   bool finished_ = false;
   std::deque<Merged> merged_;
 
-  std::optional<Fanout<ScanRequest>> fanout_;  // Empty until there is a plan.
-  std::map<NodeId, Source> sources_;
+  std::list<Source> sources_;         // Empty until there is a plan.
   std::vector<std::size_t> quorums_;  // By partition.
   std::vector<NodeId> shunned_;
 };

@@ -44,7 +44,7 @@ Status add_pattern(ScanSpec& spec, std::string_view pattern) {
   if (!sieve)
     return error(Errc::invalid, "Invalid term regular expression {} : {}", in_quotes(pattern),
                  in_quotes(sieve.error().message));
-  spec.sieve = std::move(*sieve);
+  spec.sieves = {std::move(*sieve)};
   return ok;
 }
 

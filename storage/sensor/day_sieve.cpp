@@ -2,19 +2,26 @@
 
 #include <algorithm>
 
+#include <charconv>
+
 #include "base/bytes.h"
+#include "base/hash.h"
 
 namespace dendro {
 namespace {
 
 constexpr std::size_t date_bytes = std::string_view("2015-11-04").size();
+constexpr std::int32_t shared_days_min = 128;
 
 struct Wanted {
   std::string company;
   SeriesFilter filter;
   std::string first_date;
   std::string last_date;
-  DENDRO_FIELDS(company, filter, first_date, last_date)
+  // The quarters of the years of each series are dealt out to this many shares.
+  std::uint8_t shares = 1;
+  std::uint8_t share = 0;
+  DENDRO_FIELDS(company, filter, first_date, last_date, shares, share)
 };
 
 bool matches(std::string_view pattern, std::string_view name) {
@@ -58,20 +65,35 @@ class DaySieve final : public Sieve {
       const auto key = parse_sensor_key(wanted_.company, name);
       if (!key || key->interval != 0) return std::string(name) + '\0';
       series_ = name.substr(0, name.size() - date_bytes);
+      first_share_ = hash64(series_) % wanted_.shares;
       matched_ = matches_any(wanted_.filter.serials, key->series.serial) &&
                  matches_any(wanted_.filter.channels, key->series.channel);
     }
     const std::string_view date = name.substr(series_.size());
     if (!matched_ || date > wanted_.last_date) return after_prefix(series_);
     if (date < wanted_.first_date) return series_ + wanted_.first_date;
-    return std::nullopt;
+    return wanted_.shares == 1 ? std::nullopt : skip_to_share(date);
   }
 
  private:
+  std::optional<std::string> skip_to_share(std::string_view date) const {
+    const auto number = [&](std::size_t from, std::size_t digits) {
+      unsigned value = 0;
+      std::from_chars(date.data() + from, date.data() + from + digits, value);
+      return value;
+    };
+    const unsigned quarter = 4 * number(0, 4) + (number(5, 2) - 1) / 3;
+    const std::uint64_t wait =
+        (wanted_.share + wanted_.shares - (first_share_ + quarter) % wanted_.shares) % wanted_.shares;
+    if (wait == 0) return std::nullopt;
+    return fmt::format("{}{:04}-{:02}", series_, (quarter + wait) / 4, (quarter + wait) % 4 * 3 + 1);
+  }
+
   Wanted wanted_;
   std::vector<std::string> starts_;  // Every wanted key begins with one of these. Sorted, and none within another.
   std::string series_;               // The prefix of the last series seen,
-  bool matched_ = false;             // and whether the filter takes it.
+  bool matched_ = false;             // whether the filter takes it,
+  std::uint64_t first_share_ = 0;    // and where its quarters are dealt from.
 };
 
 }  // namespace
@@ -81,13 +103,20 @@ bool matches_any(const std::vector<std::string>& patterns, std::string_view name
          std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
 }
 
-std::string encode_day_sieve(std::string_view company, const SeriesFilter& filter, TimeSpan span) {
-  const Wanted wanted{std::string(company), filter, date_text(day_of(span.from)), date_text(day_of(span.to - 1))};
-  return encode_tagged(Kind::sensor_day, wanted);
+std::vector<std::string> encode_day_sieves(std::string_view company, const SeriesFilter& filter, TimeSpan span,
+                                           std::size_t shares) {
+  const std::int32_t first = day_of(span.from);
+  const std::int32_t last = day_of(span.to - 1);
+  Wanted wanted{std::string(company), filter, date_text(first), date_text(last)};
+  if (last - first >= shared_days_min) wanted.shares = static_cast<std::uint8_t>(shares);
+  std::vector<std::string> sieves;
+  for (; wanted.share < wanted.shares; ++wanted.share) sieves.push_back(encode_tagged(Kind::sensor_day, wanted));
+  return sieves;
 }
 
 Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes) {
   TRY_ASSIGN(Wanted wanted, decode_tagged<Wanted>(Kind::sensor_day, bytes, "choice of series"));
+  if (wanted.share >= wanted.shares) return error(Errc::corrupt, "malformed choice of series");
   return std::unique_ptr<Sieve>(std::make_unique<DaySieve>(std::move(wanted)));
 }
 
