@@ -149,8 +149,10 @@ Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partit
 }
 
 Task<Status> Admin::stage(Departure how, const std::string& address, const std::string& replacement) {
-  const auto topology = shard_.topology();
-  CO_TRY_ASSIGN(const NodeId node, member_at(topology->document(), address));
+  // A node that is behind would take an address for nobody's, or for that of an earlier member.
+  DocumentEdit nothing = [](Document& /*document*/) { return Status(ok); };
+  CO_TRY_ASSIGN(const Document latest, co_await shard_.control->propose(shard_, std::move(nothing)));
+  CO_TRY_ASSIGN(const NodeId node, member_at(latest, address));
   const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
   const bool up = reports.contains(node);
   if (how == Departure::remove && up) {
@@ -161,7 +163,7 @@ Task<Status> Admin::stage(Departure how, const std::string& address, const std::
   }
   NodeId successor{};
   if (how == Departure::replace) {
-    CO_TRY_ASSIGN(successor, member_at(topology->document(), replacement));
+    CO_TRY_ASSIGN(successor, member_at(latest, replacement));
   }
   DocumentEdit edit = [&](Document& document) -> Status {
     if (how == Departure::replace) TRY(stage_replace(document, node, successor));

@@ -16,6 +16,7 @@ constexpr std::size_t block_cache_bytes = 16 * limits::mib;
 // There are two while one is being flushed. A smaller one makes compactions take more from small writes.
 constexpr std::size_t memtable_bytes = 32 * limits::mib;
 constexpr std::size_t table_bytes = 8 * limits::mib;
+constexpr std::size_t urgent_tables = 3;
 constexpr int bloom_bits_per_key = 10;
 constexpr std::chrono::milliseconds lease_wait{500};
 
@@ -35,10 +36,25 @@ void Database::Release::operator()(leveldb::DB*) const {
 
 Database::Database(std::filesystem::path path)
     : path_(std::move(path)),
+      env_(careful_env([this] { return compaction_is_urgent(); })),
       blocks_(leveldb::NewLRUCache(block_cache_bytes)),
       filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
 
-Database::~Database() { INVARIANT(leases_ == 0); }
+Database::~Database() {
+  INVARIANT(leases_ == 0);
+  running_ = nullptr;
+}
+
+// Writes slow down at eight tables on level 0, and wait if a second memtable fills before the first is written out.
+bool Database::compaction_is_urgent() {
+  leveldb::DB* const db = running_;
+  const auto property = [&](const char* name) {
+    std::string number;
+    return db->GetProperty(name, &number) ? std::stoull(number) : 0;
+  };
+  return db == nullptr || hurried || property("leveldb.num-files-at-level0") >= urgent_tables ||
+         property("leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes / 4 * 5;
+}
 
 Status Database::open(bool create) {
   std::unique_lock lock(mutex_);
@@ -49,16 +65,18 @@ Status Database::open(bool create) {
     leveldb::Options options;
     options.create_if_missing = create;
     options.paranoid_checks = true;
-    options.env = careful_env();
+    options.env = env_.get();
     options.block_cache = blocks_.get();
     options.filter_policy = filter_.get();
     options.write_buffer_size = memtable_bytes;
     options.max_file_size = table_bytes;
     options.max_open_files = open_tables_max();
+    running_ = nullptr;
     db_.reset();
     leveldb::DB* db = nullptr;
     opened_ = leveldb::DB::Open(options, path_, &db);
     db_.reset(db);
+    running_ = db;
   }
   opening_ = false;
   changed_.notify_all();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <leveldb/db.h>
+#include <leveldb/env.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <filesystem>
 #include <memory>
@@ -32,9 +34,14 @@ class Database {
   Error describe(const leveldb::Status& status);
   // Fails once describe() has been given a corruption.
   Status intact() const;
+  // While this is set, compactions run at full speed.
+  std::atomic<bool> hurried = false;
 
  private:
+  bool compaction_is_urgent();
+
   std::filesystem::path path_;
+  std::unique_ptr<leveldb::Env> env_;
   std::unique_ptr<leveldb::Cache> blocks_;
   std::unique_ptr<const leveldb::FilterPolicy> filter_;
 
@@ -43,6 +50,7 @@ class Database {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<leveldb::DB*> running_ = nullptr;  // For its compactions, which it waits for when it closes.
   std::unique_ptr<leveldb::DB> db_;
   leveldb::Status opened_;
   std::size_t leases_ = 0;

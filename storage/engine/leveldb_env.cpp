@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <mutex>
+#include <thread>
+
 #include "base/descriptor.h"
 #include "base/limits.h"
 #include "storage/engine/synced_file.h"
@@ -58,13 +60,17 @@ class LogFile final : public leveldb::WritableFile {
 // which would hold up every commit for as long as the disk takes to write the whole table.
 class NewTableFile final : public leveldb::WritableFile {
  public:
-  explicit NewTableFile(leveldb::WritableFile* file) : file_(file) {}
+  NewTableFile(leveldb::WritableFile* file, const std::function<bool()>& urgent) : file_(file), urgent_(urgent) {}
 
   leveldb::Status Append(const leveldb::Slice& bytes) override {
     unsynced_ += bytes.size();
     return file_->Append(bytes);
   }
-  leveldb::Status Flush() override { return unsynced_ < sync_bytes ? leveldb::Status::OK() : Sync(); }
+  leveldb::Status Flush() override {
+    if (unsynced_ < sync_bytes) return leveldb::Status::OK();
+    if (!urgent_()) std::this_thread::sleep_for(rest_per_sync);
+    return Sync();
+  }
   leveldb::Status Close() override { return file_->Close(); }
   leveldb::Status Sync() override {
     unsynced_ = 0;
@@ -73,14 +79,17 @@ class NewTableFile final : public leveldb::WritableFile {
 
  private:
   static constexpr std::size_t sync_bytes = 512 * limits::kib;
+  // Reads alone make LevelDB compact, and at full speed that would take the disk and a core from requests.
+  static constexpr std::chrono::milliseconds rest_per_sync{8};
 
   std::unique_ptr<leveldb::WritableFile> file_;
+  const std::function<bool()>& urgent_;
   std::size_t unsynced_ = 0;
 };
 
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
-  CarefulEnv() : EnvWrapper(leveldb::Env::Default()) {}
+  explicit CarefulEnv(std::function<bool()> urgent) : EnvWrapper(leveldb::Env::Default()), urgent_(std::move(urgent)) {}
 
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
     Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -93,7 +102,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
     if (!path.ends_with(".log")) {
       leveldb::Status status = target()->NewWritableFile(path, result);
-      if (status.ok() && path.ends_with(".ldb")) *result = new NewTableFile(*result);
+      if (status.ok() && path.ends_with(".ldb")) *result = new NewTableFile(*result, urgent_);
       return status;
     }
     auto file = SyncedFile::create(path);
@@ -101,9 +110,10 @@ class CarefulEnv final : public leveldb::EnvWrapper {
     return status_of(file ? Status(ok) : file.error());
   }
 
-  // Compactions give way to requests. Many are optional, and writes wait for those that are not.
+  // Compactions give way to requests.
   void Schedule(void (*work)(void*), void* argument) override {
-    std::call_once(prepared_, [this] { target()->Schedule(prepare_thread, nullptr); });
+    static std::once_flag prepared;  // LevelDB has one such thread in a process.
+    std::call_once(prepared, [this] { target()->Schedule(prepare_thread, nullptr); });
     target()->Schedule(work, argument);
   }
 
@@ -118,14 +128,13 @@ class CarefulEnv final : public leveldb::EnvWrapper {
     [[maybe_unused]] const int niceness = nice(10);  // On Linux, of this thread alone.
   }
 
-  std::once_flag prepared_;
+  std::function<bool()> urgent_;
 };
 
 }  // namespace
 
-leveldb::Env* careful_env() {
-  static CarefulEnv env;
-  return &env;
+std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent) {
+  return std::make_unique<CarefulEnv>(std::move(urgent));
 }
 
 }  // namespace dendro

@@ -16,7 +16,7 @@ namespace {
 // A damaged database opens only without paranoid checks, and a compaction would then give bad bytes a fresh checksum.
 class NoCompactions final : public leveldb::EnvWrapper {
  public:
-  NoCompactions() : EnvWrapper(careful_env()) {}
+  explicit NoCompactions(leveldb::Env& inner) : EnvWrapper(&inner) {}
 
   leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** file) override {
     if (std::this_thread::get_id() == opener_) return target()->NewWritableFile(name, file);
@@ -30,7 +30,8 @@ class NoCompactions final : public leveldb::EnvWrapper {
 }  // namespace
 
 Status salvage_rows(const std::filesystem::path& from, const std::filesystem::path& to) {
-  NoCompactions env;
+  const auto files = careful_env([] { return true; });
+  NoCompactions env(*files);
   leveldb::Options lenient;
   lenient.env = &env;
   leveldb::DB* opened = nullptr;

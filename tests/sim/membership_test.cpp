@@ -72,6 +72,21 @@ TEST_CASE("a read repairs the replica that missed a write") {
   CHECK(cluster.copies_of(key) == 3);
 }
 
+TEST_CASE("a node that has not heard of a member can remove it") {
+  Scenario cluster;
+  Machine& behind = cluster.machines[2];
+  cluster.intercept = [&](const Machine& from, const Machine& to, MessageType type) {
+    return type == MessageType::exchange && (&from == &behind || &to == &behind);
+  };
+  Machine& newcomer = cluster.add_machine();
+  cluster.start(newcomer);
+  cluster.world.run_for(10s);
+  cluster.stop(newcomer);
+  REQUIRE(document_on(behind).members.size() == 3);
+  cluster.intercept = nullptr;
+  CHECK(cluster.attempt(cluster.via(behind).stage(Departure::remove, newcomer.address)));
+}
+
 TEST_CASE("a removed node is turned away, and so is one of another cluster") {
   Scenario cluster(4);
   Machine& outcast = cluster.machines[3];
