@@ -6,6 +6,7 @@
 #include "base/limits_tables.h"
 #include "http/formats/input/blocks.h"
 #include "http/formats/text/csv_text.h"
+#include "http/runtime/thread.h"
 #include "tools/ingest_report.h"
 #include "tools/parameter_flags.h"
 #include "tools/record_sender.h"
@@ -104,6 +105,7 @@ class ImportCommand final : public TableCommand {
   }
 
   Status import(const Catalog& catalog, InputFile& input, const std::string& name) {
+    give_way();
     const std::int64_t begun = wall_clock();
     BlockCutter cutter(options_.read);
     std::optional<RecordReader> reader;

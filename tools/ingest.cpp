@@ -1,9 +1,9 @@
-#include <malloc.h>
 
 #include "base/limits.h"
 #include "http/formats/input/replacement.h"
 #include "http/formats/input/threaded_read.h"
 #include "http/routes/quorums.h"
+#include "http/runtime/thread.h"
 #include "tools/client_command.h"
 #include "tools/ingest_report.h"
 #include "tools/parameter_flags.h"
@@ -44,14 +44,12 @@ class IngestCommand final : public ClientCommand {
     if (rejects_path_ && rejects_.emplace(*rejects_path_, paths_).is_an_input(*rejects_path_)) {
       return wrong_usage("--rejects names one of the input files: choose another");
     }
+    give_way();
     std::vector<Client> clients;
     for (std::size_t i = 0; i < requests_at_once; ++i) {
       TRY_ASSIGN(Client client, make_client({.retry_for = std::chrono::seconds(retry_seconds_), .first_node = i}));
       clients.push_back(std::move(client));
     }
-    // Slices come and go by the megabyte, and memory given back to the kernel must be faulted in again.
-    mallopt(M_MMAP_THRESHOLD, 32 * limits::mib);
-    mallopt(M_TRIM_THRESHOLD, 64 * limits::mib);
     Shipper shipper(std::move(clients), *target + parameters.encoded());
     return ingest(*options, shipper);
   }

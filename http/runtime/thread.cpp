@@ -1,6 +1,7 @@
 #include "http/runtime/thread.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <ctime>
@@ -24,6 +25,8 @@ void set_up_thread(const char* name) {
   pthread_setname_np(pthread_self(), name);
   if (sched_getscheduler(0) == SCHED_OTHER) current_policy = SCHED_OTHER;
 }
+
+void give_way() { [[maybe_unused]] const int niceness = nice(7); }
 
 void note_rush(Duration length) { rush_ends = coarse_now() + length; }
 

@@ -13,5 +13,7 @@ void set_up_thread(const char* name);
 void note_rush(Duration length);
 // Call it before each wait. A thread for `long_jobs` never interrupts.
 void choose_scheduling(bool long_jobs = false);
+// For a bulk load: this thread, and those that it starts, give way to a node on the same machine.
+void give_way();
 
 }  // namespace dendro
