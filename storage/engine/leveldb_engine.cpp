@@ -109,10 +109,10 @@ class LevelDbEngine final : public Engine {
   }
 
   Result<Row> get(std::string_view key) override {
+    if (heads_.rules_out(key)) return Row();
     RowCache::Lookup cached;
     if (is_cached(key)) cached = cache_.find(key);
     if (cached.row) return std::move(*cached.row);
-    if (heads_.rules_out(key)) return Row();
 
     TRY_ASSIGN(const auto db, database_.lease());
     std::string value;

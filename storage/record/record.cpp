@@ -144,7 +144,11 @@ Record Record::as_of(std::int64_t time) const {
     const std::span<const Cell> cells = first_field_of(rest);
     rest = rest.subspan(cells.size());
     const std::int64_t after = cells.front().field == deleted_field ? dawn_of_time : deleted;
-    if (const auto cell = fold(cells, after, time, state.kept_)) state.cells_.push_back(*cell);
+    if (const Cell& only = cells.front(); cells.size() == 1 && only.slot.empty()) {
+      if (after < only.time && only.time <= time) state.cells_.push_back(only);
+    } else if (const auto cell = fold(cells, after, time, state.kept_)) {
+      state.cells_.push_back(*cell);
+    }
   }
   return state;
 }
