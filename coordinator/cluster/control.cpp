@@ -17,6 +17,12 @@ Task<Result<SumsRequest::Reply>> sum_arcs(Site& site, const AntiEntropy& anti_en
   co_return anti_entropy.sums(request, *site.topology());
 }
 
+// While loops disagree on who is up they order a key's writes on different replicas, and two conditional ones can win.
+void probe(Site& site, NodeId member) {
+  if (site.peers.topology() && !site.peers.up(member))
+    site.peers.call(member, MessageType::ping, 0, {}, [](const auto& /*reply*/) {});
+}
+
 bool is_passing(const Error& failure) { return failure.code == Errc::unavailable || failure.code == Errc::unknown; }
 
 }  // namespace
@@ -33,9 +39,11 @@ Control::Control(Shard& first, const NodeOptions& options, Vote vote)
 
 void Control::serve_at(Site& site) {
   site.peers.on_epoch_gap = [this](NodeId member) { site_.loop.post([this, member] { keeper_.level_with(member); }); };
+  sites_.push_back(&site);
   if (&site == &site_) site.peers.on_return = [this](NodeId /*member*/) { anti_entropy_.hurry(); };
 
   serve<ExchangeRequest>(site, [this, &site](const ExchangeRequest& request, const RequestHeader& header) {
+    for (Site* const each : sites_) each->loop.post([each, member = header.from] { probe(*each, member); });
     return run_here(site, keeper_.on_exchange(request, header.epoch));
   });
   serve<JoinRequest>(site, [this, &site](const JoinRequest& request, const RequestHeader& /*header*/) {
@@ -133,6 +141,10 @@ Task<Result<ReportRequest::Reply>> Control::report() {
 }
 
 Task<> Control::run_in_background() {
+  const auto topology = site_.topology();
+  for (const Member& member : topology->document().members) {
+    if (member.id != site_.self()) keeper_.level_with(member.id);  // This also tells them that the node is back.
+  }
   site_.scope.spawn(scrub(site_, options_.retire));
   site_.scope.spawn(drive_ring_changes(site_, keeper_, proposer_));
   if (site_.view.rebuilding) co_await rebuild(site_, rebuild_waits_for_);

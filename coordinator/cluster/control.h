@@ -37,6 +37,7 @@ class Control {
   Task<> run_in_background();
 
   Shard& site_;
+  std::vector<Site*> sites_;  // One for each loop.
   const NodeOptions& options_;
   Keeper keeper_;
   Acceptor acceptor_;

@@ -61,24 +61,44 @@ TEST_CASE("where the latest write wins, a concurrent one that lost is in no inde
   CHECK(listed(cluster, *replicas[0], "").empty() == expected.empty());
 }
 
+Task<> race(Client client, Values seen, std::string value, Values& winners) {
+  const auto written = co_await client.swap(key, seen, value);
+  CHECK((written || written.error().code == Errc::conflict));
+  if (written) winners.insert(value);
+}
+
 TEST_CASE("of conditional writes that race on a healthy cluster exactly one wins") {
   Scenario cluster(5);
   Values expected;
   for (int turn = 0; turn < 200; ++turn) {
-    std::vector<std::string> winners;
-    const auto write = [](Scenario& in, Values seen, std::string value, std::vector<std::string>& won) -> Task<> {
-      co_await sleep(in.world, in.world.up_to(3ms));
-      const auto written = co_await in.via(*in.any_ready()).swap(key, seen, value);
-      CHECK((written || written.error().code == Errc::conflict));
-      if (written) won.push_back(value);
-    };
+    Values winners;
     for (int writer = 0; writer < 6; ++writer) {
-      cluster.world.scope.spawn(write(cluster, expected, fmt::format("{}.{}", turn, writer), winners));
+      cluster.world.scope.spawn(
+          race(cluster.via(*cluster.any_ready()), expected, fmt::format("{}.{}", turn, writer), winners));
+      cluster.world.run_for(cluster.world.up_to(600us));
     }
     cluster.world.run_for(1s);
     REQUIRE(winners.size() == 1);
-    expected = {winners.front()};
+    expected = winners;
     REQUIRE(cluster.read(*cluster.any_ready(), key) == expected);
+  }
+}
+
+TEST_CASE("every loop counts on a node as soon as it has restarted") {
+  Scenario cluster;
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  for (int turn = 0; turn < 20; ++turn) {
+    cluster.stop(*replicas[0]);
+    cluster.world.run_for(1s + turn * 37ms);
+    cluster.restart(*replicas[0], 60ms);
+    int ordered_elsewhere = 0;
+    cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
+      ordered_elsewhere += type == MessageType::update && &to != replicas[0] ? 1 : 0;
+      return false;
+    };
+    for (int write = 0; write < 4; ++write) cluster.must(cluster.via(*replicas[2]).put(key, "v"));
+    cluster.intercept = nullptr;
+    CHECK(ordered_elsewhere == 0);
   }
 }
 
@@ -88,15 +108,17 @@ TEST_CASE("conditional writes that win on both sides of a failover are both kept
   // Each of two replicas takes the other for dead, and the third hears both.
   cluster.cut = {{replicas[0], replicas[1]}, {replicas[1], replicas[0]}};
   cluster.world.run_for(3s);
-  const auto write = [](Client client, std::string value) -> Task<> {
-    const Values none;
-    const auto written = co_await client.swap(key, none, value);
-    CHECK(written);
-  };
-  cluster.world.scope.spawn(write(cluster.via(*replicas[0]), "a"));
-  cluster.world.scope.spawn(write(cluster.via(*replicas[1]), "b"));
-  cluster.world.run_for(1s);
-  CHECK(cluster.read(*replicas[2], key) == Values{"a", "b"});
+  Values expected;
+  for (int turn = 0; expected.size() < 2; ++turn) {
+    REQUIRE(turn < 20);
+    Values winners;
+    for (const int side : {0, 1}) {
+      cluster.world.scope.spawn(
+          race(cluster.via(*replicas[side]), expected, fmt::format("{}.{}", turn, side), winners));
+    }
+    cluster.world.run_for(1s);
+    REQUIRE(cluster.read(*replicas[2], key) == (expected = winners));
+  }
 }
 
 TEST_CASE("a deletion that finds the work of a drop that failed puts it on a quorum") {
