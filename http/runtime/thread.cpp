@@ -26,7 +26,7 @@ void set_up_thread(const char* name) {
   if (sched_getscheduler(0) == SCHED_OTHER) current_policy = SCHED_OTHER;
 }
 
-void give_way() { [[maybe_unused]] const int niceness = nice(7); }
+void give_way() { [[maybe_unused]] const int niceness = nice(10); }
 
 void note_rush(Duration length) { rush_ends = coarse_now() + length; }
 
