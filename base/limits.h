@@ -33,6 +33,7 @@ inline constexpr std::size_t chunk_readings = 32'768;     // In a chunk as deliv
 inline constexpr std::size_t slice_readings = 4'194'304;  // In the one chunk that a data key is read as.
 inline constexpr std::size_t write_readings = 4'194'304;  // In one call of Sensors::write.
 inline constexpr std::size_t write_deliveries = 32'768;   // Likewise.
+inline constexpr std::size_t day_units = 64;              // Of one series, in one write.
 
 // The store
 inline constexpr std::size_t commit_bytes = 4 * mib;  // A lane stops adding edits to a commit at this size.

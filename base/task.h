@@ -87,7 +87,6 @@ class Scope {
     roots_.push_back(handle.promise());
     handle.resume();
   }
-  bool idle() const { return roots_.empty(); }
 
  private:
   struct Root {

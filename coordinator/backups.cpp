@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bounded.h"
 #include "coordinator/companies.h"
 #include "coordinator/datatypes.h"
 #include "coordinator/objects.h"
@@ -110,19 +111,14 @@ Task<Status> restore_object(Shard& shard, const BackupRecord& record) {
 }
 
 Task<Status> restore_objects(Shard& shard, const std::vector<BackupRecord>& records, RecordContents& written) {
-  TaskGroup<Status> writes(shard.scope);
-  Status outcome = ok;
-  for (auto next = records.begin(); (next != records.end() && outcome) || writes.running() > 0;) {
-    if (next != records.end() && outcome && writes.running() < objects_restored_at_once) {
-      if (!is_sensor_data(next->key) && next->key.type() != tables_type) writes.start(restore_object(shard, *next));
-      ++next;
-      continue;
-    }
-    const Status status = co_await writes.next();
-    written.objects += status ? 1 : 0;
-    if (!status) outcome = status;
+  std::vector<const BackupRecord*> objects;
+  for (const BackupRecord& record : records) {
+    if (!is_sensor_data(record.key) && record.key.type() != tables_type) objects.push_back(&record);
   }
-  co_return outcome;
+  const auto restore = [&](const BackupRecord* record) { return restore_object(shard, *record); };
+  CO_TRY(co_await run_bounded(shard.scope, objects, objects_restored_at_once, restore));
+  written.objects += objects.size();
+  co_return ok;
 }
 
 // They come in key order, and so table by table.

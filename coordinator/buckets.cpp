@@ -1,5 +1,6 @@
 #include "coordinator/buckets.h"
 
+#include "base/bounded.h"
 #include "coordinator/quorum/erase.h"
 
 namespace dendro {
@@ -38,16 +39,8 @@ Task<Result<std::vector<std::string>>> Buckets::names(BucketRange range,
     if (more) range.from = page.back() + '\0';
     range.names_max = std::min<std::uint32_t>(2 * range.names_max, limits::page_entries);
     std::erase_if(page, [&](const std::string& name) { return !wanted(name); });
-    TaskGroup<Status> checks(shard_.scope);
-    Status outcome = ok;
-    for (auto next = page.begin(); (outcome && next != page.end()) || checks.running() > 0;) {
-      if (outcome && next != page.end() && checks.running() < buckets_checked_at_once) {
-        checks.start(keep_if_live(*this, range.type, *next++));
-      } else if (const Status checked = co_await checks.next(); !checked) {
-        outcome = checked;
-      }
-    }
-    CO_TRY(outcome);
+    const auto check = [&](std::string& name) { return keep_if_live(*this, range.type, name); };
+    CO_TRY(co_await run_bounded(shard_.scope, page, buckets_checked_at_once, check));
     for (std::string& name : page) {
       if (!name.empty() && live.size() < names_max) live.push_back(std::move(name));
     }

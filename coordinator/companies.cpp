@@ -28,7 +28,7 @@ Task<Status> expire_once(Shard& shard) {
   const Quorums quorums;
   for (const auto& [name, company] : agreed.companies) {
     // The setting is read anew, as its owner may have lengthened it meanwhile.
-    const TimeSpan expired{all_time.from, Sensors(shard).company(name).kept_from.value_or(all_time.from)};
+    const TimeSpan expired{all_time.from, Sensors(shard).kept_from(name)};
     CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, all, expired, quorums));
     if (any) CO_TRY(co_await Sensors(shard).erase_matching(name, all, expired, quorums));
   }
@@ -42,6 +42,8 @@ Company Sensors::company(const std::string& name) const {
   const auto found = companies.find(name);
   return found == companies.end() ? Company() : found->second;
 }
+
+Nanos Sensors::kept_from(const std::string& name) const { return company(name).kept_from.value_or(all_time.from); }
 
 Task<Result<std::map<std::string, Company>>> Companies::list() {
   CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(shard_));
@@ -89,7 +91,7 @@ Task<Status> Companies::drop(const std::string& name) {
     document.companies.erase(name);
     return Status(ok);
   };
-  if (has_settings) CO_TRY(co_await shard_.control->propose(shard_, std::move(forget)));
+  CO_TRY(co_await shard_.control->propose(shard_, std::move(forget)));
   co_return ok;
 }
 

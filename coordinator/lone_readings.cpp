@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/counters.h"
 #include "base/prefetch.h"
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
@@ -62,6 +63,7 @@ Task<Result<std::vector<bool>>> Sensors::write_lone(const LoneReadings& readings
   }
   const Write write{quorums};
   if (changes->size() > 0) CO_TRY(co_await replicate(shard_, *changes, write, attempts));
+  counters::readings_stored.add(changes->size());
   co_return doubted;
 }
 

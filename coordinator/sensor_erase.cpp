@@ -4,6 +4,7 @@
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/scan.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/sensor_days.h"
 #include "coordinator/sensors.h"
 
 namespace dendro {
@@ -15,12 +16,11 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
   CO_TRY(check_sensor_name("company", company));
   span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
   if (span.from >= span.to) co_return ok;
-  // Each page is asked for when it is needed, so that the generations in it are fresh.
-  Scan scan(shard, {{std::string(sensors_type), company},
-                    encode_day_sieves(company, filter, span),
-                    ask(DayQuestion::extent),
-                    quorums_to_ask(quorums),
-                    limits::page_entries / 2});
+  ScanSpec spec = day_scan(company, filter, span, quorums_to_ask(quorums));
+  spec.question = ask(DayQuestion::extent);
+  // Each page is then asked for when it is needed, so that the generations in it are fresh.
+  spec.page_entries = limits::page_entries / 2;
+  Scan scan(shard, std::move(spec));
   for (bool begun = false;;) {
     Attempts attempts(shard);
     if (begun) attempts.mark_written();

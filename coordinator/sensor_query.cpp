@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t days_per_read = 256;
 constexpr std::size_t shares_max = 4;
+constexpr std::size_t shares_of_all_nodes = 12;
 
 // One scan of a query: all of it, or one source of a label.
 struct Stretch {
@@ -40,10 +41,14 @@ std::deque<Stretch> stretches_of(const SensorQuery& query) {
   return stretches;
 }
 
-// The other nodes are taken to have as many cores as this one, which its lanes tell.
-std::size_t shares_of(const Shard& shard) { return std::clamp<std::size_t>(shard.store.lanes() / 2, 2, shares_max); }
+// The other nodes are taken to have as many cores as this one, which its lanes tell. A large cluster needs no shares to
+// keep a query fed, and each holds pages here.
+std::size_t shares_of(Shard& shard) {
+  const std::size_t for_cores = std::clamp<std::size_t>(shard.store.lanes() / 2, 2, shares_max);
+  return std::clamp<std::size_t>(shares_of_all_nodes / shard.topology()->document().members.size(), 1, for_cores);
+}
 
-ScanSpec scan_of(const Shard& shard, const SensorQuery& query, const Stretch& stretch) {
+ScanSpec scan_of(Shard& shard, const SensorQuery& query, const Stretch& stretch) {
   ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(shard));
   spec.abandoned = query.abandoned;
   return spec;
@@ -95,7 +100,7 @@ Task<Status> check_names_exist(Shard& shard, const std::string& company, const S
 // An open end of the span is drawn in to the data.
 Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint64_t points) {
   TimeSpan data{all_time.to, all_time.from};
-  const bool open_start = query.span.from == Sensors(shard).company(query.company).kept_from.value_or(all_time.from);
+  const bool open_start = query.span.from == Sensors(shard).kept_from(query.company);
   if (open_start || query.span.to == all_time.to) {
     for (const Stretch& stretch : stretches_of(query)) {
       const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
@@ -220,7 +225,7 @@ Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::strin
                                                   const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   std::vector<SeriesInfo> all;
-  const TimeSpan kept{Sensors(shard).company(company).kept_from.value_or(all_time.from), all_time.to};
+  const TimeSpan kept{Sensors(shard).kept_from(company), all_time.to};
   const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
     if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
     all.back().last = extent.span.to - 1;
@@ -242,8 +247,7 @@ std::vector<Key> last_days(const std::string& company, const std::vector<SeriesI
 
 Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
-  query.span = {std::max(query.span.from, company(query.company).kept_from.value_or(all_time.from)),
-                std::min(query.span.to, all_time.to)};
+  query.span = {std::max(query.span.from, kept_from(query.company)), std::min(query.span.to, all_time.to)};
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(shard_, query, *query.points));
   }

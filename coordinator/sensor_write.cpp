@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "base/counters.h"
@@ -70,6 +71,7 @@ class SensorWrite {
       }
       items_.push_back({index, span, static_cast<std::uint32_t>(readings.size())});
       keys.push_back(header_key(company_, delivery.series, day_of(span.from)));
+      TRY(count_unit(delivery, keys.back()));
       questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk}));
     }
     return ok;
@@ -112,6 +114,15 @@ class SensorWrite {
     bool day_exists = false;
     bool contested = false;  // Its span overlaps another's of the same day.
   };
+
+  Status count_unit(const Delivery& delivery, const Key& day) {
+    if (delivery.unit.empty()) return ok;
+    std::set<std::string_view>& units = units_[day.point()];
+    units.insert(delivery.unit);
+    if (units.size() <= limits::day_units) return ok;
+    return error(Errc::too_large, "{} has more than {} units in one day: is that column a unit?", day.name(),
+                 limits::day_units);
+  }
 
   void mark_contested() {
     std::vector<std::uint32_t> order(keys.size());
@@ -257,6 +268,7 @@ class SensorWrite {
   std::vector<Delivery>& deliveries_;
   OnConflict on_conflict_;
   std::vector<Item> items_;
+  std::unordered_map<std::uint64_t, std::set<std::string_view>> units_;  // By the point of their day.
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;
   std::unordered_map<std::uint32_t, std::vector<Overlap>> overlaps_;
   std::unordered_map<std::string, std::unordered_map<Nanos, Holder>> taken_;  // By the contested deliveries so far.
@@ -271,7 +283,7 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   if (deliveries.size() > limits::write_deliveries) {
     co_return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
   }
-  const Nanos kept_from = this->company(company).kept_from.value_or(all_time.from);
+  const Nanos kept_from = this->kept_from(company);
   const Quorums asking = quorums_to_ask(quorums);
   Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
   ChangeList changes(Key::bucket_prefix(sensors_type, company));

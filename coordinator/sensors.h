@@ -94,7 +94,7 @@ struct QueryPiece {
 class QueryStream {
  public:
   virtual ~QueryStream() = default;
-  // The next pieces, a few MiB at most, by series and then time. Each bucket is whole. Empty at the end.
+  // The next pieces, from one round of a scan, by series and then time. Each bucket is whole. Empty at the end.
   virtual Task<Result<std::vector<QueryPiece>>> next() = 0;
 };
 
@@ -130,6 +130,8 @@ class Sensors {
 
   // The company's settings, or the defaults. Does not wait.
   Company company(const std::string& name) const;
+  // The time before which the company's readings have expired.
+  Nanos kept_from(const std::string& name) const;
 
   // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);

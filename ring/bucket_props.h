@@ -13,8 +13,8 @@ namespace dendro {
 enum class Quorum : std::int8_t { majority = -1, all = -2 };
 
 // Each is unset where the next level decides: a request's fall back to the bucket's, and those to the defaults.
-// Every acknowledgement is durable and from a primary, so the largest of r and pr, and of w, dw, pw and node_confirms,
-// decides.
+// Every acknowledgement is durable and, without `sloppy`, from a primary. Then the largest of r and pr, and of w, dw,
+// pw and node_confirms, decides.
 struct Quorums {
   std::optional<Quorum> r;
   std::optional<Quorum> pr;

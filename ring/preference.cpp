@@ -4,11 +4,6 @@
 
 namespace dendro {
 
-Replicas preference_list(const Ring& ring, std::uint32_t partition, std::size_t n) {
-  INVARIANT(partition < ring.owners.size());
-  return preference_lists(ring, n)[partition];
-}
-
 std::vector<Replicas> preference_lists(const Ring& ring, std::size_t n) {
   INVARIANT(n <= limits::replicas_max);
   Numbering numbering;

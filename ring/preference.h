@@ -12,11 +12,8 @@ namespace dendro {
 // Distinct nodes, in order of preference.
 using Replicas = boost::container::static_vector<NodeId, limits::replicas_max>;
 
-// The first `n` replicas of a partition, or as many as the ring has nodes: the owners of that partition and those after
-// it, passing over any node, and where possible any zone, already listed. A shorter list is a prefix of a longer one.
-Replicas preference_list(const Ring& ring, std::uint32_t partition, std::size_t n);
-
-// The same for every partition. It takes no longer than one list does, so keep the result.
+// The first `n` replicas of each partition, or as many as the ring has nodes: the owners of that partition and those
+// after it, passing over any node, and where possible any zone, already listed. A shorter list is a prefix of a longer.
 std::vector<Replicas> preference_lists(const Ring& ring, std::size_t n);
 
 }  // namespace dendro

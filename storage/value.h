@@ -76,6 +76,8 @@ class Parts {
   std::size_t reads_ = 0;
 };
 
+constexpr bool has_expired(std::int64_t expires, std::int64_t now) { return expires != 0 && expires <= now; }
+
 // A reply of bounded size. If `resume` is not empty there is more, to be had by asking again with it.
 struct Answer {
   std::string bytes;

@@ -9,7 +9,7 @@
 namespace dendro {
 
 // Reads every row again and again, throttled, so that the engine meets a rotten block before a client does.
-// Once the engine is damaged and the ring has other nodes to mend it from, calls `restart`. Never returns.
+// Once the engine is damaged and the ring has other nodes to mend it from, calls `restart`.
 Task<> scrub(Site& site, std::function<void(Error)> restart);
 
 // For a node whose database was salvaged. A write that it lost may have had just one other copy, so it catches up with

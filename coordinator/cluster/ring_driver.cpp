@@ -6,7 +6,10 @@
 #include "vnode/transfer.h"
 
 namespace dendro {
+namespace {
 
+// Whether the stage of the change under way is complete, by the reports of the members that are up. A stage needs all
+// of those, and a majority of each set of replicas, so a dead node blocks nothing.
 bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports) {
   const Document& document = topology.document();
   INVARIANT(document.change);
@@ -25,6 +28,8 @@ bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports)
                    : reported(move.before) >= old_replicas_needed(document, move);
   });
 }
+
+}  // namespace
 
 bool leads(Site& site) {
   const std::vector<NodeId> voters = voters_of(site.topology()->document());

@@ -4,10 +4,6 @@
 
 namespace dendro {
 
-// Whether the stage of the change under way is complete, by the reports of the members that are up. A stage needs all
-// of those, and a majority of each set of replicas, so a dead node blocks nothing.
-bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports);
-
 // True on the first voter that is up, as far as this node knows. Two nodes may think so at once.
 bool leads(Site& site);
 

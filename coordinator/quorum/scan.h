@@ -39,8 +39,9 @@ struct Found {
 
 // Walks a bucket or an index in order, as fresh as a read, and without the values that have expired.
 // For each partition one replica answers next to the data, and R - 1
-// others give digests; each node gets one message per page. A key on which they differ is read again by quorum.
-// If a node fails or the ring changes, the scan goes on from where it was. It holds two pages per node and sieve.
+// others give digests; each node gets one message per page and sieve. A key on which they differ is read again by
+// quorum. If a node fails or the ring changes, the scan goes on from where it was. It holds two pages per node and
+// sieve.
 class Scan {
  public:
   Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)), from_(spec_.from) {}

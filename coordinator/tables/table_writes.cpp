@@ -2,6 +2,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "base/bounded.h"
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
@@ -64,19 +65,13 @@ class WriteRound {
   }
 
   Task<Status> for_each(bool (*wanted)(const Revision&), Task<Status> (WriteRound::*step)(std::size_t)) {
-    TaskGroup<Status> steps(shard_.scope);
-    Status outcome = ok;
-    for (std::size_t next = 0; (next < items_.size() && outcome) || steps.running() > 0;) {
-      if (next < items_.size() && outcome && steps.running() < records_at_once) {
-        if (wanted(items_[next].revision)) steps.start((this->*step)(next));
-        ++next;
-        continue;
-      }
-      const Status status = co_await steps.next();
-      if (status) continue;
-      if (status.error().code == Errc::unknown) attempts_.mark_written();
-      outcome = status;
+    std::vector<std::size_t> indexes;
+    for (std::size_t index = 0; index < items_.size(); ++index) {
+      if (wanted(items_[index].revision)) indexes.push_back(index);
     }
+    const auto start = [&](std::size_t index) { return (this->*step)(index); };
+    const Status outcome = co_await run_bounded(shard_.scope, indexes, records_at_once, start);
+    if (!outcome && outcome.error().code == Errc::unknown) attempts_.mark_written();
     co_return outcome ? outcome : attempts_.verdict(outcome.error());
   }
 

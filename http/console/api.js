@@ -32,6 +32,9 @@ export function setToken(token) {
  * @param {Record<string, string | string[] | undefined>} parameters Those that are empty are left out.
  */
 export function path(segments, parameters = {}) {
+  // A browser would take these for steps in the path, and so reach another resource.
+  if (segments.some((segment) => segment === '.' || segment === '..'))
+    throw new ApiError(0, 'A browser cannot reach a name of . or .., but the command line can.');
   const query = new URLSearchParams();
   for (const [name, values] of Object.entries(parameters)) {
     for (const value of [values].flat()) if (value) query.append(name, value);

@@ -20,7 +20,9 @@ const jsonBody = {'Content-Type': 'application/json'};
 async function exactJson(response) {
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
   const keep = (_, value, context) =>
-    Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+    Number.isInteger(value) && !Number.isSafeInteger(value) && context?.source
+      ? /** @type {any} */ (JSON).rawJSON(context.source)
+      : value;
   return JSON.parse(await response.text(), keep);
 }
 
@@ -91,7 +93,7 @@ async function recordCard(definition, id, writable, changed) {
       .map(({name, rules, input}) => `${JSON.stringify(name)}:${typedJson(rules, input.value)}`);
     const options = {method: id === null ? 'POST' : 'PATCH', headers: jsonBody, body: `{${members}}`};
     run(async () =>
-      changed(String((await exactJson(await request(`${route}?source=console`, options)))[definition.id])),
+      changed(cellText((await exactJson(await request(`${route}?source=console`, options)))[definition.id])),
     );
   };
   const remove = () =>
@@ -233,7 +235,7 @@ function recordBrowser(definition, state, writable, left) {
       /** @type {(row: Row, column: string) => HTMLElement | string} */
       const cell = (row, column) =>
         column === definition.id
-          ? el('button', {onclick: () => open(String(row[column]))}, cellText(row[column]))
+          ? el('button', {onclick: () => open(cellText(row[column]))}, cellText(row[column]))
           : cellText(row[column]).slice(0, 80);
       fill(
         results,
@@ -276,7 +278,7 @@ function recordBrowser(definition, state, writable, left) {
   find([], '');
   const toolbar = el(
     'form',
-    {class: 'card toolbar', onsubmit: submit},
+    {class: 'card toolbar finder', onsubmit: submit},
     field('Match', match),
     field('Sort', sort),
     el('button', {class: 'primary', id: 'find'}, 'Find'),
@@ -323,7 +325,7 @@ register({
       main,
     );
     if (current === undefined) return;
-    const definition = await json(path(['tables', current]), {signal: left});
+    const definition = await exactJson(await request(path(['tables', current]), {signal: left}));
     fill(main, recordBrowser(definition, state, may(caller, 'write', 'table'), left));
   },
 });

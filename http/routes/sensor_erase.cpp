@@ -1,6 +1,7 @@
 #include <map>
 
 #include "base/await.h"
+#include "base/bounded.h"
 #include "http/formats/text/json_text.h"
 #include "http/formats/text/time_text.h"
 #include "http/routes/sensor_routes.h"
@@ -27,19 +28,11 @@ Task<Result<std::map<SeriesName, std::uint64_t>>> count_readings(Context& contex
 
 Task<Status> erase_all(Context& context, const std::string& company, std::span<const Erasure> erasures,
                        const Quorums& quorums) {
-  TaskGroup<Status> erases(context.scope);
-  Status outcome = ok;
-  std::size_t started = 0;
-  while (erases.running() > 0 || (outcome && started < erasures.size())) {
-    if (outcome && started < erasures.size() && erases.running() < erases_at_once) {
-      const Erasure& erasure = erasures[started++];
-      erases.start(context.sensors.erase(company, erasure.series, erasure.span, quorums));
-      continue;
-    }
-    const Status erased = co_await erases.next();
-    if (outcome) outcome = erased;
-  }
-  if (outcome || started == 1 || outcome.error().code == Errc::invalid) co_return outcome;
+  const auto erase = [&](const Erasure& each) {
+    return context.sensors.erase(company, each.series, each.span, quorums);
+  };
+  Status outcome = co_await run_bounded(context.scope, erasures, erases_at_once, erase);
+  if (outcome || erasures.size() == 1 || outcome.error().code == Errc::invalid) co_return outcome;
   co_return error(Errc::unknown, "{}; some series may have been erased", outcome.error().message);
 }
 

@@ -45,7 +45,7 @@ class DotMap {
   void put(std::string_view path, std::string_view payload) { entries_.add({path, issued_, payload}); }
   // Removes the entries that `seen` covers. True if there were any.
   Result<bool> remove(const PathRange& range, const VersionVector& seen, Parts& parts);
-  // For between its steps.
+  // For between the steps of an operation.
   Status settle(Parts& parts) { return entries_.settle(clock_, parts); }
   Dot dot() const { return issued_; }
 

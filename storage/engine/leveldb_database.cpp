@@ -52,7 +52,7 @@ bool Database::compaction_is_urgent() {
     std::string number;
     return db->GetProperty(name, &number) ? std::stoull(number) : 0;
   };
-  return db == nullptr || hurried || property("leveldb.num-files-at-level0") >= urgent_tables ||
+  return db == nullptr || hurrying > 0 || property("leveldb.num-files-at-level0") >= urgent_tables ||
          property("leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes / 4 * 5;
 }
 

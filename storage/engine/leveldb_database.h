@@ -34,8 +34,8 @@ class Database {
   Error describe(const leveldb::Status& status);
   // Fails once describe() has been given a corruption.
   Status intact() const;
-  // While this is set, compactions run at full speed.
-  std::atomic<bool> hurried = false;
+  // While any thread is counted here, compactions run at full speed.
+  std::atomic<int> hurrying = 0;
 
  private:
   bool compaction_is_urgent();

@@ -203,14 +203,14 @@ class LevelDbEngine final : public Engine {
       if (const auto db = database_.lease(); db && !failed_) (*db)->CompactRange(nullptr, end);
     };
     deleted_rows_ = 0;
-    database_.hurried = true;
+    ++database_.hurrying;
     const leveldb::Slice nothing;
     compact_range(&nothing);
     Batch extremes;
     extremes.erase(std::string(1, '\0'));
     extremes.erase("\xff");
     if (commit(extremes)) compact_range(nullptr);
-    database_.hurried = false;
+    --database_.hurrying;
   }
 
  private:

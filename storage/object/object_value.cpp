@@ -206,8 +206,8 @@ class ObjectValue final : public Value {
 
   Status add_version(ObjectWrite write, std::uint32_t boot, Parts& parts) {
     std::erase_if(state_.versions, [&](const Version& version) {
-      const std::int64_t expires = version.sibling.expires;
-      return write.overwrite || write.context.covers(version.dot()) || (expires != 0 && expires <= write.modified);
+      return write.overwrite || write.context.covers(version.dot()) ||
+             has_expired(version.sibling.expires, write.modified);
     });
     state_.clock.merge(write.context);
     const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(state_.clock, issued_, boot, write.tag);

@@ -13,7 +13,9 @@ constexpr std::int64_t pattern_memory_bytes = 512 << 10;
 const RE2& compiled(const std::string& pattern) {
   thread_local std::unordered_map<std::string, RE2> kept;
   if (const auto found = kept.find(pattern); found != kept.end()) return found->second;
-  if (kept.size() == patterns_kept) kept.clear();
+  // By the newcomer's hash, as any fixed order would have a cycle of many patterns miss every time.
+  if (kept.size() == patterns_kept)
+    kept.erase(std::next(kept.begin(), static_cast<int>(kept.bucket(pattern) % patterns_kept)));
   RE2::Options options(RE2::Quiet);
   options.set_max_mem(pattern_memory_bytes);
   return kept.try_emplace(pattern, pattern, options).first->second;

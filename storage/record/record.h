@@ -10,8 +10,9 @@
 
 namespace dendro {
 
-// The record's own fields. The value of the first two is the time from which the store may forget it, or zero.
-inline constexpr FieldId deleted_field = 0;  // Hides all cells that are no later.
+// The record's own fields.
+// Hides all cells that are no later. It holds the time from which the store may forget it.
+inline constexpr FieldId deleted_field = 0;
 // Every write but a deletion has one. It holds when the record expires, negated if the table's ttl decided that.
 inline constexpr FieldId written_field = 1;
 inline constexpr FieldId created_field = 2;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include <charconv>
-
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {
@@ -77,12 +76,7 @@ class DaySieve final : public Sieve {
 
  private:
   std::optional<std::string> skip_to_share(std::string_view date) const {
-    const auto number = [&](std::size_t from, std::size_t digits) {
-      unsigned value = 0;
-      std::from_chars(date.data() + from, date.data() + from + digits, value);
-      return value;
-    };
-    const unsigned quarter = 4 * number(0, 4) + (number(5, 2) - 1) / 3;
+    const unsigned quarter = 4 * leading_number<unsigned>(date) + (leading_number<unsigned>(date.substr(5)) - 1) / 3;
     const std::uint64_t wait =
         (wanted_.share + wanted_.shares - (first_share_ + quarter) % wanted_.shares) % wanted_.shares;
     if (wait == 0) return std::nullopt;

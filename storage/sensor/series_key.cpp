@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {
@@ -41,13 +42,6 @@ std::string unescape_name(std::string_view text) {
     name += text.substr(i, 3) == "~2D" ? '-' : text[i];
   }
   return name;
-}
-
-template <class T>
-T leading_number(std::string_view text) {
-  T number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
 }
 
 Nanos parse_seconds(std::string_view text) {

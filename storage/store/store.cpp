@@ -40,29 +40,6 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
   return std::make_shared<const std::string>(cursor.value());
 }
 
-// An outline begins with its kind, and one of another kind counts as none.
-Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, Parts& parts) {
-  switch (inquiry.ask) {
-    case Ask::digest:
-      return Answer{};
-    case Ask::answer:
-      return value.answer(inquiry.argument, inquiry.resume, parts);
-    case Ask::outline:
-      return Answer{static_cast<char>(kind) + value.outline(), {}};
-    case Ask::extract:
-      return value.extract(has_tag(inquiry.argument, kind) ? inquiry.argument.substr(1) : "", inquiry.resume, parts);
-    case Ask::live:
-      return Answer{std::string(value.tombstone() ? "" : live_answer), {}};
-    case Ask::erasure:
-    case Ask::expiry:
-      if (const std::string copy = value.erasure(); !copy.empty()) {
-        return Answer{(value.tombstone() || has_expired(value.expires(), inquiry.now) ? '\0' : '\1') + copy, {}};
-      }
-      return Answer{};
-  }
-  return error(Errc::invalid, "a node asked what no value can answer");
-}
-
 }  // namespace
 
 Status check_format(Engine& engine) {
@@ -76,45 +53,6 @@ Status check_format(Engine& engine) {
   Batch batch;
   batch.put(row, std::string(layout::format));
   return engine.commit(batch);
-}
-
-Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts) {
-  if (head_row.empty() && tail.empty()) return Finding{};
-  layout::Head head;
-  if (head_row.empty()) {
-    head.kind = static_cast<Kind>(tail.front());
-  } else {
-    TRY_ASSIGN(head, layout::decode_head(head_row));
-  }
-  const bool hidden =
-      inquiry.ask != Ask::erasure && has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
-  if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return Finding{head.digest, {}, {}};
-  if (tail.empty() && inquiry.ask == Ask::live && inquiry.index.empty()) {
-    return Finding{head.digest, std::string(head.tombstone ? "" : live_answer), {}};
-  }
-
-  TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
-  if (!tail.empty()) {
-    TRY(value->merge(tail, parts));
-    head.digest = value->digest();
-  }
-  TRY_ASSIGN(Answer answer, ask_value(*value, head.kind, inquiry, parts));
-  if (!inquiry.index.empty() && !answer.bytes.empty()) {
-    IndexedAnswer indexed{{}, std::move(answer.bytes)};
-    for (IndexEntry& entry : value->index_entries(head.indexing)) {
-      if (entry.index == inquiry.index && !value->tombstone()) indexed.terms.push_back(std::move(entry.term));
-    }
-    answer.bytes = encode(indexed);
-  }
-  return Finding{head.digest, std::move(answer.bytes), std::move(answer.resume)};
-}
-
-Status keep_if_indexed(Finding& finding, std::string_view term) {
-  if (finding.bytes.empty()) return ok;
-  TRY_ASSIGN(IndexedAnswer answer, decode<IndexedAnswer>(finding.bytes, "answer about an index"));
-  finding.bytes = std::move(answer.bytes);
-  if (std::ranges::count(answer.terms, term) == 0) finding = {finding.digest, {}, {}};
-  return ok;
 }
 
 std::size_t Store::lane_count(std::size_t loops) { return small_lanes(loops) + bulky_lanes(loops); }

@@ -107,6 +107,12 @@ class ConsoleTest(SharedClusterTest):
         self.find("input[name=code]").send_keys(".5\n")
         self.see('field "code"', "#detail")
 
+    def test_saving_a_definition_keeps_its_large_numbers(self):
+        self.node.put("/tables/exact", '{"fields": {"n": {"type": "integer", "max": 9007199254740993}}}')
+        self.sign_in(self.cluster.keys.secret, "tables?table=exact")
+        self.find("#show-definition").click()
+        self.assertIn('"max": 9007199254740993', self.find("#definition").get_attribute("value"))
+
     def test_a_chart_has_a_band_and_fetches_finer_data_on_zoom(self):
         self.sign_in(self.cluster.keys.secret, "charts?company=acme")
         self.see("43,200 readings from 2024-03-29 00:00 to 2024-04-02 23:59:50, as mean")

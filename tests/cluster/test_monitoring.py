@@ -60,13 +60,14 @@ class MonitoringTest(unittest.TestCase):
     def test_promtool_accepts_the_metrics_and_they_name_no_customer(self):
         node = self.enterContext(Cluster(1, secure=True)).nodes[0]
         node.put("/buckets/acme/keys/acme", "v")
-        node.request("POST", "/write?db=acme", "acme acme=1")
+        for second in range(3):
+            node.request("POST", "/write?db=acme", f"acme acme=1 170000000{second}")
         node.get("/acme")
         metrics = node.get("/metrics")
         checked = subprocess.run(["promtool", "check", "metrics"], input=metrics.body, capture_output=True)
         self.assertEqual((checked.returncode, checked.stderr), (0, b""))
         self.assertNotIn("acme", metrics.text)
-        self.assertEqual(node.metric("dendro_readings_stored_total"), 1)
+        self.assertEqual(node.metric("dendro_readings_stored_total"), 3)
         self.assertAlmostEqual(node.metric("dendro_anonymous_memory_bytes") / node.anonymous_memory_bytes(), 1,
                                delta=0.5)
         self.assertLess(0, node.metric("dendro_disk_free_bytes"), node.metric("dendro_disk_size_bytes"))

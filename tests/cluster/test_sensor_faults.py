@@ -38,6 +38,12 @@ class SensorFaultsTest(SharedClusterTest):
         self.assertEqual((result.returncode, report["stored"], report["problems"][0]["line"]), (3, 0, 1))
         self.assertIn("the year 55840", report["problems"][0]["message"])
 
+    def test_a_column_of_countless_units_is_refused(self):
+        rows = "".join(f"A,t,{1_700_000_000 + n},1,u{n}\n" for n in range(100))
+        reply = self.node.request("POST", f"/sensors/{self.name}/readings", "serial,channel,time,value,unit\n" + rows)
+        self.assertEqual(reply.status, 413)
+        self.assertIn("more than 64 units", reply.text)
+
     def test_history_is_kept_or_reported_as_too_old(self):
         text = f"2009-05-01T00:00:00Z,1\n{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())},2\n"
         self.assertEqual(self.post(text).json()["stored"], 2)

@@ -37,7 +37,7 @@ TEST_CASE("a preference list is the walk that passes over listed zones and nodes
     const std::size_t n = 1 + random() % limits::replicas_max;
     for (std::uint32_t partition = 0; partition < 16; ++partition) {
       INFO("seed=", seed, " partition=", partition);
-      CHECK((preference_list(ring, partition, n) == walk(ring, partition, n)));
+      CHECK((preference_lists(ring, n)[partition] == walk(ring, partition, n)));
     }
   }
 }
