@@ -32,8 +32,7 @@ Result<std::string> Rejects::copy(InputFile& input, const ReadOptions& options, 
     std::string faulty;
     for (std::string_view rest = block; !rest.empty();) {
       const std::string_view row = rest.substr(0, first_row(cutter.layout(), rest));
-      if (lines.contains(cutter.layout().table_line + passed))
-        faulty += rewrite_ ? rewrite_(cutter.layout(), row) : row;
+      if (lines.contains(cutter.layout().table_line + passed)) faulty += rewrite_(cutter.layout(), row);
       passed += std::ranges::count(row, '\n');
       rest.remove_prefix(row.size());
     }
@@ -53,7 +52,7 @@ Result<Rejects::Output*> Rejects::output_for(const Layout& layout) {
   if (is_an_input(path))
     return error(Errc::invalid, "the rejects would overwrite {}, which is an input", path.string());
   outputs_.push_back({layout.syntax, layout.lead, path, Decoder::open("UTF-8", layout.options.encoding)});
-  TRY(write(outputs_.back(), rewrite_ ? rewrite_(layout, layout.lead) : layout.lead, "wb"));
+  TRY(write(outputs_.back(), rewrite_(layout, layout.lead), "wb"));
   return &outputs_.back();
 }
 

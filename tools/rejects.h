@@ -18,8 +18,9 @@ class Rejects {
  public:
   // Makes what is written of a row, or of the layout's lead.
   using Rewrite = std::function<std::string(const Layout&, std::string_view)>;
+  static std::string unchanged(const Layout& /*layout*/, std::string_view text) { return std::string(text); }
 
-  Rejects(std::filesystem::path path, std::vector<std::string> inputs, Rewrite rewrite = {})
+  Rejects(std::filesystem::path path, std::vector<std::string> inputs, Rewrite rewrite = unchanged)
       : path_(std::move(path)), inputs_(std::move(inputs)), rewrite_(std::move(rewrite)) {}
 
   bool is_an_input(const std::filesystem::path& path) const;

@@ -2,7 +2,7 @@
 import subprocess
 from pathlib import Path
 
-from tests.bench.measuring import GENERATOR, OURS, Results, fetch, median_ms, seconds_of
+from tests.bench.measuring import GENERATOR, OURS, Results, bring_into_memory, fetch, median_ms, seconds_of
 from tests.bench.objects import run_load
 from tests.cluster.harness import DENDRO, Cluster
 
@@ -73,7 +73,7 @@ def measure_upkeep(year: Path, results: Results) -> None:
                 command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)))
 
         backup = cluster.folder / "backup"
-        subprocess.run(["wc", "-l", year, year], stdout=subprocess.DEVNULL, check=True)
+        bring_into_memory(year)
         time_command("load the year", "ingest", year, "--company", "bench")
         time_command("load it again", "ingest", year, "--company", "bench")
         time_command("export it", "query", "--company", "bench")

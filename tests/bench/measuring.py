@@ -2,6 +2,7 @@
 import contextlib
 import socket
 import statistics
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -50,6 +51,10 @@ def seconds_of(action: Callable[[], object]) -> float:
 def median_ms(action: Callable[[], object], runs: int = 5) -> float:
     """After a fifth as many runs to warm up."""
     return statistics.median([seconds_of(action) for _ in range(runs + runs // 5)][-runs:]) * 1000
+
+
+def bring_into_memory(path: Path) -> None:
+    subprocess.run(["wc", "-l", path, path], stdout=subprocess.DEVNULL, check=True)
 
 
 def settled_bytes(nodes: list[Node]) -> int:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.measuring import (GENERATOR, OURS, Results, Wire, fetch, median_ms, seconds_of, settled_bytes,
-                                   watching_memory)
+from tests.bench.measuring import (GENERATOR, OURS, Results, Wire, bring_into_memory, fetch, median_ms, seconds_of,
+                                   settled_bytes, watching_memory)
 from tests.bench.steady import steady_requests
 from tests.cluster.harness import DENDRO, Cluster
 
@@ -55,7 +55,7 @@ class Workload:
 
     def rate_of(self, action: Callable[[], object]) -> float:
         """In millions of readings a second. The file is first brought into memory."""
-        subprocess.run(["wc", "-l", self.path, self.path], stdout=subprocess.DEVNULL, check=True)
+        bring_into_memory(self.path)
         return self.readings / 1e6 / seconds_of(action)
 
     def check(self, found: Totals) -> None:
