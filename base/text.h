@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,15 @@ inline std::string_view trimmed(std::string_view text, std::string_view blanks =
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
+
+// Users' bytes made fit for a message: in quotes, cut if long, with all but printable ASCII escaped.
+std::string in_quotes(std::string_view bytes);
+
+// Empty unless `text` is all digits, and fits.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+
+bool equals_ignoring_case(std::string_view left, std::string_view right);
+bool starts_ignoring_case(std::string_view text, std::string_view prefix);
 
 // Zero if it begins with none.
 template <class T>

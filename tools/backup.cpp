@@ -1,3 +1,4 @@
+#include "http/message/url.h"
 #include "tools/backup_file.h"
 #include "tools/bucket_command.h"
 #include "tools/output_file.h"

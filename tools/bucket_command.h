@@ -4,6 +4,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "http/message/url.h"
 #include "tools/client_command.h"
 
 namespace dendro {

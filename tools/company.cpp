@@ -1,5 +1,6 @@
 // `company list`, `company set` and `company drop`.
 #include "http/formats/company_options.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "storage/sensor/series_key.h"
 #include "tools/client_command.h"

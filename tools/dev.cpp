@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/scope_exit.h"
+#include "base/text.h"
 #include "http/client/client.h"
 #include "http/runtime/listener.h"
 #include "ring/document.h"

@@ -1,4 +1,5 @@
 #include "http/formats/output/query_options.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "tools/client_command.h"
 #include "tools/parameter_flags.h"

@@ -1,4 +1,5 @@
 #include "http/formats/tables/export_options.h"
+#include "http/message/url.h"
 #include "tools/parameter_flags.h"
 #include "tools/table_command.h"
 #include "tools/terminal.h"

@@ -1,3 +1,4 @@
+#include "base/base64.h"
 #include "base/text.h"
 #include "http/routes/json.h"
 #include "http/routes/object_headers.h"

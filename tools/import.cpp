@@ -6,6 +6,7 @@
 #include "base/limits_tables.h"
 #include "http/formats/input/blocks.h"
 #include "http/formats/text/csv_text.h"
+#include "http/message/url.h"
 #include "http/runtime/thread.h"
 #include "tools/ingest_report.h"
 #include "tools/parameter_flags.h"

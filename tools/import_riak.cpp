@@ -3,7 +3,10 @@
 #include <sstream>
 #include <thread>
 
+#include "base/base64.h"
 #include "base/limits.h"
+#include "base/text.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "http/routes/listing_reply.h"
 #include "ring/key.h"

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "http/formats/input/replacement.h"
 #include "http/formats/input/threaded_read.h"
+#include "http/message/url.h"
 #include "http/routes/quorums.h"
 #include "http/runtime/thread.h"
 #include "tools/client_command.h"

@@ -1,5 +1,6 @@
 // `keys`, `index` and `bucket list`.
 #include "http/formats/text/json_text.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "ring/key.h"
 #include "tools/bucket_command.h"

@@ -1,5 +1,6 @@
 #include "tools/object_command.h"
 
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "http/routes/quorums.h"
 #include "ring/key.h"

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "http/message/url.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro {

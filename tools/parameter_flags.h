@@ -4,6 +4,7 @@
 #include <span>
 
 #include "http/formats/parameters.h"
+#include "http/message/url.h"
 #include "tools/command.h"
 
 namespace dendro {

@@ -1,4 +1,6 @@
 // `type list`, `create`, `show` and `set`; `bucket show`, `set`, `reset` and `drop`.
+#include "base/text.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "ring/key.h"
 #include "tools/bucket_command.h"

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "tools/object_command.h"
 #include "tools/terminal.h"
 

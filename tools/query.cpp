@@ -1,3 +1,4 @@
+#include "http/message/url.h"
 #include "tools/sensor_answer.h"
 
 namespace dendro {

@@ -1,5 +1,6 @@
 // `record get`, `record set`, `record delete`, `record find` and `record history`. They print JSON.
 #include "http/formats/text/json_tree.h"
+#include "http/message/url.h"
 #include "tools/table_command.h"
 #include "tools/terminal.h"
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/routes/json.h"
 #include "storage/sensor/series_key.h"
 #include "tools/backup_file.h"

@@ -1,5 +1,7 @@
 #include "tools/riak_copier.h"
 
+#include "base/text.h"
+#include "http/message/url.h"
 #include "http/routes/json.h"
 #include "http/routes/object_headers.h"
 #include "tools/bucket_command.h"

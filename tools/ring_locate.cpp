@@ -1,3 +1,4 @@
+#include "http/message/url.h"
 #include "http/routes/ring_json.h"
 #include "tools/bucket_command.h"
 #include "tools/client_command.h"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "http/message/url.h"
 #include "http/routes/ring_json.h"
 #include "tools/client_command.h"
 #include "tools/ring_waits.h"

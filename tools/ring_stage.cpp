@@ -1,4 +1,5 @@
 // `ring leave`, `ring remove` and `ring replace`.
+#include "http/message/url.h"
 #include "tools/client_command.h"
 #include "tools/terminal.h"
 

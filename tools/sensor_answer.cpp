@@ -1,6 +1,7 @@
 #include "tools/sensor_answer.h"
 
 #include "http/formats/text/csv_text.h"
+#include "http/message/url.h"
 #include "http/routes/quorums.h"
 #include "tools/terminal.h"
 

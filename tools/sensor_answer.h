@@ -1,6 +1,7 @@
 #pragma once
 
 #include "http/formats/output/query_options.h"
+#include "http/message/url.h"
 #include "tools/client_command.h"
 #include "tools/parameter_flags.h"
 

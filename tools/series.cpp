@@ -1,4 +1,5 @@
 // `series` and `latest`, which take the same flags.
+#include "http/message/url.h"
 #include "tools/sensor_answer.h"
 
 namespace dendro {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "tools/text_file.h"
 
 namespace dendro {

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "base/text.h"
 #include "http/message/headers.h"
-#include "http/message/url.h"
 #include "tools/text_file.h"
 
 namespace dendro {

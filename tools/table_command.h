@@ -1,5 +1,6 @@
 #pragma once
 
+#include "http/message/url.h"
 #include "tools/client_command.h"
 
 namespace dendro {

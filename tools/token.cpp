@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "http/message/url.h"
 #include "http/routes/access_json.h"
 #include "ring/key.h"
 #include "tools/client_command.h"

@@ -10,7 +10,7 @@
 
 #include "base/result.h"
 #include "http/message/headers.h"
-#include "http/message/url.h"
+#include "http/runtime/endpoint.h"
 #include "http/security/tls.h"
 
 namespace dendro {

@@ -1,5 +1,6 @@
 #include "http/formats/company_options.h"
 
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
 #include "http/formats/text/zone.h"
 

@@ -1,10 +1,10 @@
 #include "http/formats/datatype_json.h"
 
+#include "base/base64.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "http/formats/text/json_text.h"
 #include "http/formats/text/json_tree.h"
-#include "http/message/headers.h"
-#include "http/message/url.h"
 #include "storage/datatype/big_integer.h"
 #include "storage/datatype/sketch.h"
 

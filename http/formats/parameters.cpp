@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/text.h"
+
 namespace dendro {
 
 std::string spell(Spelling spelling, std::string_view name) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "http/message/url.h"
+#include "base/text.h"
 #include "http/routes/errors.h"
 
 namespace dendro {

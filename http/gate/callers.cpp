@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
+#include "base/text.h"
 #include "http/message/url.h"
 #include "http/security/crypto.h"
 

@@ -2,18 +2,12 @@
 
 #include "base/text.h"
 
-#include <boost/beast/core/detail/base64.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 
 namespace dendro {
 namespace {
-
-namespace base64 = boost::beast::detail::base64;
-
-char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
 // Takes what precedes the first `separator` off the front of `text`, with the separator.
 std::string_view take_until(std::string_view& text, char separator) {
@@ -69,14 +63,6 @@ std::optional<std::string_view> Headers::find(std::string_view name) const {
   return std::nullopt;
 }
 
-bool equals_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && std::ranges::equal(left, right, {}, lower, lower);
-}
-
-bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
-  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
-}
-
 void append_header(std::string& out, std::string_view name, std::string_view value) {
   const auto start = static_cast<std::ptrdiff_t>(out.size());
   out.append(name).append(": ").append(value);
@@ -122,21 +108,6 @@ std::string_view http_date(std::int64_t time) {
   put_digits(20, clock.minutes().count());
   put_digits(23, clock.seconds().count());
   return text;
-}
-
-std::string encode_base64(std::string_view bytes) {
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
-}
-
-std::optional<std::string> decode_base64(std::string_view text) {
-  if (text.size() % 4 != 0) return std::nullopt;
-  std::string bytes(base64::decoded_size(text.size()), '\0');
-  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
-  // The decoder stops quietly at a foreign character.
-  if (encode_base64(bytes) != text) return std::nullopt;
-  return bytes;
 }
 
 }  // namespace dendro

@@ -45,9 +45,6 @@ struct Head {
   Headers headers;
 };
 
-bool equals_ignoring_case(std::string_view left, std::string_view right);
-bool starts_ignoring_case(std::string_view text, std::string_view prefix);
-
 // Appends "name: value" and a line end. Control characters become spaces, so no value can add a header of its own.
 void append_header(std::string& out, std::string_view name, std::string_view value);
 
@@ -59,8 +56,5 @@ std::optional<std::size_t> negotiate(std::optional<std::string_view> accept, std
 
 // "Sat, 02 Jan 2027 02:44:45 GMT", from nanoseconds since 1970. The view lasts until this thread's next call.
 std::string_view http_date(std::int64_t time);
-
-std::string encode_base64(std::string_view bytes);
-std::optional<std::string> decode_base64(std::string_view text);
 
 }  // namespace dendro

@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "base/limits_http.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "http/message/headers.h"
+#include "base/text.h"
 
 namespace dendro {
 
@@ -37,16 +37,6 @@ std::string url_decode(std::string_view text) {
   }
   bytes.resize(size);
   return bytes;
-}
-
-std::string in_quotes(std::string_view bytes) {
-  constexpr std::size_t shown_max = 100;
-  std::string text = "\"";
-  for (const char letter : bytes.substr(0, shown_max)) {
-    const auto byte = static_cast<unsigned char>(letter);
-    text += byte < ' ' || byte > '~' ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
-  }
-  return text + (bytes.size() > shown_max ? "...\"" : "\"");
 }
 
 Query::Query(std::string_view encoded) {
@@ -108,33 +98,6 @@ std::string Query::encoded() const {
     text += fmt::format("{}{}={}", text.empty() ? '?' : '&', url_encode(name), url_encode(value));
   }
   return text;
-}
-
-std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
-  std::uint64_t value = 0;
-  const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
-  if (failure != std::errc() || end != text.end()) return std::nullopt;
-  return value;
-}
-
-Result<Endpoint> Endpoint::parse(std::string_view text) {
-  const std::size_t colon = text.rfind(':');
-  std::string_view host = text.substr(0, colon);
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  if (bracketed) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos || host.empty() ||
-      host.find_first_of(bracketed ? "/@ " : "/@ :[]") != std::string_view::npos) {
-    return error(Errc::invalid, "{} is not of the form HOST:PORT, such as 127.0.0.1:8098", in_quotes(text));
-  }
-  const std::uint64_t port = parse_unsigned(text.substr(colon + 1)).value_or(0);
-  if (port == 0 || port > UINT16_MAX) {
-    return error(Errc::invalid, "the port in {} must be a number from 1 to 65535", in_quotes(text));
-  }
-  return Endpoint{std::string(host), static_cast<std::uint16_t>(port)};
-}
-
-std::string Endpoint::text() const {
-  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 
 }  // namespace dendro

@@ -17,9 +17,6 @@ std::string url_encode(std::string_view bytes);
 // "+" is a space, in paths too, as Riak's clients expect. A malformed escape stays as it is.
 std::string url_decode(std::string_view text);
 
-// Users' bytes made fit for a message: in quotes, cut if long, with all but printable ASCII escaped.
-std::string in_quotes(std::string_view bytes);
-
 // The parameters of a URL, decoded, in their order.
 class Query {
  public:
@@ -42,18 +39,6 @@ class Query {
 
  private:
   std::vector<std::pair<std::string, std::string>> parameters_;
-};
-
-// Empty unless `text` is all digits, and fits.
-std::optional<std::uint64_t> parse_unsigned(std::string_view text);
-
-// HOST:PORT. An IPv6 host is written in brackets, and kept without them.
-struct Endpoint {
-  std::string host;
-  std::uint16_t port = 0;
-
-  static Result<Endpoint> parse(std::string_view text);
-  std::string text() const;
 };
 
 }  // namespace dendro

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
-#include "http/message/url.h"
 #include "ring/key.h"
 #include "storage/sensor/series_key.h"
 

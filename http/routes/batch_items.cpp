@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
 #include "base/limits_objects.h"
+#include "base/text.h"
 #include "http/formats/text/json_text.h"
 #include "http/routes/object_headers.h"
 

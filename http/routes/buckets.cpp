@@ -2,6 +2,7 @@
 #include "coordinator/buckets.h"
 
 #include "base/limits_http.h"
+#include "base/text.h"
 #include "http/routes/properties.h"
 #include "http/routes/riak_routes.h"
 

@@ -1,5 +1,7 @@
 #include "http/routes/buffer_share.h"
 
+#include "base/text.h"
+
 namespace dendro {
 
 BufferShare::~BufferShare() {

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "base/hash.h"
-#include "http/message/url.h"
+#include "base/text.h"
 #include "http/routes/object_headers.h"
 
 namespace dendro {

@@ -1,6 +1,7 @@
 // The console's files. They are public, as all that it shows comes from the other routes.
 #include "http/routes/console.h"
 
+#include "base/text.h"
 #include "http/routes/route.h"
 #include "http/security/crypto.h"
 

@@ -4,6 +4,8 @@
 #include "coordinator/datatypes.h"
 
 #include "base/await.h"
+#include "base/base64.h"
+#include "base/text.h"
 #include "http/formats/datatype_json.h"
 #include "http/routes/buffer_share.h"
 #include "http/routes/object_calls.h"

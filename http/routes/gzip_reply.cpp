@@ -7,6 +7,7 @@
 
 #include "base/await.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {

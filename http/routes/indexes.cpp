@@ -1,4 +1,5 @@
 // Queries of secondary indexes.
+#include "base/text.h"
 #include "http/routes/listing_reply.h"
 #include "http/routes/object_headers.h"
 #include "http/routes/quorums.h"

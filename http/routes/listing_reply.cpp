@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
+#include "base/text.h"
 #include "http/formats/text/json_text.h"
 #include "http/routes/gzip_reply.h"
 #include "http/routes/object_calls.h"

@@ -1,5 +1,6 @@
 // Listing keys and buckets.
 #include "base/bytes.h"
+#include "base/text.h"
 #include "http/routes/listing_reply.h"
 #include "http/routes/quorums.h"
 #include "http/routes/riak_routes.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/base64.h"
 #include "base/limits_objects.h"
 #include "base/text.h"
 #include "http/message/url.h"

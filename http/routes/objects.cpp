@@ -1,6 +1,7 @@
 // GET, PUT, POST and DELETE of objects.
 #include <algorithm>
 
+#include "base/text.h"
 #include "http/routes/buffer_share.h"
 #include "http/routes/gzip_reply.h"
 #include "http/routes/object_calls.h"

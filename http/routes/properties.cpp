@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
 #include "http/routes/quorums.h"
 

@@ -1,6 +1,7 @@
 #include "http/routes/quorums.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace dendro {
 

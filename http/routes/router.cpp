@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/text.h"
 #include "http/routes/errors.h"
 
 namespace dendro {

@@ -1,6 +1,7 @@
 // The write routes of InfluxDB 1 and 2. Their clients send a batch again after a 5xx, and drop it after a 4xx.
 #include "base/await.h"
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/input/blocks.h"
 #include "http/formats/input/lines/live.h"
 #include "http/formats/text/json_text.h"

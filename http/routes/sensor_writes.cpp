@@ -3,6 +3,7 @@
 
 #include "base/await.h"
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/input/preview.h"
 #include "http/formats/input/reader.h"
 #include "http/formats/input/replacement.h"

@@ -1,4 +1,6 @@
 // The routes that find records by a match, and change or delete them.
+#include "base/base64.h"
+#include "base/text.h"
 #include "coordinator/tables/record_stream.h"
 #include "http/formats/tables/change_json.h"
 #include "http/formats/tables/query_json.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/await.h"
+#include "base/text.h"
 #include "http/routes/route.h"
 
 namespace dendro {

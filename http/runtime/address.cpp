@@ -8,6 +8,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/text.h"
+
 namespace dendro {
 
 bool is_numeric_host(const std::string& host) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
-#include "http/message/url.h"
+#include "http/runtime/endpoint.h"
 
 namespace dendro {
 

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "http/message/url.h"
+#include "base/text.h"
 #include "http/security/crypto.h"
 
 namespace dendro {

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/limits_http.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {

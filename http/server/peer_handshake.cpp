@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include "base/counters.h"
 #include "base/limits_http.h"
 #include "base/msgpack.h"
+#include "base/text.h"
+#include "http/message/parser.h"
 #include "http/security/crypto.h"
 
 namespace dendro {
 namespace {
-
-constexpr std::string_view nonce_header = "Dendro-Nonce";
-constexpr std::string_view proof_header = "Dendro-Proof";
-constexpr std::size_t nonce_bytes = 16;
-
-Counter refused_peers("dendro_refused_peers_total", "Attempts to link to this node with a wrong proof of the secret");
 
 // What a proof is made over. The role stops its reflection, the nonces its replay, and the binding its relay from one
 // TLS session to another.
@@ -26,12 +21,6 @@ struct Statement {
   std::string binding;
   DENDRO_FIELDS(protocol, role, challenge, nonce, binding)
 };
-
-std::string proof(std::string_view secret, std::string_view role, std::string_view challenge, std::string_view nonce,
-                  const Socket& socket) {
-  return hmac_hex(secret, encode(Statement{peer_protocol, role, challenge, nonce,
-                                           socket.tls() != nullptr ? socket.tls()->binding() : ""}));
-}
 
 // Leaves the response's head in `parser`, and returns the first line of its body.
 Task<Result<std::string>> ask(EventLoop& loop, Socket& socket, MessageParser& parser, std::string request) {
@@ -55,6 +44,12 @@ Task<Result<std::string>> ask(EventLoop& loop, Socket& socket, MessageParser& pa
 
 }  // namespace
 
+std::string link_proof(std::string_view secret, std::string_view role, std::string_view challenge,
+                       std::string_view nonce, const Socket& socket) {
+  return hmac_hex(secret, encode(Statement{peer_protocol, role, challenge, nonce,
+                                           socket.tls() != nullptr ? socket.tls()->binding() : ""}));
+}
+
 Task<Status> ask_for_link(EventLoop& loop, Socket& socket, std::string address, std::span<const std::string> secrets) {
   std::string request =
       fmt::format("GET /peer HTTP/1.1\r\nHost: {}\r\nConnection: Upgrade\r\nUpgrade: {}\r\n", address, peer_protocol);
@@ -67,10 +62,10 @@ Task<Status> ask_for_link(EventLoop& loop, Socket& socket, std::string address, 
     if (secrets.empty()) {
       co_return error(Errc::forbidden, "its cluster has a secret, which this node needs as --secret-file");
     }
-    const std::string nonce = random_hex(nonce_bytes);
+    const std::string nonce = random_hex(link_nonce_bytes);
     append_header(request, nonce_header, nonce);
-    append_header(request, proof_header, proof(secrets.front(), "connecting", challenge, nonce, socket));
-    expected = proof(secrets.front(), "accepting", challenge, nonce, socket);
+    append_header(request, proof_header, link_proof(secrets.front(), "connecting", challenge, nonce, socket));
+    expected = link_proof(secrets.front(), "accepting", challenge, nonce, socket);
     CO_TRY_ASSIGN(refusal, co_await ask(loop, socket, parser, request));
   }
   if (response.status != 101 || response.headers.find("Upgrade") != peer_protocol) {
@@ -81,42 +76,6 @@ Task<Status> ask_for_link(EventLoop& loop, Socket& socket, std::string address, 
   if (expected.empty()) co_return error(Errc::forbidden, "it has no secret, and this node has one");
   if (equal_secrets(expected, response.headers.find(proof_header).value_or(""))) co_return ok;
   co_return error(Errc::forbidden, "it did not prove that it has the secret");
-}
-
-bool asks_for_link(const Head& request) {
-  return request.headers.find("Upgrade").value_or("").starts_with(peer_protocol.substr(0, peer_protocol.find('/')));
-}
-
-bool LinkAdmission::answer(Connection& connection, std::span<const std::string> secrets) {
-  const Headers& headers = connection.request().headers;
-  if (const std::string_view protocol = *headers.find("Upgrade"); protocol != peer_protocol) {
-    connection.refuse(426, fmt::format("this node speaks {}, not {}", peer_protocol, in_quotes(protocol)));
-    return false;
-  }
-  Socket& socket = connection.socket();
-  std::string response =
-      fmt::format("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: {}\r\n", peer_protocol);
-  if (!secrets.empty()) {
-    if (challenge_.empty()) {
-      challenge_ = random_hex(nonce_bytes);
-      connection.add_header(nonce_header, challenge_);
-      connection.respond(401, "text/plain", "a peer must prove that it has the cluster's secret\n");
-      return false;
-    }
-    const std::string_view nonce = headers.find(nonce_header).value_or("");
-    const auto shared = std::ranges::find_if(secrets, [&](const std::string& secret) {
-      return equal_secrets(proof(secret, "connecting", challenge_, nonce, socket),
-                           headers.find(proof_header).value_or(""));
-    });
-    if (shared == secrets.end()) {
-      refused_peers.add();
-      connection.refuse(403, "the secrets differ, or a proxy between the nodes has ended the TLS");
-      return false;
-    }
-    append_header(response, proof_header, proof(*shared, "accepting", challenge_, nonce, socket));
-  }
-  socket.output() += response + "\r\n";
-  return true;
 }
 
 }  // namespace dendro

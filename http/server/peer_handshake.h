@@ -5,25 +5,21 @@
 #include <span>
 #include <string>
 
-#include "http/server/connection.h"
+#include "http/runtime/socket.h"
 
 namespace dendro {
 
 inline constexpr std::string_view peer_protocol = "dendro-peer/1";
 
+inline constexpr std::string_view nonce_header = "Dendro-Nonce";
+inline constexpr std::string_view proof_header = "Dendro-Proof";
+inline constexpr std::size_t link_nonce_bytes = 16;
+
+// Shows that the side with this `role` has the secret, and is good for this one connection only.
+std::string link_proof(std::string_view secret, std::string_view role, std::string_view challenge,
+                       std::string_view nonce, const Socket& socket);
+
 // The side that connects. Errc::forbidden means that the nodes disagree on the secret or the protocol.
 Task<Status> ask_for_link(EventLoop& loop, Socket& socket, std::string address, std::span<const std::string> secrets);
-
-bool asks_for_link(const Head& request);
-
-// The side that accepts, for one connection.
-class LinkAdmission {
- public:
-  // Answers a request that asks for a link. True if the link has begun, and false if the response is an ordinary one.
-  bool answer(Connection& connection, std::span<const std::string> secrets);
-
- private:
-  std::string challenge_;
-};
 
 }  // namespace dendro

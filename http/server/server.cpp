@@ -2,7 +2,7 @@
 
 #include "base/counters.h"
 #include "base/limits_http.h"
-#include "http/server/peer_handshake.h"
+#include "http/server/link_admission.h"
 
 namespace dendro {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/bytes.h"
-#include "http/message/url.h"
+#include "base/text.h"
 
 namespace dendro::bench {
 

@@ -1,8 +1,10 @@
 // Spoils HTTP messages, and parses them as they would arrive in pieces.
 #include <array>
 
+#include "base/base64.h"
 #include "http/message/parser.h"
 #include "http/message/url.h"
+#include "http/runtime/endpoint.h"
 #include "tests/fuzz/dice.h"
 
 namespace dendro::fuzz {

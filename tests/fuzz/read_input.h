@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "http/formats/input/reader.h"
+#include "http/message/url.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {

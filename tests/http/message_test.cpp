@@ -3,9 +3,11 @@
 #include <array>
 #include <random>
 
+#include "base/base64.h"
 #include "base/limits_http.h"
 #include "http/message/parser.h"
 #include "http/message/url.h"
+#include "http/runtime/endpoint.h"
 
 namespace dendro {
 namespace {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "http/formats/input/threaded_read.h"
+#include "http/message/url.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {

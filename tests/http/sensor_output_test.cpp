@@ -3,6 +3,7 @@
 #include <random>
 
 #include "http/formats/output/printer.h"
+#include "http/message/url.h"
 #include "tests/http/read_text.h"
 
 namespace dendro {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/input/lines/scanner.h"
 #include "http/formats/input/table/trailer.h"
 #include "http/formats/text/csv_text.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "http/formats/input/decoder.h"
-#include "http/message/headers.h"
 #include "storage/sensor/day_sieve.h"
 
 namespace dendro {

@@ -1,5 +1,6 @@
 #include "http/formats/input/row_labels.h"
 
+#include "base/text.h"
 #include "http/formats/text/csv_text.h"
 
 namespace dendro {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 
 namespace dendro {

@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
-#include "http/message/url.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/sequence.h"
 

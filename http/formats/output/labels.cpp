@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
-#include "http/message/url.h"
 
 namespace dendro {
 namespace {

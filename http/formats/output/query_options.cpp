@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "http/formats/text/time_text.h"
 #include "http/formats/text/zone.h"
 

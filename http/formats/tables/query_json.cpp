@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "base/base64.h"
+#include "base/text.h"
 #include "coordinator/tables/rules.h"
 #include "http/formats/tables/value_text.h"
-#include "http/message/headers.h"
 #include "storage/record/patterns.h"
 
 namespace dendro {

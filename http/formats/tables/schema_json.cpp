@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "coordinator/tables/rules.h"
 #include "http/formats/tables/value_text.h"
 #include "http/formats/text/json_text.h"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.h"
 #include "coordinator/tables/rules.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/text/csv_text.h"
 #include "http/formats/text/json_text.h"
-#include "http/message/headers.h"
 #include "storage/record/field_value.h"
 
 namespace dendro {

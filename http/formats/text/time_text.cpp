@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "http/message/headers.h"
+#include "base/text.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro {

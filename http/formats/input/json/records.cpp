@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits_input.h"
-#include "http/message/url.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 
 namespace dendro {

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/limits_input.h"
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "storage/sensor/series_key.h"
 

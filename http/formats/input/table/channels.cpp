@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/units.h"
 #include "storage/sensor/day_sieve.h"

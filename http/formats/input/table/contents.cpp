@@ -1,5 +1,6 @@
 #include "http/formats/input/table/contents.h"
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 
 namespace dendro {

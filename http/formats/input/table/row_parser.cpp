@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/text.h"
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/row_labels.h"
 #include "http/formats/input/row_time.h"

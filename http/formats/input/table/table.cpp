@@ -9,7 +9,6 @@
 #include "http/formats/input/cell_shapes.h"
 #include "http/formats/input/table/time_columns.h"
 #include "http/formats/text/csv_text.h"
-#include "http/message/headers.h"
 
 namespace dendro {
 namespace {
