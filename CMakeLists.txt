@@ -26,13 +26,14 @@ dendro_layer(ring dendro_base)
 dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2 dendro_cctz)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.
-  file(GLOB vectorised_sources storage/sensor/*.cpp http/formats/text/number_text.cpp)
+  file(GLOB vectorised_sources storage/sensor/*.cpp formats/text/number_text.cpp)
   set_property(SOURCE ${vectorised_sources} PROPERTY COMPILE_OPTIONS -fvect-cost-model=dynamic -fno-trapping-math)
 endif()
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
-dendro_layer(http dendro_coordinator PkgConfig::uv Boost::headers nlohmann_json::nlohmann_json FastFloat::fast_float
-  simdjson::simdjson OpenSSL::SSL ZLIB::ZLIB)
+dendro_layer(formats dendro_coordinator nlohmann_json::nlohmann_json FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
+dendro_layer(net dendro_base PkgConfig::uv Boost::headers OpenSSL::SSL)
+dendro_layer(http dendro_formats dendro_net)
 
 # The console is part of the program.
 file(GLOB console_files CONFIGURE_DEPENDS http/console/*.html http/console/*.css http/console/*.js http/console/*.svg)
@@ -44,7 +45,7 @@ target_sources(dendro_http PRIVATE ${PROJECT_BINARY_DIR}/console_files.cpp)
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
 add_executable(dendro ${tool_sources})
 target_link_libraries(dendro PRIVATE dendro_http CLI11::CLI11)
-set_property(SOURCE tools/main.cpp http/routes/metrics.cpp http/routes/openapi.cpp
+set_property(SOURCE tools/main.cpp http/routes/admin/metrics.cpp http/routes/admin/openapi.cpp
   PROPERTY COMPILE_DEFINITIONS DENDRO_VERSION="${PROJECT_VERSION}")
 if(NOT DENDRO_SANITIZE)
   # Much of what one thread allocates another frees, at which glibc's malloc is slow. Sanitizers bring their own.

@@ -9,7 +9,7 @@ foreach(path IN LISTS FILES)
   string(APPEND arrays "const unsigned char ${id}[] = {${bytes}};\n")
   string(APPEND entries "    {\"${name}\", {reinterpret_cast<const char*>(${id}), sizeof ${id}}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"http/routes/console.h\"
+file(WRITE ${OUTPUT} "#include \"http/routes/admin/console.h\"
 
 namespace {
 ${arrays}}

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "base/runtime.h"
-#include "coordinator/admin.h"
-#include "coordinator/backups.h"
-#include "coordinator/companies.h"
-#include "coordinator/objects.h"
-#include "coordinator/sensors.h"
+#include "coordinator/admin/admin.h"
+#include "coordinator/admin/backups.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/sensors.h"
 #include "storage/engine/engine.h"
 #include "vnode/timing.h"
 

@@ -6,9 +6,9 @@
 
 #include "http/gate/gate.h"
 #include "http/routes/errors.h"
-#include "http/runtime/listener.h"
-#include "http/runtime/worker_pools.h"
 #include "http/server/server.h"
+#include "net/runtime/listener.h"
+#include "net/runtime/worker_pools.h"
 #include "storage/engine/leveldb_engine.h"
 
 namespace dendro {

@@ -11,8 +11,8 @@
 #include "coordinator/node.h"
 #include "http/gate/browser_guard.h"
 #include "http/gate/request_log.h"
-#include "http/runtime/address.h"
-#include "http/security/credentials.h"
+#include "net/runtime/address.h"
+#include "net/security/credentials.h"
 
 namespace dendro {
 

@@ -17,8 +17,8 @@ endfunction()
 dendro_tests(base dendro_base)
 dendro_tests(ring dendro_ring)
 dendro_tests(storage dendro_storage)
-dendro_tests(coordinator dendro_coordinator)
 dendro_tests(sim dendro_coordinator)
+dendro_tests(formats dendro_formats)
 dendro_tests(http dendro_http)
 
 # Each source file in bench/ is a program.

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "tools/command.h"
-#include "tools/completion.h"
-#include "tools/settings.h"
-#include "tools/terminal.h"
+#include "tools/cli/command.h"
+#include "tools/cli/completion.h"
+#include "tools/cli/settings.h"
+#include "tools/cli/terminal.h"
 
 namespace dendro {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "ring/topology.h"
+#include "ring/placement/topology.h"
 
 namespace dendro {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "ring/document.h"
+#include "ring/document/document.h"
 
 namespace dendro {
 

@@ -1,6 +1,6 @@
 #include "coordinator/cluster/consensus.h"
 
-#include "ring/changes.h"
+#include "ring/placement/changes.h"
 
 namespace dendro {
 

@@ -4,9 +4,9 @@
 #include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/reaper.h"
 #include "coordinator/cluster/ring_driver.h"
-#include "coordinator/companies.h"
+#include "coordinator/sensors/companies.h"
 #include "coordinator/tables/tables.h"
-#include "ring/changes.h"
+#include "ring/placement/changes.h"
 #include "storage/store/layout.h"
 #include "vnode/mending.h"
 

@@ -4,7 +4,7 @@
 
 #include "coordinator/cluster/control.h"
 #include "coordinator/quorum/erase.h"
-#include "ring/changes.h"
+#include "ring/placement/changes.h"
 
 namespace dendro {
 namespace {

@@ -1,7 +1,7 @@
 #include "coordinator/cluster/keeper.h"
 
 #include "base/log.h"
-#include "coordinator/farewell.h"
+#include "coordinator/cluster/farewell.h"
 
 namespace dendro {
 

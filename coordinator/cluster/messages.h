@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "coordinator/admin.h"
+#include "coordinator/admin/admin.h"
 #include "vnode/messages.h"
 
 namespace dendro {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ring/changes.h"
+#include "ring/placement/changes.h"
 #include "vnode/transfer.h"
 
 namespace dendro {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring/bucket_props.h"
+#include "ring/document/bucket_props.h"
 
 namespace dendro {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "coordinator/objects.h"
+#include "coordinator/objects/objects.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/tables/rules.h"

@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/hash.h"
-#include "ring/access.h"
-#include "ring/schema.h"
+#include "ring/document/access.h"
+#include "ring/document/schema.h"
 
 namespace dendro {
 

@@ -1,7 +1,7 @@
 // What a client asks to be done to records, and what it is told.
 #pragma once
 
-#include "ring/access.h"
+#include "ring/document/access.h"
 #include "storage/record/question.h"
 
 namespace dendro {

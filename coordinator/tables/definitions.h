@@ -1,7 +1,7 @@
 // Changes to the tables of a cluster document. Each may be given its own result again.
 #pragma once
 
-#include "ring/document.h"
+#include "ring/document/document.h"
 
 namespace dendro {
 

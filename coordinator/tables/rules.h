@@ -1,7 +1,7 @@
 // What a table's definition allows its fields to hold.
 #pragma once
 
-#include "ring/schema.h"
+#include "ring/document/schema.h"
 
 namespace dendro {
 

@@ -4,8 +4,8 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "http/message/url.h"
-#include "http/security/crypto.h"
+#include "formats/url.h"
+#include "net/security/crypto.h"
 
 namespace dendro {
 namespace {

@@ -9,9 +9,9 @@
 #include <string>
 #include <unordered_map>
 
-#include "coordinator/tokens.h"
-#include "http/message/headers.h"
-#include "http/runtime/worker_pools.h"
+#include "coordinator/admin/tokens.h"
+#include "net/message/headers.h"
+#include "net/runtime/worker_pools.h"
 
 namespace dendro {
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "http/formats/text/json_text.h"
+#include "formats/text/json_text.h"
 
 namespace dendro {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "http/formats/text/json_tree.h"
+#include "formats/text/json_tree.h"
 #include "http/routes/buffer_share.h"
 
 namespace dendro {

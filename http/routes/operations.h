@@ -6,11 +6,11 @@
 #include <functional>
 
 #include "base/counters.h"
-#include "coordinator/tokens.h"
-#include "coordinator/vitals.h"
-#include "http/routes/recent_counts.h"
+#include "coordinator/admin/tokens.h"
+#include "coordinator/admin/vitals.h"
+#include "http/routes/riak/recent_counts.h"
 #include "http/routes/route.h"
-#include "http/security/credentials.h"
+#include "net/security/credentials.h"
 
 namespace dendro {
 

@@ -1,6 +1,6 @@
 #include "http/routes/route.h"
 
-#include "ring/topology.h"
+#include "ring/placement/topology.h"
 
 namespace dendro {
 namespace {

@@ -12,8 +12,8 @@
 #include "base/await.h"
 #include "base/runtime.h"
 #include "coordinator/node.h"
-#include "http/formats/parameters.h"
-#include "http/message/url.h"
+#include "formats/parameters.h"
+#include "formats/url.h"
 #include "http/server/exchange.h"
 
 namespace dendro {

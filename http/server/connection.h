@@ -1,8 +1,8 @@
 #pragma once
 
-#include "http/message/parser.h"
-#include "http/runtime/socket.h"
 #include "http/server/exchange.h"
+#include "net/message/parser.h"
+#include "net/runtime/socket.h"
 
 namespace dendro {
 

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "base/runtime.h"
 #include "base/task.h"
-#include "http/message/headers.h"
+#include "net/message/headers.h"
 
 namespace dendro {
 

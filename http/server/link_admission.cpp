@@ -4,8 +4,8 @@
 
 #include "base/counters.h"
 #include "base/text.h"
-#include "http/security/crypto.h"
-#include "http/server/peer_handshake.h"
+#include "net/peers/peer_handshake.h"
+#include "net/security/crypto.h"
 
 namespace dendro {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "http/server/connection.h"
-#include "http/server/peer_links.h"
+#include "net/peers/peer_links.h"
 
 namespace dendro {
 

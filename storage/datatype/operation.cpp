@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ring/bucket_props.h"
+#include "ring/document/bucket_props.h"
 #include "storage/datatype/big_integer.h"
 #include "storage/datatype/list.h"
 #include "storage/datatype/sketch.h"

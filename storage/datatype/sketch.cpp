@@ -7,7 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
-#include "ring/bucket_props.h"
+#include "ring/document/bucket_props.h"
 
 namespace dendro {
 namespace {

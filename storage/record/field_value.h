@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ring/schema.h"
+#include "ring/document/schema.h"
 
 namespace dendro {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/hash.h"
-#include "ring/topology.h"
+#include "ring/placement/topology.h"
 
 namespace dendro {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/limits.h"
-#include "ring/document.h"
+#include "ring/document/document.h"
 #include "storage/kinds.h"
 #include "storage/store/layout.h"
 

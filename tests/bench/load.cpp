@@ -21,7 +21,7 @@
 #include "base/bytes.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "http/runtime/address.h"
+#include "net/runtime/address.h"
 #include "tests/bench/protocols.h"
 
 namespace dendro::bench {

@@ -12,7 +12,7 @@
 #include <mutex>
 #include <thread>
 
-#include "http/client/client.h"
+#include "net/client/client.h"
 
 namespace dendro {
 namespace {

@@ -1,7 +1,7 @@
 // Spoils a backup, both under its checksums and over them.
 #include <spdlog/spdlog.h>
 
-#include "http/formats/backup/archive.h"
+#include "formats/backup/archive.h"
 #include "tests/fuzz/dice.h"
 #include "tests/fuzz/node_pair.h"
 

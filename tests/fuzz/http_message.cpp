@@ -2,9 +2,9 @@
 #include <array>
 
 #include "base/base64.h"
-#include "http/message/parser.h"
-#include "http/message/url.h"
-#include "http/runtime/endpoint.h"
+#include "formats/url.h"
+#include "net/message/parser.h"
+#include "net/runtime/endpoint.h"
 #include "tests/fuzz/dice.h"
 
 namespace dendro::fuzz {

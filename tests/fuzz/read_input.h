@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "http/formats/input/reader.h"
-#include "http/message/url.h"
+#include "formats/input/reader.h"
+#include "formats/url.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {

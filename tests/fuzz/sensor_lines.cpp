@@ -1,5 +1,5 @@
 // Line protocol, from a file and live.
-#include "http/formats/input/lines/live.h"
+#include "formats/input/lines/live.h"
 #include "tests/fuzz/read_input.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -5,9 +5,9 @@
 
 #include "base/base64.h"
 #include "base/limits_http.h"
-#include "http/message/parser.h"
-#include "http/message/url.h"
-#include "http/runtime/endpoint.h"
+#include "formats/url.h"
+#include "net/message/parser.h"
+#include "net/runtime/endpoint.h"
 
 namespace dendro {
 namespace {

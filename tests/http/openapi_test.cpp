@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "http/routes/json.h"
-#include "http/routes/monitoring.h"
+#include "formats/text/json.h"
+#include "http/routes/admin/monitoring.h"
 
 namespace dendro {
 namespace {

@@ -8,10 +8,10 @@
 #include <future>
 
 #include "base/limits_http.h"
-#include "http/client/client.h"
 #include "http/routes/errors.h"
-#include "http/runtime/listener.h"
-#include "http/runtime/worker_pools.h"
+#include "net/client/client.h"
+#include "net/runtime/listener.h"
+#include "net/runtime/worker_pools.h"
 
 namespace dendro {
 namespace {

@@ -1,4 +1,4 @@
-#include "ring/access.h"
+#include "ring/document/access.h"
 
 #include <doctest/doctest.h>
 

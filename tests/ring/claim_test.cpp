@@ -1,4 +1,4 @@
-#include "ring/claim.h"
+#include "ring/placement/claim.h"
 
 #include <doctest/doctest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "ring/preference.h"
+#include "ring/placement/preference.h"
 
 namespace dendro {
 namespace {

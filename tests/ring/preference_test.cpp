@@ -1,4 +1,4 @@
-#include "ring/preference.h"
+#include "ring/placement/preference.h"
 
 #include <doctest/doctest.h>
 

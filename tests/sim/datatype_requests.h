@@ -1,7 +1,7 @@
 // What a client can ask of a simulated node's data types.
 #pragma once
 
-#include "coordinator/datatypes.h"
+#include "coordinator/objects/datatypes.h"
 #include "tests/sim/cluster.h"
 
 namespace dendro::sim {

@@ -1,5 +1,5 @@
 // Twelve ways in which stores of this kind have lost data.
-#include "ring/claim.h"
+#include "ring/placement/claim.h"
 #include "storage/store/layout.h"
 #include "tests/sim/scenario.h"
 #include "tests/sim/setting.h"

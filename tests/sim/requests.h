@@ -1,7 +1,7 @@
 // What a client can ask of a simulated node. A null machine refuses the connection.
 #pragma once
 
-#include "coordinator/buckets.h"
+#include "coordinator/objects/buckets.h"
 #include "tests/sim/cluster.h"
 
 namespace dendro::sim {

@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include "ring/changes.h"
+#include "ring/placement/changes.h"
 #include "tests/sim/scenario.h"
 #include "tests/sim/setting.h"
 

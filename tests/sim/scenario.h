@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "ring/topology.h"
+#include "ring/placement/topology.h"
 #include "tests/sim/requests.h"
 
 namespace dendro::sim {

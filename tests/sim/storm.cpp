@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ring/topology.h"
+#include "ring/placement/topology.h"
 #include "storage/store/layout.h"
 
 namespace dendro::sim {

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/task.h"
+#include "ring/placement/topology.h"
+
+namespace dendro {
+
+class Shard;
+
+// Looks after tokens and roles, from one loop. A change needs a majority of the nodes, and returns once every node that
+// is up has learnt of it.
+class Tokens {
+ public:
+  explicit Tokens(Shard& shard) : shard_(shard) {}
+
+  // Its document has the tokens that this node knows of now.
+  const std::shared_ptr<const Topology>& topology() const;
+
+  Task<Status> add(const std::string& id, const Token& token);
+  Task<Status> revoke(const std::string& id);
+  Task<Status> set_role(const std::string& name, const std::vector<Grant>& grants);
+  // Errc::conflict while a token has it.
+  Task<Status> delete_role(const std::string& name);
+
+ private:
+  // `edit` may run more than once.
+  template <class Edit>
+  Task<Status> change(Edit edit);
+
+  Shard& shard_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/task.h"
+#include "coordinator/admin/admin.h"
+#include "ring/placement/topology.h"
+
+namespace dendro {
+
+// How the cluster looks from this node. Partitions are counted at the default number of copies.
+struct Health {
+  std::uint64_t epoch = 0;
+  std::uint32_t members = 0;
+  std::uint32_t members_up = 0;
+  std::uint32_t partitions = 0;
+  std::uint32_t copies = 0;            // That each partition should have.
+  std::uint32_t under_replicated = 0;  // Partitions with a replica that is down, or rebuilding.
+  std::uint32_t without_quorum = 0;    // Those among them that cannot be served.
+  bool ring_changing = false;
+  // Of this node itself.
+  bool catching_up = false;  // It has yet to compare its data with a peer that it has been apart from.
+  bool rebuilding = false;
+  bool damaged = false;
+  bool accepts_writes = true;
+};
+
+// Tells how a node is doing, from one loop, without a message to any other.
+class Vitals {
+ public:
+  explicit Vitals(Shard& shard) : shard_(shard) {}
+
+  std::shared_ptr<const Topology> topology() const;
+  Health health() const;
+  Task<Result<NodeReport>> report();
+
+ private:
+  Shard& shard_;
+};
+
+}  // namespace dendro

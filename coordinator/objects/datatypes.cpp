@@ -1,0 +1,89 @@
+#include "coordinator/objects/datatypes.h"
+
+#include "coordinator/objects/objects.h"
+#include "coordinator/quorum/asking.h"
+#include "coordinator/quorum/in_order.h"
+#include "coordinator/quorum/read.h"
+#include "coordinator/quorum/write.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t catch_ups_max = 3;
+
+// Covers every operation that has been acknowledged.
+Task<Result<VersionVector>> read_clock(Shard& shard, const Key& key, const Quorums& quorums) {
+  VersionVector all;
+  const std::function<void(std::uint32_t, Finding)> take = [&](std::uint32_t /*key*/, const Finding& outline) {
+    const auto clock = decode_tagged<VersionVector>(Kind::datatype, outline.bytes, "outline");
+    if (clock) all.merge(*clock);
+  };
+  const std::string none;
+  CO_TRY(co_await ask_quorum(shard, std::span(&key, 1), std::span(&none, 1), quorums, take, Ask::outline));
+  co_return all;
+}
+
+}  // namespace
+
+Datatypes Objects::datatypes() const { return Datatypes(shard_); }
+
+Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::optional<ItemRange> range,
+                                                     const Quorums& quorums) {
+  const std::string question = encode_tagged(Kind::datatype, range);
+  const Inquiry inquiry{Ask::answer, question, {}};
+  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard_, std::span(&key, 1), inquiry, quorums));
+  if (findings.front().bytes.empty()) co_return std::optional<Contents>();
+  CO_TRY_ASSIGN(Contents contents, decode<Contents>(findings.front().bytes, "answer of a replica"));
+  co_return std::optional(std::move(contents));
+}
+
+Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate update, const Quorums& quorums) {
+  const Quorums asking = quorums_to_ask(quorums);
+  const Write write{.quorums = quorums, .repeatable = false};
+  const std::function<std::string(bool)> encoded = [&](bool /*repeated*/) {
+    return encode_tagged(Kind::datatype, update);
+  };
+  update.random = shard_.loop.random();
+  update.lifetime.written = shard_.loop.wall_clock();
+  if (update.lifetime.expires == 0)
+    update.lifetime.expires = shard_.topology()->props(key.prefix()).expiry(update.lifetime.written);
+  // A context may have seen more than was acknowledged. If no replica has that, it is of a value that was reaped.
+  bool context_counts = update.operation.context.has_value();
+  const Attempts begun(shard_);
+  CO_TRY_ASSIGN(const VersionVector acknowledged, co_await read_clock(shard_, key, asking));
+  for (std::size_t catch_ups = 0; catch_ups < catch_ups_max && !begun.expired(); ++catch_ups) {
+    Attempts attempts = begun;
+    update.known = acknowledged;
+    if (context_counts) update.known.merge(*update.operation.context);
+    CO_TRY_ASSIGN(const Ordered ordered, co_await order(shard_, key, write, encoded, attempts));
+    auto outcome = decode<DatatypeOutcome>(ordered.copy, "answer of a replica");
+    if (!outcome) co_return attempts.verdict(outcome.error());
+    if (outcome->copy.empty()) {
+      const bool from_all = co_await gather_on(shard_, key, ordered);
+      context_counts = context_counts && !from_all;
+      continue;
+    }
+    ChangeList changes{std::string(key.prefix())};
+    changes.add(key, std::exchange(outcome->copy, {}));
+    CO_TRY(co_await replicate_in_order(shard_, key, changes, write, attempts, ordered));
+    co_return outcome;
+  }
+  co_return error(Errc::unavailable,
+                  "the replicas that are up lack an operation that this one builds on; read the key again");
+}
+
+Task<Status> Datatypes::restore(const Key& key, std::string_view copy) {
+  CO_TRY_ASSIGN(const auto held, contents_of_copy(copy));
+  if (!held || has_expired(held->second.expires, shard_.loop.wall_clock())) co_return ok;
+  CO_TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(held->first.entries));
+  DatatypeUpdate replacement{.operation = {{{Verb::clear}, {Verb::graft}}, {}}, .lifetime = held->second};
+  for (const Entry& entry : entries) {
+    for (const std::string_view bytes : {entry.path, entry.payload})
+      replacement.operation.steps.back().arguments.emplace_back(bytes);
+  }
+  const Quorums quorums;
+  CO_TRY(co_await update(key, std::move(replacement), quorums));
+  co_return ok;
+}
+
+}  // namespace dendro

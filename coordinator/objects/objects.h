@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/task.h"
+#include "ring/document/bucket_props.h"
+#include "ring/key.h"
+#include "storage/object/object.h"
+
+namespace dendro {
+
+class Buckets;
+class Datatypes;
+class Shard;
+class Tables;
+class Topology;
+
+// Says whether a write may replace the object as it is now. Its failure becomes that of the write, which then changes
+// nothing. It may be asked more than once. Of the writes that race on one key, each is asked about the last that won.
+using Condition = std::function<Status(const Object&)>;
+
+// Reads and writes objects across the cluster, from one loop. A quorum that cannot be met is Errc::invalid if no
+// cluster of this size could, Errc::unavailable if nothing was changed, and Errc::unknown if a write may have happened.
+// A key that holds another kind of value is Errc::conflict, except to remove().
+class Objects {
+ public:
+  explicit Objects(Shard& shard) : shard_(shard) {}
+
+  Buckets buckets() const;
+  Datatypes datatypes() const;
+  Tables tables() const;
+  std::shared_ptr<const Topology> topology() const;
+
+  // In a last-write-wins bucket, only the latest sibling is returned.
+  Task<Result<Object>> get(const Key& key, const Quorums& quorums);
+  // Returns the object as this write left it. Too many siblings is Errc::conflict.
+  Task<Result<Object>> put(const Key& key, Content content, const std::optional<VersionVector>& context,
+                           const Quorums& quorums);
+  // Replaces what the condition saw, and nothing else.
+  Task<Result<Object>> put_if(const Key& key, Content content, const Condition& condition, const Quorums& quorums);
+  // Deletes what `context` has seen, or without one all that was acknowledged before the call. With a condition, it
+  // deletes what that saw. Returns the object as it was before: if that is not live(), there was nothing to delete.
+  Task<Result<Object>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
+                              const Condition* condition = nullptr);
+  // Overwrites the key with the live siblings of `object`, as new versions, which expire when those would have.
+  Task<Status> restore(const Key& key, Object object);
+
+ private:
+  Shard& shard_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,113 @@
+#include "coordinator/sensors/companies.h"
+
+#include <algorithm>
+
+#include "coordinator/cluster/control.h"
+#include "coordinator/cluster/expiry.h"
+#include "coordinator/cluster/ring_driver.h"
+#include "coordinator/sensors/sensor_days.h"
+#include "ring/placement/topology.h"
+
+namespace dendro {
+namespace {
+
+std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
+  if (retention == 0 || now < all_time.from + retention) return std::nullopt;
+  return span_of_day(day_of(now - retention)).from;
+}
+
+Task<Status> expire_once(Shard& shard) {
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard));
+  DocumentEdit move_on = [now](Document& document) {
+    for (auto& [name, company] : document.companies)
+      company.kept_from = std::max(company.kept_from, cut_off(now, company.retention));
+    return Status(ok);
+  };
+  CO_TRY_ASSIGN(const Document agreed, co_await shard.control->propose(shard, std::move(move_on)));
+  const SeriesFilter all;
+  const Quorums quorums;
+  for (const auto& [name, company] : agreed.companies) {
+    // The setting is read anew, as its owner may have lengthened it meanwhile.
+    const TimeSpan expired{all_time.from, Sensors(shard).kept_from(name)};
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, all, expired, quorums));
+    if (any) CO_TRY(co_await Sensors(shard).erase_matching(name, all, expired, quorums));
+  }
+  co_return ok;
+}
+
+}  // namespace
+
+Company Sensors::company(const std::string& name) const {
+  const auto& companies = shard_.peers.topology()->document().companies;
+  const auto found = companies.find(name);
+  return found == companies.end() ? Company() : found->second;
+}
+
+Nanos Sensors::kept_from(const std::string& name) const { return company(name).kept_from.value_or(all_time.from); }
+
+Task<Result<std::map<std::string, Company>>> Companies::list() {
+  CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(shard_));
+  auto companies = shard_.topology()->document().companies;
+  for (const BucketId& bucket : buckets) {
+    if (bucket.type != sensors_type || companies.contains(bucket.name)) continue;
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, bucket.name, SeriesFilter(), all_time, Quorums()));
+    if (any) companies[bucket.name];
+  }
+  co_return companies;
+}
+
+Task<Result<Company>> Companies::set(const std::string& name, const CompanyChange& change) {
+  CO_TRY(check_sensor_name("company", name));
+  if (change.retention && *change.retention < 0) co_return error(Errc::invalid, "the retention is negative");
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard_));
+  DocumentEdit edit = [&](Document& document) {
+    Company& company = document.companies[name];
+    company.timezone = change.timezone.value_or(company.timezone);
+    if (change.retention) company = {company.timezone, *change.retention, cut_off(now, *change.retention)};
+    return Status(ok);
+  };
+  CO_TRY_ASSIGN(Document agreed, co_await shard_.control->propose(shard_, std::move(edit)));
+  co_return std::move(agreed.companies[name]);
+}
+
+Task<Status> Companies::drop(const std::string& name) {
+  CO_TRY(check_sensor_name("company", name));
+  const bool has_settings = shard_.topology()->document().companies.contains(name);
+  CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, SeriesFilter(), all_time, Quorums()));
+  AccessList access = shard_.topology()->document().access;
+  forget_company(access, name);
+  const bool has_grants = access != shard_.topology()->document().access;
+  if (!any && !has_settings && !has_grants) co_return error(Errc::not_found, "there is no company \"{}\"", name);
+  // First, so that its loggers cannot write behind the erase. A token that this node has yet to learn of goes too.
+  DocumentEdit revoke = [&](Document& document) {
+    forget_company(document.access, name);
+    return Status(ok);
+  };
+  CO_TRY(co_await shard_.control->propose(shard_, std::move(revoke)));
+  const SeriesFilter all;
+  const Quorums quorums;
+  CO_TRY(co_await Sensors(shard_).erase_matching(name, all, all_time, quorums));
+  DocumentEdit forget = [&](Document& document) {
+    document.companies.erase(name);
+    return Status(ok);
+  };
+  CO_TRY(co_await shard_.control->propose(shard_, std::move(forget)));
+  co_return ok;
+}
+
+Task<> expire_readings(Shard& shard) {
+  std::uint64_t epoch_done = 0;
+  for (Duration due{};;) {
+    co_await sleep(shard.loop, 10 * shard.timing.poll);
+    const auto topology = shard.topology();
+    const auto expires = [](const auto& company) { return company.second.retention > 0; };
+    if (!leads(shard) || std::ranges::none_of(topology->document().companies, expires)) continue;
+    if (shard.loop.now() < due && topology->document().epoch == epoch_done) continue;
+    const Status expired = co_await expire_once(shard);
+    if (!expired) continue;
+    epoch_done = topology->document().epoch;
+    due = shard.loop.now() + shard.timing.reap;
+  }
+}
+
+}  // namespace dendro

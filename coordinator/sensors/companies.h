@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/task.h"
+#include "ring/document/document.h"
+
+namespace dendro {
+
+class Shard;
+
+struct CompanyChange {
+  std::optional<std::string> timezone;    // Already checked. Empty for UTC.
+  std::optional<std::int64_t> retention;  // In nanoseconds. Zero keeps everything.
+};
+
+// Looks after companies, from one loop. A company exists once it has a reading or a setting.
+class Companies {
+ public:
+  explicit Companies(Shard& shard) : shard_(shard) {}
+
+  Task<Result<std::map<std::string, Company>>> list();
+  // Readings that a shorter retention expires are hidden at once, and erased in the background.
+  Task<Result<Company>> set(const std::string& name, const CompanyChange& change);
+  // Revokes its tokens, and erases its readings and settings. Errc::not_found if it has none of them.
+  Task<Status> drop(const std::string& name);
+
+ private:
+  Shard& shard_;
+};
+
+// Moves each company's cut-off on as days pass, and erases what lies before it. Expiry is an ordinary erase under a
+// cut-off that the cluster has agreed on, so no node's clock can make repair bring a reading back. Never returns.
+Task<> expire_readings(Shard& shard);
+
+}  // namespace dendro

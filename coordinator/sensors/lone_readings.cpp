@@ -1,0 +1,70 @@
+#include "coordinator/sensors/lone_readings.h"
+
+#include <cmath>
+
+#include "base/counters.h"
+#include "base/prefetch.h"
+#include "coordinator/quorum/asking.h"
+#include "coordinator/quorum/read.h"
+#include "coordinator/quorum/write.h"
+#include "coordinator/sensors/sensors.h"
+
+namespace dendro {
+
+LoneReadings::LoneReadings(std::string_view company, const Document& document)
+    : changes_(Key::bucket_prefix(sensors_type, company)),
+      kept_(all_time),
+      generation_(document.generation),
+      shared_(changes_.bucket() + escape_name(company) + '-') {
+  const auto settings = document.companies.find(std::string(company));
+  if (settings != document.companies.end()) kept_.from = settings->second.kept_from.value_or(all_time.from);
+}
+
+void LoneReadings::reserve(std::size_t readings) {
+  constexpr std::size_t usual_name_bytes = 64;
+  changes_.reserve(readings, shared_.size() + usual_name_bytes + LoneCopy::bytes);
+}
+
+// Names need no further check: a reading passes only if the replicas already hold its key.
+bool LoneReadings::add(std::string_view serial, std::string_view channel, LoneReading reading) {
+  if (!kept_.contains(reading.time) || !std::isfinite(reading.value)) return false;
+  if (std::max(serial.size(), channel.size()) > limits::sensor_name_bytes) return false;
+  if (!day_.contains(reading.time)) {
+    day_ = span_of_day(day_of(reading.time));
+    date_ = date_text(day_of(reading.time));
+  }
+  const auto copy = LoneCopy{reading, generation_}.encoded();
+  const auto put_key = [&](char* out) {
+    // The memory was last read by other cores.
+    for (const std::size_t ahead : {32U, 33U}) prefetch_to_write(out + ahead * cache_line_bytes);
+    out = put_series(std::copy(shared_.begin(), shared_.end(), out), serial, channel);
+    return std::copy(date_.begin(), date_.end(), out);
+  };
+  changes_.add_unplaced(shared_.size() + series_bytes_max + date_.size(), put_key, {copy.data(), copy.size()});
+  return true;
+}
+
+LoneReadings Sensors::lone_readings(const std::string& company) const {
+  return {company, shard_.topology()->document()};
+}
+
+Task<Result<std::vector<bool>>> Sensors::write_lone(const LoneReadings& readings, const Quorums& quorums) {
+  const ChangeList* changes = &readings.changes();
+  if (changes->size() == 0) co_return std::vector<bool>();
+  const Quorums asking = quorums_to_ask(quorums);
+  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
+  CO_TRY_ASSIGN(std::vector<bool> doubted, co_await screen(shard_, *changes, asking));
+  ChangeList passed(changes->bucket());
+  if (std::ranges::find(doubted, true) != doubted.end()) {
+    for (std::size_t change = 0; change < doubted.size(); ++change) {
+      if (!doubted[change]) passed.add(*changes, change);
+    }
+    changes = &passed;
+  }
+  const Write write{quorums};
+  if (changes->size() > 0) CO_TRY(co_await replicate(shard_, *changes, write, attempts));
+  counters::readings_stored.add(changes->size());
+  co_return doubted;
+}
+
+}  // namespace dendro

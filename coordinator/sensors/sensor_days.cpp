@@ -1,0 +1,46 @@
+#include "coordinator/sensors/sensor_days.h"
+
+namespace dendro {
+
+ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
+                  std::size_t shares) {
+  return {{std::string(sensors_type), company}, encode_day_sieves(company, filter, span, shares), {}, quorums};
+}
+
+Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {
+  if (prefix_.empty() || !name.starts_with(prefix_)) {
+    auto key = parse_sensor_key(company_, name);
+    if (!key) return error(Errc::corrupt, "a node sent a key that is not a sensor's");
+    series_ = std::move(key->series);
+    prefix_ = series_prefix(company_, series_);
+  }
+  return &series_;
+}
+
+Task<Status> for_each_day(Shard& shard, ScanSpec spec, const DayVisitor& visit) {
+  SeriesOfKeys names(spec.bucket.name);
+  spec.question = ask(DayQuestion::extent);
+  for (Scan scan(shard, std::move(spec));;) {
+    CO_TRY_ASSIGN(const auto days, co_await scan.next());
+    if (days.empty()) co_return ok;
+    for (const Found& day : days) {
+      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
+      CO_TRY_ASSIGN(const SeriesName* series, names.of(day.name));
+      if (extent.count > 0 && !visit(*series, extent)) co_return ok;
+    }
+  }
+}
+
+Task<Result<bool>> has_readings(Shard& shard, const std::string& company, SeriesFilter filter, TimeSpan span,
+                                Quorums quorums) {
+  constexpr std::uint32_t first_few_keys = 16;
+  if (span.from >= span.to) co_return false;
+  ScanSpec spec = day_scan(company, filter, span, quorums);
+  spec.page_entries = first_few_keys;
+  bool found = false;
+  const DayVisitor stop = [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) { return !(found = true); };
+  CO_TRY(co_await for_each_day(shard, std::move(spec), stop));
+  co_return found;
+}
+
+}  // namespace dendro

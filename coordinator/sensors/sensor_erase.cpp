@@ -1,0 +1,60 @@
+// Sensors::erase and Sensors::erase_matching.
+#include <algorithm>
+
+#include "coordinator/quorum/asking.h"
+#include "coordinator/quorum/scan.h"
+#include "coordinator/quorum/write.h"
+#include "coordinator/sensors/sensor_days.h"
+#include "coordinator/sensors/sensors.h"
+
+namespace dendro {
+namespace {
+
+// `only` narrows the filter to one series, whose name may have a "*" in it.
+Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFilter& filter, const SeriesName* only,
+                        TimeSpan span, const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
+  if (span.from >= span.to) co_return ok;
+  ScanSpec spec = day_scan(company, filter, span, quorums_to_ask(quorums));
+  spec.question = ask(DayQuestion::extent);
+  // Each page is then asked for when it is needed, so that the generations in it are fresh.
+  spec.page_entries = limits::page_entries / 2;
+  Scan scan(shard, std::move(spec));
+  for (bool begun = false;;) {
+    Attempts attempts(shard);
+    if (begun) attempts.mark_written();
+    const auto days = co_await scan.next();
+    if (!days) co_return attempts.verdict(days.error());
+    if (days->empty()) co_return ok;
+
+    ChangeList changes(Key::bucket_prefix(sensors_type, company));
+    for (const Found& day : *days) {
+      CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
+      const auto key = parse_sensor_key(company, day.name);
+      if (!key || (only != nullptr && key->series != *only)) continue;
+      const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
+      changes.add(header_key(company, key->series, key->day),
+                  encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
+    }
+    if (changes.size() == 0) continue;
+    const Write write{quorums, true};
+    CO_TRY(co_await replicate(shard, changes, write, attempts));
+    begun = true;
+  }
+}
+
+}  // namespace
+
+Task<Status> Sensors::erase(const std::string& company, const SeriesName& series, TimeSpan span,
+                            const Quorums& quorums) {
+  const SeriesFilter filter{{series.serial}, {series.channel}};
+  co_return co_await erase_days(shard_, company, filter, &series, span, quorums);
+}
+
+Task<Status> Sensors::erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
+                                     const Quorums& quorums) {
+  return erase_days(shard_, company, filter, nullptr, span, quorums);
+}
+
+}  // namespace dendro

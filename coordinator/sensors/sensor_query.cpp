@@ -1,0 +1,301 @@
+// Sensors::query, Sensors::series, Sensors::latest and Sensors::header.
+#include <algorithm>
+#include <set>
+
+#include "coordinator/quorum/read.h"
+#include "coordinator/sensors/sensor_days.h"
+#include "coordinator/sensors/sensors.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t days_per_read = 256;
+constexpr std::size_t shares_max = 4;
+constexpr std::size_t shares_of_all_nodes = 12;
+
+// One scan of a query: all of it, or one source of a label.
+struct Stretch {
+  SeriesFilter filter;
+  TimeSpan span;
+  std::optional<SeriesName> label;
+
+  // A "*" in a source's name would match other series too.
+  bool takes(const SeriesName& series) const {
+    return !label || (series.serial == filter.serials.front() && series.channel == filter.channels.front());
+  }
+};
+
+SeriesFilter filter_of(const SeriesName& series) { return {{series.serial}, {series.channel}}; }
+
+std::deque<Stretch> stretches_of(const SensorQuery& query) {
+  std::deque<Stretch> stretches;
+  if (query.labels.empty()) stretches.push_back({query.filter, query.span, {}});
+  for (const Label& label : query.labels) {
+    for (const auto& [series, span] : label.sources) {
+      stretches.push_back({filter_of(series),
+                           {std::max(span.from, query.span.from), std::min(span.to, query.span.to)},
+                           SeriesName{label.name, {}}});
+    }
+  }
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.span.from >= stretch.span.to; });
+  return stretches;
+}
+
+// The other nodes are taken to have as many cores as this one, which its lanes tell. A large cluster needs no shares to
+// keep a query fed, and each holds pages here.
+std::size_t shares_of(Shard& shard) {
+  const std::size_t for_cores = std::clamp<std::size_t>(shard.store.lanes() / 2, 2, shares_max);
+  return std::clamp<std::size_t>(shares_of_all_nodes / shard.topology()->document().members.size(), 1, for_cores);
+}
+
+ScanSpec scan_of(Shard& shard, const SensorQuery& query, const Stretch& stretch) {
+  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(shard));
+  spec.abandoned = query.abandoned;
+  return spec;
+}
+
+// One source is enough, as a point's next logger may not have delivered yet.
+Task<Status> check_labels_exist(Shard& shard, const SensorQuery& query) {
+  for (const Label& label : query.labels) {
+    bool exists = false;
+    for (auto source = label.sources.begin(); source != label.sources.end() && !exists; ++source) {
+      CO_TRY_ASSIGN(exists,
+                    co_await has_readings(shard, query.company, filter_of(source->series), all_time, query.quorums));
+    }
+    if (!exists)
+      co_return error(Errc::not_found, "company \"{}\" has no readings of any source of \"{}\"", query.company,
+                      label.name);
+  }
+  co_return ok;
+}
+
+// Only the exact names that are not among `seen` cost a look.
+template <class WithSeries>
+Task<Status> check_names_exist(Shard& shard, const std::string& company, const SeriesFilter& filter,
+                               const Quorums& quorums, const std::vector<WithSeries>& seen) {
+  std::set<std::string_view> serials;
+  std::set<std::string_view> channels;
+  for (const WithSeries& item : seen) {
+    serials.insert(item.series.serial);
+    channels.insert(item.series.channel);
+  }
+  for (const std::string& serial : filter.serials) {
+    if (!is_exact(serial) || !serials.insert(serial).second) continue;
+    SeriesFilter only{{serial}, {}};
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
+    if (!exists) co_return error(Errc::not_found, "company \"{}\" has no readings of serial \"{}\"", company, serial);
+  }
+  for (const std::string& channel : filter.channels) {
+    if (!is_exact(channel) || !channels.insert(channel).second) continue;
+    SeriesFilter only{filter.serials, {channel}};
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
+    if (!exists) {
+      co_return error(Errc::not_found, "company \"{}\" has no readings of channel \"{}\"{}", company, channel,
+                      filter.serials.empty() ? "" : " in the serials asked for");
+    }
+  }
+  co_return ok;
+}
+
+// An open end of the span is drawn in to the data.
+Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint64_t points) {
+  TimeSpan data{all_time.to, all_time.from};
+  const bool open_start = query.span.from == Sensors(shard).kept_from(query.company);
+  if (open_start || query.span.to == all_time.to) {
+    for (const Stretch& stretch : stretches_of(query)) {
+      const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
+        if (stretch.takes(series)) data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
+        return true;
+      };
+      CO_TRY(co_await for_each_day(shard, scan_of(shard, query, stretch), widen));
+    }
+  }
+  const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
+  co_return grid_for_points(span.from < span.to ? span : query.span, points, query.points_zone);
+}
+
+class ScannedStream final : public QueryStream {
+ public:
+  ScannedStream(Shard& shard, const SensorQuery& query)
+      : shard_(shard),
+        query_(query),
+        stretches_(stretches_of(query)),
+        names_(query.company),
+        detailed_(query.detail != DetailLevel::none) {
+    begin_stretch();
+  }
+
+  // Reads on until some pieces are whole, or there are no more.
+  Task<Status> fill() {
+    while (scan_ && !has_whole_piece()) {
+      CO_TRY_ASSIGN(const auto days, co_await scan_->next());
+      for (const Found& day : days) CO_TRY(add(day));
+      if (!days.empty()) continue;
+      stretches_.pop_front();
+      begin_stretch();
+    }
+    co_return ok;
+  }
+  const std::vector<QueryPiece>& pieces() const { return pieces_; }
+
+  Task<Result<std::vector<QueryPiece>>> next() override {
+    CO_TRY(co_await fill());
+    std::vector<QueryPiece> ready = std::exchange(pieces_, {});
+    if (scan_ && !ready.back().buckets.empty()) {  // The last bucket may go on in the next day.
+      QueryPiece& last = ready.back();
+      pieces_.push_back({last.series, last.unit, {}, {last.buckets.back()}});
+      last.buckets.pop_back();
+      if (!last.details.empty()) {
+        pieces_.back().details = {last.details.back()};
+        last.details.pop_back();
+      }
+      if (last.buckets.empty()) ready.pop_back();
+    }
+    co_return ready;
+  }
+
+ private:
+  void begin_stretch() {
+    scan_.reset();
+    if (stretches_.empty()) return;
+    ScanSpec spec = scan_of(shard_, query_, stretches_.front());
+    const ReadingsQuestion question{stretches_.front().span, query_.exclude_flags, query_.grid, query_.detail};
+    spec.question = encode_tagged(DayQuestion::readings, question);
+    scan_.emplace(shard_, std::move(spec));
+  }
+
+  bool has_whole_piece() const {
+    return pieces_.size() > 1 || (!pieces_.empty() && pieces_.front().buckets.size() != 1);
+  }
+
+  Status add(const Found& day) {
+    TRY_ASSIGN(auto sections, decode<std::vector<Section>>(day.bytes, "answer of a replica"));
+    TRY_ASSIGN(const SeriesName* series, names_.of(day.name));
+    if (!stretches_.front().takes(*series)) return ok;
+    if (const auto& label = stretches_.front().label) series = &*label;
+    for (Section& section : sections) {
+      if (section.details.size() != (detailed_ ? section.buckets.size() : 0)) {
+        return error(Errc::corrupt, "malformed answer of a replica");
+      }
+      if (section.buckets.empty() || pieces_.empty() || pieces_.back().series != *series ||
+          pieces_.back().unit != section.unit) {
+        pieces_.push_back({*series, std::move(section.unit), std::move(section.chunk), std::move(section.buckets),
+                           std::move(section.details)});
+        continue;
+      }
+      QueryPiece& piece = pieces_.back();
+      for (std::size_t i = 0; i < section.buckets.size(); ++i) {
+        const Bucket& bucket = section.buckets[i];
+        detailed_ ? add_to_buckets(piece.buckets, piece.details, bucket, section.details[i])
+                  : add_to_buckets(piece.buckets, bucket.start, bucket.summary);
+      }
+    }
+    return ok;
+  }
+
+  Shard& shard_;
+  SensorQuery query_;
+  std::deque<Stretch> stretches_;  // The one that is being scanned, and those to come.
+  std::optional<Scan> scan_;       // Empty at the end.
+  SeriesOfKeys names_;
+  bool detailed_;
+  std::vector<QueryPiece> pieces_;
+};
+
+// A day that gives no answer has the default.
+template <class Answer>
+Task<Result<std::vector<Answer>>> ask_days(Shard& shard, std::span<const Key> keys, DayQuestion what,
+                                           const Quorums& quorums) {
+  const std::string question = ask(what);
+  const Inquiry inquiry{Ask::answer, question, {}};
+  std::vector<Answer> answers(keys.size());
+  for (std::size_t begin = 0; begin < keys.size(); begin += days_per_read) {
+    const auto some = keys.subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, some, inquiry, quorums));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      if (findings[i].bytes.empty()) continue;
+      CO_TRY_ASSIGN(answers[begin + i], decode<Answer>(findings[i].bytes, "answer of a replica"));
+    }
+  }
+  co_return answers;
+}
+
+// Without their units and intervals.
+Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::string& company, const SeriesFilter& filter,
+                                                  const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  std::vector<SeriesInfo> all;
+  const TimeSpan kept{Sensors(shard).kept_from(company), all_time.to};
+  const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
+    if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
+    all.back().last = extent.span.to - 1;
+    all.back().count += extent.count;
+    return true;
+  };
+  CO_TRY(co_await for_each_day(shard, day_scan(company, filter, kept, quorums, shares_of(shard)), note));
+  co_return all;
+}
+
+std::vector<Key> last_days(const std::string& company, const std::vector<SeriesInfo>& all) {
+  std::vector<Key> keys;
+  keys.reserve(all.size());
+  for (const SeriesInfo& info : all) keys.push_back(header_key(company, info.series, day_of(info.last)));
+  return keys;
+}
+
+}  // namespace
+
+Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
+  CO_TRY(check_sensor_name("company", query.company));
+  query.span = {std::max(query.span.from, kept_from(query.company)), std::min(query.span.to, all_time.to)};
+  if (!query.grid && query.points && query.span.from < query.span.to) {
+    CO_TRY_ASSIGN(query.grid, co_await choose_grid(shard_, query, *query.points));
+  }
+  CO_TRY(co_await check_labels_exist(shard_, query));
+  auto stream = std::make_unique<ScannedStream>(shard_, query);
+  CO_TRY(co_await stream->fill());
+  CO_TRY(co_await check_names_exist(shard_, query.company, query.filter, query.quorums, stream->pieces()));
+  co_return std::unique_ptr<QueryStream>(std::move(stream));
+}
+
+Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
+                                                      const Quorums& quorums) {
+  CO_TRY_ASSIGN(std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
+  const std::vector<Key> keys = last_days(company, all);
+  // A few at a time, because a header has all its hours.
+  for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
+    const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, some, DayQuestion::header, quorums));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      all[begin + i].unit = std::move(headers[i].unit);
+      all[begin + i].interval = headers[i].interval;
+    }
+  }
+  co_return all;
+}
+
+Task<Result<std::vector<QueryPiece>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
+                                                      const Quorums& quorums) {
+  CO_TRY_ASSIGN(const std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
+  CO_TRY(co_await check_names_exist(shard_, company, filter, quorums, all));
+  const std::vector<Key> keys = last_days(company, all);
+  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(shard_, keys, DayQuestion::latest, quorums));
+  std::vector<QueryPiece> pieces;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
+    for (Section& section : days[i])
+      pieces.push_back({all[i].series, std::move(section.unit), std::move(section.chunk)});
+  }
+  co_return pieces;
+}
+
+Task<Result<DayHeader>> Sensors::header(const std::string& company, const SeriesName& series, std::int32_t day,
+                                        const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  if (span_of_day(day).from < this->company(company).kept_from) co_return DayHeader();
+  const Key key = header_key(company, series, day);
+  CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, std::span(&key, 1), DayQuestion::header, quorums));
+  co_return std::move(headers.front());
+}
+
+}  // namespace dendro

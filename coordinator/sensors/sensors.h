@@ -1,0 +1,150 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/task.h"
+#include "coordinator/sensors/lone_readings.h"
+#include "ring/document/bucket_props.h"
+#include "ring/document/document.h"
+#include "storage/sensor/day_questions.h"
+#include "storage/sensor/day_sieve.h"
+#include "storage/sensor/grid.h"
+#include "storage/sensor/series_key.h"
+#include "storage/sensor/summary.h"
+
+namespace dendro {
+
+class Shard;
+
+// Readings of one series and one UTC day, on their way in.
+struct Delivery {
+  SeriesName series;
+  std::string unit;    // Empty if not declared.
+  Nanos interval = 0;  // Zero if not declared.
+  std::string chunk;   // At most limits::chunk_readings finite values, at times that strictly increase.
+  DENDRO_FIELDS(series, unit, interval, chunk)
+  // A span of the same day, whose readings are erased in the same step, except those of this call.
+  std::optional<TimeSpan> replaces;
+};
+
+// What becomes of a reading when another is stored at its instant.
+enum class OnConflict : std::uint8_t {
+  refuse,
+  replace,
+  restore  // As replace, and a chunk may hold several readings at one instant, as after writes that raced.
+};
+
+// A reading that was refused, because another is stored at its instant.
+struct Conflict {
+  std::uint32_t delivery = 0;  // Its index in the call,
+  std::uint32_t reading = 0;   // and the reading's index in that chunk.
+  Nanos time = 0;
+  double stored_value = 0;
+  std::uint32_t stored_flags = 0;
+  DENDRO_FIELDS(delivery, reading, time, stored_value, stored_flags)
+};
+
+struct WriteReport {
+  std::uint64_t stored = 0;
+  std::uint64_t duplicates = 0;
+  std::vector<Conflict> conflicts;
+  std::uint64_t replaced = 0;  // Of those stored: how many took the place of another value.
+  std::uint64_t expired = 0;   // Not stored, as they are older than the company keeps readings.
+};
+
+// One series of an answer, pieced together from others: a measuring point, whose loggers have changed.
+struct Label {
+  struct Source {
+    SeriesName series;
+    TimeSpan span = all_time;
+  };
+  std::string name;
+  std::vector<Source> sources;  // In order of time, without overlap.
+};
+
+struct SensorQuery {
+  std::string company;
+  SeriesFilter filter;
+  TimeSpan span = all_time;
+  std::uint32_t exclude_flags = 0;
+  // With neither of these two, the readings are raw. `points` picks a grid from the part of the span that has data.
+  std::optional<Grid> grid;
+  std::optional<std::uint64_t> points;
+  std::string points_zone;  // Of the grid that `points` picks.
+  DetailLevel detail = DetailLevel::none;
+  Quorums quorums;
+  std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
+  // In place of the filter. Their pieces have the label as their serial, and no channel.
+  std::vector<Label> labels;
+};
+
+// Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.
+struct QueryPiece {
+  SeriesName series;
+  std::string unit;
+  std::string chunk;
+  std::vector<Bucket> buckets;
+  std::vector<Detail> details;  // One for each bucket, if the query asked for them.
+};
+
+class QueryStream {
+ public:
+  virtual ~QueryStream() = default;
+  // The next pieces, from one round of a scan, by series and then time. Each bucket is whole. Empty at the end.
+  virtual Task<Result<std::vector<QueryPiece>>> next() = 0;
+};
+
+struct SeriesInfo {
+  SeriesName series;
+  std::string unit;    // As of the last reading,
+  Nanos interval = 0;  // and of the last day.
+  Nanos first = 0;
+  Nanos last = 0;
+  std::uint64_t count = 0;
+};
+
+// Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.
+class Sensors {
+ public:
+  explicit Sensors(Shard& shard) : shard_(shard) {}
+
+  // Stores all readings that contradict no stored one, nor an earlier one in this call. Harmless to repeat. Checks the
+  // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
+  Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
+                                  OnConflict on_conflict = OnConflict::refuse);
+  // An empty batch for a company whose name is checked.
+  LoneReadings lone_readings(const std::string& company) const;
+  // Stores the readings that a quorum finds plainly new, all in one question. Returns true for each of the others,
+  // which are left to write().
+  Task<Result<std::vector<bool>>> write_lone(const LoneReadings& readings, const Quorums& quorums);
+  // Erases the readings of one series in `span` that were acknowledged before the call.
+  Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
+
+  // The same for every series of the filter.
+  Task<Status> erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
+                              const Quorums& quorums);
+
+  // The company's settings, or the defaults. Does not wait.
+  Company company(const std::string& name) const;
+  // The time before which the company's readings have expired.
+  Nanos kept_from(const std::string& name) const;
+
+  // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
+  Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
+  Task<Result<std::vector<SeriesInfo>>> series(const std::string& company, const SeriesFilter& filter,
+                                               const Quorums& quorums);
+  // For each series, a chunk of its last instant.
+  Task<Result<std::vector<QueryPiece>>> latest(const std::string& company, const SeriesFilter& filter,
+                                               const Quorums& quorums);
+  Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
+                                 const Quorums& quorums);
+
+ private:
+  Shard& shard_;
+};
+
+}  // namespace dendro

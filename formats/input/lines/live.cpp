@@ -1,0 +1,114 @@
+#include "formats/input/lines/live.h"
+
+#include <bit>
+
+#include "base/hash.h"
+#include "base/limits_input.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t short_line_bytes = 48;
+// More readings of one series than this cost less as a chunk.
+constexpr std::size_t lone_readings_max = 32;
+
+}  // namespace
+
+LiveBlock::LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options)
+    : first_line_(first_line), scanner_(text, options, scanned_) {
+  rows_.reserve(text.size() / short_line_bytes);
+  for (Point point; scanner_.next(point);) {
+    const std::uint64_t seed = hash64(point.serial) + static_cast<std::uint64_t>(day_of(point.time));
+    for (const auto& [channel, value] : point.fields) {
+      rows_.push_back(
+          {point.serial, channel, point.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point.line)});
+    }
+  }
+  link();
+}
+
+// Links the rows of each series and day.
+void LiveBlock::link() {
+  thread_local std::vector<std::uint32_t> lasts;  // An open hash table of each chain's last row, counted from one.
+  lasts.assign(std::bit_ceil(4 * rows_.size() + 1), 0);
+  const std::size_t mask = lasts.size() - 1;
+  for (std::uint32_t index = 0; index < rows_.size(); ++index) {
+    Row& row = rows_[index];
+    const auto same = [&](const Row& other) {
+      return other.hash == row.hash && other.serial == row.serial && other.channel == row.channel &&
+             day_of(other.time) == day_of(row.time);
+    };
+    std::size_t slot = row.hash & mask;
+    while (lasts[slot] != 0 && !same(rows_[lasts[slot] - 1])) slot = (slot + 1) & mask;
+    row.leads = lasts[slot] == 0;
+    if (!row.leads) rows_[lasts[slot] - 1].next = index;
+    lasts[slot] = index + 1;
+  }
+}
+
+bool LiveBlock::can_go_alone(const Row& first) const {
+  std::size_t count = 1;
+  for (const Row* row = &first; row->next != 0; row = next_of(*row)) {
+    if (++count > lone_readings_max || next_of(*row)->time <= row->time) return false;
+  }
+  return true;
+}
+
+void LiveBlock::offer(LoneReadings& lone) {
+  lone.reserve(rows_.size());
+  offered_.reserve(rows_.size());
+  for (const Row& first : rows_) {
+    if (!first.leads || !can_go_alone(first)) continue;
+    for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
+      if (lone.add(row->serial, row->channel, {row->time, row->value})) {
+        offered_.push_back(static_cast<std::uint32_t>(row - rows_.data()));
+      }
+    }
+  }
+  lone.close();
+}
+
+std::size_t LiveBlock::take_back(const std::vector<bool>& doubted) {
+  if (std::ranges::find(doubted, true) == doubted.end() && offered_.size() == rows_.size()) rows_.clear();
+  std::size_t left = rows_.size();
+  for (std::size_t i = 0; left > 0 && i < offered_.size(); ++i) {
+    rows_[offered_[i]].written = !doubted[i];
+    left -= doubted[i] ? 0 : 1;
+  }
+  return left;
+}
+
+std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
+  report.add(std::exchange(scanned_, {}), first_line_);
+  std::vector<Shipment> shipments;
+  std::vector<Delivery> deliveries;
+  std::vector<Origin> origins;
+  std::vector<ParsedReading> readings;
+  const auto pack = [&](const Row& first) {
+    if (deliveries.size() == limits::write_deliveries) {
+      shipments.emplace_back(std::exchange(deliveries, {}), std::exchange(origins, {}));
+    }
+    SeriesName series{std::string(first.serial), std::string(first.channel)};
+    if (const ParsedReading& only = readings.front(); readings.size() == 1) {
+      deliveries.push_back({std::move(series), {}, 0, pack_lone_reading(only.time, only.value)});
+      origins.push_back({only.time, only.time, 1, only.line});
+    } else {
+      Parcel parcel = pack_slice({std::make_shared<const SeriesLabel>(SeriesLabel{series}), readings}, report);
+      deliveries.push_back(std::move(parcel.delivery));
+      origins.push_back(std::move(parcel.origin));
+    }
+    readings.clear();
+  };
+  for (const Row& first : rows_) {
+    if (!first.leads) continue;
+    for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
+      if (!row->written) readings.push_back({row->time, row->value, first_line_ + row->line, 0, 0});
+      if (readings.size() == limits::chunk_readings || (row->next == 0 && !readings.empty())) pack(first);
+    }
+  }
+  if (!deliveries.empty()) shipments.emplace_back(std::move(deliveries), std::move(origins));
+  return shipments;
+}
+
+}  // namespace dendro

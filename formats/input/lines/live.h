@@ -1,0 +1,49 @@
+// The short way from line protocol to the replicas, for batches that have few readings of each of many series.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "formats/input/lines/scanner.h"
+#include "formats/input/shipment.h"
+
+namespace dendro {
+
+class LiveBlock {
+ public:
+  // `text` is whole points, and must outlast the block, as must `options`.
+  LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options);
+
+  std::uint64_t lines() const { return scanner_.lines(); }
+  // Adds the readings that can go alone.
+  void offer(LoneReadings& lone);
+  // For each reading that offer() added: whether it is still to be written. Returns how many are, with all others.
+  std::size_t take_back(const std::vector<bool>& doubted);
+  // The readings that are still to be written. What the text alone showed is added to `report`.
+  std::vector<Shipment> ship(IngestReport& report);
+
+ private:
+  struct Row {
+    std::string_view serial;
+    std::string_view channel;
+    Nanos time = 0;
+    double value = 0;
+    std::uint64_t hash = 0;  // Of its series and day.
+    std::uint32_t line = 0;
+    std::uint32_t next = 0;  // The next row of that series and day, if not zero.
+    bool leads = false;      // Whether it is their first.
+    bool written = false;
+  };
+
+  void link();
+  bool can_go_alone(const Row& first) const;
+  const Row* next_of(const Row& row) const { return row.next != 0 ? &rows_[row.next] : nullptr; }
+
+  std::uint64_t first_line_;
+  IngestReport scanned_;
+  PointScanner scanner_;
+  std::vector<Row> rows_;
+  std::vector<std::uint32_t> offered_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,23 @@
+#include "formats/input/lines/rows.h"
+
+#include "formats/input/lines/scanner.h"
+
+namespace dendro {
+
+void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& labels, ParsedBlock& block) {
+  PointScanner scanner(text, layout.options, block.report);
+  for (Point point; scanner.next(point);) {
+    for (const auto& [channel, value] : point.fields) {
+      const RowLabels::Entry& entry = labels.find({layout.options.serial.empty() ? point.serial : "", channel});
+      INVARIANT(entry.problem.empty());
+      if (entry.unwanted) {
+        ++block.report.skipped;
+      } else {
+        block.rows.push_back({point.time, value, point.line, 0, entry.first_label});
+      }
+    }
+  }
+  block.lines = scanner.lines();
+}
+
+}  // namespace dendro

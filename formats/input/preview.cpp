@@ -1,0 +1,66 @@
+#include "formats/input/preview.h"
+
+#include "base/limits_input.h"
+#include "formats/text/json_text.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+
+void Preview::add(const Shipment& shipment) {
+  Readings chunk;
+  for (const Delivery& delivery : shipment.deliveries()) {
+    INVARIANT(static_cast<bool>(unpack_chunk(delivery.chunk, chunk)));
+    readings_ += chunk.size();
+    if (series_.size() == limits::previewed_series && !series_.contains(delivery.series)) continue;
+    Figures& figures = series_[delivery.series];
+    figures.unit = delivery.unit;
+    figures.span = {std::min(figures.span.from, chunk.times.front()),
+                    std::max(figures.span.to, chunk.times.back() + 1)};
+    figures.summary.add(summarise(chunk.values));
+  }
+}
+
+void Preview::describe(const Layout& layout) {
+  constexpr std::array syntaxes{"table", "JSON", "line protocol"};
+  constexpr std::array orders{"", "dmy", "mdy", "ymd"};
+  const ReadOptions& options = layout.options;
+  const auto fact = [&](const char* name, std::string value) {
+    if (!value.empty()) facts_.emplace_back(name, std::move(value));
+  };
+  fact("format", syntaxes[static_cast<std::size_t>(layout.syntax)]);
+  if (layout.syntax == Syntax::table) {
+    columns_ = layout.columns;
+    fact("separator", layout.separator == '\t'  ? "tab"
+                      : layout.separator == ' ' ? "space"
+                                                : std::string{layout.separator});
+    fact("decimal_mark", options.decimal_mark == ',' ? "comma" : "point");
+    fact("first_row", fmt::format("line {}", layout.table_line));
+  }
+  fact("serial", options.serial);
+  fact("timezone", options.zone ? options.zone->name() : "");
+  fact("date_order", orders[static_cast<std::size_t>(options.date_order)]);
+  const auto* unit = std::ranges::find(epoch_units, options.epoch_unit, &TimeUnit::length);
+  fact("time_unit", unit != epoch_units.end() ? std::string(unit->name) : "");
+}
+
+std::string Preview::json() const {
+  const auto text_or_null = [](const std::string& text) { return text.empty() ? "null" : json_string(text); };
+  std::string out = "{";
+  for (const auto& [name, value] : facts_) out += fmt::format(R"("{}":{},)", name, json_string(value));
+  out += R"("columns":[)";
+  for (const Column& column : columns_) {
+    out += fmt::format(R"({}{{"name":{},"role":"{}"}})", out.ends_with('[') ? "" : ",", json_string(column.name),
+                       role_name(column.role));
+  }
+  out += fmt::format(R"(],"readings":{},"series":[)", readings_);
+  for (const auto& [name, figures] : series_) {
+    out +=
+        fmt::format(R"({}{{"serial":{},"channel":{},"unit":{},"first":"{}","last":"{}","count":{},"min":{},"max":{}}})",
+                    out.ends_with('[') ? "" : ",", json_string(name.serial), json_string(name.channel),
+                    text_or_null(figures.unit), time_text(figures.span.from), time_text(figures.span.to - 1),
+                    figures.summary.count, figures.summary.min, figures.summary.max);
+  }
+  return out + "]}";
+}
+
+}  // namespace dendro

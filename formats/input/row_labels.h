@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/limits_input.h"
+#include "formats/input/layout.h"
+#include "formats/input/rows.h"
+
+namespace dendro {
+
+// Finds the series that a row's serial, channel, unit and interval cells name. It is kept from block to block, because
+// a file sorted by time names thousands of series in each.
+class RowLabels {
+ public:
+  // By role, from Role::serial on.
+  using LabelCells = std::array<std::string_view, 4>;
+
+  struct Entry {
+    std::string key;
+    std::uint32_t first_label = 0;  // Of the first value column. The other columns' follow it.
+    std::string problem;            // If the cells name no series.
+    bool unwanted = false;          // The user leaves this channel out, so it has no labels.
+    std::string prefix;             // The text of the cells, if they lead a row, with the separator after them.
+    Entry* follower = nullptr;      // That of the next row, last time. Sorted by series or by time, it is again.
+  };
+
+  explicit RowLabels(const Layout& layout) : layout_(layout) {}
+
+  // Only ever appended to.
+  const std::vector<SeriesLabel>& labels() const { return labels_; }
+  // True once it has grown enough to be replaced.
+  bool full() const {
+    return labels_.size() + entries_.size() > limits::held_slices || key_bytes_ > limits::layout_bytes;
+  }
+
+  // The entry expected next, if `text` begins with its prefix. Call accept() once the row is taken as that entry's.
+  Entry* expected_at(std::string_view text) const {
+    Entry* expected = last_ != nullptr ? last_->follower : nullptr;
+    return expected != nullptr && begins_with(text, expected->prefix) ? expected : nullptr;
+  }
+  void accept(Entry& entry) { last_ = &entry; }
+  Entry& find(const LabelCells& cells);
+
+ private:
+  // False for an empty prefix. One of a usual length is compared as two words, without a call.
+  static bool begins_with(std::string_view text, std::string_view prefix) {
+    const std::size_t size = prefix.size();
+    if (size < 8 || size > 16 || size > text.size()) return size > 0 && text.starts_with(prefix);
+    return std::memcmp(text.data(), prefix.data(), 8) == 0 && std::memcmp(&text[size - 8], &prefix[size - 8], 8) == 0;
+  }
+  Status add_labels(const LabelCells& cells, Entry& entry);
+
+  const Layout& layout_;
+  std::vector<SeriesLabel> labels_;
+  std::size_t key_bytes_ = 0;
+  std::deque<Entry> entries_;
+  std::unordered_map<std::string_view, Entry*> by_key_;
+  Entry* last_ = nullptr;
+  std::string key_;
+};
+
+}  // namespace dendro

@@ -1,0 +1,78 @@
+// Slices packed into deliveries, and deliveries gathered into writes.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "coordinator/sensors/sensors.h"
+#include "formats/input/slicer.h"
+
+namespace dendro {
+
+// Where the readings of a delivery came from.
+struct Origin {
+  Nanos first = 0;
+  Nanos last = 0;
+  std::uint32_t count = 0;
+  std::uint64_t first_line = 0;
+  std::string lines;  // Of all readings, as a packed sequence.
+};
+
+struct Parcel {
+  Delivery delivery;
+  Origin origin;
+};
+
+// Sorts the rows. Of those at one instant, the first in the file is kept, and the others are counted in `report`.
+Parcel pack_slice(DaySlice slice, IngestReport& report);
+
+struct Erasure {
+  SeriesName series;
+  TimeSpan span;
+  DENDRO_FIELDS(series, span)
+};
+
+// The deliveries of one write.
+class Shipment {
+ public:
+  Shipment() = default;
+  // Deliveries that arrived packed have no origins. Such a shipment takes no more, and overlaps no other.
+  explicit Shipment(std::vector<Delivery> deliveries, std::vector<Origin> origins = {})
+      : deliveries_(std::move(deliveries)), origins_(std::move(origins)) {}
+
+  bool empty() const { return deliveries_.empty(); }
+  const std::vector<Delivery>& deliveries() const { return deliveries_; }
+  const std::vector<Origin>& origins() const { return origins_; }
+  std::vector<Delivery> release() { return std::move(deliveries_); }
+  // True if the next parcel might not fit.
+  bool full() const;
+  void add(Parcel parcel);
+  // Sets what that delivery replaces.
+  void replace(std::size_t delivery, TimeSpan span);
+  // True if both may hold a reading of one series at one instant, so that their order matters.
+  bool overlaps(const Shipment& other) const;
+  // The outcome of writing this shipment, with conflicts and expired readings named by line.
+  Result<IngestReport> explain(const WriteReport& written) const;
+
+  std::vector<Erasure> erasures;  // Carried out after the write.
+
+ private:
+  void cover(const SeriesName& series, TimeSpan span);
+  void explain_expired(std::uint64_t expired, IngestReport& report) const;
+
+  std::vector<Delivery> deliveries_;
+  std::vector<Origin> origins_;
+  std::unordered_map<std::uint64_t, TimeSpan> spans_;  // By a hash of the series.
+  std::size_t readings_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+// A shipment as the body of a POST, and the answer to one that accepts this type. See docs/formats.md.
+inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
+std::string encode_shipment(const Shipment& shipment);
+Result<Shipment> decode_shipment(std::string_view body);
+std::string encode_write_report(const WriteReport& report);
+Result<WriteReport> decode_write_report(std::string_view body);
+
+}  // namespace dendro

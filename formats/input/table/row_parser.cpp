@@ -1,0 +1,298 @@
+#include "formats/input/table/row_parser.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/text.h"
+#include "formats/input/cell_shapes.h"
+#include "formats/input/row_labels.h"
+#include "formats/input/row_time.h"
+#include "formats/input/table/wide_rows.h"
+
+namespace dendro {
+namespace {
+
+class RowParser {
+ public:
+  RowParser(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours, ParsedBlock& block)
+      : layout_(layout),
+        options_(layout.options),
+        hours_(hours),
+        block_(block),
+        cells_(text, layout.separator),
+        labels_(labels),
+        time_(layout),
+        in_place_mark_(options_.decimal_mark == layout.separator ? '\0' : options_.decimal_mark) {
+    for (const Column& column : layout.columns) {
+      roles_.push_back(column.role);
+      if (column.role != Role::left_out) needed_ = roles_.size();
+    }
+    const auto others = std::ranges::find_if_not(roles_, labels_series);
+    if (std::none_of(others, roles_.end(), labels_series)) leading_labels_ = others - roles_.begin();
+    if (std::ranges::none_of(roles_, labels_series)) only_entry_ = &labels_.find({});
+    found_.resize(std::ranges::count(roles_, Role::value));
+    values_ = static_cast<std::uint32_t>(found_.size());
+    choose_shortcut();
+  }
+
+  bool run() {
+    while (wide_ ? wide_->read(cells_, time_, block_) : cells_.begin_row()) {
+      if (is_plain_ && read_plain_row()) continue;
+      if (!read_row()) return false;
+    }
+    block_.lines = cells_.lines();
+    return true;
+  }
+
+ private:
+  // A cell that could not be read. The message is worded only if it will be listed.
+  struct BadCell {
+    std::size_t column = 0;
+    std::string_view text;
+  };
+  struct Found {
+    double value;
+    std::uint32_t channel;
+  };
+
+  void choose_shortcut() {
+    std::vector<Role> steps = roles_;  // With a date and the time of day after it as one.
+    const auto time = std::ranges::find(steps, Role::time);
+    if (layout_.separator == ' ' || layout_.compact_dates || time == steps.end()) return;
+    if (time + 1 != steps.end() && time[1] == Role::clock) steps.erase(time + 1);
+    if (std::ranges::count_if(steps, tells_time) != 1) return;
+    ends_in_flags_ = steps.back() == Role::flags;
+    if (only_entry_ != nullptr && !layout_.has(Role::flags)) {
+      if (only_entry_->unwanted || !only_entry_->problem.empty()) return;
+      wide_.emplace(layout_, std::move(steps), only_entry_->first_label);
+    } else if (steps[leading_labels_] == Role::time &&
+               steps.size() == leading_labels_ + 1 + values_ + (ends_in_flags_ ? 1 : 0)) {
+      is_plain_ = true;
+    }
+  }
+
+  // A shortcut for the usual row: the expected series, a time, numbers and perhaps flags, with no quotes or padding.
+  // For any other row it has no effect, and returns false.
+  [[gnu::always_inline]] bool read_plain_row() {
+    const char* next = cells_.next();
+    RowLabels::Entry* entry = only_entry_ != nullptr ? only_entry_ : labels_.expected_at({next, cells_.end()});
+    if (entry == nullptr || entry->unwanted || !entry->problem.empty()) return false;
+    const char separator = layout_.separator;
+    const std::uint32_t line = cells_.lines();
+    Nanos time = 0;
+    next = time_.parse_plain(next + entry->prefix.size(), cells_.end(), time);
+    Found* const found = found_.data();
+    const std::uint32_t values = values_;
+    for (std::uint32_t channel = 0; channel < values; ++channel) {
+      if (next == nullptr || *next != separator) return false;
+      double value = 0;
+      next = parse_in_place(next + 1, value);
+      if (options_.marks_missing(value)) return false;
+      found[channel].value = value;
+    }
+    std::uint64_t flags = 0;
+    if (ends_in_flags_) {
+      if (next == nullptr || *next != separator) return false;
+      const char* const first = next + 1;
+      next = take_digits(first, std::unreachable_sentinel, flags);
+      if (next - first > 9) return false;
+    }
+    if (!cells_.end_row_at(next)) return false;
+    labels_.accept(*entry);
+    for (std::uint32_t channel = 0; channel < values; ++channel) {
+      block_.rows.emplace_back() = {time, found[channel].value, line, static_cast<std::uint32_t>(flags),
+                                    entry->first_label + channel};
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] bool read_row() {
+    const char* const begin = cells_.next();
+    const std::uint32_t line = cells_.lines();
+    RowLabels::Entry* entry = only_entry_;
+    std::size_t column = 0;
+    if (leading_labels_ > 0) entry = read_leading_labels(column);
+    std::uint32_t flags = 0;
+    std::uint32_t channel = 0;
+    std::uint32_t missing = 0;
+    Found* found = found_.data();
+    bad_.reset();
+    bad_value_.reset();
+    time_.begin_row();
+    for (; column < roles_.size() && !cells_.row_ended(); ++column) {
+      const Role role = roles_[column];
+      if (role == Role::value) {
+        const Value kind = read_value(column, found->value);
+        found->channel = channel++;
+        found += kind == Value::present ? 1 : 0;
+        missing += kind == Value::missing ? 1 : 0;
+      } else if (role == Role::flags) {
+        flags = read_flags(column);
+      } else {
+        read_other(column);
+      }
+    }
+    if (!cells_.row_ended() || column < needed_ || bad_ || cells_.misquoted()) [[unlikely]] {
+      if (!check_shape(begin, line, column)) return true;
+    }
+    if (entry == nullptr) entry = &labels_.find(label_cells_);
+    if (!entry->problem.empty()) [[unlikely]] {
+      return reject(line, [&] { return entry->problem; });
+    }
+    const auto skip = [&] {
+      block_.report.skipped += found - found_.data();
+      return true;
+    };
+    if (entry->unwanted) return skip();
+
+    Zone::Instants instants;
+    if (!time_.resolve(instants)) [[unlikely]] {
+      return reject(line, [&] { return time_.explain(); });
+    }
+    if (instants.repeat_after > 0) [[unlikely]] {
+      if (hours_ == nullptr) return false;
+      instants.first = hours_->choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
+    }
+    const RowPlacement placement = options_.place(instants.first);
+    if (placement == RowPlacement::unwanted) return skip();
+    if (placement == RowPlacement::refused)
+      return reject(line, [&] { return options_.explain_refusal(instants.first); });
+    for (const Found* each = found_.data(); each != found; ++each) {
+      block_.rows.push_back({instants.first, each->value, line, flags, entry->first_label + each->channel});
+    }
+    block_.report.missing += missing;
+    if (!bad_value_) return true;
+    return reject(line, [&] {
+      return explain(*bad_value_) + (found != found_.data() ? "; the row's other values are kept" : "");
+    });
+  }
+
+  RowLabels::Entry* read_leading_labels(std::size_t& column) {
+    const char* const begin = cells_.next();
+    if (RowLabels::Entry* entry = labels_.expected_at({begin, cells_.end()})) {
+      cells_.skip_to(begin + entry->prefix.size() - 1);
+      labels_.accept(*entry);
+      column = leading_labels_;
+      return entry;
+    }
+    const std::uint32_t line = cells_.lines();
+    for (; column < leading_labels_ && !cells_.row_ended(); ++column) read_other(column);
+    // A label for each column costs far more than a short row does, so many are made only for rows that are whole.
+    if (cells_.row_ended() || labels_.full()) return nullptr;
+    RowLabels::Entry& entry = labels_.find(label_cells_);
+    // Skipping a prefix counts no lines, and padding must not make the entries large.
+    const bool reusable =
+        cells_.lines() == line && static_cast<std::size_t>(cells_.next() - begin) < 2 * entry.key.size();
+    if (reusable) entry.prefix.assign(begin, cells_.next());
+    return &entry;
+  }
+
+  enum class Value : std::uint8_t { present, missing, bad };
+
+  Value read_value(std::size_t column, double& value) {
+    if (!cells_.skip_to(parse_in_place(cells_.next(), value))) {
+      const std::string_view cell = cells_.take();
+      auto number = whole_value(cell, options_.decimal_mark);
+      if (!number) number = formatted_value(cell, options_.decimal_mark);
+      if (!number) {
+        if (options_.marks_missing(cell)) return Value::missing;
+        if (!bad_value_) bad_value_ = BadCell{column, cell};
+        return Value::bad;
+      }
+      value = *number;
+    }
+    return options_.marks_missing(value) ? Value::missing : Value::present;
+  }
+
+  [[gnu::always_inline]] const char* parse_in_place(const char* next, double& value) const {
+    return parse_value_in_row(next, cells_.end(), in_place_mark_, value);
+  }
+
+  std::uint32_t read_flags(std::size_t column) {
+    const std::string_view cell = cells_.take();
+    const auto flags = whole_flags(cell);
+    if (!flags && !options_.marks_missing(cell) && !bad_) bad_ = BadCell{column, cell};
+    return flags.value_or(0);
+  }
+
+  void read_other(std::size_t column) {
+    const Role role = roles_[column];
+    const std::string_view cell = cells_.take();
+    if (labels_series(role)) {
+      label_cells_[static_cast<std::size_t>(role) - static_cast<std::size_t>(Role::serial)] = cell;
+    } else if (role != Role::left_out && !time_.read(role, cell) && !bad_) {
+      bad_ = BadCell{column, cell};
+    }
+  }
+
+  // Reads the rest of the row. False if it is rejected, or is no row of readings: blank, a comment or the header again.
+  bool check_shape(const char* begin, std::uint32_t line, std::size_t cells) {
+    std::size_t filled = cells;
+    while (!cells_.row_ended()) {
+      ++cells;
+      if (!cells_.take().empty()) filled = cells;
+    }
+    const bool fits = filled >= needed_ && filled <= roles_.size();
+    if (fits && !bad_ && !cells_.misquoted()) return true;
+
+    std::string_view text(begin, cells_.next());
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    text = text.substr(0, text.find_last_not_of("\r\n") + 1);
+    const std::array<char, 5> blanks{layout_.separator, ' ', '\t', '"', '\x1a'};
+    const bool is_blank = text.find_first_not_of(blanks.data(), 0, blanks.size()) == std::string_view::npos;
+    const bool is_comment = text.starts_with('#') && (roles_[0] != Role::serial || !fits);
+    if (is_blank || is_comment || text == layout_.header) return false;
+    reject(line, [&]() -> std::string {
+      if (cells_.misquoted()) return "a quote is not closed, or text follows it in its cell";
+      if (fits) return explain(*bad_);
+      return fmt::format("the row has {} cell{} where the table has {}: {}", filled, filled == 1 ? "" : "s",
+                         roles_.size(), in_quotes(text));
+    });
+    return false;
+  }
+
+  std::string explain(const BadCell& cell) const {
+    const Column& column = layout_.columns[cell.column];
+    if (column.role == Role::flags) return explain_flags(cell.text);
+    if (column.role == Role::value) return explain_value(cell.text, column.name, options_);
+    return time_.explain_cell(column.role, cell.text);
+  }
+
+  template <class Explain>
+  [[gnu::noinline]] bool reject(std::uint32_t line, Explain explain) {
+    block_.report.reject(line, explain);
+    return true;
+  }
+
+  const Layout& layout_;
+  const ReadOptions& options_;
+  RepeatedHours* hours_;
+  ParsedBlock& block_;
+  CellReader cells_;
+  RowLabels& labels_;
+  RowTime time_;
+  char in_place_mark_;  // Where a number lies unquoted, the separator is never its decimal mark.
+  std::vector<Role> roles_;
+  std::size_t needed_ = 0;          // The cells that a row must have.
+  std::size_t leading_labels_ = 0;  // The columns that name the series, if all of them come first.
+  RowLabels::Entry* only_entry_ = nullptr;
+  std::uint32_t values_ = 0;
+  bool ends_in_flags_ = false;
+  bool is_plain_ = false;  // Whether the columns are those of read_plain_row().
+  std::optional<WideRows> wide_;
+
+  // Of the row being read.
+  RowLabels::LabelCells label_cells_;
+  std::vector<Found> found_;
+  std::optional<BadCell> bad_;
+  std::optional<BadCell> bad_value_;
+};
+
+}  // namespace
+
+bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+                      ParsedBlock& block) {
+  return RowParser(layout, text, labels, hours, block).run();
+}
+
+}  // namespace dendro

@@ -1,0 +1,14 @@
+// Answers in msgpack, with the shapes of those in JSON. A time is a msgpack timestamp unless an epoch unit is asked
+// for.
+#pragma once
+
+#include "formats/output/printer.h"
+
+namespace dendro {
+
+// Appends one whole document.
+Status pack_passage(const Passage& passage, const PrintOptions& options, std::string& out);
+std::string pack_series(std::span<const SeriesInfo> series, Nanos epoch_unit);
+std::string pack_latest(std::span<const LatestReading> readings, Nanos epoch_unit);
+
+}  // namespace dendro

@@ -1,0 +1,325 @@
+#include "formats/output/printer.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "base/limits_input.h"
+#include "formats/output/msgpack_answer.h"
+#include "formats/output/stats.h"
+#include "formats/text/csv_text.h"
+#include "formats/text/json_text.h"
+#include "formats/text/time_text.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+// Writes rows straight into a string. Each row is a prefix, a time, numbers and a suffix.
+class RowWriter {
+ public:
+  // Overwrites `out`, which is cut to size when the writer goes.
+  RowWriter(std::string& out, Format format, Nanos epoch_unit)
+      : out_(out), json_(format == Format::json), quote_times_(json_ && epoch_unit == 0), times_(epoch_unit) {}
+  RowWriter(const RowWriter&) = delete;
+  RowWriter& operator=(const RowWriter&) = delete;
+  ~RowWriter() { out_.resize(size_); }
+
+  void text(std::string_view text) { size_ += text.copy(room(text.size()), text.size()); }
+
+  // Before each list of rows.
+  void begin_rows(const SeriesName& series) {
+    prefix_ =
+        json_ ? ",[" : csv_cell(series.serial) + ',' + (series.channel.empty() ? "" : csv_cell(series.channel) + ',');
+    prefix_size_ = prefix_.size();
+    prefix_.resize(std::max(prefix_size_, short_text));
+    skipped_ = json_ ? 1 : 0;
+  }
+
+  void rows(const Readings& readings) {
+    table(readings.size(), 3, [&](std::size_t column, std::size_t first, std::span<CellText> cells) {
+      if (column == 1) return values_[0].print({&readings.values[first], cells.size()}, cells);
+      for (CellText& cell : cells) {
+        char* const out = cell.text.data();
+        cell.end_at(column == 0 ? print_time(out, readings.times[first++]) : print_flags(out, readings.flags[first++]));
+      }
+    });
+  }
+
+  void rows(std::span<const Bucket> buckets, std::span<const Detail> details, std::span<const Stat> stats) {
+    table(buckets.size(), 1 + stats.size(), [&](std::size_t column, std::size_t first, std::span<CellText> cells) {
+      if (column > 0) {
+        return print_stat(stats[column - 1], &buckets[first], details.empty() ? nullptr : &details[first], cells);
+      }
+      for (CellText& cell : cells) cell.end_at(print_time(cell.text.data(), buckets[first++].start));
+    });
+  }
+
+ private:
+  static constexpr std::size_t short_text = 32;  // Copied whole, which is faster than by its length. No cell is longer.
+  static constexpr std::size_t rows_at_once = ValuePrinter::values_at_once;
+
+  char* room(std::size_t size) {
+    if (out_.size() < size_ + size) out_.resize(size_ + size + std::min<std::size_t>(size_, 64 * limits::kib));
+    return out_.data() + size_;
+  }
+
+  // Prints some rows column by column, and then joins them. In place, each cell would wait for the length of the last.
+  template <class PrintColumn>
+  void table(std::size_t rows, std::size_t columns, PrintColumn print) {
+    thread_local std::vector<CellText> cells;
+    cells.resize(std::max(cells.size(), rows_at_once * columns));
+    for (std::size_t first = 0; first < rows; first += rows_at_once) {
+      const std::size_t count = std::min(rows_at_once, rows - first);
+      for (std::size_t column = 0; column < columns; ++column)
+        print(column, first, {&cells[column * rows_at_once], count});
+      join(cells.data(), count, columns);
+    }
+  }
+
+  void join(const CellText* cells, std::size_t rows, std::size_t columns) {
+    char* next = room(rows * (prefix_.size() + columns * (short_text + 1)));
+    const std::string_view prefix(prefix_.data(), prefix_size_);
+    const char row_end = json_ ? ']' : '\n';
+    std::size_t skipped = std::exchange(skipped_, 0);
+    for (std::size_t row = 0; row < rows; ++row, skipped = 0) {
+      if (prefix.size() <= short_text && skipped == 0) {
+        std::memcpy(next, prefix.data(), short_text);
+      } else {
+        prefix.copy(next, prefix.size(), skipped);
+      }
+      next += prefix.size() - skipped;
+      for (std::size_t column = 0; column < columns; ++column) {
+        const CellText& cell = cells[column * rows_at_once + row];
+        const std::size_t size = cell.size;
+        std::memcpy(next, cell.text.data(), short_text);
+        next += size;
+        *next++ = ',';
+      }
+      next[-1] = row_end;
+    }
+    size_ = static_cast<std::size_t>(next - out_.data());
+  }
+
+  static char* print_flags(char* out, std::uint32_t flags) {
+    *out = '0';
+    return flags == 0 ? out + 1 : std::to_chars(out, out + 10, flags).ptr;
+  }
+
+  char* print_time(char* out, Nanos time) {
+    if (!quote_times_) return times_.print(out, time);
+    *out = '"';
+    out = times_.print(out + 1, time);
+    *out = '"';
+    return out + 1;
+  }
+
+  void print_stat(Stat stat, const Bucket* buckets, const Detail* details, std::span<CellText> cells) {
+    if (stat == Stat::count || is_time(stat)) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        char* const out = cells[i].text.data();
+        cells[i].end_at(is_time(stat) ? print_time(out, time_of(stat, details[i]))
+                                      : std::to_chars(out, out + short_text, buckets[i].summary.count).ptr);
+      }
+      return;
+    }
+    std::array<double, rows_at_once> values{};
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      values[i] = value_of(stat, buckets[i].summary, details == nullptr ? nullptr : &details[i]);
+    values_[static_cast<std::size_t>(stat)].print({values.data(), cells.size()}, cells);
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (!std::isfinite(values[i])) cells[i].end_at(std::copy_n("null", json_ ? 4 : 0, cells[i].text.data()));
+    }
+  }
+
+  std::string& out_;
+  std::size_t size_ = 0;
+  bool json_;
+  bool quote_times_;
+  TimePrinter times_;
+  std::array<ValuePrinter, stat_names.size()> values_;
+  std::string prefix_;
+  std::size_t prefix_size_ = 0;
+  std::size_t skipped_ = 0;  // Of the prefix: the first row of a JSON list has no comma before it.
+};
+
+// The names of the columns from the time on, each in `quote`s.
+std::string column_list(std::span<const Stat> stats, std::string_view quote) {
+  std::string list;
+  for (const std::string_view name : column_names(stats)) list += fmt::format(",{0}{1}{0}", quote, name);
+  return list.substr(1);
+}
+
+std::string json_series_fields(const SeriesName& series, std::string_view unit) {
+  const std::string name =
+      series.channel.empty()
+          ? R"("label":)" + json_string(series.serial)
+          : fmt::format(R"("serial":{},"channel":{})", json_string(series.serial), json_string(series.channel));
+  return fmt::format(R"({},"unit":{})", name, unit.empty() ? "null" : json_string(unit));
+}
+
+std::string time_cell(Nanos time, const PrintOptions& options) {
+  std::array<char, TimePrinter::room> room{};
+  const std::string text(room.data(), TimePrinter(options.epoch_unit).print(room.data(), time));
+  return options.format == Format::json && options.epoch_unit == 0 ? '"' + text + '"' : text;
+}
+
+std::vector<std::string> data_keys(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  std::vector<std::string> keys;
+  for (const Bucket& hour : header.hours) keys.push_back(data_key_name(company, series, header.interval, hour.start));
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+struct HeaderValue {
+  std::uint32_t format = 1;
+  DayHeader header;
+  std::vector<std::string> keys;
+  DENDRO_FIELDS(format, header.unit, header.interval, header.first, header.last, header.hours, keys)
+};
+
+}  // namespace
+
+std::size_t rows_in(const QueryPiece& piece) {
+  return piece.chunk.empty() ? piece.buckets.size() : chunk_count(piece.chunk);
+}
+
+std::vector<std::string_view> column_names(std::span<const Stat> stats) {
+  if (stats.empty()) return {"time", "value", "flags"};
+  std::vector<std::string_view> names{"time"};
+  for (const Stat stat : stats) names.push_back(stat_names[static_cast<std::size_t>(stat)]);
+  return names;
+}
+
+std::string ReadingsPrinter::opening() const {
+  if (options_.format == Format::msgpack) return {};
+  return options_.format == Format::json
+             ? R"({"series":[)"
+             : (options_.labelled ? "label," : "serial,channel,") + column_list(options_.stats, "") + '\n';
+}
+
+std::string ReadingsPrinter::closing() const {
+  if (options_.format == Format::msgpack && !entry_) return "\x81\xa6series\x90";  // {"series": []}
+  if (options_.format != Format::json) return {};
+  return entry_ ? "]}]}\n" : "]}\n";
+}
+
+std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
+  if (options_.format == Format::csv) return {};
+  if (entry_ && entry_->first == piece.series && entry_->second == piece.unit) return ",";
+  const bool is_first = !entry_;
+  entry_.emplace(piece.series, piece.unit);
+  return fmt::format(R"({}{{{},"columns":[{}],"rows":[)", is_first ? "" : "]},",
+                     json_series_fields(piece.series, piece.unit), column_list(options_.stats, "\""));
+}
+
+std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
+  std::vector<Passage> passages;
+  // Text flows best in small steps, but each passage of msgpack is a document for the client to join.
+  const std::size_t rows_max = limits::printed_readings / (options_.format == Format::msgpack ? 1 : 4);
+  const auto close = [&] {
+    if (!open_.parts.empty()) passages.push_back(std::exchange(open_, {}));
+  };
+  for (QueryPiece& piece : pieces) {
+    const std::size_t more = rows_in(piece);
+    if (open_.rows + more > rows_max) close();
+    open_.rows += more;
+    std::string lead = lead_of(piece);
+    open_.parts.push_back({std::move(piece), std::move(lead)});
+  }
+  if (pieces.empty() || options_.format != Format::msgpack) close();
+  return passages;
+}
+
+Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
+  if (options_.format == Format::msgpack) return pack_passage(passage, options_, out.erase());
+  RowWriter writer(out, *options_.format, options_.epoch_unit);
+  thread_local Readings readings;
+  for (const auto& [piece, lead] : passage.parts) {
+    writer.text(lead);
+    writer.begin_rows(piece.series);
+    if (piece.chunk.empty()) {
+      writer.rows(piece.buckets, piece.details, options_.stats);
+    } else {
+      TRY(unpack_chunk(piece.chunk, readings, limits::slice_readings));
+      writer.rows(readings);
+    }
+  }
+  return ok;
+}
+
+std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options) {
+  if (options.format == Format::msgpack) return pack_series(series, options.epoch_unit);
+  const bool json = options.format == Format::json;
+  std::string out = json ? "[" : "serial,channel,unit,interval,first,last,count\n";
+  for (const SeriesInfo& info : series) {
+    const std::string interval = seconds_text(info.interval);
+    const std::string first = time_cell(info.first, options);
+    const std::string last = time_cell(info.last, options);
+    out += json ? fmt::format(R"({}{{{},"interval":{},"first":{},"last":{},"count":{}}})", out.size() > 1 ? "," : "",
+                              json_series_fields(info.series, info.unit), interval, first, last, info.count)
+                : fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
+                              csv_cell(info.unit), interval, first, last, info.count);
+  }
+  return json ? out + "]\n" : out;
+}
+
+Result<std::string> print_latest(std::span<const QueryPiece> pieces, const PrintOptions& options) {
+  std::vector<LatestReading> all;
+  Readings some;
+  for (const QueryPiece& piece : pieces) {
+    TRY(unpack_chunk(piece.chunk, some));
+    for (std::size_t i = 0; i < some.size(); ++i) all.push_back({&piece, some.times[i], some.values[i], some.flags[i]});
+  }
+  if (options.format == Format::msgpack) return pack_latest(all, options.epoch_unit);
+  const bool json = options.format == Format::json;
+  std::string out = json ? "[" : "serial,channel,time,value,flags\n";
+  for (const auto& [piece, time, number, flags] : all) {
+    std::array<char, ValuePrinter::room> room{};
+    const std::string_view value(room.data(), ValuePrinter().print(room.data(), number));
+    out += json ? fmt::format(R"({}{{{},"time":{},"value":{},"flags":{}}})", out.size() > 1 ? "," : "",
+                              json_series_fields(piece->series, piece->unit), time_cell(time, options), value, flags)
+                : fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
+                              time_cell(time, options), value, flags);
+  }
+  return json ? out + "]\n" : out;
+}
+
+std::string encode_day_header(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  return encode(HeaderValue{.header = header, .keys = data_keys(company, series, header)});
+}
+
+std::string day_header_json(std::string_view company, const SeriesName& series, const DayHeader& header) {
+  constexpr std::array stats{Stat::count, Stat::min, Stat::max, Stat::sum};
+  std::uint64_t count = 0;
+  for (const Bucket& hour : header.hours) count += hour.summary.count;
+  std::string keys;
+  for (const std::string& key : data_keys(company, series, header))
+    keys += (keys.empty() ? "" : ",") + json_string(key);
+  std::string out;
+  {
+    RowWriter writer(out, Format::json, 0);
+    writer.text(
+        fmt::format(R"({{{},"interval":{},"first":"{}","last":"{}","count":{},"keys":[{}],"columns":[{}],"hours":[)",
+                    json_series_fields(series, header.unit), seconds_text(header.interval), time_text(header.first),
+                    time_text(header.last), count, keys, column_list(stats, "\"")));
+    writer.begin_rows(series);
+    writer.rows(header.hours, {}, stats);
+    writer.text("]}\n");
+  }
+  return out;
+}
+
+std::string readings_json(const Readings& readings) {
+  std::string out;
+  {
+    RowWriter writer(out, Format::json, 0);
+    writer.text("[");
+    writer.begin_rows({});
+    writer.rows(readings);
+    writer.text("]\n");
+  }
+  return out;
+}
+
+}  // namespace dendro

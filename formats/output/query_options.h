@@ -1,0 +1,49 @@
+// The parameters of the routes that read or erase readings.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "coordinator/sensors/sensors.h"
+#include "formats/parameters.h"
+
+namespace dendro {
+
+enum class Format : std::uint8_t { json, csv, msgpack };
+
+// Those from `first` on need a bucket's Detail.
+enum class Stat : std::uint8_t { count, min, max, mean, sum, first, last, min_time, max_time, rms, leq };
+inline constexpr auto stat_names = std::to_array<std::string_view>(
+    {"count", "min", "max", "mean", "sum", "first", "last", "min_time", "max_time", "rms", "leq"});
+
+struct PrintOptions {
+  std::optional<Format> format;
+  Nanos epoch_unit = 0;     // Zero for RFC 3339.
+  std::vector<Stat> stats;  // Empty for raw readings.
+  bool labelled = false;
+};
+
+struct QueryOptions {
+  SensorQuery query;  // Without the company and the quorums.
+  PrintOptions print;
+  bool dry_run = false;  // Of an erase.
+};
+
+// `company_zone` is the default time zone, or empty for UTC. A zone's rules may have to be read from the disk.
+std::span<const Parameter> query_parameters();
+Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, Nanos now,
+                                         std::string_view company_zone = {});
+
+// Only the filter, the span and dry_run are set.
+std::span<const Parameter> erase_parameters();
+Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, Nanos now,
+                                         std::string_view company_zone = {});
+
+// For the series, and for their latest readings. Only the filter, the format and the epoch unit are set.
+std::span<const Parameter> series_parameters();
+Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling);
+
+}  // namespace dendro

@@ -1,0 +1,207 @@
+#include "formats/tables/value_text.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "coordinator/tables/rules.h"
+#include "formats/input/cell_shapes.h"
+#include "formats/text/csv_text.h"
+#include "formats/text/json_text.h"
+#include "storage/record/field_value.h"
+
+namespace dendro {
+namespace {
+
+using Type = JsonNode::Type;
+
+constexpr Nanos nanos_per_milli = 1'000'000;
+
+Error not_a(const Field& field, std::string_view shown, std::string_view hint = {}) {
+  return refuse_field(field.name, fmt::format("{} is not of the type {}{}", shown, name_of(field.type), hint));
+}
+
+// "3.0" is one, as programs that read a column with gaps save it so.
+std::optional<std::int64_t> whole_integer(std::string_view text, char decimal_mark) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  std::int64_t number = 0;
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  const std::string_view rest(end, text.end());
+  const bool zeros =
+      rest.empty() || (rest.front() == decimal_mark && rest.find_first_not_of('0', 1) == std::string_view::npos);
+  return failure == std::errc() && zeros ? std::optional(number) : std::nullopt;
+}
+
+std::optional<bool> boolean_named(std::string_view text) {
+  const auto among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return equals_ignoring_case(text, name); });
+  };
+  if (among({"true", "1", "t", "yes"})) return true;
+  return among({"false", "0", "f", "no"}) ? std::optional(false) : std::nullopt;
+}
+
+Result<std::string> number_from_text(const Field& field, std::string_view text, const ReadOptions& options) {
+  const char mark = options.decimal_mark == 0 ? '.' : options.decimal_mark;
+  if (field.type == FieldType::real) {
+    if (const auto number = whole_value(text, mark)) return real_value(*number);
+  } else if (const auto number = whole_integer(text, mark)) {
+    return integer_value(*number);
+  }
+  const bool may_be_mark = field.type == FieldType::real && options.decimal_mark == 0 && whole_value(text, ',');
+  return not_a(field, in_quotes(text),
+               !options.records ? ""
+               : may_be_mark    ? "; for a decimal comma, give " + options.spelt("decimal_mark")
+               : std::ranges::none_of(text, is_digit)
+                   ? "; if it stands for an empty cell, give " + options.spelt("missing")
+                   : "");
+}
+
+bool only_apostrophes(std::string_view text) { return text.find_first_not_of('\'') == std::string_view::npos; }
+
+}  // namespace
+
+Field time_field(std::string_view name, FieldId id) {
+  return {.id = id, .name = std::string(name), .type = FieldType::time};
+}
+
+Result<std::int64_t> time_from_text(std::string_view name, std::string_view text, const ReadOptions& options) {
+  const char* const end = text.end();
+  std::int32_t day = 0;
+  Clock clock;
+  const char* const after_date = parse_date(text.begin(), end, options.date_order, day);
+  if (after_date != nullptr && parse_clock_after_date(after_date, end, true, clock) == end) {
+    const Nanos local = day * nanos_per_day + clock.since_midnight;
+    if (clock.offset || (after_date == end && !options.zone))
+      return local - clock.offset.value_or(0) * nanos_per_second;
+    if (!options.zone) {
+      return refuse_field(name, fmt::format("{} has no offset: add one, such as Z{}", in_quotes(text),
+                                            options.records ? ", or give " + options.spelt("timezone") : ""));
+    }
+    const Zone::Instants found = Zone(*options.zone).find(local);
+    if (found.repeat_after == 0) return found.first;
+    return refuse_field(name, fmt::format("the clocks changed at {}: add its offset", in_quotes(text)));
+  }
+  // A shorter number is more likely a year, a date without marks, or seconds.
+  constexpr Nanos least_epoch = 100'000'000'000 * nanos_per_milli;
+  if (Nanos time = 0; parse_count(text.begin(), end, nanos_per_milli, '.', time) == end && !text.empty() &&
+                      all_time.contains(time) && time >= least_epoch)
+    return time;
+  const bool unordered = options.records && options.date_order == DateOrder::unknown &&
+                         parse_date(text.begin(), end, DateOrder::dmy, day) != nullptr;
+  return refuse_field(
+      name, fmt::format("{} is not a time such as 2024-01-15T08:00:00Z, a date, or epoch milliseconds from 1974 on, "
+                        "within the years 1680 to 2259{}",
+                        in_quotes(text),
+                        unordered || (options.records && parse_date(text.begin(), end, DateOrder::mdy, day) != nullptr)
+                            ? "; give the order of its date with " + options.spelt("date_order")
+                            : ""));
+}
+
+Result<std::string> elements_from_json(const Field& field, const JsonNode& json) {
+  std::vector<std::string> texts;
+  if (json.is(Type::string)) texts.push_back(text_value(json.text));
+  bool all_strings = json.is(Type::string) || json.is(Type::array);
+  for (const JsonNode& element : json) {
+    all_strings = all_strings && element.is(Type::string);
+    texts.push_back(text_value(element.text));
+  }
+  if (!all_strings) return refuse_field(field.name, fmt::format("a {} holds only strings", name_of(field.type)));
+  if (field.type == FieldType::set) {
+    std::ranges::sort(texts);
+    texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+  }
+  return collection_value({texts.begin(), texts.end()});
+}
+
+Result<std::string> value_from_json(const Field& field, const JsonNode& json, const ReadOptions& options) {
+  if (json.is(Type::null)) return std::string();
+  const FieldType type = field.type;
+  if (type == FieldType::json) return text_value(json.dump());
+  if (field.is_collection() && json.is(Type::array)) return elements_from_json(field, json);
+  if (type == FieldType::string && json.is(Type::string)) return text_value(json.text);
+  if (type == FieldType::boolean && json.is(Type::boolean)) return integer_value(json.text == "true" ? 1 : 0);
+  if (type == FieldType::time && (json.is(Type::string) || json.is(Type::number)))
+    return value_from_text(field, json.text, options);
+  if ((type == FieldType::integer || type == FieldType::real || type == FieldType::counter) && json.is(Type::number)) {
+    static const ReadOptions with_points;
+    return number_from_text(field, json.text, with_points);
+  }
+  constexpr std::size_t shown_bytes = 60;
+  return not_a(field, json.is(Type::string)   ? in_quotes(json.text)
+                      : json.is(Type::array)  ? "an array"
+                      : json.is(Type::object) ? "an object"
+                                              : json.text.substr(0, shown_bytes));
+}
+
+Result<std::string> value_from_text(const Field& field, std::string_view text, const ReadOptions& options) {
+  if (field.type == FieldType::string) return text_value(text);
+  if (field.type == FieldType::boolean) {
+    const auto truth = boolean_named(text);
+    return truth ? Result<std::string>(integer_value(*truth ? 1 : 0)) : not_a(field, in_quotes(text));
+  }
+  if (field.type == FieldType::time) {
+    TRY_ASSIGN(const std::int64_t time, time_from_text(field.name, text, options));
+    return integer_value(time);
+  }
+  if (field.type != FieldType::json && !field.is_collection()) return number_from_text(field, text, options);
+  thread_local JsonParser parser;
+  const auto json = parser.parse(text);
+  if (!json)
+    return refuse_field(field.name, fmt::format("{} is not JSON{}", in_quotes(text),
+                                                field.is_collection() ? R"( such as ["a","b"])" : ""));
+  return value_from_json(field, **json, options);
+}
+
+void append_value_json(std::string& out, FieldType type, std::string_view value) {
+  if (const auto text = text_of(value)) {
+    type == FieldType::json ? void(out += *text) : append_json_string(out, *text);
+  } else if (const auto number = integer_of(value); number && type == FieldType::time) {
+    std::array<char, TimePrinter::room> room{};
+    out.append(1, '"')
+        .append(room.data(), TimePrinter().print(room.data(), std::clamp(*number, all_time.from, all_time.to)))
+        .append(1, '"');
+  } else if (number) {
+    std::array<char, TimePrinter::room> room{};
+    type == FieldType::boolean ? out.append(*number != 0 ? "true" : "false")
+                               : out.append(room.data(), std::to_chars(room.begin(), room.end(), *number).ptr);
+  } else if (const auto real = real_of(value)) {
+    std::array<char, ValuePrinter::room> room{};
+    out.append(room.data(), ValuePrinter().print(room.data(), *real));
+  } else if (const auto elements = elements_of(value)) {
+    out += '[';
+    for (const std::string_view element : *elements)
+      append_json_string(out += out.back() == '[' ? "" : ",", element.substr(1));
+    out += ']';
+  } else {
+    out += "null";
+  }
+}
+
+void append_value_cell(std::string& out, FieldType type, std::string_view value) {
+  if (value.empty()) return;
+  if (const auto text = text_of(value); text && type == FieldType::string) {
+    out += only_apostrophes(*text) ? '\'' + std::string(*text) : csv_cell(*text, true);
+  } else if (text || elements_of(value)) {
+    std::string json;
+    append_value_json(json, type, value);
+    out += csv_cell(json);
+  } else {
+    const std::size_t begin = out.size();
+    append_value_json(out, type, value);
+    if (type == FieldType::time) out.erase(begin, 1).pop_back();
+  }
+}
+
+bool looks_like_trailer(std::string_view id) {
+  id.remove_prefix(std::min(id.find_first_not_of('\''), id.size()));
+  if (id.ends_with(':')) id.remove_suffix(1);
+  constexpr std::array totals{"total", "totals", "grand total", "sum", "summe", "gesamt"};
+  return id.starts_with("# ") ||
+         std::ranges::any_of(totals, [&](const char* word) { return equals_ignoring_case(id, word); });
+}
+
+std::string_view text_of_cell(std::string_view cell) {
+  return !cell.empty() && only_apostrophes(cell) ? cell.substr(1) : without_formula_guard(cell, true);
+}
+
+}  // namespace dendro

@@ -1,0 +1,130 @@
+// Prometheus's text format. No label holds a user's text, so the series are few and tell nothing of any customer.
+#include <sys/resource.h>
+
+#include <fstream>
+#include <limits>
+
+#include "base/await.h"
+#include "http/routes/admin/monitoring.h"
+#include "http/routes/operations.h"
+
+namespace dendro {
+namespace {
+
+const std::int64_t start_time = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+
+class Exposition {
+ public:
+  void family(std::string_view name, std::string_view type, std::string_view help) {
+    fmt::format_to(std::back_inserter(text), "# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+  }
+  template <class Number>
+  void sample(std::string_view name, std::string_view labels, Number value) {
+    fmt::format_to(std::back_inserter(text), fmt::runtime(labels.empty() ? "{}{} {}\n" : "{}{{{}}} {}\n"), name, labels,
+                   +value);
+  }
+  template <class Number>
+  void single(std::string_view name, Number value, std::string_view help) {
+    family(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    sample(name, "", value);
+  }
+
+  std::string text;
+};
+
+void add_requests(Exposition& out, const ServerState& server) {
+  out.family("dendro_http_requests_total", "counter", "Requests that were answered, by their status");
+  for (std::size_t status = 0; status < server.counts.front().by_status.size(); ++status) {
+    std::uint64_t count = 0;
+    for (const RequestCounts& of_loop : server.counts) count += of_loop.by_status[status];
+    if (count > 0 || status == 200) out.sample("dendro_http_requests_total", fmt::format("code=\"{}\"", status), count);
+  }
+  const std::string name = "dendro_http_request_duration_seconds";
+  out.family(name, "histogram", "From a request's head to the end of its response");
+  for (std::size_t index = 0; index < server.routes.size(); ++index) {
+    const Histogram::Totals totals = server.durations[index].totals();
+    if (totals.count == 0) continue;
+    const Route& route = server.routes[index];
+    const std::string labels = fmt::format(R"(method="{}",route="{}")", route.method, route.pattern);
+    std::uint64_t below = 0;
+    for (std::size_t bucket = 0; bucket < Histogram::bounds_us.size(); ++bucket) {
+      const double bound = static_cast<double>(Histogram::bounds_us[bucket]) / 1e6;
+      out.sample(name + "_bucket", fmt::format("{},le=\"{}\"", labels, bound), below += totals.counts[bucket]);
+    }
+    out.sample(name + "_bucket", labels + ",le=\"+Inf\"", totals.count);
+    out.sample(name + "_sum", labels, static_cast<double>(totals.sum_ns) / 1e9);
+    out.sample(name + "_count", labels, totals.count);
+  }
+  out.single("dendro_http_connections", server.connections(), "Open connections of clients");
+  if (const auto& tls = server.credentials.tls) {
+    out.single("dendro_certificate_expiry_timestamp_seconds", tls->expiry(), "When this node's certificate runs out");
+  }
+}
+
+void add_cluster(Exposition& out, const Health& health, const NodeReport& report) {
+  out.single("dendro_epoch", health.epoch, "The epoch of the cluster document that this node holds");
+  out.single("dendro_nodes", health.members, "Members of the cluster");
+  out.single("dendro_nodes_up", health.members_up, "Members that this node can reach");
+  out.single("dendro_partitions", health.partitions, "Partitions of the ring");
+  out.single("dendro_partitions_under_replicated", health.under_replicated, "Partitions with a replica that is down");
+  out.single("dendro_partitions_without_quorum", health.without_quorum, "Partitions that this node cannot serve");
+  out.single("dendro_rebalancing", health.ring_changing, "1 while the ring changes");
+  out.single("dendro_transfers_pending", report.transfers_total - report.transfers_done,
+             "Copies of partitions that this node has yet to fetch");
+  out.single("dendro_handing_off", report.handing_off, "1 while this node is handing over keys that it does not own");
+  out.single("dendro_catching_up", health.catching_up || health.rebuilding,
+             "1 while this node may lack some of its copies");
+  out.single("dendro_accepts_writes", health.accepts_writes, "0 while this node's disk is nearly full, or failing");
+  out.single("dendro_stored_bytes", report.stored_bytes, "About how much disk this node's values take");
+}
+
+// Reads files.
+void add_process(Exposition& out, const std::filesystem::path& data) {
+  std::error_code failure;
+  if (const auto space = std::filesystem::space(data, failure); !failure) {
+    out.single("dendro_disk_size_bytes", space.capacity, "The size of the disk that has the data folder");
+    out.single("dendro_disk_free_bytes", space.available, "What is free on it");
+  }
+  std::ifstream status("/proc/self/status");
+  for (std::string field; status >> field; status.ignore(std::numeric_limits<std::streamsize>::max(), '\n')) {
+    std::uint64_t kib = 0;
+    if (field == "VmRSS:" && status >> kib) {
+      out.single("process_resident_memory_bytes", kib * limits::kib, "Resident memory, with mapped files");
+    } else if (field == "RssAnon:" && status >> kib) {
+      out.single("dendro_anonymous_memory_bytes", kib * limits::kib, "Resident memory that the system cannot reclaim");
+    }
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  out.single("process_cpu_seconds_total", seconds(usage.ru_utime) + seconds(usage.ru_stime),
+             "CPU time, of user and system");
+  out.single("process_start_time_seconds", start_time, "When the process began");
+}
+
+}  // namespace
+
+Task<Status> get_metrics(Context& context) {
+  Operations& operations = context.operations;
+  CO_TRY_ASSIGN(const NodeReport report, co_await operations.vitals.report());
+  const Health health = operations.vitals.health();
+  const auto print = [&] {
+    Exposition out;
+    out.family("dendro_build_info", "gauge", "The version that runs");
+    out.sample("dendro_build_info", "version=\"" DENDRO_VERSION "\"", 1);
+    add_requests(out, operations.server);
+    for (const Counter* counter : Counter::all()) out.single(counter->name(), counter->value(), counter->help());
+    add_cluster(out, health, report);
+    out.single("dendro_buffered_bytes", context.buffered_bytes.load(),
+               "Large values and uploads on their way through this node");
+    add_process(out, operations.server.data);
+    return std::move(out.text);
+  };
+  const std::string text = co_await context.look_up(print);
+  context.exchange.respond(200, "text/plain; version=0.0.4; charset=utf-8", text);
+  co_return ok;
+}
+
+}  // namespace dendro

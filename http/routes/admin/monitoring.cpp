@@ -1,0 +1,102 @@
+#include "http/routes/admin/monitoring.h"
+
+#include "formats/text/json.h"
+#include "http/routes/operations.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::chrono::hours certificate_notice{14 * 24};
+
+// Anybody may read them, so they name no node and no customer.
+std::vector<std::string> problems_of(const Health& health, const Context& context) {
+  std::vector<std::string> problems;
+  const auto note = [&](bool holds, std::string text) {
+    if (holds) problems.push_back(std::move(text));
+  };
+  note(health.members_up < health.members,
+       fmt::format("{} of {} nodes cannot be reached", health.members - health.members_up, health.members));
+  note(health.under_replicated > 0, fmt::format("{} of {} partitions have fewer copies than they should",
+                                                health.under_replicated, health.partitions));
+  note(health.without_quorum > 0,
+       fmt::format("{} of {} partitions have too few copies to be served", health.without_quorum, health.partitions));
+  note(health.rebuilding, "this node is getting back what its disk lost");
+  note(health.catching_up && !health.rebuilding, "this node may lack some copies, and is catching up with the others");
+  note(health.damaged, "this node's disk is damaged");
+  note(!health.accepts_writes, "this node's disk is nearly full, or failing, so it takes no writes");
+  if (const auto& tls = context.operations.server.credentials.tls) {
+    note(std::chrono::seconds(tls->expiry()) -
+                 std::chrono::floor<std::chrono::seconds>(Duration(context.loop.wall_clock())) <
+             certificate_notice,
+         "this node's certificate has less than 14 days left");
+  }
+  return problems;
+}
+
+// A 503 makes a load balancer drop the node, so it is only for one that can serve nothing at all.
+Task<Status> get_health(Context& context) {
+  const Health health = context.operations.vitals.health();
+  const std::vector<std::string> problems = problems_of(health, context);
+  const bool serves = health.without_quorum < health.partitions;
+  CO_TRY_ASSIGN(const auto strict, context.query.boolean("strict"));
+  const Json reply{{"status", !serves            ? "unavailable"
+                              : problems.empty() ? "ok"
+                                                 : "degraded"},
+                   {"problems", problems},
+                   {"nodes", health.members},
+                   {"nodes_up", health.members_up},
+                   {"partitions", health.partitions},
+                   {"copies", health.copies},
+                   {"under_replicated", health.under_replicated},
+                   {"without_quorum", health.without_quorum},
+                   {"rebalancing", health.ring_changing}};
+  context.exchange.add_header("Cache-Control", "no-store");
+  context.exchange.respond(serves && (strict != true || problems.empty()) ? 200 : 503, json_type, json_line(reply));
+  co_return ok;
+}
+
+Json replicas_json(const Placement& ring) {
+  Json partitions = Json::array();
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    Json& ids = partitions.emplace_back(Json::array());
+    for (const NodeId node :
+         ring.replicas(start_of_partition(partition, ring.partitions()), limits::replicas_default)) {
+      ids.push_back(fmt::format("{:016x}", static_cast<std::uint64_t>(node)));
+    }
+  }
+  return partitions;
+}
+
+Task<Status> get_partitions(Context& context) {
+  const auto topology = context.operations.vitals.topology();
+  const Json reply{{"epoch", topology->document().epoch},
+                   {"replicas", replicas_json(topology->current())},
+                   {"replicas_after", topology->target() != nullptr ? replicas_json(*topology->target()) : Json()}};
+  context.exchange.respond(200, json_type, json_line(reply));
+  co_return ok;
+}
+
+Task<Status> get_openapi(Context& context) {
+  static const std::string description = describe_routes(context.operations.server.routes);
+  context.exchange.respond(200, json_type, description);
+  co_return ok;
+}
+
+constexpr std::array<Parameter, 1> health_parameters{
+    {{"strict", "", "Answer 503 unless the status is ok", Parameter::Kind::boolean}}};
+
+}  // namespace
+
+void add_monitoring_routes(Routes& routes) {
+  routes.push_back({"GET",
+                    "/health",
+                    Right::none,
+                    get_health,
+                    "Says whether the node serves, and whether all copies exist",
+                    {.parameters = health_parameters}});
+  routes.push_back({"GET", "/metrics", Right::read, get_metrics, "This node's metrics, for Prometheus"});
+  routes.push_back({"GET", "/openapi.json", Right::none, get_openapi, "Describes these routes"});
+  routes.push_back({"GET", "/ring/partitions", Right::read, get_partitions, "Lists the replicas of each partition"});
+}
+
+}  // namespace dendro

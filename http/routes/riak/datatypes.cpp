@@ -1,0 +1,222 @@
+// The routes of the data types, and of Riak's older counters.
+#include <charconv>
+
+#include "coordinator/objects/datatypes.h"
+
+#include "base/await.h"
+#include "base/base64.h"
+#include "base/text.h"
+#include "formats/datatype_json.h"
+#include "formats/quorums.h"
+#include "http/routes/buffer_share.h"
+#include "http/routes/riak/object_calls.h"
+#include "http/routes/riak/object_reply.h"
+#include "http/routes/riak/timeout.h"
+
+namespace dendro {
+namespace {
+
+// Work on more than this leaves the loop.
+constexpr std::size_t quick_bytes = limits::inline_value_bytes;
+
+constexpr std::array<Parameter, 3> read_parameters{
+    {{"include_context", "BOOLEAN", "Whether a set or a map comes with its context", Parameter::Kind::boolean},
+     {"start", "INDEX", "The first item of a list to show; a negative index counts from the back"},
+     {"stop", "INDEX", "The last item to show"}}};
+
+struct Target {
+  Key key;
+  DataType type{};
+  std::uint8_t hll_precision = 0;
+  Quorums quorums;
+  std::optional<ItemRange> range;
+  bool shows_context = false;
+};
+
+Result<std::int64_t> index_parameter(const Query& query, std::string_view name, std::int64_t absent) {
+  const auto text = query.find(name);
+  if (!text) return absent;
+  std::int64_t index = 0;
+  const auto [end, failure] = std::from_chars(text->begin(), text->end(), index);
+  if (failure == std::errc() && end == text->end()) return index;
+  return error(Errc::invalid, "{} query parameter must be an integer", name);
+}
+
+Result<Target> target_of(const Context& context, std::string_view name) {
+  TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
+  Target target;
+  TRY_ASSIGN(target.key, Key::make(bucket.type, bucket.name, name));
+  const auto topology = context.objects.topology();
+  const BucketProps& props = topology->props(target.key.prefix());
+  if (!props.datatype) {
+    return error(Errc::forbidden, "{}",
+                 props.latest_wins() ? "Bucket must be allow_mult=true"
+                                     : "Bucket datatype 'undefined' is not a supported type.");
+  }
+  target.type = *props.datatype;
+  target.hll_precision = props.hll_precision.value_or(hll_precision_default);
+  TRY_ASSIGN(target.quorums, parse_quorums(context.query));
+  TRY_ASSIGN(const auto include_context, context.query.boolean("include_context"));
+  target.shows_context = include_context != false && (target.type == DataType::set || target.type == DataType::map);
+  if (target.type == DataType::list) {
+    TRY_ASSIGN(const std::int64_t start, index_parameter(context.query, "start", 0));
+    TRY_ASSIGN(const std::int64_t stop, index_parameter(context.query, "stop", -1));
+    target.range = {start, stop};
+  }
+  return target;
+}
+
+bool redirected_to_counters(Context& context) {
+  if (context.path("type") != default_type) return false;
+  context.exchange.add_header("Location", fmt::format("/buckets/{}/counters/{}", url_encode(context.path("bucket")),
+                                                      url_encode(context.path("key"))));
+  context.exchange.respond(301, text_type, "Counters in the default bucket-type should use the legacy URL\n");
+  return true;
+}
+
+// These two own their arguments, as they may outlast a request that has timed out.
+Task<Result<std::optional<Contents>>> read_value(Datatypes datatypes, Target target) {
+  co_return co_await datatypes.get(target.key, target.range, target.quorums);
+}
+
+Task<Result<DatatypeOutcome>> update_value(Datatypes datatypes, Target target, DatatypeUpdate update) {
+  co_return co_await datatypes.update(target.key, std::move(update), target.quorums);
+}
+
+template <class Work>
+auto compute(Context& context, std::size_t bytes, Work work) -> Task<decltype(work())> {
+  if (bytes <= quick_bytes) co_return work();
+  co_return co_await context.compute(std::move(work));
+}
+
+// `contents` and `popped` may each be null.
+Task<Status> respond_with(Context& context, int status, const Target& target, const Contents* contents,
+                          const std::vector<std::string>* popped) {
+  std::string body = fmt::format(R"({{"type":"{}")", name_of(target.type));
+  BufferShare share(context);
+  if (contents != nullptr) {
+    CO_TRY(share.grow_to(2 * contents->entries.size()));
+    const auto print = [&] { return value_json(target.type, target.hll_precision, *contents); };
+    CO_TRY_ASSIGN(const std::string value, co_await compute(context, contents->entries.size(), print));
+    body.append(R"(,"value":)").append(value);
+    if (target.range) body += fmt::format(R"(,"length":{})", contents->length);
+    if (target.shows_context) body += fmt::format(R"(,"context":"{}")", encode_base64(encode_context(contents->clock)));
+  }
+  if (popped != nullptr) body.append(R"(,"popped":)").append(strings_json(*popped));
+  context.exchange.respond(status, json_type, body += '}');
+  if (share.held()) co_await context.exchange.flush();
+  co_return ok;
+}
+
+Task<Status> get_datatype(Context& context) {
+  if (redirected_to_counters(context)) co_return ok;
+  CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key")));
+  CO_TRY_ASSIGN(const auto contents,
+                co_await within(context, read_value(context.objects.datatypes(), target), Errc::unavailable));
+  if (contents) co_return co_await respond_with(context, 200, target, &*contents, nullptr);
+  context.exchange.respond(404, json_type, fmt::format(R"({{"type":"{}","error":"notfound"}})", name_of(target.type)));
+  co_return ok;
+}
+
+Task<Status> update_datatype(Context& context) {
+  if (redirected_to_counters(context)) co_return ok;
+  const bool keyless = context.path("key").empty();
+  const std::string new_name = keyless ? new_key_name(context.loop) : "";
+  CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key", new_name)));
+  CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
+  if (media_type(context.header("Content-Type").value_or("")) != json_type) {
+    context.exchange.respond(406, text_type, "an operation must have the Content-Type application/json\n");
+    co_return ok;
+  }
+  BufferShare share(context);
+  std::string body;
+  CO_TRY(co_await share.read_body(body, limits::value_bytes, "the operation"));
+  DatatypeUpdate update{.wants_contents = return_body == true, .range = target.range};
+  const auto parse = [&] { return parse_operation(target.type, target.hll_precision, body); };
+  CO_TRY_ASSIGN(update.operation, co_await compute(context, body.size(), parse));
+  const bool pops = std::ranges::any_of(update.operation.steps, [](const Step& step) {
+    return step.verb == Verb::pop_front || step.verb == Verb::pop_back;
+  });
+  if (pops || return_body == true)
+    CO_TRY(context.caller->require(Right::read, Resource::bucket(target.key.type(), target.key.bucket())));
+
+  const auto outcome =
+      co_await within(context, update_value(context.objects.datatypes(), target, std::move(update)), Errc::unknown);
+  if (!outcome && outcome.error().code == Errc::not_found) {
+    context.exchange.respond(
+        500, text_type,
+        fmt::format("Error:\n{{precondition,{{not_present,<<{}>>}}}}\n", in_quotes(outcome.error().message)));
+    co_return ok;
+  }
+  if (!outcome) co_return outcome.error();
+  if (keyless) context.exchange.add_header("Location", fmt::format("{}/keys/{}", bucket_path(context), new_name));
+  if (!pops && return_body != true) {
+    context.exchange.respond(keyless ? 201 : 204);
+    co_return ok;
+  }
+  const Contents* const contents = return_body == true ? &outcome->contents : nullptr;
+  const std::vector<std::string>* const popped = pops ? &outcome->popped : nullptr;
+  co_return co_await respond_with(context, keyless ? 201 : 200, target, contents, popped);
+}
+
+Result<Target> counter_target(const Context& context) {
+  TRY_ASSIGN(Key key, Key::make(default_type, context.path("bucket"), context.path("key")));
+  TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  return Target{std::move(key), DataType::counter, 0, quorums};
+}
+
+Status respond_with_total(Context& context, const Contents& contents) {
+  TRY_ASSIGN(const std::string total, value_json(DataType::counter, 0, contents));
+  context.exchange.respond(200, text_type, total);
+  return ok;
+}
+
+Task<Status> get_counter(Context& context) {
+  CO_TRY_ASSIGN(const Target target, counter_target(context));
+  CO_TRY_ASSIGN(const auto contents,
+                co_await within(context, read_value(context.objects.datatypes(), target), Errc::unavailable));
+  if (!contents) co_return error(Errc::not_found, "not found");
+  co_return respond_with_total(context, *contents);
+}
+
+Task<Status> increment_counter(Context& context) {
+  CO_TRY_ASSIGN(const Target target, counter_target(context));
+  CO_TRY_ASSIGN(const auto return_value, context.query.boolean("returnvalue"));
+  if (return_value == true)
+    CO_TRY(context.caller->require(Right::read, Resource::bucket(default_type, target.key.bucket())));
+  if (context.objects.topology()->props(target.key.prefix()).allow_mult != true) {
+    context.exchange.respond(409, text_type, "Counters require bucket property 'allow_mult=true'");
+    co_return ok;
+  }
+  CO_TRY_ASSIGN(const std::string body, co_await context.exchange.read_all(limits::settings_body_bytes));
+  CO_TRY_ASSIGN(Step step, parse_increment(std::string_view(body).substr(0, body.find_last_not_of(" \r\n") + 1)));
+  DatatypeUpdate update{.wants_contents = return_value == true};
+  update.operation.steps.push_back(std::move(step));
+  CO_TRY_ASSIGN(
+      const auto outcome,
+      co_await within(context, update_value(context.objects.datatypes(), target, std::move(update)), Errc::unknown));
+  if (return_value == true) co_return respond_with_total(context, outcome.contents);
+  context.exchange.respond(204);
+  co_return ok;
+}
+
+}  // namespace
+
+void add_datatype_routes(Routes& routes) {
+  const std::string values = "/types/{type}/buckets/{bucket}/datatypes";
+  const RouteTraits updating{.parameters = read_parameters, .body = json_type};
+  routes.push_back(
+      {"GET", values + "/{key}", Right::read, get_datatype, "Reads a data type", {.parameters = read_parameters}});
+  routes.push_back({"POST", values + "/{key}", Right::write, update_datatype, "Updates a data type", updating});
+  routes.push_back({"POST", values, Right::write, update_datatype, "Makes a data type under a new key", updating});
+  const std::string counter = "/buckets/{bucket}/counters/{key}";
+  routes.push_back({"GET", counter, Right::read, get_counter, "Reads a counter in an untyped bucket"});
+  routes.push_back({"POST",
+                    counter,
+                    Right::write,
+                    increment_counter,
+                    "Adds to a counter in an untyped bucket",
+                    {.body = "text/plain"}});
+}
+
+}  // namespace dendro

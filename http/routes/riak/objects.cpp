@@ -1,0 +1,218 @@
+// GET, PUT, POST and DELETE of objects.
+#include <algorithm>
+
+#include "base/text.h"
+#include "formats/quorums.h"
+#include "http/routes/buffer_share.h"
+#include "http/routes/gzip_reply.h"
+#include "http/routes/riak/object_calls.h"
+#include "http/routes/riak/object_reply.h"
+#include "http/routes/riak/riak_routes.h"
+#include "http/routes/riak/timeout.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::string_view coding_header = "Content-Encoding";
+
+Result<Key> key_named(const Context& context, std::string_view name) {
+  TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
+  return Key::make(bucket.type, bucket.name, name);
+}
+
+Result<Basis> basis_of(const Context& context) {
+  Basis basis;
+  TRY_ASSIGN(basis.context, parse_context(context.header(context_header).value_or("")));
+  TRY_ASSIGN(basis.conditions, Conditions::in(context.exchange.request().headers, true));
+  return basis;
+}
+
+Status respond_text(Context& context, int status, const std::string& line) {
+  context.exchange.respond(status, text_type, line + "\n");
+  return ok;
+}
+
+Status respond_if_unmet(Context& context, const Error& failure) {
+  return is_unmet_condition(failure) ? respond_text(context, 412, failure.message) : failure;
+}
+
+bool accepts(const Context& context, std::string_view content_type) {
+  return negotiate(context.header("Accept"), std::array{content_type}).has_value();
+}
+
+std::optional<std::string_view> coding_of(const Content& content) {
+  for (const auto& [name, value] : content.headers) {
+    if (name == coding_header) return value;
+  }
+  return std::nullopt;
+}
+
+// Empty if the client takes the object in some form.
+std::string why_unacceptable(const Context& context, const Object& object) {
+  if (object.siblings.size() > 1) {
+    if (accepts(context, "text/plain") || accepts(context, "multipart/mixed")) return {};
+    return "the key has siblings, which come as text/plain or multipart/mixed, and Accept takes neither";
+  }
+  const Sibling& sibling = object.siblings.front();
+  if (!accepts(context, content_type_of(sibling))) {
+    return fmt::format("the value is {}, which Accept does not take", in_quotes(content_type_of(sibling)));
+  }
+  const auto coding = coding_of(sibling.content);
+  if (!coding || *coding == "identity" || accepts_coding(context, *coding)) return {};
+  return fmt::format("the value is stored in the coding {}, which Accept-Encoding does not take", in_quotes(*coding));
+}
+
+// Returns true if the reply is to carry the object, which is then left with the siblings that were asked for.
+Result<bool> select_or_respond(Context& context, Object& object) {
+  const auto responded = [](const Status& outcome) { return outcome ? Result<bool>(false) : outcome.error(); };
+  TRY_ASSIGN(const Conditions conditions, Conditions::in(context.exchange.request().headers, false));
+  const auto vtag = context.query.find("vtag");
+  const bool live = object.live();
+  if (live && vtag)
+    std::erase_if(object.siblings, [&](const Sibling& sibling) { return base62(sibling.tag) != *vtag; });
+  if (!live || object.siblings.empty()) {
+    respond_not_found(context, object);
+    return false;
+  }
+  if (const std::string reason = why_unacceptable(context, object); !reason.empty()) {
+    return responded(respond_text(context, 406, reason));
+  }
+  if (const Status met = conditions.check(object, false); !met)
+    return responded(respond_if_unmet(context, met.error()));
+  if (!conditions.client_has(object)) return true;
+  context.exchange.add_header("ETag", '"' + entity_tag(object) + '"');
+  context.exchange.respond(304);
+  return false;
+}
+
+// `share` grows by the size of the reply.
+Task<Status> answer_read(Context& context, Dialect dialect, BufferShare& share) {
+  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key")));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(Object object,
+                co_await within(context, read_object(context.objects, std::move(key), quorums), Errc::unavailable));
+  CO_TRY_ASSIGN(const bool wanted, select_or_respond(context, object));
+  if (!wanted) co_return ok;
+  std::size_t bytes = 0;
+  for (const auto& sibling : object.siblings) bytes += sibling.content.value.size();
+  CO_TRY(share.grow_to(bytes));
+  Content& content = object.siblings.front().content;
+  if (object.siblings.size() == 1 && wants_gzip(context, content.content_type, content.value) && !coding_of(content)) {
+    content.value = co_await gzip(context, content.value);
+    content.headers.emplace_back(coding_header, "gzip");
+    content.headers.emplace_back("Vary", "Accept-Encoding");
+  }
+  respond_with_object(context, object, dialect, 200);
+  co_return ok;
+}
+
+template <Dialect dialect>
+Task<Status> get_route(Context& context) {
+  BufferShare share(context);
+  CO_TRY(co_await answer_read(context, dialect, share));
+  if (share.held()) co_await context.exchange.flush();
+  co_return ok;
+}
+
+Task<Status> answer_write(Context& context, Dialect dialect) {
+  const bool keyless = context.path("key").empty();
+  const std::string new_name = keyless ? new_key_name(context.loop) : "";
+  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key", new_name)));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
+  if (return_body == true) CO_TRY(context.caller->require(Right::read, Resource::bucket(key.type(), key.bucket())));
+  CO_TRY_ASSIGN(Basis basis, basis_of(context));
+  CO_TRY_ASSIGN(Content content, content_in(context.exchange.request().headers, dialect));
+  if (content.content_type.empty()) co_return error(Errc::invalid, "Missing Content-Type request header");
+  if (media_type(content.content_type).find('/') == std::string_view::npos) {
+    co_return respond_text(context, 415,
+                           in_quotes(content.content_type) + " is not a valid media type for the Content-type header.");
+  }
+  if (!accepts(context, content.content_type)) {
+    co_return respond_text(context, 406, "Accept does not take the request's own Content-Type; nothing was stored");
+  }
+  BufferShare share(context);
+  CO_TRY(co_await share.read_body(content.value, limits::value_bytes, "the value"));
+
+  auto write = write_object(context.objects, std::move(key), std::move(content), std::move(basis), quorums);
+  const auto object = co_await within(context, std::move(write), Errc::unknown);
+  if (!object) co_return respond_if_unmet(context, object.error());
+  if (keyless) {
+    const std::string keys =
+        dialect == Dialect::legacy ? "/riak/" + url_encode(context.path("bucket")) : bucket_path(context) + "/keys";
+    context.exchange.add_header("Location", fmt::format("{}/{}", keys, new_name));
+  }
+  if (return_body == true && object->live()) {
+    const int status = object->siblings.front().content.value.empty() ? 204 : 200;
+    respond_with_object(context, *object, dialect, keyless ? 201 : status);
+  } else {
+    context.exchange.respond(keyless ? 201 : 204);
+  }
+  co_return ok;
+}
+
+template <Dialect dialect>
+Task<Status> put_route(Context& context) {
+  return answer_write(context, dialect);
+}
+
+Task<Status> delete_route(Context& context) {
+  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key")));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(Basis basis, basis_of(context));
+  auto deletion = delete_object(context.objects, std::move(key), std::move(basis), quorums);
+  const auto before = co_await within(context, std::move(deletion), Errc::unknown);
+  if (!before) co_return respond_if_unmet(context, before.error());
+  if (before->live()) {
+    context.exchange.respond(204);
+  } else {
+    respond_not_found(context, *before);
+  }
+  co_return ok;
+}
+
+constexpr std::array<Parameter, 6> read_parameters{
+    {{"r", "N", "How many replicas must answer"},
+     {"pr", "N", "How many of them must be the key's own"},
+     {"sloppy_quorum", "", "Let other nodes stand in for replicas that are down", Parameter::Kind::boolean},
+     {"notfound_ok", "", "If false, look on all replicas for a key that r of them lack", Parameter::Kind::boolean},
+     {"vtag", "TAG", "Pick one sibling"},
+     {"timeout", "MS", "Give up after this long"}}};
+
+constexpr std::array<Parameter, 7> write_parameters{
+    {{"w", "N", "How many replicas must sync the write"},
+     {"dw", "N", "The same"},
+     {"pw", "N", "How many of them must be the key's own"},
+     {"node_confirms", "N", "How many nodes must sync the write, also in a sloppy quorum"},
+     {"sloppy_quorum", "", "Let other nodes stand in for replicas that are down", Parameter::Kind::boolean},
+     {"timeout", "MS", "Give up after this long"},
+     {"returnbody", "", "Answer with the object as the write left it", Parameter::Kind::boolean}}};
+
+template <Dialect dialect>
+void add_routes_under(Routes& routes, const std::string& keys) {
+  const std::string key = keys + "/{key}";
+  const RouteTraits of_write{.parameters = write_parameters, .body = "*/*"};
+  routes.push_back({"GET", key, Right::read, get_route<dialect>, "Reads an object", {.parameters = read_parameters}});
+  routes.push_back({"PUT", key, Right::write, put_route<dialect>, "Stores an object", of_write});
+  routes.push_back({"POST", key, Right::write, put_route<dialect>, "Stores an object", of_write});
+  routes.push_back({"DELETE",
+                    key,
+                    Right::write,
+                    delete_route,
+                    "Deletes an object or a data type",
+                    {.parameters = std::span(write_parameters).first(write_parameters.size() - 1)}});
+  routes.push_back({"POST", keys, Right::write, put_route<dialect>, "Stores an object under a new key", of_write});
+}
+
+}  // namespace
+
+void add_object_routes(Routes& routes) {
+  for (const std::string bucket : bucket_patterns) add_routes_under<Dialect::current>(routes, bucket + "/keys");
+  add_routes_under<Dialect::legacy>(routes, legacy_bucket_pattern);
+  add_batch_routes(routes);
+  add_discovery_routes(routes);
+  add_index_routes(routes);
+  add_listing_routes(routes);
+}
+
+}  // namespace dendro

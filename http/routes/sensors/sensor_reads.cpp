@@ -1,0 +1,224 @@
+#include <array>
+#include <deque>
+
+#include "base/await.h"
+#include "base/limits_input.h"
+#include "formats/output/labels.h"
+#include "formats/output/printer.h"
+#include "formats/quorums.h"
+#include "http/routes/json_body.h"
+#include "http/routes/sensors/sensor_routes.h"
+#include "storage/sensor/chunk.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::string_view csv_type = "text/csv; charset=utf-8";
+constexpr std::string_view msgpack_type = "application/msgpack";
+constexpr std::size_t passages_ahead = 3;  // Printed while an earlier one is sent.
+
+constexpr std::size_t rows_printed_on_the_loop = 1000;  // Waking a worker would take longer.
+
+// Settles the format, and returns its media type.
+std::string_view choose_format(Context& context, PrintOptions& options) {
+  if (!options.format) {
+    constexpr std::array<std::string_view, 3> offers{json_type, "text/csv", msgpack_type};  // As Format has them.
+    options.format = static_cast<Format>(negotiate(context.header("Accept"), offers).value_or(0));
+    context.exchange.add_header("Vary", "Accept");
+  }
+  return options.format == Format::csv ? csv_type : options.format == Format::msgpack ? msgpack_type : json_type;
+}
+
+// Prints passages on the workers, a few at once, and sends them in order. The response begins only when there is too
+// much to send whole, so that a query that fails early still gets its status.
+class StreamedAnswer {
+ public:
+  StreamedAnswer(Context& context, std::string_view content_type, PrintOptions options)
+      : context_(context), content_type_(content_type), printer_(std::move(options)), held_(printer_.opening()) {}
+
+  Task<Status> send(QueryStream& stream) {
+    Status outcome = co_await send_passages(stream);
+    for (; !printing_.empty(); printing_.pop_front()) co_await printing_.front().done.next();
+    if (!outcome) co_return outcome;
+    if (context_.exchange.responded()) co_return co_await put(printer_.closing());
+    context_.exchange.respond(200, content_type_, held_ + printer_.closing());
+    co_return ok;
+  }
+
+ private:
+  struct Printing {
+    Passage passage;
+    std::string text;
+    Inbox<Status> done;
+  };
+
+  Task<Status> send_passages(QueryStream& stream) {
+    for (bool more = true; more;) {
+      CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream.next());
+      more = !pieces.empty();
+      std::vector<Passage> passages = printer_.divide(std::move(pieces));
+      for (Passage& passage : passages) {
+        if (printing_.size() == passages_ahead) CO_TRY(co_await send_oldest());
+        start_printing(std::move(passage));
+      }
+      while (!printing_.empty() && printing_.front().done.ready()) CO_TRY(co_await send_oldest());
+      if (context_.exchange.responded() && context_.exchange.request().method == "HEAD") co_return ok;
+    }
+    while (!printing_.empty()) CO_TRY(co_await send_oldest());
+    co_return ok;
+  }
+
+  void start_printing(Passage passage) {
+    Printing& printing = printing_.emplace_back();
+    printing.passage = std::move(passage);
+    printing.text = std::move(spare_);
+    context_.scope.spawn(print(printing));
+  }
+
+  Task<> print(Printing& printing) {
+    const auto done = printing.done.sender();
+    const auto work = [&] { return printer_.print(printing.passage, printing.text); };
+    if (printing.passage.rows < rows_printed_on_the_loop) co_return done(work());
+    Status printed = co_await context_.compute(work);
+    done(std::move(printed));
+  }
+
+  Task<Status> send_oldest() {
+    Status printed = co_await printing_.front().done.next();
+    spare_ = std::move(printing_.front().text);
+    printing_.pop_front();
+    if (!printed) co_return printed;
+    co_return co_await put(spare_);
+  }
+
+  Task<Status> put(std::string_view text) {
+    if (!context_.exchange.responded()) {
+      if (held_.size() + text.size() <= limits::whole_answer_bytes) {
+        held_ += text;
+        co_return ok;
+      }
+      context_.exchange.begin(200, content_type_);
+      CO_TRY(co_await context_.exchange.write(held_));
+    }
+    if (text.empty()) co_return ok;
+    co_return co_await context_.exchange.write(text);
+  }
+
+  Context& context_;
+  std::string_view content_type_;
+  ReadingsPrinter printer_;
+  std::string held_;
+  std::deque<Printing> printing_;
+  std::string spare_;  // The text last sent, for its memory.
+};
+
+Task<Status> answer_query(Context& context, QueryOptions options) {
+  options.query.abandoned = context.abandonment();
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
+  const std::string_view content_type = choose_format(context, options.print);
+  StreamedAnswer answer(context, content_type, std::move(options.print));
+  co_return co_await answer.send(*stream);
+}
+
+Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
+  Readings some;
+  for (const QueryPiece& piece : pieces) {
+    TRY(unpack_chunk(piece.chunk, some, limits::slice_readings));
+    if (all.size() + some.size() > limits::slice_readings) {
+      return error(Errc::too_large, "this key holds more than {} readings: query them at /sensors/{{company}}/readings",
+                   limits::slice_readings);
+    }
+    for (std::size_t i = 0; i < some.size(); ++i) all.push_back(some.times[i], some.values[i], some.flags[i]);
+  }
+  return ok;
+}
+
+Task<Result<Readings>> read_span(Context& context, const std::string& company, const SensorKey& key,
+                                 const Quorums& quorums) {
+  SensorQuery query{
+      .company = company, .filter = {{key.series.serial}, {key.series.channel}}, .span = key.span, .quorums = quorums};
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(query)));
+  Readings readings;
+  while (true) {
+    CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream->next());
+    if (pieces.empty()) co_return readings;
+    // A "*" in the name matches other series too.
+    std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
+    const auto append = [&] { return append_readings(pieces, readings); };
+    CO_TRY(co_await context.compute(append));
+  }
+}
+
+}  // namespace
+
+Task<Status> get_readings(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
+  co_return co_await answer_query(context, std::move(options));
+}
+
+Task<Status> query_labels(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
+  if (context.query.find("serial") || context.query.find("channel"))
+    co_return error(Errc::invalid, "here the body names the serials and channels");
+  JsonBody body(context);
+  CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
+  const Company company = context.sensors.company(options.query.company);
+  const std::string zone(context.query.find("timezone").value_or(company.timezone));
+  const auto parse = [&, now = context.loop.wall_clock()] { return parse_labels(*json, now, Zone::named(zone)); };
+  CO_TRY_ASSIGN(options.query.labels, co_await context.look_up(parse));
+  options.print.labelled = true;
+  co_return co_await answer_query(context, std::move(options));
+}
+
+Task<Status> get_series(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const std::vector<SeriesInfo> series,
+                co_await context.sensors.series(company, options.query.filter, quorums));
+  const std::string_view content_type = choose_format(context, options.print);
+  const auto print = [&] { return print_series(series, options.print); };
+  const std::string body = co_await context.compute(print);
+  context.exchange.respond(200, content_type, body);
+  co_return ok;
+}
+
+Task<Status> get_latest(Context& context) {
+  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces,
+                co_await context.sensors.latest(company, options.query.filter, quorums));
+  const std::string_view content_type = choose_format(context, options.print);
+  const auto print = [&] { return print_latest(pieces, options.print); };
+  CO_TRY_ASSIGN(const std::string body, co_await context.compute(print));
+  context.exchange.respond(200, content_type, body);
+  co_return ok;
+}
+
+Task<Status> get_sensor_key(Context& context) {
+  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  const Error absent = error(Errc::not_found, "not found");
+  const auto key = parse_sensor_key(company, context.path("key"));
+  if (!key) co_return absent;
+  CO_TRY_ASSIGN(const DayHeader header, co_await context.sensors.header(company, key->series, key->day, quorums));
+  if (header.hours.empty() || (key->interval != 0 && key->interval != header.interval)) co_return absent;
+
+  constexpr std::array offers{msgpack_type, json_type};
+  const bool json = negotiate(context.header("Accept"), offers) == 1;
+  std::string body;
+  if (key->interval == 0) {
+    body = json ? day_header_json(company, key->series, header) : encode_day_header(company, key->series, header);
+  } else {
+    CO_TRY_ASSIGN(const Readings readings, co_await read_span(context, company, *key, quorums));
+    if (readings.empty()) co_return absent;
+    const auto print = [&] { return json ? readings_json(readings) : pack_chunk(readings); };
+    body = co_await context.compute(print);
+  }
+  context.exchange.add_header("Vary", "Accept");
+  context.exchange.respond(200, offers[json ? 1 : 0], body);
+  co_return ok;
+}
+
+}  // namespace dendro

@@ -1,0 +1,101 @@
+#include "http/routes/sensors/sensor_routes.h"
+
+#include <array>
+
+#include "base/await.h"
+#include "formats/input/read_options.h"
+#include "formats/quorums.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::array<Parameter, 3> influx_parameters{
+    {{"db", "COMPANY", "The company"},
+     {"precision", "UNIT", "The unit of the timestamps; nanoseconds by default"},
+     {"bucket", "COMPANY", "The company"}}};
+
+}  // namespace
+
+Result<std::string> company_in_path(const Context& context) {
+  const std::string_view company = context.path("company");
+  TRY(check_sensor_name("company", company));
+  return std::string(company);
+}
+
+Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser parser) {
+  CO_TRY_ASSIGN(std::string company, company_in_path(context));
+  const std::string zone = context.sensors.company(company).timezone;
+  const Nanos now = context.loop.wall_clock();
+  const auto parse = [&] { return parser(context.query, Spelling::parameter, now, zone); };
+  QueryOptions options;
+  if (zone.empty() && !context.query.find("timezone")) {
+    CO_TRY_ASSIGN(options, parse());
+  } else {
+    CO_TRY_ASSIGN(options, co_await context.look_up(parse));
+  }
+  options.query.company = std::move(company);
+  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  co_return options;
+}
+
+void add_sensor_routes(Routes& routes) {
+  const std::string readings = "/sensors/{company}/readings";
+  routes.push_back({"POST",
+                    readings,
+                    Right::write,
+                    post_readings,
+                    "Stores a file or packed chunks",
+                    {.parameters = read_parameters(), .body = "text/csv,application/json"}});
+  routes.push_back(
+      {"POST",
+       "/write",
+       Right::write,
+       post_influx_v1,
+       "Stores line protocol, as InfluxDB 1 does",
+       {.check = Check::handler, .parameters = std::span(influx_parameters).first(2), .body = "text/plain"}});
+  routes.push_back(
+      {"POST",
+       "/api/v2/write",
+       Right::write,
+       post_influx_v2,
+       "Stores line protocol, as InfluxDB 2 does",
+       {.check = Check::handler, .parameters = std::span(influx_parameters).last(2), .body = "text/plain"}});
+  for (const std::string_view method : {"GET", "POST"}) {
+    routes.push_back({method,
+                      "/query",
+                      Right::none,
+                      influx_query,
+                      "Answers CREATE DATABASE, which changes nothing",
+                      {.check = Check::handler}});
+  }
+  routes.push_back({"GET",
+                    readings,
+                    Right::read,
+                    get_readings,
+                    "Raw or reduced readings",
+                    {.query = true, .parameters = query_parameters()}});
+  routes.push_back({"DELETE",
+                    readings,
+                    Right::write,
+                    delete_readings,
+                    "Erases a span of some series",
+                    {.query = true, .parameters = erase_parameters()}});
+  routes.push_back({"POST",
+                    "/sensors/{company}/query",
+                    Right::read,
+                    query_labels,
+                    "Readings of measuring points, each pieced together from spans of series",
+                    {.query = true, .parameters = query_parameters().subspan(2), .body = json_type}});
+  const RouteTraits of_series{.query = true, .parameters = series_parameters()};
+  routes.push_back(
+      {"GET", "/sensors/{company}/latest", Right::read, get_latest, "The newest reading of each series", of_series});
+  routes.push_back({"GET", "/sensors/{company}/series", Right::read, get_series, "Lists the series", of_series});
+  routes.push_back({"GET",
+                    "/types/sensors/buckets/{company}/keys/{key}",
+                    Right::read,
+                    get_sensor_key,
+                    "A day's header, or a chunk of readings",
+                    {.query = true}});
+}
+
+}  // namespace dendro

@@ -1,0 +1,103 @@
+// The cluster document: members, ring and settings under one epoch. A majority agrees on each new one.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/msgpack.h"
+#include "ring/document/access.h"
+#include "ring/document/bucket_props.h"
+#include "ring/document/schema.h"
+#include "ring/key.h"
+
+namespace dendro {
+
+// Random, and kept in the node's database, so a node that lost its disk has a new one. Zero is no node.
+enum class NodeId : std::uint64_t {};
+
+enum class MemberState : std::uint8_t {
+  joining = 0,  // Staged: takes data at the next rebalance, and has no vote until that is done.
+  active = 1,
+  leaving = 2,  // Staged: hands its data over at the next rebalance.
+  removing = 3  // Staged, and dead: the next rebalance rebuilds its data from the other replicas.
+};
+
+struct Member {
+  NodeId id{};
+  std::string address;  // HOST:PORT. Empty until a founder first serves.
+  std::string zone;     // Empty for none.
+  MemberState state = MemberState::joining;
+  NodeId replaces{};  // For a joining member: the one whose partitions it takes.
+  DENDRO_FIELDS(id, address, zone, state, replaces)
+  bool operator==(const Member&) const = default;
+};
+
+// All that decides where a key lives.
+struct Ring {
+  std::vector<NodeId> owners;               // One for each partition.
+  std::map<NodeId, std::string> zones;      // Of the owners that have one.
+  std::map<BucketId, std::uint8_t> n_vals;  // Of the buckets and types that have their own.
+  DENDRO_FIELDS(owners, zones, n_vals)
+  bool operator==(const Ring&) const = default;
+};
+
+// In both stages a write needs a quorum in the old ring and in the new.
+enum class ChangeStage : std::uint8_t {
+  copying = 0,   // Reads use the old ring, while the new replicas copy from it.
+  switching = 1  // Reads use the new ring, while the old replicas learn to refuse them.
+};
+
+struct RingChange {
+  Ring target;
+  ChangeStage stage = ChangeStage::copying;
+  DENDRO_FIELDS(target, stage)
+  bool operator==(const RingChange&) const = default;
+};
+
+struct Company {
+  std::string timezone;                   // Empty for UTC.
+  std::int64_t retention = 0;             // In nanoseconds. Zero keeps everything.
+  std::optional<std::int64_t> kept_from;  // The agreed UTC midnight before which readings have expired.
+  DENDRO_FIELDS(timezone, retention, kept_from)
+  bool operator==(const Company&) const = default;
+};
+
+struct Document {
+  std::uint64_t cluster = 0;
+  std::uint64_t epoch = 0;
+  // Replicas refuse requests made under any other fence. It becomes the epoch whenever placement changes.
+  std::uint64_t fence = 0;
+  // Every member has stored this epoch, so one that starts from an earlier one has had its disk turned back.
+  std::uint64_t floor = 0;
+  // No reaped sensor day had a greater generation, so a write to a day that no replica holds takes this one.
+  std::uint32_t generation = 0;
+  std::vector<Member> members;
+  Ring ring;
+  std::optional<RingChange> change;
+  std::map<BucketId, BucketProps> buckets;  // Also each bucket type that has been created.
+  std::map<std::string, Company> companies;
+  AccessList access;
+  std::map<std::string, Schema, std::less<>> tables;
+  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables)
+  bool operator==(const Document&) const = default;
+
+  // Null if there is none.
+  const Member* find(NodeId id) const;
+  Member* find(NodeId id);
+  // True for the default type and those that have been created. Sensor data has a type of its own, which is neither.
+  bool has_type(std::string_view type) const;
+  // True for a member that an operator has declared dead, by removing or replacing it.
+  bool given_up(NodeId id) const;
+};
+
+// What a node that has left or been removed is told.
+Error not_a_member();
+
+Status check_partition_count(std::uint32_t partitions);
+// Checks what the rest of the code assumes of a document that came from a disk or a peer.
+Status check_document(const Document& document);
+
+}  // namespace dendro

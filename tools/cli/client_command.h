@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "net/client/client.h"
+#include "tools/cli/command.h"
+
+namespace dendro {
+
+// A command that talks to a cluster, and so takes --url, --token and --json.
+class ClientCommand : public Command {
+ public:
+  Options options() final;
+  Result<Exit> run() final;
+
+ protected:
+  virtual Options own_options() = 0;
+  virtual Result<Exit> run_with(Client& client) = 0;
+
+  bool json() const { return json_; }
+  // Another client for the same nodes, and after them for `more`. Any thread may call it.
+  Result<Client> make_client(ClientOptions options, const std::vector<std::string>& more = {}) const;
+
+ private:
+  std::vector<std::string> urls_;
+  std::optional<std::string> token_;
+  std::string token_file_;
+  std::string ca_file_;
+  bool json_ = false;
+};
+
+}  // namespace dendro

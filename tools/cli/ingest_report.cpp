@@ -1,0 +1,46 @@
+#include "tools/cli/ingest_report.h"
+
+#include "tools/cli/terminal.h"
+
+namespace dendro {
+
+void remark_on(const IngestReport& report) {
+  for (const std::string& notice : report.notices) remark(printable(notice));
+  for (const Problem& problem : report.problems) {
+    remark(printable(fmt::format("{}: line {}: {}", problem.file, problem.line, problem.message)));
+  }
+  if (const std::uint64_t unlisted = report.conflicts + report.rejected - report.problems.size(); unlisted > 0) {
+    remark(fmt::format("and {} more problems", count_text(unlisted)));
+  }
+}
+
+std::string table_of(const IngestReport& report) {
+  Table table({"stored", "duplicates", "conflicts", "missing", "rejected"});
+  table.add({count_text(report.stored), count_text(report.duplicates), count_text(report.conflicts),
+             count_text(report.missing), count_text(report.rejected)});
+  return table.text();
+}
+
+std::string preview_text(std::string_view file, const Preview& preview) {
+  std::string text = printable(file) + '\n';
+  for (auto [name, value] : preview.facts()) {
+    std::ranges::replace(name, '_', ' ');
+    text += fmt::format("  {:14}{}\n", name, printable(value));
+  }
+  Table columns({"column", "name", "read as"});
+  std::size_t number = 0;
+  for (const Column& column : preview.columns()) {
+    columns.add({std::to_string(++number), column.name, std::string(role_name(column.role))});
+  }
+  if (number > 0) text += '\n' + columns.text();
+  Table series({"serial", "channel", "unit", "first", "last", "count", "min", "max"});
+  for (const auto& [name, figures] : preview.series()) {
+    series.add({name.serial, name.channel, figures.unit, time_text(figures.span.from), time_text(figures.span.to - 1),
+                count_text(figures.summary.count), fmt::format("{}", figures.summary.min),
+                fmt::format("{}", figures.summary.max)});
+  }
+  return fmt::format("{}\n{}\n{} readings were read, and none is stored\n\n", text, series.text(),
+                     count_text(preview.readings()));
+}
+
+}  // namespace dendro

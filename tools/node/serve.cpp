@@ -1,0 +1,119 @@
+#include <sys/resource.h>
+
+#include <mutex>
+
+#include "coordinator/cluster/farewell.h"
+#include "tools/cli/signals.h"
+#include "tools/node/serve_options.h"
+
+namespace dendro {
+namespace {
+
+constexpr int retire_signal = SIGUSR1;  // From the node's threads to the main one.
+constexpr std::chrono::seconds reload_interval{5};
+
+// Returns how many files it may open.
+std::size_t prepare_process() {
+  // Both would end the process, where a failed write can be handled.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_max;
+}
+
+// It would be staged under an address at which each other node finds only itself.
+Status check_reachable(const HostOptions& options) {
+  std::error_code failure;
+  if (options.node.join.empty() || std::filesystem::exists(options.data / "db", failure)) return ok;
+  const auto member = resolve(*Endpoint::parse(options.node.join));
+  if (!member || member->front().is_loopback() || !names_loopback(Endpoint::parse(options.node.address)->host))
+    return ok;
+  return error(Errc::invalid,
+               "the cluster at {} could not reach this node at {}: give --listen an address on their network",
+               options.node.join, options.node.address);
+}
+
+// A certificate and its key are not replaced at the same instant, so only a failure that lasts is logged, once.
+class CertificateWatch {
+ public:
+  void check(TlsServer& tls, bool asked) {
+    const Result<bool> changed = tls.reload();
+    failures_ = changed ? 0 : failures_ + 1;
+    if (changed && (*changed || asked))
+      log_info("{}", *changed ? "loaded a new certificate" : "the certificate is unchanged");
+    if (!changed && (asked || failures_ == 2)) log_warning("keeping the old certificate: {}", changed.error().message);
+  }
+
+ private:
+  std::size_t failures_ = 0;
+};
+
+// Runs a node until a signal stops it, or fails with the reason why it stopped by itself.
+Status run_node(HostOptions options, const Credentials& credentials, const Signals& signals, bool& served) {
+  std::mutex mutex;
+  std::optional<Error> reason;
+  options.node.retire = [&](Error given) {
+    const std::lock_guard lock(mutex);
+    if (!reason) reason = std::move(given);
+    kill(getpid(), retire_signal);
+  };
+  const auto ready = [&](const Status& started) {
+    if (!started) return options.node.retire(started.error());
+    served = true;
+    log_info("serving the data in {} at {}://{}, {} access control", options.data.string(),
+             credentials.tls ? "https" : "http", options.node.address,
+             credentials.secrets.empty() ? "without" : "with");
+  };
+  TRY_ASSIGN(const auto host, Host::start(options, credentials, ready));
+  for (CertificateWatch watch;;) {
+    const int signal = signals.wait_for(reload_interval);
+    if (signal == SIGINT || signal == SIGTERM) return ok;
+    if (credentials.tls) watch.check(*credentials.tls, signal == SIGHUP);
+    const std::lock_guard lock(mutex);
+    if (reason) return *reason;
+  }
+}
+
+class Serve final : public Command {
+  Options options() override { return flags_.options(); }
+
+  Result<Exit> run() override {
+    const auto format = flags_.log_format();
+    if (!format) return wrong_usage(format.error().message);
+    auto options = flags_.host_options();
+    if (!options && options.error().code == Errc::invalid) return wrong_usage(options.error().message);
+    TRY(options);
+    start_log(*format, options->node.address);
+    TRY_ASSIGN(const Credentials credentials, flags_.load_credentials(options->listen));
+    TRY(check_reachable(*options));
+    // The rest is for the database, the peers, and those who are told that there is no room.
+    if (const std::size_t room = prepare_process() / 2; room < options->connections) {
+      log_info("taking at most {} connections, for the limit on open files", options->connections = room);
+    }
+
+    const Signals signals{SIGINT, SIGTERM, SIGHUP, retire_signal};
+    for (;;) {
+      bool served = false;
+      const Status outcome = run_node(*options, credentials, signals, served);
+      if (outcome || is_departure(outcome.error())) {
+        log_info("{}", outcome ? "stopped" : outcome.error().message);
+        return Exit::done;
+      }
+      const bool salvaged_in_vain = options->salvage && !served;
+      if (outcome.error().code != Errc::corrupt || salvaged_in_vain) return outcome.error();
+      log_warning("{}; salvaging what is sound", outcome.error().message);
+      options->salvage = true;
+    }
+  }
+
+  ServeOptions flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> serve_command() { return std::make_unique<Serve>(); }
+
+}  // namespace dendro

@@ -1,0 +1,150 @@
+
+#include "base/limits.h"
+#include "formats/input/replacement.h"
+#include "formats/input/threaded_read.h"
+#include "formats/quorums.h"
+#include "formats/url.h"
+#include "net/runtime/thread.h"
+#include "tools/cli/client_command.h"
+#include "tools/cli/ingest_report.h"
+#include "tools/cli/parameter_flags.h"
+#include "tools/cli/rejects.h"
+#include "tools/cli/terminal.h"
+#include "tools/sensors/shipper.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t requests_at_once = 3;
+constexpr std::size_t threads_max = 16;  // The steps that go in order leave no work for more.
+
+class IngestCommand final : public ClientCommand {
+  Options own_options() override {
+    Options options = flags_.options();
+    options.push_back(
+        {"FILE", &paths_, "Tables, JSON or line protocol, perhaps gzipped; - is standard input", "", true});
+    options.push_back(
+        {"--rejects", &rejects_path_, "Copy the rows that are rejected or conflict to this file", "FILE"});
+    options.push_back({"--w", &write_quorum_, "How many replicas must store each reading", "QUORUM"});
+    options.push_back(
+        {"--retry-for", &retry_seconds_, "How long to go on trying while no node takes a write", "SECONDS"});
+    return options;
+  }
+
+  Result<Exit> run_with(Client& /*client*/) override {
+    auto target = flags_.path("readings");
+    if (!target) return wrong_usage(target.error().message);
+    const auto options = parse_read_options(flags_.query(), Spelling::flag, wall_clock());
+    if (!options) return wrong_usage(options.error().message);
+    Query parameters;
+    if (write_quorum_) {
+      if (const auto quorum = parse_quorum("--w", *write_quorum_); !quorum) return wrong_usage(quorum.error().message);
+      parameters.add("w", *write_quorum_);
+    }
+    if (options->replaces_instants()) parameters.add("replace", "true");
+    if (rejects_path_ && rejects_.emplace(*rejects_path_, paths_).is_an_input(*rejects_path_)) {
+      return wrong_usage("--rejects names one of the input files: choose another");
+    }
+    give_way();
+    std::vector<Client> clients;
+    for (std::size_t i = 0; i < requests_at_once; ++i) {
+      TRY_ASSIGN(Client client, make_client({.retry_for = std::chrono::seconds(retry_seconds_), .first_node = i}));
+      clients.push_back(std::move(client));
+    }
+    Shipper shipper(std::move(clients), *target + parameters.encoded());
+    return ingest(*options, shipper);
+  }
+
+  // Fills in `report` even if it fails.
+  Status ingest_file(const std::string& path, const std::string& name, const ReadOptions& options, Shipper& shipper,
+                     IngestReport& report) {
+    TRY_ASSIGN(InputFile input, InputFile::open(path, rejects_.has_value()));
+    SensorReader reader(options);
+    Preview preview;
+    std::optional<Progress> progress(printable(name));
+    const std::uint64_t answered_before = shipper.answered();
+    std::uint64_t done = 0;
+    const auto source = [&](std::span<char> buffer) -> Result<std::size_t> {
+      TRY_ASSIGN(const std::size_t count, input.read(buffer));
+      done += count;
+      const std::uint64_t answered = shipper.answered() - answered_before;
+      progress->update(done, input.size(), fmt::format("{}, {} readings", bytes_text(done), count_text(answered)));
+      return count;
+    };
+    const auto sink = [&](Shipment shipment) -> Status {
+      if (options.replaces_span()) replacement_.mark(shipment, reader.layout().options.span);
+      if (!options.dry_run) return shipper.send(std::move(shipment));
+      preview.add(shipment);
+      return ok;
+    };
+    const std::size_t threads = std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, threads_max);
+    Result<IngestReport> read = read_on_threads(reader, threads, source, sink);
+    if (read) report = std::move(*read);
+    if (const Status shipped = shipper.drain(report); !shipped) {
+      cluster_failed_ = true;
+      return error(shipped.error().code, "{}. It is harmless to run the same command again", shipped.error().message);
+    }
+    progress.reset();
+    if (!read) return read.error();
+    if (options.dry_run) {
+      preview.describe(reader.layout());
+      previews_ += json() ? (previews_.empty() ? "" : ",") + preview.json() : preview_text(name, preview);
+    }
+    if (report.faulty_lines.empty() || !rejects_) return ok;
+    TRY_ASSIGN(const std::string written, rejects_->copy(input, options, report.faulty_lines));
+    report.notices.push_back("the rows with problems are copied to " + written);
+    return ok;
+  }
+
+  Status erase_remainder(Shipper& shipper) const {
+    for (Shipment& shipment : replacement_.remainder()) TRY(shipper.send(std::move(shipment)));
+    IngestReport nothing;
+    return shipper.drain(nothing);
+  }
+
+  // A file that cannot be read does not hold up the others. A cluster that takes no writes does.
+  Result<Exit> ingest(const ReadOptions& options, Shipper& shipper) {
+    IngestReport total;
+    std::vector<std::string> failures;
+    for (const std::string& path : paths_) {
+      const std::string name = path == "-" ? "standard input" : path;
+      IngestReport report;
+      const Status done = ingest_file(path, name, options, shipper, report);
+      total.add_file(name, std::move(report));
+      if (!done) failures.push_back(fmt::format("{}: {}", name, done.error().message));
+      if (cluster_failed_) break;
+    }
+    if (failures.empty() && !options.dry_run) {
+      if (const Status erased = erase_remainder(shipper); !erased) failures.push_back(erased.error().message);
+    }
+
+    remark_on(total);
+    if (!total.problems.empty() && !rejects_) remark("--rejects FILE collects these rows, to mend and ingest again");
+    for (const std::string& failure : failures) remark("dendro: " + printable(failure));
+    if (json()) {
+      TRY(print(total.json(failures.empty() ? "" : failures.front(),
+                           options.dry_run ? fmt::format(R"(,"dry_run":[{}])", previews_) : "")));
+    } else if (failures.empty() || total.stored + total.duplicates > 0 || !previews_.empty()) {
+      TRY(print(previews_ + table_of(total)));
+    }
+    if (!failures.empty()) return Exit::failed;
+    return total.conflicts + total.rejected > 0 ? Exit::some_rejected : Exit::done;
+  }
+
+  ParameterFlags flags_{read_parameters()};
+  std::vector<std::string> paths_;
+  std::optional<std::string> write_quorum_;
+  std::uint32_t retry_seconds_ = 15;
+  std::optional<std::string> rejects_path_;
+
+  std::optional<Rejects> rejects_;
+  SpanReplacement replacement_;
+  std::string previews_;
+  bool cluster_failed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> ingest_command() { return std::make_unique<IngestCommand>(); }
+
+}  // namespace dendro

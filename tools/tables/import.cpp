@@ -1,0 +1,226 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/limits_input.h"
+#include "base/limits_tables.h"
+#include "formats/input/blocks.h"
+#include "formats/text/csv_text.h"
+#include "formats/url.h"
+#include "net/runtime/thread.h"
+#include "tools/cli/ingest_report.h"
+#include "tools/cli/parameter_flags.h"
+#include "tools/cli/rejects.h"
+#include "tools/cli/terminal.h"
+#include "tools/tables/record_sender.h"
+#include "tools/tables/table_command.h"
+
+namespace dendro {
+namespace {
+
+constexpr std::size_t requests_at_once = 3;
+constexpr std::size_t deletions_per_batch = 1024;
+
+// Empty for a pipe. A file's clock moves in steps, so this is the end of its step.
+std::optional<std::int64_t> time_of_file(const std::string& path) {
+  struct stat file {};
+  timespec step{};
+  if (stat(path == "-" ? "/dev/stdin" : path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return std::nullopt;
+  clock_getres(CLOCK_REALTIME_COARSE, &step);
+  const std::int64_t modified = file.st_mtim.tv_sec * nanos_per_second + file.st_mtim.tv_nsec + step.tv_nsec;
+  return import_time(std::min(wall_clock() - limits::import_time_step, modified));
+}
+
+// A rejected row keeps its time, or mending the file would make it newer than what has changed since.
+std::string with_time(const Layout& layout, std::string_view row, std::string_view time) {
+  std::string timed(row);
+  if (layout.syntax == Syntax::json) {
+    const std::size_t brace = row.find('{');
+    const bool fits = brace != std::string_view::npos && row.find(R"("_time")") == std::string_view::npos;
+    return fits ? timed.insert(brace + 1, fmt::format(R"("_time":"{}",)", time)) : timed;
+  }
+  const auto is_time = [&](const Column& column) { return layout.options.renamed(column.name) == "_time"; };
+  const bool is_lead = row == layout.lead;
+  if (const auto column = std::ranges::find_if(layout.columns, is_time); column != layout.columns.end()) {
+    if (is_lead || !row.ends_with('\n')) return timed;
+    CellReader cells(row, layout.separator);
+    cells.begin_row();
+    for (auto before = column - layout.columns.begin(); before > 0 && !cells.row_ended(); --before) cells.take();
+    const char* const begin = cells.next();
+    if (cells.row_ended() || !cells.take().empty()) return timed;
+    const std::size_t at = begin - row.data();
+    return timed.replace(at, row.find_first_of(std::string{layout.separator, '\r', '\n'}, at) - at, time);
+  }
+  return timed.insert(is_lead ? row.rfind(layout.header) : 0,
+                      fmt::format("{}{}", is_lead ? "_time" : time, layout.separator));
+}
+
+// The ids that a snapshot has, hashed.
+struct Snapshot {
+  std::vector<std::uint64_t> ids;
+  bool whole = true;  // Every row's id is known.
+
+  void add(std::string_view id) {
+    ids.push_back(hash64(id));
+    whole = whole && !id.empty();
+  }
+};
+
+class ImportCommand final : public TableCommand {
+  Options table_options() override {
+    Options options = flags_.parameter_options();
+    options.insert(
+        options.begin(),
+        {"FILE", &path_, "CSV with a header, or JSON Lines, perhaps gzipped; - is standard input", "", true});
+    options.push_back({"--snapshot", &is_snapshot_,
+                       "The file is the whole table: as --replace, and delete the records that it lacks"});
+    options.push_back({"--rejects", &rejects_path_, "Copy the rows that are rejected to this file", "FILE"});
+    return options;
+  }
+
+  Result<Exit> run_with(Client& client) override {
+    auto parsed = parse_import_options(flags_.query(), Spelling::flag, wall_clock());
+    if (!parsed) return wrong_usage(parsed.error().message);
+    options_ = std::move(*parsed);
+    options_.read.replace = options_.read.replace || is_snapshot_;
+    if (!options_.time) options_.time = time_of_file(path_);
+    Rejects rejects(rejects_path_.value_or(""), {path_},
+                    [time = time_text(options_.time.value_or(import_time(wall_clock())))](
+                        const Layout& layout, std::string_view row) { return with_time(layout, row, time); });
+    if (rejects_path_ && rejects.is_an_input(*rejects_path_))
+      return wrong_usage("--rejects names the input file: choose another");
+
+    TRY_ASSIGN(const std::string packed, client.fetch({.target = path("/import")}));
+    auto definition = decode<std::pair<std::uint32_t, Schema>>(packed, "definition");
+    if (!definition || definition->first != packed_records_format)
+      return error(Errc::corrupt, "the reply is not that of a Dendro node of this version");
+    const Catalog catalog(table(), std::move(definition->second));
+    const std::string name = path_ == "-" ? "standard input" : path_;
+    auto input = InputFile::open(path_, rejects_path_.has_value());
+    Status done = input ? import(catalog, *input, name) : input.error();
+    if (done && rejects_path_ && report_.faults.rejected > 0) {
+      TRY_ASSIGN(const std::string written, rejects.copy(*input, options_.read, report_.faults.faulty_lines));
+      report_.faults.notice("the rejected rows are copied to " + written);
+    }
+    return tell(name, done);
+  }
+
+  Status import(const Catalog& catalog, InputFile& input, const std::string& name) {
+    give_way();
+    const std::int64_t begun = wall_clock();
+    BlockCutter cutter(options_.read);
+    std::optional<RecordReader> reader;
+    std::optional<RecordSender> sender;
+    Progress progress(printable(name));
+    std::vector<char> buffer(limits::block_bytes);
+    std::string block;
+    for (std::uint64_t bytes = 0;;) {
+      TRY_ASSIGN(const bool ready, cutter.take(block));
+      if (!reader && (ready || cutter.ended())) {
+        TRY_ASSIGN(RecordReader opened, RecordReader::open(catalog, cutter.layout(), options_));
+        TRY(open_sender(sender, {.incarnation = catalog.schema().incarnation,
+                                 .options = reader.emplace(std::move(opened)).change_options()}));
+      }
+      if (ready) {
+        TRY(send_block(*reader, block, *sender));
+        continue;
+      }
+      if (cutter.ended()) break;
+      TRY_ASSIGN(const std::size_t count, input.read(buffer));
+      TRY(cutter.feed({buffer.data(), count}));
+      progress.update(bytes += count, input.size(),
+                      fmt::format("{} records", count_text(report_.created + report_.updated + report_.unchanged)));
+    }
+    TRY(sender->drain());
+    for (std::string& notice : cutter.closing_notices(reader->last_line())) report_.faults.notice(std::move(notice));
+    return is_snapshot_ ? delete_the_rest(catalog, options_.time.value_or(begun), *sender) : ok;
+  }
+
+  Status open_sender(std::optional<RecordSender>& sender, PackedRecords packing) {
+    std::vector<Client> clients;
+    for (std::size_t i = 0; i < requests_at_once; ++i) {
+      TRY_ASSIGN(Client client, make_client({.retry_for = std::chrono::seconds(15), .first_node = i}));
+      clients.push_back(std::move(client));
+    }
+    sender.emplace(std::move(clients), path("/import"), std::move(packing), report_);
+    return ok;
+  }
+
+  Status send_block(RecordReader& reader, std::string_view block, RecordSender& sender) {
+    const auto note = [&](std::string_view id) {
+      if (is_snapshot_) snapshot_.add(id);
+    };
+    for (RecordBatch& batch : reader.read(block, report_.faults, note)) {
+      for (const RecordChange& change : batch.changes) note(change.id);
+      TRY(sender.send(std::move(batch)));
+    }
+    return ok;
+  }
+
+  // A record that has been written since the snapshot's time stays.
+  Status delete_the_rest(const Catalog& catalog, std::int64_t time, RecordSender& sender) {
+    if (snapshot_.ids.empty()) return error(Errc::invalid, "the snapshot has no rows, so nothing is deleted");
+    if (!snapshot_.whole) {
+      report_.faults.notice("the records that the snapshot lacks are not deleted, as a rejected row's id is unknown");
+      return ok;
+    }
+    std::ranges::sort(snapshot_.ids);
+    const std::string& id_field = catalog.id_field().name;
+    JsonParser parser;
+    RecordBatch batch;
+    std::string text;
+    const auto take = [&](std::string_view piece) -> Status {
+      std::string_view rest = text.append(piece);
+      for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+        TRY_ASSIGN(const JsonNode* const record, parser.parse(rest.substr(0, end)));
+        const JsonNode* const id = record->find(id_field);
+        if (id == nullptr || std::ranges::binary_search(snapshot_.ids, hash64(id->text))) continue;
+        batch.changes.push_back({.id = std::string(id->text), .action = RecordChange::Action::remove, .time = time});
+        batch.lines.push_back(0);
+        if (batch.changes.size() == deletions_per_batch) TRY(sender.send(std::exchange(batch, {})));
+      }
+      text = std::string(rest);
+      return ok;
+    };
+    TRY_ASSIGN(Client client, make_client({}));
+    TRY_ASSIGN(const Reply reply,
+               client.send({.target = path("/export?format=jsonl&fields=" + url_encode(id_field))}, take));
+    if (!reply.succeeded()) return reply.failure();
+    if (!batch.changes.empty()) TRY(sender.send(std::move(batch)));
+    return sender.drain();
+  }
+
+  Result<Exit> tell(const std::string& name, const Status& done) {
+    for (Problem& problem : report_.faults.problems) problem.file = name;
+    remark_on(report_.faults);
+    if (report_.faults.rejected > 0 && !rejects_path_)
+      remark("--rejects FILE collects these rows, to mend and import again");
+    if (report_.passed_over + report_.older > 0 && options_.time) {
+      remark(fmt::format("What has changed since {}, the time of the rows, stays as it is; --time now overrides it",
+                         time_text(*options_.time)));
+    }
+    const std::string failure = done ? "" : fmt::format("{}: {}", name, done.error().message);
+    if (!done) remark("dendro: " + printable(failure));
+    Table counts({"created", "updated", "unchanged", "deleted", "older", "rejected"});
+    counts.add({count_text(report_.created), count_text(report_.updated), count_text(report_.unchanged),
+                count_text(report_.deleted), count_text(report_.older), count_text(report_.faults.rejected)});
+    if (json() || done || report_.created + report_.updated > 0)
+      TRY(print(json() ? report_.json(failure) : counts.text()));
+    return !done ? Exit::failed : report_.faults.rejected > 0 ? Exit::some_rejected : Exit::done;
+  }
+
+  ParameterFlags flags_{import_parameters()};
+  std::string path_;
+  bool is_snapshot_ = false;
+  std::optional<std::string> rejects_path_;
+
+  ImportOptions options_;
+  ImportReport report_;
+  Snapshot snapshot_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> import_command() { return std::make_unique<ImportCommand>(); }
+
+}  // namespace dendro
