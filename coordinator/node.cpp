@@ -110,9 +110,9 @@ struct Node::Parts {
   NodeOptions options;
   std::unique_ptr<Store> store;
   ClusterView view;
-  // Tasks that still wait refer to the control, so the shards, which own them, go first.
+  // Tasks that still wait refer to the control, so the coordinators, which own them, go first.
   std::optional<Control> control;
-  std::vector<std::unique_ptr<Shard>> shards;
+  std::vector<std::unique_ptr<Coordinator>> coordinators;
 };
 
 Node::Node(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -143,31 +143,32 @@ Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Wo
     parts->store->configure(parts->view.topology());
   }
   for (const NodeLoop& loop : loops) {
-    parts->shards.push_back(
-        std::make_unique<Shard>(*loop.loop, *loop.network, workers, *parts->store, parts->view, parts->options.timing));
+    parts->coordinators.push_back(std::make_unique<Coordinator>(*loop.loop, *loop.network, workers, *parts->store,
+                                                                parts->view, parts->options.timing));
   }
-  Control& control = parts->control.emplace(*parts->shards.front(), parts->options, vote.value_or(Vote()));
-  for (const auto& shard : parts->shards) {
-    shard->control = &control;
-    control.serve_at(*shard);
-    serve_replica(*shard);
+  Control& control = parts->control.emplace(*parts->coordinators.front(), parts->options, vote.value_or(Vote()));
+  for (const auto& coordinator : parts->coordinators) {
+    coordinator->control = &control;
+    control.serve_at(*coordinator);
+    serve_replica(*coordinator);
   }
   return std::unique_ptr<Node>(new Node(std::move(parts)));
 }
 
 void Node::start(std::function<void(Status)> ready) {
-  for (const auto& shard : parts_->shards) shard->loop.post([&peers = shard->peers] { peers.start(); });
-  Shard& first = *parts_->shards.front();
+  for (const auto& coordinator : parts_->coordinators)
+    coordinator->loop.post([&peers = coordinator->peers] { peers.start(); });
+  Coordinator& first = *parts_->coordinators.front();
   first.loop.post([&first, ready = std::move(ready)] { first.scope.spawn(first.control->start(ready)); });
 }
 
-FrameReceiver& Node::receiver(std::size_t loop) { return parts_->shards.at(loop)->peers; }
-Objects Node::objects(std::size_t loop) { return Objects(*parts_->shards.at(loop)); }
-Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->shards.at(loop)); }
-Companies Node::companies(std::size_t loop) { return Companies(*parts_->shards.at(loop)); }
-Backups Node::backups(std::size_t loop) { return Backups(*parts_->shards.at(loop)); }
-Tokens Node::tokens(std::size_t loop) { return Tokens(*parts_->shards.at(loop)); }
-Vitals Node::vitals(std::size_t loop) { return Vitals(*parts_->shards.at(loop)); }
-Admin Node::admin(std::size_t loop) { return Admin(*parts_->shards.at(loop)); }
+FrameReceiver& Node::receiver(std::size_t loop) { return parts_->coordinators.at(loop)->peers; }
+Objects Node::objects(std::size_t loop) { return Objects(*parts_->coordinators.at(loop)); }
+Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->coordinators.at(loop)); }
+Companies Node::companies(std::size_t loop) { return Companies(*parts_->coordinators.at(loop)); }
+Backups Node::backups(std::size_t loop) { return Backups(*parts_->coordinators.at(loop)); }
+Tokens Node::tokens(std::size_t loop) { return Tokens(*parts_->coordinators.at(loop)); }
+Vitals Node::vitals(std::size_t loop) { return Vitals(*parts_->coordinators.at(loop)); }
+Admin Node::admin(std::size_t loop) { return Admin(*parts_->coordinators.at(loop)); }
 
 }  // namespace dendro

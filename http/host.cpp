@@ -17,8 +17,8 @@ namespace {
 constexpr std::size_t lookup_threads_per_loop = 2;
 
 // A loop, and what runs on it besides the node.
-struct Station {
-  Station(Workers& workers, const Credentials& credentials) : peers(loop, workers, credentials) {}
+struct ServingLoop {
+  ServingLoop(Workers& workers, const Credentials& credentials) : peers(loop, workers, credentials) {}
 
   EventLoop loop;
   PeerLinks peers;
@@ -51,41 +51,41 @@ struct Host::Parts {
   std::unique_ptr<Engine> engine;
   std::optional<WorkerPools> workers;
   std::optional<Accounts> accounts;
-  std::deque<Station> stations;
+  std::deque<ServingLoop> serving_loops;
   std::unique_ptr<Node> node;
   std::optional<Listener> listener;
 
   Task<> handle(std::size_t index, Exchange& exchange) {
-    Station& station = stations[index];
-    if (!station.gate) {
+    ServingLoop& serving_loop = serving_loops[index];
+    if (!serving_loop.gate) {
       if (!serving) return refuse_while_starting(exchange);
-      open_gate(station, index);
+      open_gate(serving_loop, index);
     }
-    return station.gate->handle(exchange);
+    return serving_loop.gate->handle(exchange);
   }
 
-  void open_gate(Station& station, std::size_t index) {
-    station.operations.emplace(Operations{node->tokens(index), node->vitals(index), state});
-    const Services services{station.loop,         *station.scope,         node->objects(index),
+  void open_gate(ServingLoop& serving_loop, std::size_t index) {
+    serving_loop.operations.emplace(Operations{node->tokens(index), node->vitals(index), state});
+    const Services services{serving_loop.loop,    *serving_loop.scope,    node->objects(index),
                             node->sensors(index), node->companies(index), node->admin(index),
-                            node->backups(index), buffered_bytes,         *station.operations};
-    station.gate.emplace(Gate::Shared{router, options.guard, state}, services,
-                         Callers(node->tokens(index), *accounts, credentials.secrets, options.token_rate),
-                         RequestLog(options.log), state.counts[index]);
+                            node->backups(index), buffered_bytes,         *serving_loop.operations};
+    serving_loop.gate.emplace(Gate::Shared{router, options.guard, state}, services,
+                              Callers(node->tokens(index), *accounts, credentials.secrets, options.token_rate),
+                              RequestLog(options.log), state.counts[index]);
   }
 
   std::size_t connections() const {
     std::size_t count = 0;
-    for (const Station& station : stations) count += station.server->connections();
+    for (const ServingLoop& serving_loop : serving_loops) count += serving_loop.server->connections();
     return count;
   }
 
   // Hands the connections to the loops in turn.
   void accept_from(Descriptor port) {
     listener.emplace(std::move(port), [this, accepted = std::size_t{0}](Descriptor connection) mutable {
-      Station& station = stations[accepted++ % stations.size()];
+      ServingLoop& serving_loop = serving_loops[accepted++ % serving_loops.size()];
       const auto shared = std::make_shared<Descriptor>(std::move(connection));
-      station.loop.post([&station, shared] { station.server->adopt(std::move(*shared)); });
+      serving_loop.loop.post([&serving_loop, shared] { serving_loop.server->adopt(std::move(*shared)); });
     });
   }
 
@@ -93,12 +93,12 @@ struct Host::Parts {
     const auto deadline = std::chrono::steady_clock::now() + limits::drain_timeout;
     for (bool busy = true; busy && std::chrono::steady_clock::now() < deadline;) {
       busy = false;
-      for (Station& station : stations) {
+      for (ServingLoop& serving_loop : serving_loops) {
         const auto under_way = std::make_shared<std::promise<bool>>();
-        station.loop.post([&station, under_way] {
-          station.server->drain();
-          station.peers.say_goodbye();
-          under_way->set_value(station.server->requests_under_way() > 0 || station.peers.has_incoming());
+        serving_loop.loop.post([&serving_loop, under_way] {
+          serving_loop.server->drain();
+          serving_loop.peers.say_goodbye();
+          under_way->set_value(serving_loop.server->requests_under_way() > 0 || serving_loop.peers.has_incoming());
         });
         busy = under_way->get_future().get() || busy;
       }
@@ -124,8 +124,8 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
   parts.accounts.emplace(*parts.workers);
   std::vector<NodeLoop> loops;
   while (loops.size() < options.threads) {
-    Station& station = parts.stations.emplace_back(*parts.workers, credentials);
-    loops.push_back({&station.loop, &station.peers});
+    ServingLoop& serving_loop = parts.serving_loops.emplace_back(*parts.workers, credentials);
+    loops.push_back({&serving_loop.loop, &serving_loop.peers});
   }
   TRY_ASSIGN(parts.node, Node::open(options.node, *parts.engine, *parts.workers, loops));
   const auto topology = parts.node->vitals(0).topology();
@@ -135,17 +135,17 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
   const Server::Limits of_loop{std::max<std::size_t>(options.connections / options.threads, 1),
                                std::max(limits::waiting_bytes / options.threads, 2 * limits::object_bytes)};
   for (std::size_t index = 0; index < options.threads; ++index) {
-    Station& station = parts.stations[index];
-    station.peers.deliver_to(parts.node->receiver(index));
+    ServingLoop& serving_loop = parts.serving_loops[index];
+    serving_loop.peers.deliver_to(parts.node->receiver(index));
     const auto application = [&parts, index](Exchange& exchange) { return parts.handle(index, exchange); };
-    station.server.emplace(station.loop, station.peers, credentials, application, of_loop);
+    serving_loop.server.emplace(serving_loop.loop, serving_loop.peers, credentials, application, of_loop);
   }
 
   parts.node->start([&parts, ready = std::move(ready)](const Status& outcome) {
     parts.serving = static_cast<bool>(outcome);
     ready(outcome);
   });
-  for (Station& station : parts.stations) station.loop.start();
+  for (ServingLoop& serving_loop : parts.serving_loops) serving_loop.loop.start();
   parts.accept_from(std::move(port));
   return host;
 }
@@ -155,12 +155,12 @@ Host::~Host() {
     parts_->listener.reset();
     parts_->drain();
   }
-  for (Station& station : parts_->stations) station.loop.stop();
+  for (ServingLoop& serving_loop : parts_->serving_loops) serving_loop.loop.stop();
   if (parts_->workers) parts_->workers->join();
   // The handlers' tasks go before the node that they use.
-  for (Station& station : parts_->stations) {
-    station.scope.reset();
-    station.server.reset();
+  for (ServingLoop& serving_loop : parts_->serving_loops) {
+    serving_loop.scope.reset();
+    serving_loop.server.reset();
   }
 }
 

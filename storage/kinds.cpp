@@ -3,9 +3,9 @@
 #include "storage/datatype/datatype_value.h"
 #include "storage/object/object_value.h"
 #include "storage/record/record_value.h"
-#include "storage/sensor/day_sieve.h"
+#include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_value.h"
-#include "storage/term_sieve.h"
+#include "storage/term_filter.h"
 
 namespace dendro {
 
@@ -23,9 +23,9 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head) {
   return error(Errc::corrupt, "a value is of the unknown kind {}", static_cast<int>(kind));
 }
 
-Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes) {
-  if (bytes.empty()) return std::unique_ptr<Sieve>();
-  return has_tag(bytes, Kind::sensor_day) ? load_day_sieve(bytes) : load_term_sieve(bytes);
+Result<std::unique_ptr<KeyFilter>> load_key_filter(std::string_view bytes) {
+  if (bytes.empty()) return std::unique_ptr<KeyFilter>();
+  return has_tag(bytes, Kind::sensor_day) ? load_day_filter(bytes) : load_term_filter(bytes);
 }
 
 }  // namespace dendro

@@ -9,7 +9,7 @@ namespace dendro {
 // An empty head gives the empty value.
 Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head);
 // Null for empty bytes, which stand for every key.
-Result<std::unique_ptr<Sieve>> load_sieve(std::string_view bytes);
+Result<std::unique_ptr<KeyFilter>> load_key_filter(std::string_view bytes);
 // True for keys whose merges may be long, and which therefore have lanes of their own.
 inline bool is_bulky(KeyView key) {
   constexpr std::string_view start("\0\7sensors", 9);

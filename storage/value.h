@@ -20,7 +20,8 @@
 
 namespace dendro {
 
-// The first byte of every copy, update and sieve. Where one key is given values of two kinds, the greater kind stays.
+// The first byte of every copy, update and key filter. Where one key is given values of two kinds, the greater kind
+// stays.
 enum class Kind : std::uint8_t { object = 1, sensor_day = 2, datatype = 3, record = 4 };
 
 // Encodes `value` after one byte that says what it is.
@@ -148,9 +149,9 @@ class Value {
 };
 
 // Picks the keys that a scan looks at by name alone, or the entries of an index by their place.
-class Sieve {
+class KeyFilter {
  public:
-  virtual ~Sieve() = default;
+  virtual ~KeyFilter() = default;
   // Empty if `name` is wanted. Otherwise a greater name, below which no other is wanted.
   virtual std::optional<std::string> skip(std::string_view name) = 0;
 };

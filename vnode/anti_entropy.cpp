@@ -45,7 +45,7 @@ Result<bool> add_heads(Cursor& cursor, DigestTree& tree) {
 
 std::shared_ptr<const DigestTree> AntiEntropy::tree_for(const Topology& topology) const {
   const std::scoped_lock lock(mutex_);
-  const bool fits = tree_.sums && tree_.recoveries == site_.store.engine().recoveries() &&
+  const bool fits = tree_.sums && tree_.recoveries == shard_.store.engine().recoveries() &&
                     (tree_.topology->fence() == topology.fence() || n_vals_of(*tree_.topology) == n_vals_of(topology));
   return fits ? tree_.sums : nullptr;
 }
@@ -72,12 +72,12 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
   }
   const auto n_val_of = [topology](KeyView key) { return topology->reading().n_val(key.prefix()); };
   Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of), topology,
-            site_.store.engine().recoveries()};
-  CO_TRY_ASSIGN(const auto cursor, co_await offload(site_.loop, site_.workers, Pool::bulk,
-                                                    [&] { return site_.store.install_tree(tree.sums); }));
+            shard_.store.engine().recoveries()};
+  CO_TRY_ASSIGN(const auto cursor, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+                                                    [&] { return shard_.store.install_tree(tree.sums); }));
   for (bool whole = false; !whole;) {
-    CO_TRY_ASSIGN(
-        whole, co_await offload(site_.loop, site_.workers, Pool::bulk, [&] { return add_heads(*cursor, *tree.sums); }));
+    CO_TRY_ASSIGN(whole, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+                                          [&] { return add_heads(*cursor, *tree.sums); }));
   }
   const std::scoped_lock lock(mutex_);
   tree_ = std::move(tree);
@@ -86,28 +86,28 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
 
 Task<> AntiEntropy::run() {
   for (;;) {
-    co_await sleep(site_.loop, site_.timing.poll);
-    const auto topology = site_.topology();
+    co_await sleep(shard_.loop, shard_.timing.poll);
+    const auto topology = shard_.topology();
     if (!tree_for(*topology)) {
       const Status built = co_await rebuild(topology);
-      if (!built) co_await sleep(site_.loop, site_.timing.anti_entropy);
+      if (!built) co_await sleep(shard_.loop, shard_.timing.anti_entropy);
       continue;
     }
-    if (site_.loop.now() < due_) continue;
-    due_ = site_.loop.now() + site_.timing.anti_entropy;
+    if (shard_.loop.now() < due_) continue;
+    due_ = shard_.loop.now() + shard_.timing.anti_entropy;
     const std::uint64_t returns = returns_;
     bool complete = true;
     for (const std::uint8_t n_val : topology->reading().n_vals()) {
-      auto shared = shared_arcs(topology->reading(), n_val, site_.self());
+      auto shared = shared_arcs(topology->reading(), n_val, shard_.self());
       for (auto& [peer, arcs] : shared) {
-        if (!site_.peers.up(peer)) continue;
+        if (!shard_.peers.up(peer)) continue;
         SumsRequest request{n_val, std::move(arcs)};
         const Status compared = co_await compare(*topology, peer, std::move(request));
-        if (!compared) due_ = std::min(due_, site_.loop.now() + site_.timing.anti_entropy / 10);
+        if (!compared) due_ = std::min(due_, shard_.loop.now() + shard_.timing.anti_entropy / 10);
         complete = complete && compared;
       }
     }
-    if (complete) levelled_ = returns;
+    if (complete) returns_compared_ = returns;
   }
 }
 
@@ -118,7 +118,7 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
     if (request.arcs.front().bits < DigestTree::leaf_bits) {
       request.arcs = children_of(request.arcs);
     } else if (checks++ < rechecks) {
-      co_await sleep(site_.loop, site_.timing.poll);
+      co_await sleep(shard_.loop, shard_.timing.poll);
     } else {
       break;
     }
@@ -128,7 +128,7 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
         std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
     ListRequest listing{{arcs.begin(), arcs.end()}, request.n_val, 0, {}};
     std::uint64_t bytes = 0;
-    const Status repaired = co_await catch_up_on_arcs(site_, peer, std::move(listing), topology.fence(), bytes);
+    const Status repaired = co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes);
     counters::repaired_bytes.add(bytes);
     CO_TRY(repaired);
   }
@@ -136,7 +136,7 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
 }
 
 Task<Result<std::vector<Arc>>> AntiEntropy::differing(const Topology& topology, NodeId peer, SumsRequest request) {
-  CO_TRY_ASSIGN(const auto theirs, co_await call(site_, peer, request, topology.fence()));
+  CO_TRY_ASSIGN(const auto theirs, co_await call(shard_, peer, request, topology.fence()));
   CO_TRY_ASSIGN(const auto mine, sums(request, topology));
   if (theirs.size() != mine.size()) co_return error(Errc::corrupt, "a node sent other sums than asked");
   std::vector<Arc> arcs;

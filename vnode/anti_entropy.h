@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "vnode/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -13,7 +13,7 @@ namespace dendro {
 // sums over ever smaller arcs and list only the smallest that differ, so the cost follows the difference.
 class AntiEntropy {
  public:
-  explicit AntiEntropy(Site& site) : site_(site) {}
+  explicit AntiEntropy(Shard& shard) : shard_(shard) {}
   // Never returns.
   Task<> run();
   // Starts a round soon, as when a node has come back.
@@ -24,7 +24,7 @@ class AntiEntropy {
   // Any thread may call.
   Result<SumsRequest::Reply> sums(const SumsRequest& request, const Topology& topology) const;
   // False from the start, and from each hurry(), until a whole round has succeeded. Any thread may call.
-  bool caught_up() const { return levelled_ == returns_; }
+  bool caught_up() const { return returns_compared_ == returns_; }
 
  private:
   struct Tree {
@@ -38,12 +38,12 @@ class AntiEntropy {
   Task<Status> compare(const Topology& topology, NodeId peer, SumsRequest request);
   Task<Result<std::vector<Arc>>> differing(const Topology& topology, NodeId peer, SumsRequest request);
 
-  Site& site_;
+  Shard& shard_;
   mutable std::mutex mutex_;
   Tree tree_;
   Duration due_{};
   std::atomic<std::uint64_t> returns_ = 1;
-  std::atomic<std::uint64_t> levelled_ = 0;  // returns_ when the last whole round began.
+  std::atomic<std::uint64_t> returns_compared_ = 0;  // returns_ when the last whole round began.
 };
 
 }  // namespace dendro

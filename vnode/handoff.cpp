@@ -20,8 +20,8 @@ bool same_placement(const Document& a, const Document& b) {
 }  // namespace
 
 bool Handoff::current(const Basis& basis) {
-  const auto topology = site_.topology();
-  return basis.foreign_writes == site_.view.foreign_writes && basis.recoveries == site_.store.engine().recoveries() &&
+  const auto topology = shard_.topology();
+  return basis.foreign_writes == shard_.view.foreign_writes && basis.recoveries == shard_.store.engine().recoveries() &&
          (basis.topology->fence() == topology->fence() ||
           same_placement(basis.topology->document(), topology->document()));
 }
@@ -35,14 +35,14 @@ Task<> Handoff::run() {
   std::uint64_t foreign_writes_when_clean = 0;
   for (int backoff = 1;; backoff = clean_ ? 1 : std::min(2 * backoff, backoff_max)) {
     if (!clean_since()) {
-      const Basis basis{site_.topology(), site_.view.foreign_writes, site_.store.engine().recoveries()};
+      const Basis basis{shard_.topology(), shard_.view.foreign_writes, shard_.store.engine().recoveries()};
       const Status passed = co_await pass(*basis.topology);
       const bool hindered = !passed && passed.error().code != Errc::stale_epoch;
       waiting_for_ = hindered ? passed.error().message : "";
       // Hints are few, and the engine gets to them by itself. What a ring change took away should be freed now.
       if (passed && std::exchange(dropped_, 0) > 0 && basis.foreign_writes == foreign_writes_when_clean) {
-        co_await offload(site_.loop, site_.workers, Pool::bulk, [&] {
-          site_.store.engine().compact();
+        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] {
+          shard_.store.engine().compact();
           return true;
         });
       }
@@ -51,7 +51,7 @@ Task<> Handoff::run() {
         foreign_writes_when_clean = basis.foreign_writes;
       }
     }
-    co_await sleep(site_.loop, site_.timing.poll * backoff);
+    co_await sleep(shard_.loop, shard_.timing.poll * backoff);
   }
 }
 
@@ -60,20 +60,20 @@ std::vector<Arc> Handoff::arcs_to_search(const Topology& topology) const {
   std::vector<Arc> arcs;
   for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
     const Arc arc = Arc::of_partition(partition, ring.partitions());
-    if (!contains(ring.replicas(arc.first_point(), ring.n_vals().front()), site_.self())) arcs.push_back(arc);
+    if (!contains(ring.replicas(arc.first_point(), ring.n_vals().front()), shard_.self())) arcs.push_back(arc);
   }
   return arcs;
 }
 
 Task<Status> Handoff::pass(const Topology& topology) {
   const std::vector<Arc> arcs = arcs_to_search(topology);
-  const auto foreign = [&](const Key& key) { return !topology.owns(site_.self(), key); };
-  CO_TRY(co_await site_.store.flush(site_.loop));
+  const auto foreign = [&](const Key& key) { return !topology.owns(shard_.self(), key); };
+  CO_TRY(co_await shard_.store.flush(shard_.loop));
   Status outcome = ok;
   std::string resume;
   do {
-    CO_TRY_ASSIGN(KeyPage page, co_await offload(site_.loop, site_.workers, Pool::bulk,
-                                                 [&] { return site_.store.list(arcs, resume, foreign); }));
+    CO_TRY_ASSIGN(KeyPage page, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+                                                 [&] { return shard_.store.list(arcs, resume, foreign); }));
     const Status given = co_await give_away(topology, std::move(page.entries));
     if (!given && given.error().code == Errc::stale_epoch) co_return given;
     if (!given) outcome = given;
@@ -86,15 +86,15 @@ Task<Status> Handoff::give_away(const Topology& topology, std::vector<KeyDigest>
   std::map<NodeId, std::vector<KeyDigest>> by_owner;
   for (const KeyDigest& entry : entries) {
     for (const NodeId owner : topology.owners(entry.key)) {
-      if (!site_.topology()->document().given_up(owner)) by_owner[owner].push_back(entry);
+      if (!shard_.topology()->document().given_up(owner)) by_owner[owner].push_back(entry);
     }
   }
   Status outcome = ok;
   std::vector<NodeId> served;
   for (auto& [owner, theirs] : by_owner) {
-    Result<std::uint64_t> sent = error(Errc::unavailable, "{} is down", site_.peers.name(owner));
-    PullRequest request{site_.self(), std::move(theirs), false};
-    if (site_.peers.up(owner)) sent = co_await catch_up(site_, owner, std::move(request), topology.fence());
+    Result<std::uint64_t> sent = error(Errc::unavailable, "{} is down", shard_.peers.name(owner));
+    PullRequest request{shard_.self(), std::move(theirs), false};
+    if (shard_.peers.up(owner)) sent = co_await catch_up(shard_, owner, std::move(request), topology.fence());
     if (sent) served.push_back(owner);
     if (!sent) outcome = sent.error();
   }
@@ -107,7 +107,7 @@ Task<Status> Handoff::give_away(const Topology& topology, std::vector<KeyDigest>
     if (!owners.empty() && std::ranges::all_of(owners, has_it)) delivered.entries.push_back(std::move(entry));
   }
   if (entries.empty() || (delivered.entries.empty() && !outcome)) co_return outcome;
-  CO_TRY_ASSIGN(const std::uint64_t dropped, co_await call(site_, site_.self(), delivered, topology.fence()));
+  CO_TRY_ASSIGN(const std::uint64_t dropped, co_await call(shard_, shard_.self(), delivered, topology.fence()));
   dropped_ += dropped;
   counters::handed_off_keys.add(dropped);
   if (outcome && dropped < entries.size()) co_return error(Errc::stale_epoch, "some values changed on their way");

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "vnode/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -12,7 +12,7 @@ namespace dendro {
 // it took as a stand-in. It forgets one only when every owner durably has it, and only if it has not changed since.
 class Handoff {
  public:
-  explicit Handoff(Site& site) : site_(site) {}
+  explicit Handoff(Shard& shard) : shard_(shard) {}
   // Never returns.
   Task<> run();
 
@@ -34,7 +34,7 @@ class Handoff {
   Task<Status> pass(const Topology& topology);
   Task<Status> give_away(const Topology& topology, std::vector<KeyDigest> entries);
 
-  Site& site_;
+  Shard& shard_;
   std::optional<Basis> clean_;
   std::string waiting_for_;
   std::uint64_t dropped_ = 0;  // Since the last compaction.

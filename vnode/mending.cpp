@@ -24,18 +24,18 @@ Result<std::size_t> read_slice(Engine& engine, std::string& next) {
   return bytes;
 }
 
-Task<Status> catch_up_with_all(Site& site, const Topology& topology) {
+Task<Status> catch_up_with_all(Shard& shard, const Topology& topology) {
   const Placement& ring = topology.reading();
   std::uint64_t bytes = 0;
   for (const std::uint8_t n_val : ring.n_vals()) {
-    std::map<NodeId, std::vector<Arc>> shared = shared_arcs(ring, n_val, site.self());
+    std::map<NodeId, std::vector<Arc>> shared = shared_arcs(ring, n_val, shard.self());
     std::erase_if(shared, [&](const auto& peer) { return topology.document().given_up(peer.first); });
     for (const auto& [peer, arcs] : shared) {
-      if (!site.peers.up(peer)) co_return error(Errc::unavailable, "{} is down", site.peers.name(peer));
+      if (!shard.peers.up(peer)) co_return error(Errc::unavailable, "{} is down", shard.peers.name(peer));
     }
     for (auto& [peer, arcs] : shared) {
       ListRequest listing{std::move(arcs), n_val, 0, {}};
-      CO_TRY(co_await catch_up_on_arcs(site, peer, std::move(listing), topology.fence(), bytes));
+      CO_TRY(co_await catch_up_on_arcs(shard, peer, std::move(listing), topology.fence(), bytes));
     }
   }
   co_return ok;
@@ -48,46 +48,48 @@ bool has_other_owners(const Document& document, NodeId self) {
                              [&](NodeId owner) { return owner != self && !document.given_up(owner); });
 }
 
-Task<> scrub(Site& site, std::function<void(Error)> restart) {
-  Engine& engine = site.store.engine();
+Task<> scrub(Shard& shard, std::function<void(Error)> restart) {
+  Engine& engine = shard.store.engine();
   std::string next;
   Duration begun{};
-  for (Duration due = site.loop.now() + site.timing.down_after;;) {
-    if (const Status intact = engine.intact(); !intact && has_other_owners(site.topology()->document(), site.self())) {
+  for (Duration due = shard.loop.now() + shard.timing.down_after;;) {
+    if (const Status intact = engine.intact();
+        !intact && has_other_owners(shard.topology()->document(), shard.self())) {
       co_return restart(error(Errc::corrupt, "{}", intact.error().message));
     }
-    if (site.loop.now() < due) {
-      co_await sleep(site.loop, std::min(due - site.loop.now(), 5 * site.timing.poll));
+    if (shard.loop.now() < due) {
+      co_await sleep(shard.loop, std::min(due - shard.loop.now(), 5 * shard.timing.poll));
       continue;
     }
-    if (next.empty()) begun = site.loop.now();
-    const auto bytes = co_await offload(site.loop, site.workers, Pool::bulk, [&] { return read_slice(engine, next); });
+    if (next.empty()) begun = shard.loop.now();
+    const auto bytes =
+        co_await offload(shard.loop, shard.workers, Pool::bulk, [&] { return read_slice(engine, next); });
     if (!bytes) {
       log_warning("the scrub could not read on: {}", bytes.error().message);
       next.clear();
     }
-    const Duration now = site.loop.now();
-    due = now + (next.empty() ? std::max(site.timing.scrub, (now - begun) * rest_per_pass)
+    const Duration now = shard.loop.now();
+    due = now + (next.empty() ? std::max(shard.timing.scrub, (now - begun) * rest_per_pass)
                               : time_to_move(*bytes, limits::scrub_bytes_per_second));
   }
 }
 
-Task<> rebuild(Site& site, std::string& waiting_for) {
+Task<> rebuild(Shard& shard, std::string& waiting_for) {
   waiting_for = "it is getting back what a damaged disk lost";
   for (;;) {
-    const auto topology = site.topology();
-    Status mended = co_await catch_up_with_all(site, *topology);
-    if (mended) mended = site.view.check_fence(topology->fence());
+    const auto topology = shard.topology();
+    Status mended = co_await catch_up_with_all(shard, *topology);
+    if (mended) mended = shard.view.check_fence(topology->fence());
     if (mended)
       mended =
-          co_await offload(site.loop, site.workers, Pool::lookup, [&] { return site.store.engine().mark_mended(); });
+          co_await offload(shard.loop, shard.workers, Pool::lookup, [&] { return shard.store.engine().mark_mended(); });
     if (mended) break;
     waiting_for = "it cannot get back what a damaged disk lost: " + mended.error().message;
-    co_await sleep(site.loop, 5 * site.timing.poll);
+    co_await sleep(shard.loop, 5 * shard.timing.poll);
   }
   log_info("this node has got back what its damaged disk lost");
   waiting_for.clear();
-  site.view.rebuilding = false;
+  shard.view.rebuilding = false;
 }
 
 }  // namespace dendro

@@ -25,7 +25,7 @@ struct ReadItem {
 
 struct ReadRequest {
   static constexpr MessageType type = MessageType::read;
-  using Reply = Items<Finding>;
+  using Reply = Items<ReadResult>;
   Items<ReadItem> items;
   // It is part of a pull, and counts toward no quorum. The reply may stop early, once it holds limits::page_bytes.
   bool repairs = false;

@@ -20,7 +20,7 @@ Result<std::deque<Lacking>> find_lacking(Store& store, const std::vector<KeyDige
   std::deque<Lacking> lacking;
   for (std::uint32_t i = 0; i < end; ++i) {
     if (entries[i].digest == 0) continue;
-    TRY_ASSIGN(Finding mine, store.read(entries[i].key, {}));
+    TRY_ASSIGN(ReadResult mine, store.read(entries[i].key, {}));
     if (mine.digest == entries[i].digest) continue;
     if (mine.digest != 0) {
       TRY_ASSIGN(mine, store.read(entries[i].key, {Ask::outline, {}, {}}));
@@ -31,13 +31,13 @@ Result<std::deque<Lacking>> find_lacking(Store& store, const std::vector<KeyDige
 }
 
 // Fetches and merges one page of copies. Leaves in `lacking` the values that need more, and returns the bytes.
-Task<Result<std::uint64_t>> pull_page(Site& site, const PullRequest& request, std::uint64_t fence,
+Task<Result<std::uint64_t>> pull_page(Shard& shard, const PullRequest& request, std::uint64_t fence,
                                       std::deque<Lacking>& lacking) {
   ReadRequest fetch{{}, true};
   for (const Lacking& value : lacking) {
     fetch.items.push_back({request.entries[value.entry].key.bytes(), {Ask::extract, value.outline, value.resume}});
   }
-  CO_TRY_ASSIGN(const auto copies, co_await call(site, request.source, fetch, fence));
+  CO_TRY_ASSIGN(const auto copies, co_await call(shard, request.source, fetch, fence));
   if (copies.empty() || copies.size() > lacking.size())
     co_return error(Errc::corrupt, "a node sent other copies than asked");
 
@@ -49,7 +49,7 @@ Task<Result<std::uint64_t>> pull_page(Site& site, const PullRequest& request, st
     lacking[i].resume = copies[i].resume;
   }
   const ApplyRequest merge{{changes.data(), changes.size()}, request.urgent, true};
-  CO_TRY(co_await call(site, site.self(), merge, fence));
+  CO_TRY(co_await call(shard, shard.self(), merge, fence));
   const auto fetched_end = lacking.begin() + static_cast<std::ptrdiff_t>(copies.size());
   lacking.erase(std::remove_if(lacking.begin(), fetched_end, [](const Lacking& value) { return value.resume.empty(); }),
                 fetched_end);
@@ -58,32 +58,32 @@ Task<Result<std::uint64_t>> pull_page(Site& site, const PullRequest& request, st
 
 }  // namespace
 
-Task<Result<PullProgress>> pull(Site& site, const PullRequest& request, std::uint64_t fence) {
+Task<Result<PullProgress>> pull(Shard& shard, const PullRequest& request, std::uint64_t fence) {
   const auto end = static_cast<std::uint32_t>(std::min(request.entries.size(), keys_per_round));
   const Pool pool = end == 1 ? Pool::lookup : Pool::bulk;
-  CO_TRY_ASSIGN(auto lacking, co_await offload(site.loop, site.workers, pool,
-                                               [&] { return find_lacking(site.store, request.entries, end); }));
+  CO_TRY_ASSIGN(auto lacking, co_await offload(shard.loop, shard.workers, pool,
+                                               [&] { return find_lacking(shard.store, request.entries, end); }));
   // An equal digest may be that of readings whose log entry is not synced yet.
-  if (lacking.size() < end) CO_TRY(co_await site.store.flush(site.loop));
+  if (lacking.size() < end) CO_TRY(co_await shard.store.flush(shard.loop));
   PullProgress progress;
   while (!lacking.empty() && (progress.bytes < limits::pull_bytes || !lacking.front().resume.empty())) {
-    CO_TRY_ASSIGN(const std::uint64_t bytes, co_await pull_page(site, request, fence, lacking));
+    CO_TRY_ASSIGN(const std::uint64_t bytes, co_await pull_page(shard, request, fence, lacking));
     progress.bytes += bytes;
   }
-  CO_TRY(site.view.check_fence(fence));
+  CO_TRY(shard.view.check_fence(fence));
   progress.done = lacking.empty() ? end : lacking.front().entry;
   co_return progress;
 }
 
-Task<Result<std::uint64_t>> catch_up(Site& site, NodeId target, PullRequest request, std::uint64_t fence) {
+Task<Result<std::uint64_t>> catch_up(Shard& shard, NodeId target, PullRequest request, std::uint64_t fence) {
   std::uint64_t bytes = 0;
   while (!request.entries.empty()) {
-    CO_TRY_ASSIGN(const PullProgress progress, co_await call(site, target, request, fence));
+    CO_TRY_ASSIGN(const PullProgress progress, co_await call(shard, target, request, fence));
     const std::size_t done = std::min<std::size_t>(progress.done, request.entries.size());
     request.entries.erase(request.entries.begin(), request.entries.begin() + static_cast<std::ptrdiff_t>(done));
     bytes += progress.bytes;
     if (!request.urgent && progress.bytes > 0) {
-      co_await sleep(site.loop, time_to_move(progress.bytes, limits::background_bytes_per_second));
+      co_await sleep(shard.loop, time_to_move(progress.bytes, limits::background_bytes_per_second));
     }
   }
   co_return bytes;
@@ -101,12 +101,12 @@ std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8
   return shared;
 }
 
-Task<Status> catch_up_on_arcs(Site& site, NodeId source, ListRequest listing, std::uint64_t fence,
+Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
                               std::uint64_t& bytes) {
   do {
-    CO_TRY_ASSIGN(KeyPage page, co_await call(site, source, listing, fence));
+    CO_TRY_ASSIGN(KeyPage page, co_await call(shard, source, listing, fence));
     PullRequest request{source, std::move(page.entries), false};
-    CO_TRY_ASSIGN(const std::uint64_t moved, co_await catch_up(site, site.self(), std::move(request), fence));
+    CO_TRY_ASSIGN(const std::uint64_t moved, co_await catch_up(shard, shard.self(), std::move(request), fence));
     bytes += moved;
     listing.resume = std::move(page.resume);
   } while (!listing.resume.empty());

@@ -4,16 +4,16 @@
 #include <map>
 
 #include "vnode/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
 // Serves a PullRequest: sends the source an outline of each value that differs, and merges what it answers.
-Task<Result<PullProgress>> pull(Site& site, const PullRequest& request, std::uint64_t fence);
+Task<Result<PullProgress>> pull(Shard& shard, const PullRequest& request, std::uint64_t fence);
 
 // Once it succeeds, `target` durably holds all that `request.source` held under those keys when it gave their digests.
 // Returns the bytes that moved.
-Task<Result<std::uint64_t>> catch_up(Site& site, NodeId target, PullRequest request, std::uint64_t fence);
+Task<Result<std::uint64_t>> catch_up(Shard& shard, NodeId target, PullRequest request, std::uint64_t fence);
 
 // The partitions of which `self` and each other node both hold a copy.
 std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8_t n_val, NodeId self);
@@ -23,7 +23,7 @@ inline Duration time_to_move(std::uint64_t bytes, std::uint64_t bytes_per_second
 }
 
 // As catch_up, for this node and every key that `source` lists, throttled. `bytes` grows as they move.
-Task<Status> catch_up_on_arcs(Site& site, NodeId source, ListRequest listing, std::uint64_t fence,
+Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
                               std::uint64_t& bytes);
 
 }  // namespace dendro

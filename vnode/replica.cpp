@@ -12,9 +12,9 @@ namespace {
 
 // A read checks the fence once more when it is done, as the node may have given the keys up meanwhile.
 template <class Work>
-auto read_off_loop(Site& site, std::uint64_t fence, Pool pool, Work work) -> Task<decltype(work())> {
-  auto result = co_await offload(site.loop, site.workers, pool, std::move(work));
-  CO_TRY(site.view.check_fence(fence));
+auto read_off_loop(Shard& shard, std::uint64_t fence, Pool pool, Work work) -> Task<decltype(work())> {
+  auto result = co_await offload(shard.loop, shard.workers, pool, std::move(work));
+  CO_TRY(shard.view.check_fence(fence));
   co_return result;
 }
 
@@ -23,21 +23,21 @@ using Lanes = std::uint32_t;
 
 // `change` is given the editor and the lane's number.
 template <class Change>
-Task<Status> edit_lane(Site& site, std::uint64_t fence, std::size_t lane, const Change& change) {
-  auto edited = site.store.edit(site.loop, lane, [&](Editor& editor) -> Status {
-    TRY(site.view.check_fence(fence));
+Task<Status> edit_lane(Shard& shard, std::uint64_t fence, std::size_t lane, const Change& change) {
+  auto edited = shard.store.edit(shard.loop, lane, [&](Editor& editor) -> Status {
+    TRY(shard.view.check_fence(fence));
     return change(editor, lane);
   });
   co_return co_await edited;
 }
 
 template <class Change>
-Task<Status> edit_lanes(Site& site, std::uint64_t fence, Lanes lanes, const Change& change) {
+Task<Status> edit_lanes(Shard& shard, std::uint64_t fence, Lanes lanes, const Change& change) {
   if (std::has_single_bit(lanes))
-    co_return co_await edit_lane(site, fence, static_cast<std::size_t>(std::countr_zero(lanes)), change);
-  TaskGroup<Status> group(site.scope);
-  for (std::size_t lane = 0; lane < site.store.lanes(); ++lane) {
-    if ((lanes >> lane & 1U) != 0) group.start(edit_lane(site, fence, lane, change));
+    co_return co_await edit_lane(shard, fence, static_cast<std::size_t>(std::countr_zero(lanes)), change);
+  TaskGroup<Status> group(shard.scope);
+  for (std::size_t lane = 0; lane < shard.store.lanes(); ++lane) {
+    if ((lanes >> lane & 1U) != 0) group.start(edit_lane(shard, fence, lane, change));
   }
   Status outcome = ok;
   while (group.running() > 0) {
@@ -52,179 +52,179 @@ struct Destination {
   Lanes lanes = 0;
   bool foreign = false;
 
-  void add(Site& site, const Topology& topology, KeyView key) {
-    lanes |= 1U << site.store.lane_of(key);
-    foreign = foreign || !topology.owns(site.self(), key);
+  void add(Shard& shard, const Topology& topology, KeyView key) {
+    lanes |= 1U << shard.store.lane_of(key);
+    foreign = foreign || !topology.owns(shard.self(), key);
   }
 };
 
 // As edit_lanes, for changes that add data.
 template <class Change>
-Task<Status> write_lanes(Site& site, std::uint64_t fence, bool urgent, Destination to, const Change& change) {
-  if (const Status room = site.store.engine().accepts_writes(); !room && !urgent) {
-    co_return error(Errc::storage, "{}: {}", site.peers.name(site.self()), room.error().message);
+Task<Status> write_lanes(Shard& shard, std::uint64_t fence, bool urgent, Destination to, const Change& change) {
+  if (const Status room = shard.store.engine().accepts_writes(); !room && !urgent) {
+    co_return error(Errc::storage, "{}: {}", shard.peers.name(shard.self()), room.error().message);
   }
   // Counted before, so that the node never looks clean with such a key, and after, so that no handoff pass misses it.
-  if (to.foreign) ++site.view.foreign_writes;
-  Status status = co_await edit_lanes(site, fence, to.lanes, change);
-  if (to.foreign) ++site.view.foreign_writes;
+  if (to.foreign) ++shard.view.foreign_writes;
+  Status status = co_await edit_lanes(shard, fence, to.lanes, change);
+  if (to.foreign) ++shard.view.foreign_writes;
   replica_writes.add();
   if (to.foreign && status) counters::hinted_writes.add();
   co_return status;
 }
 
 Result<ReadRequest::Reply> read_items(Store& store, const ReadRequest& request) {
-  ReadRequest::Reply findings;
-  findings.reserve(request.items.size());
+  ReadRequest::Reply results;
+  results.reserve(request.items.size());
   std::size_t bytes = 0;
   for (const ReadItem& item : request.items) {
     if (request.repairs && bytes >= limits::page_bytes) break;
     TRY_ASSIGN(const Key key, Key::from_bytes(item.key));
-    TRY_ASSIGN(findings.emplace_back(), store.read(key, item.inquiry));
-    bytes += findings.back().bytes.size();
+    TRY_ASSIGN(results.emplace_back(), store.read(key, item.inquiry));
+    bytes += results.back().bytes.size();
   }
-  return findings;
+  return results;
 }
 
-Task<Result<ReadRequest::Reply>> read(Site& site, const ReadRequest& request, std::uint64_t fence) {
+Task<Result<ReadRequest::Reply>> read(Shard& shard, const ReadRequest& request, std::uint64_t fence) {
   replica_reads.add();
   if (request.items.size() == 1) {
     CO_TRY_ASSIGN(const Key key, Key::from_bytes(request.items.front().key));
-    if (auto finding = site.store.peek(key, request.items.front().inquiry)) {
-      CO_TRY(site.view.check_fence(fence));
-      ReadRequest::Reply findings;
-      findings.push_back(std::move(*finding));
-      co_return findings;
+    if (auto result = shard.store.peek(key, request.items.front().inquiry)) {
+      CO_TRY(shard.view.check_fence(fence));
+      ReadRequest::Reply results;
+      results.push_back(std::move(*result));
+      co_return results;
     }
   }
   const Pool pool = request.items.size() == 1 ? Pool::lookup : Pool::bulk;
   // Workers can read large values faster than the loop passes them on, so what waits between the two is limited.
   std::size_t charged = 0;
-  const ScopeExit refund([&] { site.view.request_bytes -= charged; });
-  co_return co_await read_off_loop(site, fence, pool, [&]() -> Result<ReadRequest::Reply> {
-    TRY_ASSIGN(auto findings, read_items(site.store, request));
+  const ScopeExit refund([&] { shard.view.request_bytes -= charged; });
+  co_return co_await read_off_loop(shard, fence, pool, [&]() -> Result<ReadRequest::Reply> {
+    TRY_ASSIGN(auto results, read_items(shard.store, request));
     std::size_t bytes = 0;
-    for (const Finding& finding : findings) bytes += finding.bytes.size();
-    if (bytes > limits::inline_value_bytes && site.view.request_bytes > limits::replica_request_bytes / 2) {
+    for (const ReadResult& result : results) bytes += result.bytes.size();
+    if (bytes > limits::inline_value_bytes && shard.view.request_bytes > limits::replica_request_bytes / 2) {
       return error(Errc::unavailable, "a replica is busy with too many large values");
     }
-    site.view.request_bytes += charged = bytes;
-    return findings;
+    shard.view.request_bytes += charged = bytes;
+    return results;
   });
 }
 
-Task<Result<ScreenRequest::Reply>> screen(Site& site, const ScreenRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(site, fence, Pool::lookup, [&] { return site.store.screen(request.changes); });
+Task<Result<ScreenRequest::Reply>> screen(Shard& shard, const ScreenRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(shard, fence, Pool::lookup, [&] { return shard.store.screen(request.changes); });
 }
 
-Task<Result<ApplyRequest::Reply>> apply(Site& site, const ApplyRequest& request, std::uint64_t fence) {
+Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& request, std::uint64_t fence) {
   Destination to;
-  const Topology& topology = *site.peers.topology();
+  const Topology& topology = *shard.peers.topology();
   std::size_t count = 0;
   for (std::string_view rest = request.changes; !rest.empty(); ++count) {
     Change change;
     if (!take_change(rest, change)) co_return error(Errc::corrupt, "a list of changes is cut short");
-    to.add(site, topology, change.key);
+    to.add(shard, topology, change.key);
   }
   ApplyRequest::Reply remarks;
   std::mutex remarks_mutex;
   const auto merge = [&](Editor& editor, std::size_t lane) {
     std::vector<std::string> said;
-    Status merged = for_each_few(request.changes, site.store.in_lane(lane),
+    Status merged = for_each_few(request.changes, shard.store.in_lane(lane),
                                  [&](std::span<const Change> few) { return editor.merge(few, said); });
     if (!merged && count > 1) merged = Error{Errc::unknown, merged.error().message};
     const std::scoped_lock lock(remarks_mutex);
     std::ranges::move(said, std::back_inserter(remarks));
     return merged;
   };
-  CO_TRY(co_await write_lanes(site, fence, request.urgent, to, merge));
+  CO_TRY(co_await write_lanes(shard, fence, request.urgent, to, merge));
   co_return remarks;
 }
 
-Task<Result<UpdateRequest::Reply>> update(Site& site, const UpdateRequest& request, std::uint64_t fence) {
+Task<Result<UpdateRequest::Reply>> update(Shard& shard, const UpdateRequest& request, std::uint64_t fence) {
   Destination to;
-  to.add(site, *site.peers.topology(), request.key);
+  to.add(shard, *shard.peers.topology(), request.key);
   std::string copy;
   const auto order = [&](Editor& editor, std::size_t /*lane*/) -> Status {
     TRY_ASSIGN(copy, editor.update(request.key, request.change));
     return ok;
   };
-  CO_TRY(co_await write_lanes(site, fence, request.urgent, to, order));
+  CO_TRY(co_await write_lanes(shard, fence, request.urgent, to, order));
   co_return copy;
 }
 
-Task<Result<DropRequest::Reply>> drop(Site& site, const DropRequest& request, std::uint64_t fence) {
+Task<Result<DropRequest::Reply>> drop(Shard& shard, const DropRequest& request, std::uint64_t fence) {
   Destination from;
-  for (const KeyDigest& entry : request.entries) from.add(site, *site.peers.topology(), entry.key);
+  for (const KeyDigest& entry : request.entries) from.add(shard, *shard.peers.topology(), entry.key);
   std::atomic<std::uint64_t> dropped = 0;
   const auto forget = [&](Editor& editor, std::size_t lane) -> Status {
     for (const auto& [key, digest] : request.entries) {
-      if (site.store.lane_of(key) != lane) continue;
+      if (shard.store.lane_of(key) != lane) continue;
       TRY_ASSIGN(const bool gone, editor.drop(key, digest));
       dropped += gone ? 1 : 0;
     }
     return ok;
   };
-  CO_TRY(co_await edit_lanes(site, fence, from.lanes, forget));
+  CO_TRY(co_await edit_lanes(shard, fence, from.lanes, forget));
   co_return dropped.load();
 }
 
-Task<Result<Page>> scan(Site& site, const ScanRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return scan_page(site.store, request.page); });
+Task<Result<Page>> scan(Shard& shard, const ScanRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(shard, fence, Pool::bulk, [&] { return scan_page(shard.store, request.page); });
 }
 
 // A coordinator that is behind may not know that its index has been dropped, and is losing its entries.
-Task<Result<Page>> scan_for(Site& site, const ScanRequest& request, RequestHeader header) {
-  CO_TRY_ASSIGN(Page page, co_await scan(site, request, header.fence));
-  if (!request.page.index.empty() && header.epoch < site.view.epoch())
+Task<Result<Page>> scan_for(Shard& shard, const ScanRequest& request, RequestHeader header) {
+  CO_TRY_ASSIGN(Page page, co_await scan(shard, request, header.fence));
+  if (!request.page.index.empty() && header.epoch < shard.view.epoch())
     co_return error(Errc::stale_epoch, "the indexes may have changed");
   co_return page;
 }
 
-Task<Result<ReindexRequest::Reply>> reindex(Site& site, const ReindexRequest& request, std::uint64_t fence) {
+Task<Result<ReindexRequest::Reply>> reindex(Shard& shard, const ReindexRequest& request, std::uint64_t fence) {
   constexpr std::uint32_t keys_per_commit = 256;
-  if (site.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
+  if (shard.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
   const ScanRequest all{{.bucket = request.bucket,
                          .from = request.from,
                          .ask = Ask::digest,
                          .roles = std::string(limits::partitions_min, static_cast<char>(ScanRole::witness)),
                          .entries_max = keys_per_commit}};
-  CO_TRY_ASSIGN(Page page, co_await scan(site, all, fence));
+  CO_TRY_ASSIGN(Page page, co_await scan(shard, all, fence));
   std::vector<Key> keys;
   Destination to;
   for (const PageEntry& entry : page.entries) {
     CO_TRY_ASSIGN(keys.emplace_back(), Key::make(request.bucket.type, request.bucket.name, entry.name));
-    to.add(site, *site.peers.topology(), keys.back());
+    to.add(shard, *shard.peers.topology(), keys.back());
   }
   const auto refresh = [&](Editor& editor, std::size_t lane) -> Status {
     for (const Key& key : keys) {
-      if (site.store.lane_of(key) == lane) TRY(editor.refresh(key));
+      if (shard.store.lane_of(key) == lane) TRY(editor.refresh(key));
     }
     return ok;
   };
-  CO_TRY(site.store.engine().accepts_writes());
-  CO_TRY(co_await edit_lanes(site, fence, to.lanes, refresh));
+  CO_TRY(shard.store.engine().accepts_writes());
+  CO_TRY(co_await edit_lanes(shard, fence, to.lanes, refresh));
   co_return std::move(page.next);
 }
 
-Task<Result<KeyPage>> list(Site& site, const ListRequest& request, std::uint64_t fence) {
-  const auto topology = site.topology();
+Task<Result<KeyPage>> list(Shard& shard, const ListRequest& request, std::uint64_t fence) {
+  const auto topology = shard.topology();
   const auto wanted = [&](const Key& key) {
     if (request.target_n_val == 0) return topology->reading().n_val(key.prefix()) == request.n_val;
     return topology->target() != nullptr && topology->current().n_val(key.prefix()) == request.n_val &&
            topology->target()->n_val(key.prefix()) == request.target_n_val;
   };
-  co_return co_await read_off_loop(site, fence, Pool::bulk,
-                                   [&] { return site.store.list(request.arcs, request.resume, wanted); });
+  co_return co_await read_off_loop(shard, fence, Pool::bulk,
+                                   [&] { return shard.store.list(request.arcs, request.resume, wanted); });
 }
 
-Task<Result<BucketsRequest::Reply>> buckets(Site& site, const BucketsRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(site, fence, Pool::bulk, [&] { return bucket_page(site.store, request.range); });
+Task<Result<BucketsRequest::Reply>> buckets(Shard& shard, const BucketsRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(shard, fence, Pool::bulk, [&] { return bucket_page(shard.store, request.range); });
 }
 
 // Whether the reply is taken to mean that the node has all that it ever acknowledged.
 template <class Message>
-bool vouches(const Message& message) {
+bool counts_toward_quorum(const Message& message) {
   if constexpr (std::same_as<Message, ListRequest>) {
     return message.target_n_val != 0;
   } else if constexpr (requires { message.repairs; }) {
@@ -235,19 +235,20 @@ bool vouches(const Message& message) {
 }
 
 template <class Reply>
-Task<Result<Reply>> refuse_while_rebuilding(Site& site) {
-  co_return error(Errc::unavailable, "{} is rebuilding after damage to its disk", site.peers.name(site.self()));
+Task<Result<Reply>> refuse_while_rebuilding(Shard& shard) {
+  co_return error(Errc::unavailable, "{} is rebuilding after damage to its disk", shard.peers.name(shard.self()));
 }
 
 // A handler takes the fence, or the whole header.
 template <class Message, class Sent>
-void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Site&, const Message&, Sent)) {
-  serve<Message>(site, [&site, handler](const Message& message, const RequestHeader& header) {
-    if (site.view.rebuilding && vouches(message)) return refuse_while_rebuilding<typename Message::Reply>(site);
+void serve_with(Shard& shard, Task<Result<typename Message::Reply>> (*handler)(Shard&, const Message&, Sent)) {
+  serve<Message>(shard, [&shard, handler](const Message& message, const RequestHeader& header) {
+    if (shard.view.rebuilding && counts_toward_quorum(message))
+      return refuse_while_rebuilding<typename Message::Reply>(shard);
     if constexpr (std::same_as<Sent, RequestHeader>) {
-      return handler(site, message, header);
+      return handler(shard, message, header);
     } else {
-      return handler(site, message, header.fence);
+      return handler(shard, message, header.fence);
     }
   });
 }
@@ -257,17 +258,17 @@ void serve_with(Site& site, Task<Result<typename Message::Reply>> (*handler)(Sit
 Counter replica_reads("dendro_replica_reads_total", "Requests to read that this node served as a replica");
 Counter replica_writes("dendro_replica_writes_total", "Requests to write that this node served as a replica");
 
-void serve_replica(Site& site) {
-  serve_with<ReadRequest>(site, read);
-  serve_with<ScreenRequest>(site, screen);
-  serve_with<ApplyRequest>(site, apply);
-  serve_with<UpdateRequest>(site, update);
-  serve_with<DropRequest>(site, drop);
-  serve_with<ScanRequest>(site, scan_for);
-  serve_with<ReindexRequest>(site, reindex);
-  serve_with<ListRequest>(site, list);
-  serve_with<BucketsRequest>(site, buckets);
-  serve_with<PullRequest>(site, pull);
+void serve_replica(Shard& shard) {
+  serve_with<ReadRequest>(shard, read);
+  serve_with<ScreenRequest>(shard, screen);
+  serve_with<ApplyRequest>(shard, apply);
+  serve_with<UpdateRequest>(shard, update);
+  serve_with<DropRequest>(shard, drop);
+  serve_with<ScanRequest>(shard, scan_for);
+  serve_with<ReindexRequest>(shard, reindex);
+  serve_with<ListRequest>(shard, list);
+  serve_with<BucketsRequest>(shard, buckets);
+  serve_with<PullRequest>(shard, pull);
 }
 
 }  // namespace dendro

@@ -3,13 +3,13 @@
 
 #include "base/counters.h"
 #include "vnode/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
 extern Counter replica_reads;
 extern Counter replica_writes;
 
-void serve_replica(Site& site);
+void serve_replica(Shard& shard);
 
 }  // namespace dendro

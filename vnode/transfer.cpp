@@ -15,24 +15,24 @@ std::size_t old_replicas_needed(const Document& document, const Move& move) {
 
 Task<> Transfer::run() {
   for (;;) {
-    const auto topology = site_.topology();
+    const auto topology = shard_.topology();
     const auto& change = topology->document().change;
     if (change && change->stage == ChangeStage::copying && progress_.fence != topology->fence()) {
       co_await follow(topology);
     }
-    co_await sleep(site_.loop, site_.timing.poll);
+    co_await sleep(shard_.loop, shard_.timing.poll);
   }
 }
 
 Task<> Transfer::follow(std::shared_ptr<const Topology> topology) {
   std::vector<Move> pending = topology->moves();
-  std::erase_if(pending, [&](const Move& move) { return !contains(move.after, site_.self()); });
+  std::erase_if(pending, [&](const Move& move) { return !contains(move.after, shard_.self()); });
   progress_ = {topology->fence(), static_cast<std::uint32_t>(pending.size()), 0, 0, {}};
   while (!pending.empty()) {
     std::vector<Move> failed;
     for (const Move& move : pending) {
       // The document is read anew, as an operator may have given up on a node that this was waiting for.
-      topology = site_.topology();
+      topology = shard_.topology();
       if (topology->fence() != progress_.fence) break;
       const Status copied = co_await copy(*topology, move);
       if (copied) {
@@ -43,7 +43,7 @@ Task<> Transfer::follow(std::shared_ptr<const Topology> topology) {
       }
     }
     pending = std::move(failed);
-    if (!pending.empty()) co_await sleep(site_.loop, site_.timing.poll);
+    if (!pending.empty()) co_await sleep(shard_.loop, shard_.timing.poll);
   }
   progress_.waiting_for.clear();
 }
@@ -55,15 +55,15 @@ Task<Status> Transfer::copy(const Topology& topology, const Move& move) {
   Status failure = ok;
   for (std::size_t i = 0; i < move.before.size(); ++i) {
     const NodeId source = move.before[(i + move.partition) % move.before.size()];  // The first does the most work.
-    if (!site_.peers.up(source)) {
+    if (!shard_.peers.up(source)) {
       if (!topology.document().given_up(source))
-        failure = error(Errc::unavailable, "{} is down", site_.peers.name(source));
+        failure = error(Errc::unavailable, "{} is down", shard_.peers.name(source));
       continue;
     }
     // Every old replica that is up is heard, as a write with w=1 may be on any one of them.
-    if (source != site_.self()) {
+    if (source != shard_.self()) {
       const std::uint64_t before = progress_.bytes;
-      const Status copied = co_await catch_up_on_arcs(site_, source, listing, topology.fence(), progress_.bytes);
+      const Status copied = co_await catch_up_on_arcs(shard_, source, listing, topology.fence(), progress_.bytes);
       counters::transferred_bytes.add(progress_.bytes - before);
       CO_TRY(copied);
     }

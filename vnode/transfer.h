@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -19,7 +19,7 @@ class Transfer {
     std::string waiting_for;
   };
 
-  explicit Transfer(Site& site) : site_(site) {}
+  explicit Transfer(Shard& shard) : shard_(shard) {}
   // Never returns.
   Task<> run();
   const Progress& progress() const { return progress_; }
@@ -28,7 +28,7 @@ class Transfer {
   Task<> follow(std::shared_ptr<const Topology> topology);
   Task<Status> copy(const Topology& topology, const Move& move);
 
-  Site& site_;
+  Shard& shard_;
   Progress progress_;
 };
 

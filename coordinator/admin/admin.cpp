@@ -87,36 +87,36 @@ Status store_settings(Document& document, const BucketId& bucket, const BucketSe
   return ok;
 }
 
-Task<Result<bool>> has_values(Shard& shard, const BucketId& bucket) {
-  if (!bucket.name.empty()) co_return co_await Buckets(shard).has_values(bucket);
+Task<Result<bool>> has_values(Coordinator& coordinator, const BucketId& bucket) {
+  if (!bucket.name.empty()) co_return co_await Buckets(coordinator).has_values(bucket);
   const BucketRange first{bucket.type, {}, {}, 1};
   const std::function<bool(const std::string&)> any = [](const std::string& /*name*/) { return true; };
-  CO_TRY_ASSIGN(const auto names, co_await Buckets(shard).names(first, any));
+  CO_TRY_ASSIGN(const auto names, co_await Buckets(coordinator).names(first, any));
   co_return !names.empty();
 }
 
 // Waits, for as long as a request may, until no ring change is under way.
-Task<> await_settled_ring(Site& site) {
-  const Duration deadline = site.loop.now() + site.timing.request;
-  while (site.topology()->document().change && site.loop.now() < deadline)
-    co_await sleep(site.loop, site.timing.poll / 4);
+Task<> await_settled_ring(Shard& shard) {
+  const Duration deadline = shard.loop.now() + shard.timing.request;
+  while (shard.topology()->document().change && shard.loop.now() < deadline)
+    co_await sleep(shard.loop, shard.timing.poll / 4);
 }
 
 }  // namespace
 
-NodeId Admin::self() const { return shard_.self(); }
-bool Admin::is_up(NodeId node) const { return shard_.peers.up(node); }
+NodeId Admin::self() const { return coordinator_.self(); }
+bool Admin::is_up(NodeId node) const { return coordinator_.peers.up(node); }
 
 Task<RingStatus> Admin::status() {
-  const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
-  const auto topology = shard_.topology();
+  const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
+  const auto topology = coordinator_.topology();
   const Document& document = topology->document();
   co_return describe(document, document.change ? document.change->target : document.ring, reports);
 }
 
 Task<Location> Admin::locate(const Key& key) {
   const RingStatus ring = co_await status();
-  const auto topology = shard_.topology();
+  const auto topology = coordinator_.topology();
   Location location{key.position(), partition_of(key.point(), topology->reading().partitions()), {}};
   for (const NodeId replica : topology->reading().replicas(key)) {
     std::ranges::copy_if(ring.nodes, std::back_inserter(location.replicas),
@@ -126,11 +126,11 @@ Task<Location> Admin::locate(const Key& key) {
 }
 
 Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partitions, bool apply) {
-  const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
+  const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   for (;;) {
-    const auto topology = shard_.topology();
+    const auto topology = coordinator_.topology();
     const Document& planned = topology->document();
-    CO_TRY_ASSIGN(const Ring target, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+    CO_TRY_ASSIGN(const Ring target, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
                                                       [&] { return plan_ring(planned, partitions); }));
     RebalancePlan plan = describe_plan(planned, target, reports);
     if (!apply) co_return plan;
@@ -143,7 +143,7 @@ Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partit
       if (!begun && !outdated) begin_change(document, target);
       return Status(ok);
     };
-    CO_TRY(co_await shard_.control->propose(shard_, std::move(begin)));
+    CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(begin)));
     if (!outdated) co_return plan;
   }
 }
@@ -151,9 +151,9 @@ Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partit
 Task<Status> Admin::stage(Departure how, const std::string& address, const std::string& replacement) {
   // A node that is behind would take an address for nobody's, or for that of an earlier member.
   DocumentEdit nothing = [](Document& /*document*/) { return Status(ok); };
-  CO_TRY_ASSIGN(const Document latest, co_await shard_.control->propose(shard_, std::move(nothing)));
+  CO_TRY_ASSIGN(const Document latest, co_await coordinator_.control->propose(coordinator_, std::move(nothing)));
   CO_TRY_ASSIGN(const NodeId node, member_at(latest, address));
-  const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
+  const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   const bool up = reports.contains(node);
   if (how == Departure::remove && up) {
     co_return error(Errc::conflict, "{} is up; remove is for a dead node, and leave for a running one", address);
@@ -169,7 +169,7 @@ Task<Status> Admin::stage(Departure how, const std::string& address, const std::
     if (how == Departure::replace) TRY(stage_replace(document, node, successor));
     return up ? stage_leave(document, node) : stage_remove(document, node);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(edit)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return ok;
 }
 
@@ -180,11 +180,11 @@ BucketSettings settings_of_new_type() {
 }
 
 BucketSettings Admin::own_settings(const BucketId& bucket) const {
-  return settings_in(shard_.topology()->document(), bucket);
+  return settings_in(coordinator_.topology()->document(), bucket);
 }
 
 BucketSettings Admin::settings(const BucketId& bucket) const {
-  return with_inherited(shard_.topology()->document(), bucket, own_settings(bucket));
+  return with_inherited(coordinator_.topology()->document(), bucket, own_settings(bucket));
 }
 
 Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit) {
@@ -193,21 +193,21 @@ Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(Buc
       (bucket.type == default_type && bucket.name.empty())) {
     co_return error(Errc::invalid, "the bucket type {} is built in, and cannot be changed", bucket.type);
   }
-  const auto topology = shard_.topology();
+  const auto topology = coordinator_.topology();
   CO_TRY_ASSIGN(const BucketSettings wanted, edited(topology->document(), bucket, edit));
   if (topology->document().has_type(bucket.type) &&
       with_inherited(topology->document(), bucket, wanted).props.in_memory() != settings(bucket).props.in_memory()) {
-    CO_TRY_ASSIGN(const bool any, co_await has_values(shard_, bucket));
+    CO_TRY_ASSIGN(const bool any, co_await has_values(coordinator_, bucket));
     if (any) co_return error(Errc::conflict, "the backend can change only while there are no keys");
   }
   const bool moves = wanted.n_val != own_settings(bucket).n_val;
-  if (moves) co_await await_settled_ring(shard_);
+  if (moves) co_await await_settled_ring(coordinator_);
   DocumentEdit store = [&](Document& document) -> Status {
     TRY_ASSIGN(const BucketSettings own, edited(document, bucket, edit));
     return store_settings(document, bucket, own);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(store)));
-  if (moves) co_await await_settled_ring(shard_);
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(store)));
+  if (moves) co_await await_settled_ring(coordinator_);
   co_return ok;
 }
 

@@ -11,7 +11,7 @@
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 // What a node says of itself.
 struct NodeReport {
@@ -68,7 +68,7 @@ enum class Departure : std::uint8_t { leave, remove, replace };
 // node that is up has learnt of it.
 class Admin {
  public:
-  explicit Admin(Shard& shard) : shard_(shard) {}
+  explicit Admin(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   NodeId self() const;
   // As far as this loop knows.
@@ -93,7 +93,7 @@ class Admin {
   Task<Status> edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

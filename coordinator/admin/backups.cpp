@@ -68,8 +68,8 @@ Result<bool> has_content(const BackupRecord& record) {
 
 class ScannedBackup final : public BackupStream {
  public:
-  ScannedBackup(Shard& shard, std::set<BucketId> buckets, BackupSettings settings)
-      : shard_(shard), buckets_(std::move(buckets)), settings_(std::move(settings)) {}
+  ScannedBackup(Coordinator& coordinator, std::set<BucketId> buckets, BackupSettings settings)
+      : coordinator_(coordinator), buckets_(std::move(buckets)), settings_(std::move(settings)) {}
 
   const BackupSettings& settings() const override { return settings_; }
 
@@ -78,7 +78,7 @@ class ScannedBackup final : public BackupStream {
     while (records.empty() && !buckets_.empty()) {
       const BucketId& bucket = *buckets_.begin();
       if (!scan_)
-        scan_.emplace(shard_, ScanSpec{bucket, {}, {}, fresh_reads(bucket), limits::page_entries, Ask::extract});
+        scan_.emplace(coordinator_, ScanSpec{bucket, {}, {}, fresh_reads(bucket), limits::page_entries, Ask::extract});
       CO_TRY_ASSIGN(auto copies, co_await scan_->next());
       for (Found& found : copies) {
         CO_TRY_ASSIGN(Key key, Key::make(bucket.type, bucket.name, found.name));
@@ -95,35 +95,37 @@ class ScannedBackup final : public BackupStream {
 
  private:
   Quorums fresh_reads(const BucketId& bucket) const {
-    return sure_quorums(*shard_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
+    return sure_quorums(*coordinator_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
   }
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   std::set<BucketId> buckets_;  // Those still to come.
   BackupSettings settings_;
   std::optional<Scan> scan_;
 };
 
-Task<Status> restore_object(Shard& shard, const BackupRecord& record) {
-  if (has_tag(record.copy, Kind::datatype)) co_return co_await Datatypes(shard).restore(record.key, record.copy);
+Task<Status> restore_object(Coordinator& coordinator, const BackupRecord& record) {
+  if (has_tag(record.copy, Kind::datatype)) co_return co_await Datatypes(coordinator).restore(record.key, record.copy);
   CO_TRY_ASSIGN(Object object, object_of_copy(record.copy));
-  co_return co_await Objects(shard).restore(record.key, std::move(object));
+  co_return co_await Objects(coordinator).restore(record.key, std::move(object));
 }
 
-Task<Status> restore_objects(Shard& shard, const std::vector<BackupRecord>& records, RecordContents& written) {
+Task<Status> restore_objects(Coordinator& coordinator, const std::vector<BackupRecord>& records,
+                             RecordContents& written) {
   std::vector<const BackupRecord*> objects;
   for (const BackupRecord& record : records) {
     if (!is_sensor_data(record.key) && record.key.type() != tables_type) objects.push_back(&record);
   }
-  const auto restore = [&](const BackupRecord* record) { return restore_object(shard, *record); };
-  CO_TRY(co_await run_bounded(shard.scope, objects, objects_restored_at_once, restore));
+  const auto restore = [&](const BackupRecord* record) { return restore_object(coordinator, *record); };
+  CO_TRY(co_await run_bounded(coordinator.scope, objects, objects_restored_at_once, restore));
   written.objects += objects.size();
   co_return ok;
 }
 
 // They come in key order, and so table by table.
-Task<Status> restore_table_records(Shard& shard, std::vector<BackupRecord>& records, RecordContents& written) {
-  Tables tables(shard);
+Task<Status> restore_table_records(Coordinator& coordinator, std::vector<BackupRecord>& records,
+                                   RecordContents& written) {
+  Tables tables(coordinator);
   for (auto next = records.begin(); next != records.end();) {
     const Key first = next->key;
     std::vector<RecordChange> changes;
@@ -201,13 +203,14 @@ Result<BackupRecord> rename_company(BackupRecord record, const std::string& comp
 }
 
 Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection& selection) {
-  CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(shard_));
-  const auto topology = shard_.topology();
+  CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(coordinator_));
+  const auto topology = coordinator_.topology();
   const Document& document = topology->document();
   BackupSettings settings{{}, document.companies};
-  for (const auto& [bucket, props] : document.buckets) settings.buckets[bucket] = Admin(shard_).own_settings(bucket);
+  for (const auto& [bucket, props] : document.buckets)
+    settings.buckets[bucket] = Admin(coordinator_).own_settings(bucket);
   for (const auto& [bucket, n_val] : document.ring.n_vals)
-    settings.buckets[bucket] = Admin(shard_).own_settings(bucket);
+    settings.buckets[bucket] = Admin(coordinator_).own_settings(bucket);
 
   // A table's definition implies its settings, and its records their aliases.
   std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type == tables_type; });
@@ -218,7 +221,7 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
   std::set<BucketId> chosen(selection.buckets.begin(), selection.buckets.end());
   for (const std::string& company : selection.companies) chosen.insert({std::string(sensors_type), company});
   for (const std::string& name : selection.tables) {
-    CO_TRY_ASSIGN(const CatalogPtr table, Tables(shard_).open(name));
+    CO_TRY_ASSIGN(const CatalogPtr table, Tables(coordinator_).open(name));
     chosen.insert(table->bucket());
   }
   for (const BucketId& bucket : chosen) {
@@ -238,11 +241,11 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     buckets = std::move(chosen);
   }
   co_return std::unique_ptr<BackupStream>(
-      std::make_unique<ScannedBackup>(shard_, std::move(buckets), std::move(settings)));
+      std::make_unique<ScannedBackup>(coordinator_, std::move(buckets), std::move(settings)));
 }
 
 Task<Status> Backups::restore_settings(const BackupSettings& settings) {
-  for (const auto& [name, schema] : settings.tables) CO_TRY(co_await Tables(shard_).restore(name, schema));
+  for (const auto& [name, schema] : settings.tables) CO_TRY(co_await Tables(coordinator_).restore(name, schema));
   for (const auto& entry : settings.buckets) {
     const auto set = [&entry](bool with_backend) -> std::function<Status(BucketSettings&)> {
       return [&entry, with_backend](BucketSettings& bucket) {
@@ -251,32 +254,33 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
         return Status(ok);
       };
     };
-    Status stored = co_await Admin(shard_).edit_bucket(entry.first, set(true));
+    Status stored = co_await Admin(coordinator_).edit_bucket(entry.first, set(true));
     if (!stored && stored.error().code == Errc::conflict)
-      stored = co_await Admin(shard_).edit_bucket(entry.first, set(false));
+      stored = co_await Admin(coordinator_).edit_bucket(entry.first, set(false));
     CO_TRY(stored);
   }
   if (settings.companies.empty()) co_return ok;
-  CO_TRY_ASSIGN(const auto existing, co_await Companies(shard_).list());
+  CO_TRY_ASSIGN(const auto existing, co_await Companies(coordinator_).list());
   for (const auto& [name, company] : settings.companies) {
     // A backup's retention must not expire readings that the company has been keeping since.
     const bool exists = existing.contains(name);
     const CompanyChange change{company.timezone, exists ? std::nullopt : std::optional(company.retention)};
-    CO_TRY(co_await Companies(shard_).set(name, change));
+    CO_TRY(co_await Companies(coordinator_).set(name, change));
   }
   co_return ok;
 }
 
 Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records) {
   RecordContents written;
-  CO_TRY_ASSIGN(auto batches,
-                co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch_readings(records); }));
-  CO_TRY(co_await restore_objects(shard_, records, written));
-  CO_TRY(co_await restore_table_records(shard_, records, written));
+  CO_TRY_ASSIGN(auto batches, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
+                                               [&] { return batch_readings(records); }));
+  CO_TRY(co_await restore_objects(coordinator_, records, written));
+  CO_TRY(co_await restore_table_records(coordinator_, records, written));
   const Quorums quorums;
   for (SensorBatch& batch : batches) {
-    CO_TRY_ASSIGN(const WriteReport report, co_await Sensors(shard_).write(batch.company, std::move(batch.deliveries),
-                                                                           quorums, OnConflict::restore));
+    CO_TRY_ASSIGN(
+        const WriteReport report,
+        co_await Sensors(coordinator_).write(batch.company, std::move(batch.deliveries), quorums, OnConflict::restore));
     written.readings += report.stored + report.duplicates;
   }
   co_return written;

@@ -12,7 +12,7 @@
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 // With all lists empty, everything.
 struct BackupSelection {
@@ -61,7 +61,7 @@ class BackupStream {
 // Backs up and restores, from one loop, while the cluster serves.
 class Backups {
  public:
-  explicit Backups(Shard& shard) : shard_(shard) {}
+  explicit Backups(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // The stream holds every write that was acknowledged before this call. A chosen bucket or company that has neither
   // data nor settings is Errc::not_found.
@@ -73,7 +73,7 @@ class Backups {
   Task<Result<RecordContents>> restore(std::vector<BackupRecord> records);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -6,12 +6,12 @@
 
 namespace dendro {
 
-const std::shared_ptr<const Topology>& Tokens::topology() const { return shard_.peers.topology(); }
+const std::shared_ptr<const Topology>& Tokens::topology() const { return coordinator_.peers.topology(); }
 
 template <class Edit>
 Task<Status> Tokens::change(Edit edit) {
   DocumentEdit of_document = [&](Document& document) { return edit(document.access); };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(of_document)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(of_document)));
   co_return ok;
 }
 

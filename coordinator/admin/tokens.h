@@ -9,13 +9,13 @@
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 // Looks after tokens and roles, from one loop. A change needs a majority of the nodes, and returns once every node that
 // is up has learnt of it.
 class Tokens {
  public:
-  explicit Tokens(Shard& shard) : shard_(shard) {}
+  explicit Tokens(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // Its document has the tokens that this node knows of now.
   const std::shared_ptr<const Topology>& topology() const;
@@ -31,7 +31,7 @@ class Tokens {
   template <class Edit>
   Task<Status> change(Edit edit);
 
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -29,14 +29,14 @@ struct Health {
 // Tells how a node is doing, from one loop, without a message to any other.
 class Vitals {
  public:
-  explicit Vitals(Shard& shard) : shard_(shard) {}
+  explicit Vitals(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   std::shared_ptr<const Topology> topology() const;
   Health health() const;
   Task<Result<NodeReport>> report();
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -5,8 +5,8 @@
 namespace dendro {
 
 Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const Document* proposed) {
-  if (epoch != site_.view.epoch() + 1) co_return error(Errc::stale_epoch, "the cluster is changing");
-  if (site_.view.rebuilding) co_return error(Errc::unavailable, "{} is rebuilding", site_.peers.name(site_.self()));
+  if (epoch != shard_.view.epoch() + 1) co_return error(Errc::stale_epoch, "the cluster is changing");
+  if (shard_.view.rebuilding) co_return error(Errc::unavailable, "{} is rebuilding", shard_.peers.name(shard_.self()));
   Vote next = vote_.epoch == epoch ? vote_ : Vote{epoch, {}, {}, {}};
   // A ballot is promised only once, so a proposer that restarts cannot offer two documents under it.
   const bool granted = proposed != nullptr ? ballot >= next.promised : ballot > next.promised;
@@ -16,7 +16,7 @@ Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const
       next.accepted = ballot;
       next.document = *proposed;
     }
-    CO_TRY(co_await site_.store.save_meta(site_.loop, vote_row, encode(next)));
+    CO_TRY(co_await shard_.store.save_meta(shard_.loop, vote_row, encode(next)));
     vote_ = next;
   }
   if (proposed != nullptr || !granted) next.document.reset();
@@ -27,7 +27,7 @@ template <class Request>
 Task<Result<Vote>> Proposer::canvass(const Document& current, const Request& request) {
   const std::vector<NodeId> voters = voters_of(current);
   const std::string body = encode_message(request);
-  Fanout<Request> fanout(site_);
+  Fanout<Request> fanout(shard_);
   for (const NodeId voter : voters) fanout.send_encoded(voter, body);
   Vote highest;
   std::size_t granted = 0;
@@ -53,9 +53,9 @@ Task<Result<Vote>> Proposer::canvass(const Document& current, const Request& req
 }
 
 Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& edit, bool& offered) {
-  const auto topology = site_.topology();
+  const auto topology = shard_.topology();
   const Document& current = topology->document();
-  const PrepareRequest prepare{current.epoch + 1, {++round_, site_.self()}};
+  const PrepareRequest prepare{current.epoch + 1, {++round_, shard_.self()}};
   CO_TRY_ASSIGN(Vote earlier, co_await canvass(current, prepare));
 
   const bool own = !earlier.document;
@@ -76,20 +76,20 @@ Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& e
 }
 
 Task<Result<Document>> Proposer::propose_in_turn(DocumentEdit edit) {
-  const Duration deadline = site_.loop.now() + site_.timing.request;
+  const Duration deadline = shard_.loop.now() + shard_.timing.request;
   bool offered = false;
   for (;;) {
     auto agreed = co_await run_ballot(edit, offered);
     if (agreed && *agreed) co_return std::move(**agreed);
     Error failure =
         agreed ? error(Errc::stale_epoch, "other changes to the cluster keep coming first") : agreed.error();
-    if (failure.code != Errc::stale_epoch || site_.loop.now() >= deadline) {
+    if (failure.code != Errc::stale_epoch || shard_.loop.now() >= deadline) {
       if (failure.code == Errc::stale_epoch) failure.code = Errc::unavailable;
       if (failure.code == Errc::unavailable && offered) failure.code = Errc::unknown;
       co_return failure;
     }
     // A random pause lets one of two competing proposers finish.
-    co_await sleep(site_.loop, site_.timing.poll * static_cast<int>(1 + site_.loop.random() % 100) / 100);
+    co_await sleep(shard_.loop, shard_.timing.poll * static_cast<int>(1 + shard_.loop.random() % 100) / 100);
   }
 }
 

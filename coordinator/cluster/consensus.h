@@ -11,7 +11,7 @@ namespace dendro {
 // Both classes are used from the first loop.
 class Acceptor {
  public:
-  Acceptor(Site& site, Vote stored) : site_(site), vote_(std::move(stored)), turnstile_(site.loop) {}
+  Acceptor(Shard& shard, Vote stored) : shard_(shard), vote_(std::move(stored)), turnstile_(shard.loop) {}
 
   Task<Result<VoteReply>> prepare(const PrepareRequest& request) {
     return turnstile_.run(vote(request.epoch, request.ballot, nullptr));
@@ -23,7 +23,7 @@ class Acceptor {
  private:
   Task<Result<VoteReply>> vote(std::uint64_t epoch, Ballot ballot, const Document* proposed);
 
-  Site& site_;
+  Shard& shard_;
   Vote vote_;
   Turnstile turnstile_;
 };
@@ -33,7 +33,7 @@ using DocumentEdit = std::function<Status(Document&)>;
 
 class Proposer {
  public:
-  Proposer(Site& site, Keeper& keeper) : site_(site), keeper_(keeper), turnstile_(site.loop) {}
+  Proposer(Shard& shard, Keeper& keeper) : shard_(shard), keeper_(keeper), turnstile_(shard.loop) {}
 
   // Returns a document that has the edit, once every member that is up knows it.
   Task<Result<Document>> propose(DocumentEdit edit) { return turnstile_.run(propose_in_turn(std::move(edit))); }
@@ -46,7 +46,7 @@ class Proposer {
   template <class Request>
   Task<Result<Vote>> canvass(const Document& current, const Request& request);
 
-  Site& site_;
+  Shard& shard_;
   Keeper& keeper_;
   Turnstile turnstile_;
   std::uint64_t round_ = 0;

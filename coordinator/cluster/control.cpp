@@ -13,22 +13,22 @@
 namespace dendro {
 namespace {
 
-Task<Result<SumsRequest::Reply>> sum_arcs(Site& site, const AntiEntropy& anti_entropy, const SumsRequest& request) {
-  co_return anti_entropy.sums(request, *site.topology());
+Task<Result<SumsRequest::Reply>> sum_arcs(Shard& shard, const AntiEntropy& anti_entropy, const SumsRequest& request) {
+  co_return anti_entropy.sums(request, *shard.topology());
 }
 
 // While loops disagree on who is up they order a key's writes on different replicas, and two conditional ones can win.
-void probe(Site& site, NodeId member) {
-  if (site.peers.topology() && !site.peers.up(member))
-    site.peers.call(member, MessageType::ping, 0, {}, [](const auto& /*reply*/) {});
+void probe(Shard& shard, NodeId member) {
+  if (shard.peers.topology() && !shard.peers.up(member))
+    shard.peers.call(member, MessageType::ping, 0, {}, [](const auto& /*reply*/) {});
 }
 
 bool is_passing(const Error& failure) { return failure.code == Errc::unavailable || failure.code == Errc::unknown; }
 
 }  // namespace
 
-Control::Control(Shard& first, const NodeOptions& options, Vote vote)
-    : site_(first),
+Control::Control(Coordinator& first, const NodeOptions& options, Vote vote)
+    : shard_(first),
       options_(options),
       keeper_(first, options.retire),
       acceptor_(first, std::move(vote)),
@@ -37,68 +37,70 @@ Control::Control(Shard& first, const NodeOptions& options, Vote vote)
       handoff_(first),
       anti_entropy_(first) {}
 
-void Control::serve_at(Site& site) {
-  site.peers.on_epoch_gap = [this](NodeId member) { site_.loop.post([this, member] { keeper_.level_with(member); }); };
-  sites_.push_back(&site);
-  if (&site == &site_) site.peers.on_return = [this](NodeId /*member*/) { anti_entropy_.hurry(); };
+void Control::serve_at(Shard& shard) {
+  shard.peers.on_epoch_gap = [this](NodeId member) {
+    shard_.loop.post([this, member] { keeper_.exchange_with(member); });
+  };
+  shards_.push_back(&shard);
+  if (&shard == &shard_) shard.peers.on_return = [this](NodeId /*member*/) { anti_entropy_.hurry(); };
 
-  serve<ExchangeRequest>(site, [this, &site](const ExchangeRequest& request, const RequestHeader& header) {
-    for (Site* const each : sites_) each->loop.post([each, member = header.from] { probe(*each, member); });
-    return run_here(site, keeper_.on_exchange(request, header.epoch));
+  serve<ExchangeRequest>(shard, [this, &shard](const ExchangeRequest& request, const RequestHeader& header) {
+    for (Shard* const each : shards_) each->loop.post([each, member = header.from] { probe(*each, member); });
+    return run_here(shard, keeper_.on_exchange(request, header.epoch));
   });
-  serve<JoinRequest>(site, [this, &site](const JoinRequest& request, const RequestHeader& /*header*/) {
-    return propose(site, [&request](Document& document) { return stage_join(document, request.newcomer); });
+  serve<JoinRequest>(shard, [this, &shard](const JoinRequest& request, const RequestHeader& /*header*/) {
+    return propose(shard, [&request](Document& document) { return stage_join(document, request.newcomer); });
   });
-  serve<PrepareRequest>(site, [this, &site](const PrepareRequest& request, const RequestHeader& /*header*/) {
-    return run_here(site, acceptor_.prepare(request));
+  serve<PrepareRequest>(shard, [this, &shard](const PrepareRequest& request, const RequestHeader& /*header*/) {
+    return run_here(shard, acceptor_.prepare(request));
   });
-  serve<AcceptRequest>(site, [this, &site](const AcceptRequest& request, const RequestHeader& /*header*/) {
-    return run_here(site, acceptor_.accept(request));
+  serve<AcceptRequest>(shard, [this, &shard](const AcceptRequest& request, const RequestHeader& /*header*/) {
+    return run_here(shard, acceptor_.accept(request));
   });
-  serve<ReportRequest>(site, [this, &site](const ReportRequest& /*request*/, const RequestHeader& /*header*/) {
-    return run_here(site, report());
+  serve<ReportRequest>(shard, [this, &shard](const ReportRequest& /*request*/, const RequestHeader& /*header*/) {
+    return run_here(shard, report());
   });
-  serve<SumsRequest>(site, [this, &site](const SumsRequest& request, const RequestHeader& /*header*/) {
-    return sum_arcs(site, anti_entropy_, request);
+  serve<SumsRequest>(shard, [this, &shard](const SumsRequest& request, const RequestHeader& /*header*/) {
+    return sum_arcs(shard, anti_entropy_, request);
   });
 }
 
 Task<> Control::start(std::function<void(Status)> ready) {
   Status status = ok;
-  if (!site_.topology()) status = co_await join();
+  if (!shard_.topology()) status = co_await join();
   if (status) status = co_await register_address();
-  if (status) site_.scope.spawn(run_in_background());
+  if (status) shard_.scope.spawn(run_in_background());
   ready(std::move(status));
 }
 
 // Keeps trying for a while, as the nodes of a new cluster are often started together.
 Task<Status> Control::join() {
-  const std::string body = encode_message(JoinRequest{{site_.self(), options_.address, options_.zone}});
-  const Duration deadline = site_.loop.now() + site_.timing.join;
+  const std::string body = encode_message(JoinRequest{{shard_.self(), options_.address, options_.zone}});
+  const Duration deadline = shard_.loop.now() + shard_.timing.join;
   for (;;) {
     Inbox<Result<Document>> replies;
-    site_.peers.call(options_.join, MessageType::join, body,
-                     [deliver = replies.sender()](const Result<std::string_view>& reply) {
-                       deliver(decode_reply<JoinRequest>(reply));
-                     });
+    shard_.peers.call(options_.join, MessageType::join, body,
+                      [deliver = replies.sender()](const Result<std::string_view>& reply) {
+                        deliver(decode_reply<JoinRequest>(reply));
+                      });
     Result<Document> document = co_await replies.next();
     if (document) co_return co_await keeper_.adopt(std::move(*document));
-    if (!is_passing(document.error()) || site_.loop.now() >= deadline) {
+    if (!is_passing(document.error()) || shard_.loop.now() >= deadline) {
       co_return error(document.error().code, "cannot join the cluster at {}: {}", options_.join,
                       document.error().message);
     }
-    co_await sleep(site_.loop, site_.timing.poll);
+    co_await sleep(shard_.loop, shard_.timing.poll);
   }
 }
 
 Task<Status> Control::register_address() {
   for (bool warned = false;;) {
-    const auto topology = site_.topology();
-    const Member* const self = topology->document().find(site_.self());
+    const auto topology = shard_.topology();
+    const Member* const self = topology->document().find(shard_.self());
     if (self == nullptr) co_return not_a_member();
     if (self->address == options_.address) co_return ok;
     DocumentEdit move = [this](Document& document) {
-      return update_member(document, site_.self(), options_.address, options_.zone);
+      return update_member(document, shard_.self(), options_.address, options_.zone);
     };
     const auto agreed = co_await proposer_.propose(std::move(move));
     if (!agreed && !is_passing(agreed.error())) co_return agreed.error();
@@ -107,19 +109,19 @@ Task<Status> Control::register_address() {
       log_warning("this node was at {}, and waits to tell the cluster its new address: {}", self->address,
                   agreed.error().message);
     }
-    co_await sleep(site_.loop, site_.timing.down_after);
+    co_await sleep(shard_.loop, shard_.timing.down_after);
   }
 }
 
 Task<Result<ReportRequest::Reply>> Control::report() {
   ReportRequest::Reply reply;
-  reply.shown.stored_bytes = co_await offload(site_.loop, site_.workers, Pool::lookup, [&] {
-    return site_.store.engine().size(layout::start_of(layout::heads), layout::end_of(layout::tombstones));
+  reply.shown.stored_bytes = co_await offload(shard_.loop, shard_.workers, Pool::lookup, [&] {
+    return shard_.store.engine().size(layout::start_of(layout::heads), layout::end_of(layout::tombstones));
   });
-  const auto topology = site_.topology();
+  const auto topology = shard_.topology();
   const Transfer::Progress& progress = transfer_.progress();
-  reply.wall_clock = site_.loop.wall_clock();
-  reply.horizons = site_.store.memory_budget().horizons();
+  reply.wall_clock = shard_.loop.wall_clock();
+  reply.horizons = shard_.store.memory_budget().horizons();
   reply.fence = topology->fence();
   reply.copied = progress.fence == reply.fence && progress.done == progress.total;
   reply.clean_since = handoff_.clean_since();
@@ -134,31 +136,31 @@ Task<Result<ReportRequest::Reply>> Control::report() {
     reply.shown.transferred_bytes = progress.bytes;
     if (!progress.waiting_for.empty()) reply.shown.waiting_for = progress.waiting_for;
   }
-  if (const Status intact = site_.store.engine().intact(); !intact) reply.shown.waiting_for = intact.error().message;
-  if (const Status room = site_.store.engine().accepts_writes(); !room) reply.shown.waiting_for = room.error().message;
-  if (site_.view.rebuilding) reply.shown.waiting_for = rebuild_waits_for_;
+  if (const Status intact = shard_.store.engine().intact(); !intact) reply.shown.waiting_for = intact.error().message;
+  if (const Status room = shard_.store.engine().accepts_writes(); !room) reply.shown.waiting_for = room.error().message;
+  if (shard_.view.rebuilding) reply.shown.waiting_for = rebuild_waits_for_;
   co_return reply;
 }
 
 Task<> Control::run_in_background() {
-  const auto topology = site_.topology();
+  const auto topology = shard_.topology();
   for (const Member& member : topology->document().members) {
-    if (member.id != site_.self()) keeper_.level_with(member.id);  // This also tells them that the node is back.
+    if (member.id != shard_.self()) keeper_.exchange_with(member.id);  // This also tells them that the node is back.
   }
-  site_.scope.spawn(scrub(site_, options_.retire));
-  site_.scope.spawn(drive_ring_changes(site_, keeper_, proposer_));
-  if (site_.view.rebuilding) co_await rebuild(site_, rebuild_waits_for_);
-  site_.scope.spawn(transfer_.run());
-  site_.scope.spawn(handoff_.run());
-  site_.scope.spawn(anti_entropy_.run());
-  site_.scope.spawn(reap_tombstones(site_, keeper_, proposer_));
-  site_.scope.spawn(expire_readings(site_));
-  site_.scope.spawn(erase_expired_values(site_));
-  site_.scope.spawn(share_evictions(site_));
-  site_.scope.spawn(maintain_indexes(site_));
+  shard_.scope.spawn(scrub(shard_, options_.retire));
+  shard_.scope.spawn(drive_ring_changes(shard_, keeper_, proposer_));
+  if (shard_.view.rebuilding) co_await rebuild(shard_, rebuild_waits_for_);
+  shard_.scope.spawn(transfer_.run());
+  shard_.scope.spawn(handoff_.run());
+  shard_.scope.spawn(anti_entropy_.run());
+  shard_.scope.spawn(reap_tombstones(shard_, keeper_, proposer_));
+  shard_.scope.spawn(expire_readings(shard_));
+  shard_.scope.spawn(erase_expired_values(shard_));
+  shard_.scope.spawn(share_evictions(shard_));
+  shard_.scope.spawn(maintain_indexes(shard_));
   for (;;) {
-    co_await sleep(site_.loop, site_.timing.checkpoint);
-    site_.store.request_checkpoint();
+    co_await sleep(shard_.loop, shard_.timing.checkpoint);
+    shard_.store.request_checkpoint();
   }
 }
 

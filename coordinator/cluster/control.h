@@ -1,8 +1,8 @@
 #pragma once
 
 #include "coordinator/cluster/consensus.h"
+#include "coordinator/coordinator.h"
 #include "coordinator/node.h"
-#include "coordinator/shard.h"
 #include "vnode/anti_entropy.h"
 #include "vnode/handoff.h"
 #include "vnode/transfer.h"
@@ -10,34 +10,34 @@
 namespace dendro {
 
 // All that a node does once and not on each loop: its part in agreeing on the cluster, and its background work.
-// It lives on the first loop. The methods that take a Site are called from that site's loop.
+// It lives on the first loop. The methods that take a Shard are called from that shard's loop.
 class Control {
  public:
-  Control(Shard& first, const NodeOptions& options, Vote vote);
+  Control(Coordinator& first, const NodeOptions& options, Vote vote);
 
-  // Answers the other nodes' requests that arrive at `site`.
-  void serve_at(Site& site);
+  // Answers the other nodes' requests that arrive at `shard`.
+  void serve_at(Shard& shard);
   // Joins the cluster if need be, and starts the background work.
   Task<> start(std::function<void(Status)> ready);
 
-  Task<Result<Document>> propose(Site& from, DocumentEdit edit) {
+  Task<Result<Document>> propose(Shard& from, DocumentEdit edit) {
     return run_here(from, proposer_.propose(std::move(edit)));
   }
-  Task<Keeper::Reports> gather_reports(Site& from) { return run_here(from, keeper_.gather_reports()); }
+  Task<Keeper::Reports> gather_reports(Shard& from) { return run_here(from, keeper_.gather_reports()); }
   bool caught_up() const { return anti_entropy_.caught_up(); }
 
  private:
   template <class T>
-  Task<T> run_here(Site& from, Task<T> task) {
-    return run_on(from.loop, site_.loop, site_.scope, std::move(task));
+  Task<T> run_here(Shard& from, Task<T> task) {
+    return run_on(from.loop, shard_.loop, shard_.scope, std::move(task));
   }
   Task<Status> join();
   Task<Status> register_address();
   Task<Result<ReportRequest::Reply>> report();
   Task<> run_in_background();
 
-  Shard& site_;
-  std::vector<Site*> sites_;  // One for each loop.
+  Coordinator& shard_;
+  std::vector<Shard*> shards_;  // One for each loop.
   const NodeOptions& options_;
   Keeper keeper_;
   Acceptor acceptor_;

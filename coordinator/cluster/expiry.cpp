@@ -9,31 +9,33 @@
 namespace dendro {
 namespace {
 
-bool is_first_up(Shard& shard, const Key& key) {
-  const Replicas replicas = shard.topology()->reading().replicas(key);
-  const auto first = std::find_if(replicas.begin(), replicas.end(), [&](NodeId node) { return shard.peers.up(node); });
-  return first != replicas.end() && *first == shard.self();
+bool is_first_up(Coordinator& coordinator, const Key& key) {
+  const Replicas replicas = coordinator.topology()->reading().replicas(key);
+  const auto first =
+      std::find_if(replicas.begin(), replicas.end(), [&](NodeId node) { return coordinator.peers.up(node); });
+  return first != replicas.end() && *first == coordinator.self();
 }
 
-Task<Result<KeyPage>> list_expired(Shard& shard, std::int64_t now, std::string resume) {
-  co_return co_await offload(shard.loop, shard.workers, Pool::bulk,
-                             [&] { return shard.store.list_expired(now, resume); });
+Task<Result<KeyPage>> list_expired(Coordinator& coordinator, std::int64_t now, std::string resume) {
+  co_return co_await offload(coordinator.loop, coordinator.workers, Pool::bulk,
+                             [&] { return coordinator.store.list_expired(now, resume); });
 }
 
-Task<Status> sweep(Shard& shard) {
-  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(shard, shard.loop.wall_clock(), std::string()));
+Task<Status> sweep(Coordinator& coordinator) {
+  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(coordinator, coordinator.loop.wall_clock(), std::string()));
   if (page.entries.empty()) co_return ok;
-  CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(shard));
+  CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(coordinator));
   page.resume.clear();
   do {
-    CO_TRY_ASSIGN(page, co_await list_expired(shard, now, page.resume));
+    CO_TRY_ASSIGN(page, co_await list_expired(coordinator, now, page.resume));
     std::map<std::string, std::vector<Key>> by_bucket;
     for (const KeyDigest& entry : page.entries) {
-      if (is_first_up(shard, entry.key)) by_bucket[std::string(entry.key.prefix())].push_back(entry.key);
+      if (is_first_up(coordinator, entry.key)) by_bucket[std::string(entry.key.prefix())].push_back(entry.key);
     }
     for (const auto& [bucket, keys] : by_bucket) {
-      const Quorums quorums = sure_quorums(*shard.topology(), bucket);
-      static_cast<void>(co_await erase_expired(shard, keys, now, quorums));  // One bucket must not hold up the rest.
+      const Quorums quorums = sure_quorums(*coordinator.topology(), bucket);
+      static_cast<void>(
+          co_await erase_expired(coordinator, keys, now, quorums));  // One bucket must not hold up the rest.
     }
   } while (!page.resume.empty());
   co_return ok;
@@ -41,9 +43,9 @@ Task<Status> sweep(Shard& shard) {
 
 }  // namespace
 
-Task<Result<std::int64_t>> agreed_time(Shard& shard) {
-  const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
-  const std::vector<NodeId> voters = voters_of(shard.topology()->document());
+Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator) {
+  const Keeper::Reports reports = co_await coordinator.control->gather_reports(coordinator);
+  const std::vector<NodeId> voters = voters_of(coordinator.topology()->document());
   std::vector<std::int64_t> clocks;
   for (const NodeId voter : voters) {
     if (const auto report = reports.find(voter); report != reports.end()) clocks.push_back(report->second.wall_clock);
@@ -54,22 +56,22 @@ Task<Result<std::int64_t>> agreed_time(Shard& shard) {
   co_return clocks[majority_of(voters.size()) - 1];
 }
 
-Task<> erase_expired_values(Shard& shard) {
+Task<> erase_expired_values(Coordinator& coordinator) {
   for (;;) {
-    co_await sleep(shard.loop, shard.timing.anti_entropy / 2);
-    static_cast<void>(co_await sweep(shard));
+    co_await sleep(coordinator.loop, coordinator.timing.anti_entropy / 2);
+    static_cast<void>(co_await sweep(coordinator));
   }
 }
 
-Task<> share_evictions(Shard& shard) {
-  MemoryBudget& budget = shard.store.memory_budget();
+Task<> share_evictions(Coordinator& coordinator) {
+  MemoryBudget& budget = coordinator.store.memory_budget();
   for (;;) {
-    co_await sleep(shard.loop, 10 * shard.timing.poll);
+    co_await sleep(coordinator.loop, 10 * coordinator.timing.poll);
     if (budget.horizons().empty()) continue;
-    const Keeper::Reports reports = co_await shard.control->gather_reports(shard);
+    const Keeper::Reports reports = co_await coordinator.control->gather_reports(coordinator);
     for (const auto& [node, report] : reports)
-      budget.adopt(report.horizons, *shard.topology(), shard.loop.wall_clock());
-    static_cast<void>(co_await shard.store.flush(shard.loop));  // A lane evicts as it commits.
+      budget.adopt(report.horizons, *coordinator.topology(), coordinator.loop.wall_clock());
+    static_cast<void>(co_await coordinator.store.flush(coordinator.loop));  // A lane evicts as it commits.
   }
 }
 

@@ -1,18 +1,18 @@
 // The background work for values that go by themselves: those with a ttl, and those in memory.
 #pragma once
 
-#include "coordinator/shard.h"
+#include "coordinator/coordinator.h"
 
 namespace dendro {
 
 // The time that a majority of the voters' clocks have reached, so that one clock which is far ahead expires nothing.
-Task<Result<std::int64_t>> agreed_time(Shard& shard);
+Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator);
 
 // Reads hide a value from when it expires. This erases it, by quorum and like any deletion, so that neither a slow
 // clock nor a node that was down can bring it back. A key's first replica that is up does so. Never returns.
-Task<> erase_expired_values(Shard& shard);
+Task<> erase_expired_values(Coordinator& coordinator);
 
 // Has this node evict from memory what the others have. Never returns.
-Task<> share_evictions(Shard& shard);
+Task<> share_evictions(Coordinator& coordinator);
 
 }  // namespace dendro

@@ -6,12 +6,12 @@
 namespace dendro {
 
 Task<Status> Keeper::adopt_in_turn(Document document) {
-  const auto held = site_.view.topology();
+  const auto held = shard_.view.topology();
   if (held && document.cluster != held->document().cluster)
     co_return error(Errc::not_a_member, "the node belongs to another cluster");
   if (held && document.epoch <= held->document().epoch) co_return ok;
   CO_TRY(check_document(document));
-  const bool member = document.find(site_.self()) != nullptr;
+  const bool member = document.find(shard_.self()) != nullptr;
   if (held && member && held->document().epoch < document.floor) {
     const Error stale = error(Errc::not_a_member,
                               "this data folder is an old copy, and could bring deleted data back; "
@@ -20,59 +20,59 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
     co_return stale;
   }
 
-  CO_TRY(co_await site_.store.save_meta(site_.loop, document_row, encode(document)));
+  CO_TRY(co_await shard_.store.save_meta(shard_.loop, document_row, encode(document)));
   const auto topology = std::make_shared<const Topology>(document);
-  site_.store.configure(topology);
-  site_.view.raise_fence(document.fence);
+  shard_.store.configure(topology);
+  shard_.view.raise_fence(document.fence);
   // A failed flush leaves nothing that was acknowledged unreadable.
-  static_cast<void>(co_await site_.store.flush(site_.loop));
+  static_cast<void>(co_await shard_.store.flush(shard_.loop));
   log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
-  site_.view.publish(topology);
-  const Member* const before = held ? held->document().find(site_.self()) : nullptr;
+  shard_.view.publish(topology);
+  const Member* const before = held ? held->document().find(shard_.self()) : nullptr;
   if (!member) retire_(before != nullptr && before->state == MemberState::leaving ? has_left() : not_a_member());
   co_return ok;
 }
 
-void Keeper::level_with(NodeId member) {
-  if (levelling_.insert(member).second) site_.scope.spawn(level(member));
+void Keeper::exchange_with(NodeId member) {
+  if (exchanging_.insert(member).second) shard_.scope.spawn(exchange(member));
 }
 
-Task<> Keeper::level(NodeId member) {
+Task<> Keeper::exchange(NodeId member) {
   ExchangeRequest request;
-  auto reply = co_await call(site_, member, request);
+  auto reply = co_await call(shard_, member, request);
   if (reply && reply->document) {
     static_cast<void>(co_await adopt(std::move(*reply->document)));
-  } else if (reply && reply->epoch < site_.view.epoch()) {
-    request.document = site_.topology()->document();
-    static_cast<void>(co_await call(site_, member, request));
+  } else if (reply && reply->epoch < shard_.view.epoch()) {
+    request.document = shard_.topology()->document();
+    static_cast<void>(co_await call(shard_, member, request));
   }
   // A failure shows again in the next frame. The pause keeps a node that cannot store a document from being flooded.
-  if (!reply || reply->epoch != site_.view.epoch()) co_await sleep(site_.loop, site_.timing.poll / 10);
-  levelling_.erase(member);
+  if (!reply || reply->epoch != shard_.view.epoch()) co_await sleep(shard_.loop, shard_.timing.poll / 10);
+  exchanging_.erase(member);
 }
 
 Task<> Keeper::announce(std::vector<Member> members) {
-  const std::string body = encode_message(ExchangeRequest{site_.topology()->document()});
-  Fanout<ExchangeRequest> fanout(site_);
+  const std::string body = encode_message(ExchangeRequest{shard_.topology()->document()});
+  Fanout<ExchangeRequest> fanout(shard_);
   for (const Member& member : members) {
-    if (member.id != site_.self() && site_.peers.up(member.id)) fanout.send_encoded(member.id, body);
+    if (member.id != shard_.self() && shard_.peers.up(member.id)) fanout.send_encoded(member.id, body);
   }
   while (fanout.outstanding() > 0) co_await fanout.next();
 }
 
 Task<Result<ExchangeRequest::Reply>> Keeper::on_exchange(const ExchangeRequest& request, std::uint64_t their_epoch) {
   if (request.document) CO_TRY(co_await adopt(*request.document));
-  const auto topology = site_.topology();
+  const auto topology = shard_.topology();
   ExchangeRequest::Reply reply{topology->document().epoch, {}};
   if (reply.epoch > their_epoch) reply.document = topology->document();
   co_return reply;
 }
 
 Task<Keeper::Reports> Keeper::gather_reports() {
-  Fanout<ReportRequest> fanout(site_);
-  const auto topology = site_.topology();
+  Fanout<ReportRequest> fanout(shard_);
+  const auto topology = shard_.topology();
   for (const Member& member : topology->document().members) {
-    if (site_.peers.up(member.id)) fanout.send(member.id, {});
+    if (shard_.peers.up(member.id)) fanout.send(member.id, {});
   }
   Reports reports;
   while (fanout.outstanding() > 0) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "coordinator/cluster/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -18,13 +18,13 @@ inline constexpr std::string_view vote_row = "vote";
 class Keeper {
  public:
   // `retire` runs if the node learns that it must not serve any more.
-  Keeper(Site& site, std::function<void(Error)> retire)
-      : site_(site), retire_(std::move(retire)), turnstile_(site.loop) {}
+  Keeper(Shard& shard, std::function<void(Error)> retire)
+      : shard_(shard), retire_(std::move(retire)), turnstile_(shard.loop) {}
 
   // Stores and publishes an agreed document, unless the node has a later one.
   Task<Status> adopt(Document document) { return turnstile_.run(adopt_in_turn(std::move(document))); }
-  // Starts to level this node's document with a member's.
-  void level_with(NodeId member);
+  // Starts an exchange with a member, after which both have the later of their two documents.
+  void exchange_with(NodeId member);
   // Returns once every node in `members` that is up has this node's document.
   Task<> announce(std::vector<Member> members);
   Task<Result<ExchangeRequest::Reply>> on_exchange(const ExchangeRequest& request, std::uint64_t their_epoch);
@@ -35,12 +35,12 @@ class Keeper {
 
  private:
   Task<Status> adopt_in_turn(Document document);
-  Task<> level(NodeId member);
+  Task<> exchange(NodeId member);
 
-  Site& site_;
+  Shard& shard_;
   std::function<void(Error)> retire_;
   Turnstile turnstile_;
-  std::set<NodeId> levelling_;
+  std::set<NodeId> exchanging_;
 };
 
 }  // namespace dendro

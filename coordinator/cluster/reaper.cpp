@@ -7,15 +7,15 @@ namespace {
 
 class ReapRound {
  public:
-  ReapRound(Site& site, Keeper& keeper, Proposer& proposer)
-      : site_(site), keeper_(keeper), proposer_(proposer), basis_(site.topology()) {}
+  ReapRound(Shard& shard, Keeper& keeper, Proposer& proposer)
+      : shard_(shard), keeper_(keeper), proposer_(proposer), basis_(shard.topology()) {}
 
   // Goes on from `resume`, which is empty again once all tombstones have been looked at.
   Task<Status> run(std::string& resume) {
     if (basis_->document().change) co_return error(Errc::unavailable, "the ring is changing");
     CO_TRY(co_await collect(resume));
     if (pages_.empty()) co_return ok;
-    co_await sleep(site_.loop, site_.timing.request + site_.timing.request / 8);  // Clocks may run at other rates.
+    co_await sleep(shard_.loop, shard_.timing.request + shard_.timing.request / 8);  // Clocks may run at other rates.
 
     DocumentEdit move_fence = [this](Document& document) {
       document.fence = document.epoch;
@@ -51,7 +51,7 @@ class ReapRound {
 
   // Every member has reached `fence`, and has held no foreign key since the round began.
   Task<Status> check_members(std::uint64_t fence) {
-    const auto topology = site_.topology();
+    const auto topology = shard_.topology();
     const Keeper::Reports reports = co_await keeper_.gather_reports();
     for (const Member& member : topology->document().members) {
       const auto report = reports.find(member.id);
@@ -64,11 +64,11 @@ class ReapRound {
   }
 
   Task<Status> collect(std::string& resume) {
-    const auto mine = [&](const Key& key) { return basis_->current().replicas(key).front() == site_.self(); };
+    const auto mine = [&](const Key& key) { return basis_->current().replicas(key).front() == shard_.self(); };
     std::size_t count = 0;
     do {
-      CO_TRY_ASSIGN(TombstonePage page, co_await offload(site_.loop, site_.workers, Pool::bulk,
-                                                         [&] { return site_.store.list_tombstones(resume, mine); }));
+      CO_TRY_ASSIGN(TombstonePage page, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+                                                         [&] { return shard_.store.list_tombstones(resume, mine); }));
       if (count == 0 && !page.entries.empty()) CO_TRY(co_await check_members(basis_->fence()));
       CO_TRY(co_await keep_confirmed(page.entries));
       generation_ = std::max(generation_, page.generation);
@@ -84,9 +84,9 @@ class ReapRound {
     for (const auto& [node, theirs] : by_replica(entries)) {
       ReadRequest request;
       for (const KeyDigest& entry : theirs) request.items.push_back({entry.key.bytes(), {}});
-      CO_TRY_ASSIGN(const auto findings, co_await call(site_, node, request, basis_->fence()));
+      CO_TRY_ASSIGN(const auto results, co_await call(shard_, node, request, basis_->fence()));
       for (std::size_t i = 0; i < theirs.size(); ++i) {
-        if (i >= findings.size() || findings[i].digest != theirs[i].digest) differing.insert(theirs[i].key);
+        if (i >= results.size() || results[i].digest != theirs[i].digest) differing.insert(theirs[i].key);
       }
     }
     std::erase_if(entries, [&](const KeyDigest& entry) { return differing.contains(entry.key); });
@@ -95,15 +95,15 @@ class ReapRound {
 
   // A replica that misses this keeps the tombstone, which spreads again and is reaped in a later round.
   Task<Status> drop(const std::vector<KeyDigest>& entries) {
-    const auto topology = site_.topology();
+    const auto topology = shard_.topology();
     CO_TRY(check_ring(topology->document()));
-    Fanout<DropRequest> fanout(site_, topology->fence());
+    Fanout<DropRequest> fanout(shard_, topology->fence());
     for (auto& [node, theirs] : by_replica(entries)) fanout.send(node, {std::move(theirs)});
     while (fanout.outstanding() > 0) co_await fanout.next();
     co_return ok;
   }
 
-  Site& site_;
+  Shard& shard_;
   Keeper& keeper_;
   Proposer& proposer_;
   std::shared_ptr<const Topology> basis_;
@@ -113,12 +113,12 @@ class ReapRound {
 
 }  // namespace
 
-Task<> reap_tombstones(Site& site, Keeper& keeper, Proposer& proposer) {
+Task<> reap_tombstones(Shard& shard, Keeper& keeper, Proposer& proposer) {
   for (std::string resume;;) {
     // The nodes' rounds are spread out, as each moves the fence under the others.
     if (resume.empty())
-      co_await sleep(site.loop, site.timing.reap / 100 * static_cast<int>(50 + site.loop.random() % 100));
-    ReapRound round(site, keeper, proposer);
+      co_await sleep(shard.loop, shard.timing.reap / 100 * static_cast<int>(50 + shard.loop.random() % 100));
+    ReapRound round(shard, keeper, proposer);
     const Status reaped = co_await round.run(resume);
     if (!reaped) resume.clear();
   }

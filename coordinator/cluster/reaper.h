@@ -10,6 +10,6 @@ namespace dendro {
 //   3. The fence moves, and every member passes it, so that no message from before then is accepted.
 //   4. The floor rises, so that a data folder from before then is turned away.
 // So nothing is reaped while a member is down or the ring changes. Never returns.
-Task<> reap_tombstones(Site& site, Keeper& keeper, Proposer& proposer);
+Task<> reap_tombstones(Shard& shard, Keeper& keeper, Proposer& proposer);
 
 }  // namespace dendro

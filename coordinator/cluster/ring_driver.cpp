@@ -31,22 +31,22 @@ bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports)
 
 }  // namespace
 
-bool leads(Site& site) {
-  const std::vector<NodeId> voters = voters_of(site.topology()->document());
-  const auto first = std::ranges::find_if(voters, [&](NodeId voter) { return site.peers.up(voter); });
-  return first != voters.end() && *first == site.self();
+bool leads(Shard& shard) {
+  const std::vector<NodeId> voters = voters_of(shard.topology()->document());
+  const auto first = std::ranges::find_if(voters, [&](NodeId voter) { return shard.peers.up(voter); });
+  return first != voters.end() && *first == shard.self();
 }
 
-Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer) {
+Task<> drive_ring_changes(Shard& shard, Keeper& keeper, Proposer& proposer) {
   for (;;) {
-    co_await sleep(site.loop, site.timing.poll);
-    const auto topology = site.topology();
+    co_await sleep(shard.loop, shard.timing.poll);
+    const auto topology = shard.topology();
     const Document& current = topology->document();
     std::vector<NodeId> departing;
     for (const Member& member : current.members) {
-      if (is_departing(current, member) && site.peers.up(member.id)) departing.push_back(member.id);
+      if (is_departing(current, member) && shard.peers.up(member.id)) departing.push_back(member.id);
     }
-    if ((!current.change && departing.empty()) || !leads(site)) continue;
+    if ((!current.change && departing.empty()) || !leads(shard)) continue;
 
     const Keeper::Reports reports = co_await keeper.gather_reports();
     const bool complete = current.change && stage_is_complete(*topology, reports);

@@ -5,10 +5,10 @@
 namespace dendro {
 
 // True on the first voter that is up, as far as this node knows. Two nodes may think so at once.
-bool leads(Site& site);
+bool leads(Shard& shard);
 
 // Moves ring changes from stage to stage, and lets leaving nodes go. It runs on every node and acts on the one that
 // leads, so a change outlives the node that began it. Never returns.
-Task<> drive_ring_changes(Site& site, Keeper& keeper, Proposer& proposer);
+Task<> drive_ring_changes(Shard& shard, Keeper& keeper, Proposer& proposer);
 
 }  // namespace dendro

@@ -19,7 +19,7 @@ Task<Status> keep_if_live(Buckets buckets, const std::string& type, std::string&
 
 Scan Buckets::list(ScanSpec spec) {
   spec.ask = Ask::live;
-  return {shard_, std::move(spec)};
+  return {coordinator_, std::move(spec)};
 }
 
 Task<Result<bool>> Buckets::has_values(BucketId bucket) {
@@ -34,13 +34,13 @@ Task<Result<std::vector<std::string>>> Buckets::names(BucketRange range,
   const std::size_t names_max = range.names_max = std::min<std::uint32_t>(range.names_max, limits::page_entries);
   std::vector<std::string> live;
   for (bool more = true; more && live.size() < names_max;) {
-    CO_TRY_ASSIGN(std::vector<std::string> page, co_await list_buckets(shard_, range));
+    CO_TRY_ASSIGN(std::vector<std::string> page, co_await list_buckets(coordinator_, range));
     more = page.size() == range.names_max;
     if (more) range.from = page.back() + '\0';
     range.names_max = std::min<std::uint32_t>(2 * range.names_max, limits::page_entries);
     std::erase_if(page, [&](const std::string& name) { return !wanted(name); });
     const auto check = [&](std::string& name) { return keep_if_live(*this, range.type, name); };
-    CO_TRY(co_await run_bounded(shard_.scope, page, buckets_checked_at_once, check));
+    CO_TRY(co_await run_bounded(coordinator_.scope, page, buckets_checked_at_once, check));
     for (std::string& name : page) {
       if (!name.empty() && live.size() < names_max) live.push_back(std::move(name));
     }
@@ -49,8 +49,8 @@ Task<Result<std::vector<std::string>>> Buckets::names(BucketRange range,
 }
 
 Task<Result<std::uint64_t>> Buckets::drop(const BucketId& bucket) {
-  const Quorums quorums = sure_quorums(*shard_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
-  return erase_scanned(shard_, {bucket, {}, {}, quorums});
+  const Quorums quorums = sure_quorums(*coordinator_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
+  return erase_scanned(coordinator_, {bucket, {}, {}, quorums});
 }
 
 }  // namespace dendro

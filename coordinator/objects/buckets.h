@@ -7,7 +7,7 @@ namespace dendro {
 // What concerns a bucket as a whole, whatever the kind of its values. Used from one loop.
 class Buckets {
  public:
-  explicit Buckets(Shard& shard) : shard_(shard) {}
+  explicit Buckets(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // Of the live keys, or of the live entries of an index, in the range that `spec` gives.
   Scan list(ScanSpec spec);
@@ -18,7 +18,7 @@ class Buckets {
   Task<Result<std::uint64_t>> drop(const BucketId& bucket);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -12,28 +12,28 @@ namespace {
 constexpr std::size_t catch_ups_max = 3;
 
 // Covers every operation that has been acknowledged.
-Task<Result<VersionVector>> read_clock(Shard& shard, const Key& key, const Quorums& quorums) {
+Task<Result<VersionVector>> read_clock(Coordinator& coordinator, const Key& key, const Quorums& quorums) {
   VersionVector all;
-  const std::function<void(std::uint32_t, Finding)> take = [&](std::uint32_t /*key*/, const Finding& outline) {
+  const std::function<void(std::uint32_t, ReadResult)> take = [&](std::uint32_t /*key*/, const ReadResult& outline) {
     const auto clock = decode_tagged<VersionVector>(Kind::datatype, outline.bytes, "outline");
     if (clock) all.merge(*clock);
   };
   const std::string none;
-  CO_TRY(co_await ask_quorum(shard, std::span(&key, 1), std::span(&none, 1), quorums, take, Ask::outline));
+  CO_TRY(co_await ask_quorum(coordinator, std::span(&key, 1), std::span(&none, 1), quorums, take, Ask::outline));
   co_return all;
 }
 
 }  // namespace
 
-Datatypes Objects::datatypes() const { return Datatypes(shard_); }
+Datatypes Objects::datatypes() const { return Datatypes(coordinator_); }
 
 Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::optional<ItemRange> range,
                                                      const Quorums& quorums) {
   const std::string question = encode_tagged(Kind::datatype, range);
   const Inquiry inquiry{Ask::answer, question, {}};
-  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard_, std::span(&key, 1), inquiry, quorums));
-  if (findings.front().bytes.empty()) co_return std::optional<Contents>();
-  CO_TRY_ASSIGN(Contents contents, decode<Contents>(findings.front().bytes, "answer of a replica"));
+  CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator_, std::span(&key, 1), inquiry, quorums));
+  if (results.front().bytes.empty()) co_return std::optional<Contents>();
+  CO_TRY_ASSIGN(Contents contents, decode<Contents>(results.front().bytes, "answer of a replica"));
   co_return std::optional(std::move(contents));
 }
 
@@ -43,29 +43,29 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
   const std::function<std::string(bool)> encoded = [&](bool /*repeated*/) {
     return encode_tagged(Kind::datatype, update);
   };
-  update.random = shard_.loop.random();
-  update.lifetime.written = shard_.loop.wall_clock();
+  update.random = coordinator_.loop.random();
+  update.lifetime.written = coordinator_.loop.wall_clock();
   if (update.lifetime.expires == 0)
-    update.lifetime.expires = shard_.topology()->props(key.prefix()).expiry(update.lifetime.written);
+    update.lifetime.expires = coordinator_.topology()->props(key.prefix()).expiry(update.lifetime.written);
   // A context may have seen more than was acknowledged. If no replica has that, it is of a value that was reaped.
   bool context_counts = update.operation.context.has_value();
-  const Attempts begun(shard_);
-  CO_TRY_ASSIGN(const VersionVector acknowledged, co_await read_clock(shard_, key, asking));
+  const Attempts begun(coordinator_);
+  CO_TRY_ASSIGN(const VersionVector acknowledged, co_await read_clock(coordinator_, key, asking));
   for (std::size_t catch_ups = 0; catch_ups < catch_ups_max && !begun.expired(); ++catch_ups) {
     Attempts attempts = begun;
     update.known = acknowledged;
     if (context_counts) update.known.merge(*update.operation.context);
-    CO_TRY_ASSIGN(const Ordered ordered, co_await order(shard_, key, write, encoded, attempts));
+    CO_TRY_ASSIGN(const Ordered ordered, co_await order(coordinator_, key, write, encoded, attempts));
     auto outcome = decode<DatatypeOutcome>(ordered.copy, "answer of a replica");
     if (!outcome) co_return attempts.verdict(outcome.error());
     if (outcome->copy.empty()) {
-      const bool from_all = co_await gather_on(shard_, key, ordered);
+      const bool from_all = co_await gather_on(coordinator_, key, ordered);
       context_counts = context_counts && !from_all;
       continue;
     }
     ChangeList changes{std::string(key.prefix())};
     changes.add(key, std::exchange(outcome->copy, {}));
-    CO_TRY(co_await replicate_in_order(shard_, key, changes, write, attempts, ordered));
+    CO_TRY(co_await replicate_in_order(coordinator_, key, changes, write, attempts, ordered));
     co_return outcome;
   }
   co_return error(Errc::unavailable,
@@ -74,7 +74,7 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
 
 Task<Status> Datatypes::restore(const Key& key, std::string_view copy) {
   CO_TRY_ASSIGN(const auto held, contents_of_copy(copy));
-  if (!held || has_expired(held->second.expires, shard_.loop.wall_clock())) co_return ok;
+  if (!held || has_expired(held->second.expires, coordinator_.loop.wall_clock())) co_return ok;
   CO_TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(held->first.entries));
   DatatypeUpdate replacement{.operation = {{{Verb::clear}, {Verb::graft}}, {}}, .lifetime = held->second};
   for (const Entry& entry : entries) {

@@ -7,13 +7,13 @@
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 // Reads and updates counters, sets, maps, sketches and lists across the cluster, from one loop. Errors are as for
 // Objects.
 class Datatypes {
  public:
-  explicit Datatypes(Shard& shard) : shard_(shard) {}
+  explicit Datatypes(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // Empty if there is no such value.
   Task<Result<std::optional<Contents>>> get(const Key& key, std::optional<ItemRange> range, const Quorums& quorums);
@@ -24,7 +24,7 @@ class Datatypes {
   Task<Status> restore(const Key& key, std::string_view copy);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -41,19 +41,19 @@ Status check_write(const Key& key, const Content& content, const BucketProps& pr
   return ok;
 }
 
-Task<Result<std::string>> read_copy(Shard& shard, const Key& key, Ask ask, const Quorums& quorums,
+Task<Result<std::string>> read_copy(Coordinator& coordinator, const Key& key, Ask ask, const Quorums& quorums,
                                     std::int64_t now = 0) {
   CO_TRY(check_key(key));
   const Inquiry inquiry{ask, {}, {}, now};
-  CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard, std::span(&key, 1), inquiry, quorums));
-  co_return std::move(findings.front().bytes);
+  CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator, std::span(&key, 1), inquiry, quorums));
+  co_return std::move(results.front().bytes);
 }
 
 bool is_other_kind(std::string_view copy) { return !copy.empty() && !has_tag(copy, Kind::object); }
 
-Result<Object> shown_in(Shard& shard, const Key& key, std::string_view copy) {
+Result<Object> shown_in(Coordinator& coordinator, const Key& key, std::string_view copy) {
   TRY_ASSIGN(Object object, object_of_copy(copy));
-  return as_shown(std::move(object), shard.peers.topology()->props(key.prefix()), shard.loop.wall_clock());
+  return as_shown(std::move(object), coordinator.peers.topology()->props(key.prefix()), coordinator.loop.wall_clock());
 }
 
 struct Written {
@@ -62,17 +62,17 @@ struct Written {
   std::optional<VersionVector> missed;
 };
 
-Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write, ObjectWrite& change,
+Task<Result<Written>> write_once(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
                                  Attempts& attempts) {
-  change.tag = site.loop.random();
+  change.tag = shard.loop.random();
   const std::function<std::string(bool)> encoded = [&change](bool repeated) {
     change.repeated = repeated;
     return encode_tagged(Kind::object, change);
   };
-  CO_TRY_ASSIGN(const Ordered ordered, co_await order(site, key, write, encoded, attempts));
+  CO_TRY_ASSIGN(const Ordered ordered, co_await order(shard, key, write, encoded, attempts));
   ChangeList changes{std::string(key.prefix())};
   changes.add(key, ordered.copy);
-  CO_TRY_ASSIGN(const auto remarks, co_await replicate(site, changes, write, attempts, &ordered));
+  CO_TRY_ASSIGN(const auto remarks, co_await replicate(shard, changes, write, attempts, &ordered));
   Written written;
   CO_TRY_ASSIGN(written.object, object_of_copy(ordered.copy));
 
@@ -88,143 +88,144 @@ Task<Result<Written>> write_once(Site& site, const Key& key, const Write& write,
   co_return written;
 }
 
-void stamp(Site& site, const Key& key, ObjectWrite& change) {
-  change.modified = site.loop.wall_clock();
-  const BucketProps& props = site.peers.topology()->props(key.prefix());
+void stamp(Shard& shard, const Key& key, ObjectWrite& change) {
+  change.modified = shard.loop.wall_clock();
+  const BucketProps& props = shard.peers.topology()->props(key.prefix());
   change.expires = change.content.deleted ? 0 : props.expiry(change.modified);
   change.hides_older = props.latest_wins();
 }
 
-Task<Result<Object>> write_object(Site& site, const Key& key, ObjectWrite change, const Quorums& quorums) {
+Task<Result<Object>> write_object(Shard& shard, const Key& key, ObjectWrite change, const Quorums& quorums) {
   const Write write{quorums, change.content.deleted};
-  Attempts attempts(site);
-  CO_TRY_ASSIGN(Written written, co_await write_once(site, key, write, change, attempts));
+  Attempts attempts(shard);
+  CO_TRY_ASSIGN(Written written, co_await write_once(shard, key, write, change, attempts));
   // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
   // all.
   if (change.overwrite && written.missed) {
     change.context = std::move(*written.missed);
-    CO_TRY_ASSIGN(written, co_await write_once(site, key, write, change, attempts));
+    CO_TRY_ASSIGN(written, co_await write_once(shard, key, write, change, attempts));
   }
   co_return std::move(written.object);
 }
 
-Task<Result<std::vector<std::string>>> write_again(Site& site, const Key& key, std::string_view copy,
+Task<Result<std::vector<std::string>>> write_again(Shard& shard, const Key& key, std::string_view copy,
                                                    const Quorums& quorums) {
   ChangeList changes{std::string(key.prefix())};
   changes.add(key, copy);
   const Write write{quorums, true};
-  Attempts attempts(site);
-  co_return co_await replicate(site, changes, write, attempts);
+  Attempts attempts(shard);
+  co_return co_await replicate(shard, changes, write, attempts);
 }
 
-Task<Result<Object>> read_for_condition(Shard& shard, const Key& key, const Quorums& quorums) {
-  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(shard, key, Ask::extract, quorums, before_all_expiry));
+Task<Result<Object>> read_for_condition(Coordinator& coordinator, const Key& key, const Quorums& quorums) {
+  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(coordinator, key, Ask::extract, quorums, before_all_expiry));
   if (is_other_kind(copy)) co_return holds_other_kind();
-  co_return shown_in(shard, key, copy);
+  co_return shown_in(coordinator, key, copy);
 }
 
 // `seen` begins as a read by quorum. The ordering replica turns the write down if it holds more than that, and what it
 // holds is then put on a quorum, where the next read finds it. A deletion of nothing is no write.
-Task<Result<Object>> write_object_if(Shard& shard, const Key& key, ObjectWrite change, Object& seen,
+Task<Result<Object>> write_object_if(Coordinator& coordinator, const Key& key, ObjectWrite change, Object& seen,
                                      const Condition& condition, const Quorums& quorums) {
   const Write write{quorums, change.content.deleted};
   change.conditional = true;
-  for (const Attempts all(shard); !all.expired();) {
+  for (const Attempts all(coordinator); !all.expired();) {
     if (change.content.deleted && !seen.live()) co_return seen;
     CO_TRY(condition(seen));
     change.context = seen.clock;
-    stamp(shard, key, change);
-    Attempts attempts(shard);
-    CO_TRY_ASSIGN(Written written, co_await write_once(shard, key, write, change, attempts));
+    stamp(coordinator, key, change);
+    Attempts attempts(coordinator);
+    CO_TRY_ASSIGN(Written written, co_await write_once(coordinator, key, write, change, attempts));
     if (std::ranges::count(written.object.siblings, change.tag, &Sibling::tag) > 0) co_return std::move(written.object);
     if (change.repeated) co_return error(Errc::unknown, "a replica failed while it ordered the write");
-    CO_TRY_ASSIGN(seen, co_await read_for_condition(shard, key, quorums));
+    CO_TRY_ASSIGN(seen, co_await read_for_condition(coordinator, key, quorums));
   }
   co_return error(Errc::unavailable, "other writes to the key kept coming first");
 }
 
 }  // namespace
 
-Buckets Objects::buckets() const { return Buckets(shard_); }
-std::shared_ptr<const Topology> Objects::topology() const { return shard_.topology(); }
+Buckets Objects::buckets() const { return Buckets(coordinator_); }
+std::shared_ptr<const Topology> Objects::topology() const { return coordinator_.topology(); }
 
 Task<Result<Object>> Objects::get(const Key& key, const Quorums& quorums) {
-  CO_TRY_ASSIGN(std::string copy, co_await read_copy(shard_, key, Ask::extract, quorums));
+  CO_TRY_ASSIGN(std::string copy, co_await read_copy(coordinator_, key, Ask::extract, quorums));
   if (copy.empty()) {
-    Quorums wider = inherit(quorums, shard_.peers.topology()->props(key.prefix()).quorums);
+    Quorums wider = inherit(quorums, coordinator_.peers.topology()->props(key.prefix()).quorums);
     if (wider.notfound_ok != false) co_return Object();
     for (const Quorum replicas : {Quorum::all, Quorum::majority}) {
       if (replicas == Quorum::all && wider.basic_quorum == true) continue;
       wider.r = replicas;
-      auto again = co_await read_copy(shard_, key, Ask::extract, wider);
+      auto again = co_await read_copy(coordinator_, key, Ask::extract, wider);
       if (!again) continue;
       copy = std::move(*again);
       break;
     }
   }
-  if (!is_other_kind(copy)) co_return shown_in(shard_, key, copy);
-  CO_TRY_ASSIGN(const std::string live, co_await read_copy(shard_, key, Ask::live, quorums));
+  if (!is_other_kind(copy)) co_return shown_in(coordinator_, key, copy);
+  CO_TRY_ASSIGN(const std::string live, co_await read_copy(coordinator_, key, Ask::live, quorums));
   if (live.empty()) co_return Object();
   co_return holds_other_kind();
 }
 
 Task<Result<Object>> Objects::put(const Key& key, Content content, const std::optional<VersionVector>& context,
                                   const Quorums& quorums) {
-  const auto topology = shard_.topology();
+  const auto topology = coordinator_.topology();
   const BucketProps& props = topology->props(key.prefix());
   CO_TRY(check_write(key, content, props));
   ObjectWrite change{std::move(content)};
-  stamp(shard_, key, change);
+  stamp(coordinator_, key, change);
   change.context = context.value_or(VersionVector{});
   change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
-  CO_TRY_ASSIGN(Object object, co_await write_object(shard_, key, std::move(change), quorums));
+  CO_TRY_ASSIGN(Object object, co_await write_object(coordinator_, key, std::move(change), quorums));
   co_return as_shown(std::move(object), props, 0);
 }
 
 Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Condition& condition,
                                      const Quorums& quorums) {
-  CO_TRY(check_write(key, content, shard_.peers.topology()->props(key.prefix())));
-  CO_TRY_ASSIGN(Object seen, co_await read_for_condition(shard_, key, quorums));
+  CO_TRY(check_write(key, content, coordinator_.peers.topology()->props(key.prefix())));
+  CO_TRY_ASSIGN(Object seen, co_await read_for_condition(coordinator_, key, quorums));
   ObjectWrite change{std::move(content)};
-  co_return co_await write_object_if(shard_, key, std::move(change), seen, condition, quorums);
+  co_return co_await write_object_if(coordinator_, key, std::move(change), seen, condition, quorums);
 }
 
 Task<Result<Object>> Objects::remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
                                      const Condition* condition) {
   Quorums quorums = asked;
-  const std::optional<Quorum> both = asked.rw ? asked.rw : shard_.peers.topology()->props(key.prefix()).quorums.rw;
+  const std::optional<Quorum> both =
+      asked.rw ? asked.rw : coordinator_.peers.topology()->props(key.prefix()).quorums.rw;
   if (asked.rw || both != Quorum::majority) quorums = inherit(asked, {.r = both, .w = both});
-  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(shard_, key, Ask::extract, quorums));
+  CO_TRY_ASSIGN(const std::string copy, co_await read_copy(coordinator_, key, Ask::extract, quorums));
   if (is_other_kind(copy)) {
     if (condition != nullptr) co_return holds_other_kind();
-    CO_TRY_ASSIGN(const std::uint64_t erased, co_await erase_values(shard_, std::span(&key, 1), quorums));
+    CO_TRY_ASSIGN(const std::uint64_t erased, co_await erase_values(coordinator_, std::span(&key, 1), quorums));
     co_return Object{{}, std::vector<Sibling>(erased)};
   }
-  CO_TRY_ASSIGN(Object before, shown_in(shard_, key, copy));
+  CO_TRY_ASSIGN(Object before, shown_in(coordinator_, key, copy));
   // An erasure or a tombstone is written again, as the one that was read may not be on a quorum.
   if (before.siblings.empty()) {
-    if (!copy.empty()) CO_TRY(co_await write_again(shard_, key, copy, quorums));
+    if (!copy.empty()) CO_TRY(co_await write_again(coordinator_, key, copy, quorums));
     co_return before;
   }
   ObjectWrite change;
   change.content.deleted = true;
   if (condition != nullptr && before.live()) {
-    CO_TRY(co_await write_object_if(shard_, key, std::move(change), before, *condition, quorums));
+    CO_TRY(co_await write_object_if(coordinator_, key, std::move(change), before, *condition, quorums));
     co_return before;
   }
-  stamp(shard_, key, change);
+  stamp(coordinator_, key, change);
   change.context = before.live() && context ? *context : before.clock;
-  change.overwrite = before.live() && shard_.peers.topology()->props(key.prefix()).latest_wins();
-  CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
+  change.overwrite = before.live() && coordinator_.peers.topology()->props(key.prefix()).latest_wins();
+  CO_TRY(co_await write_object(coordinator_, key, std::move(change), quorums));
   co_return before;
 }
 
 Task<Status> Objects::restore(const Key& key, Object object) {
-  const auto topology = shard_.topology();
+  const auto topology = coordinator_.topology();
   const BucketProps& props = topology->props(key.prefix());
   const Quorums quorums;
   bool first = true;
-  const std::int64_t now = shard_.loop.wall_clock();
+  const std::int64_t now = coordinator_.loop.wall_clock();
   object = as_shown(std::move(object), props, now);
   for (Sibling& sibling : object.siblings) {
     if (sibling.content.deleted) continue;
@@ -233,7 +234,7 @@ Task<Status> Objects::restore(const Key& key, Object object) {
     change.modified = props.latest_wins() || props.in_memory() ? now : std::min(sibling.modified, now);
     change.expires = sibling.expires;
     change.overwrite = std::exchange(first, false);
-    CO_TRY(co_await write_object(shard_, key, std::move(change), quorums));
+    CO_TRY(co_await write_object(coordinator_, key, std::move(change), quorums));
   }
   co_return ok;
 }

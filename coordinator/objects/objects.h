@@ -13,7 +13,7 @@ namespace dendro {
 
 class Buckets;
 class Datatypes;
-class Shard;
+class Coordinator;
 class Tables;
 class Topology;
 
@@ -26,7 +26,7 @@ using Condition = std::function<Status(const Object&)>;
 // A key that holds another kind of value is Errc::conflict, except to remove().
 class Objects {
  public:
-  explicit Objects(Shard& shard) : shard_(shard) {}
+  explicit Objects(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   Buckets buckets() const;
   Datatypes datatypes() const;
@@ -48,7 +48,7 @@ class Objects {
   Task<Status> restore(const Key& key, Object object);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

@@ -16,8 +16,8 @@ Task<bool> Attempts::again(const Error& failure) {
   const bool passing =
       failure.code == Errc::stale_epoch || (is_node_failure(failure) && ++node_failures_ <= node_failures_max);
   if (!passing) co_return false;
-  co_await sleep(site_.loop, pause_);
-  pause_ = std::min(2 * pause_, site_.timing.poll);
+  co_await sleep(shard_.loop, pause_);
+  pause_ = std::min(2 * pause_, shard_.timing.poll);
   co_return !expired();
 }
 

@@ -1,26 +1,26 @@
 #pragma once
 
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
 // Decides whether a request tries again, and what its client is told if not.
 class Attempts {
  public:
-  explicit Attempts(Site& site) : site_(site), deadline_(site.loop.now() + site.timing.request) {}
+  explicit Attempts(Shard& shard) : shard_(shard), deadline_(shard.loop.now() + shard.timing.request) {}
 
   // Pauses and returns true if `failure` may pass: a ring change until the deadline, a failed node a few times.
   Task<bool> again(const Error& failure);
   // True once the pauses have grown longer than the nodes need to learn of a new epoch.
-  bool dragging() const { return pause_ == site_.timing.poll; }
-  bool expired() const { return site_.loop.now() >= deadline_; }
+  bool dragging() const { return pause_ == shard_.timing.poll; }
+  bool expired() const { return shard_.loop.now() >= deadline_; }
 
   // From now on, some replica may hold the write.
   void mark_written() { written_ = true; }
   Error verdict(Error failure) const;
 
  private:
-  Site& site_;
+  Shard& shard_;
   Duration deadline_;
   Duration pause_ = std::chrono::milliseconds(1);
   std::size_t node_failures_ = 0;

@@ -13,15 +13,15 @@ std::uint64_t add_erasure(ChangeList& changes, const Key& key, std::string_view 
   return answer.front() == '\1' ? 1 : 0;
 }
 
-Task<Result<std::uint64_t>> read_and_erase(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
+Task<Result<std::uint64_t>> read_and_erase(Coordinator& coordinator, std::span<const Key> keys, Inquiry inquiry,
                                            const Quorums& quorums) {
-  Attempts attempts(shard);
-  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, keys, inquiry, quorums));
+  Attempts attempts(coordinator);
+  CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, keys, inquiry, quorums));
   ChangeList changes{std::string(keys.front().prefix())};
   std::uint64_t live = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) live += add_erasure(changes, keys[i], findings[i].bytes);
+  for (std::size_t i = 0; i < keys.size(); ++i) live += add_erasure(changes, keys[i], results[i].bytes);
   const Write write{quorums, true};
-  if (changes.size() > 0) CO_TRY(co_await replicate(shard, changes, write, attempts));
+  if (changes.size() > 0) CO_TRY(co_await replicate(coordinator, changes, write, attempts));
   co_return live;
 }
 
@@ -39,23 +39,23 @@ Quorums sure_quorums(const Topology& topology, std::string_view bucket) {
   return quorums;
 }
 
-Task<Result<std::uint64_t>> erase_values(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
-  return read_and_erase(shard, keys, {Ask::erasure, {}, {}}, quorums);
+Task<Result<std::uint64_t>> erase_values(Coordinator& coordinator, std::span<const Key> keys, const Quorums& quorums) {
+  return read_and_erase(coordinator, keys, {Ask::erasure, {}, {}}, quorums);
 }
 
-Task<Result<std::uint64_t>> erase_expired(Shard& shard, std::span<const Key> keys, std::int64_t now,
+Task<Result<std::uint64_t>> erase_expired(Coordinator& coordinator, std::span<const Key> keys, std::int64_t now,
                                           const Quorums& quorums) {
-  return read_and_erase(shard, keys, {Ask::expiry, {}, {}, now}, quorums);
+  return read_and_erase(coordinator, keys, {Ask::expiry, {}, {}, now}, quorums);
 }
 
-Task<Result<std::uint64_t>> erase_scanned(Shard& shard, ScanSpec spec) {
+Task<Result<std::uint64_t>> erase_scanned(Coordinator& coordinator, ScanSpec spec) {
   spec.ask = Ask::erasure;
   spec.page_entries = limits::page_entries / 2;
-  Scan scan(shard, spec);
+  Scan scan(coordinator, spec);
   const Write write{spec.quorums, true};
   for (std::uint64_t count = 0;;) {
     const auto page = co_await scan.next();
-    Attempts attempts(shard);
+    Attempts attempts(coordinator);
     if (count > 0) attempts.mark_written();
     if (!page) co_return attempts.verdict(page.error());
     if (page->empty()) co_return count;
@@ -64,7 +64,7 @@ Task<Result<std::uint64_t>> erase_scanned(Shard& shard, ScanSpec spec) {
       CO_TRY_ASSIGN(const Key key, Key::make(spec.bucket.type, spec.bucket.name, found.name));
       count += add_erasure(changes, key, found.bytes);
     }
-    CO_TRY(co_await replicate(shard, changes, write, attempts));
+    CO_TRY(co_await replicate(coordinator, changes, write, attempts));
   }
 }
 

@@ -13,11 +13,11 @@ Quorums sure_quorums(const Topology& topology, std::string_view bucket);
 
 // Each deletes all that was acknowledged before the call, and returns how many live values that were. A write that
 // races with it may stay. The keys are of one bucket.
-Task<Result<std::uint64_t>> erase_values(Shard& shard, std::span<const Key> keys, const Quorums& quorums);
+Task<Result<std::uint64_t>> erase_values(Coordinator& coordinator, std::span<const Key> keys, const Quorums& quorums);
 // Only those that have expired by `now`.
-Task<Result<std::uint64_t>> erase_expired(Shard& shard, std::span<const Key> keys, std::int64_t now,
+Task<Result<std::uint64_t>> erase_expired(Coordinator& coordinator, std::span<const Key> keys, std::int64_t now,
                                           const Quorums& quorums);
 // All that the scan finds. Its `ask` is set here.
-Task<Result<std::uint64_t>> erase_scanned(Shard& shard, ScanSpec spec);
+Task<Result<std::uint64_t>> erase_scanned(Coordinator& coordinator, ScanSpec spec);
 
 }  // namespace dendro

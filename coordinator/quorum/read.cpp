@@ -14,15 +14,15 @@ using ReadRound = Round<ReadRequest>;
 
 Error other_keys_answered() { return error(Errc::corrupt, "a node answered other keys than asked"); }
 
-Task<Result<Spread>> spread_read(Site& site, std::span<const Key> keys, const Quorums& quorums) {
+Task<Result<QuorumPlan>> spread_read(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
   const Items<std::uint64_t> points = points_of(keys);
   const std::span<const std::uint64_t> where(points.data(), points.size());
-  co_return co_await spread(site, keys.front().prefix(), where, quorums, Access::read);
+  co_return co_await plan_quorum(shard, keys.front().prefix(), where, quorums, Access::read);
 }
 
 // As Round::record, but a reply of the wrong length is a failure.
 const Items<std::uint32_t>* record(ReadRound& round, ReadRound::Arrival& arrival) {
-  for (const Spread::Target& target : round.spread().targets) {
+  for (const QuorumPlan::Target& target : round.plan().targets) {
     if (target.node == arrival.from && arrival.reply && arrival.reply->size() != target.keys.size()) {
       arrival.reply = other_keys_answered();
     }
@@ -51,11 +51,11 @@ struct Testimony {
 // Keys to pull, by target and source.
 using Pulls = std::map<std::pair<NodeId, NodeId>, std::vector<KeyDigest>>;
 
-Task<Status> run_pulls(Site& site, Pulls pulls, std::uint64_t fence, bool urgent) {
+Task<Status> run_pulls(Shard& shard, Pulls pulls, std::uint64_t fence, bool urgent) {
   Status outcome = ok;
   for (auto& [nodes, entries] : pulls) {
     PullRequest request{nodes.second, std::move(entries), urgent};
-    const auto pulled = co_await catch_up(site, nodes.first, std::move(request), fence);
+    const auto pulled = co_await catch_up(shard, nodes.first, std::move(request), fence);
     if (!pulled) outcome = pulled.error();
   }
   co_return outcome;
@@ -63,39 +63,40 @@ Task<Status> run_pulls(Site& site, Pulls pulls, std::uint64_t fence, bool urgent
 
 class AgreedRead {
  public:
-  AgreedRead(Shard& shard, Spread spread) : shard_(shard), round_(shard, std::move(spread)) {}
+  AgreedRead(Coordinator& coordinator, QuorumPlan plan)
+      : coordinator_(coordinator), round_(coordinator, std::move(plan)) {}
 
   // Adds to `shunned` the answerer of an attempt that failed, so that the next takes another.
-  Task<Result<Items<Finding>>> read(std::span<const Key> keys, Inquiry inquiry, std::vector<NodeId>& shunned) {
+  Task<Result<Items<ReadResult>>> read(std::span<const Key> keys, Inquiry inquiry, std::vector<NodeId>& shunned) {
     for (std::size_t key = 0; key < keys.size(); ++key) {
-      testimonies_.push_back({keys[key], choose_answerer(round_.spread().need_of(key).nodes, shunned), 0, {}});
+      testimonies_.push_back({keys[key], choose_answerer(round_.plan().need_of(key).nodes, shunned), 0, {}});
     }
-    round_.send([&](const Spread::Target& target) {
+    round_.send([&](const QuorumPlan::Target& target) {
       ReadRequest request;
       for (const std::uint32_t key : target.keys) {
         request.items.push_back({keys[key].bytes(), testimonies_[key].answerer == target.node ? inquiry : Inquiry{}});
       }
       return encode_message(request);
     });
-    Items<Finding> findings(keys.size());
+    Items<ReadResult> results(keys.size());
     while (!round_.met() || !answered()) {
       if (!round_.outstanding()) co_return round_.failure();
       auto arrival = co_await round_.next();
-      if (!take(arrival, &findings) && answers_any(arrival.from)) {
+      if (!take(arrival, &results) && answers_any(arrival.from)) {
         shunned.push_back(arrival.from);
         co_return arrival.reply.error();
       }
     }
     if (Pulls pulls = pulls_into_answerers(); !pulls.empty()) {
       const NodeId first_answerer = pulls.begin()->first.first;
-      const Status settled = co_await settle(std::move(pulls), inquiry, findings);
+      const Status settled = co_await settle(std::move(pulls), inquiry, results);
       if (!settled) shunned.push_back(first_answerer);
       CO_TRY(settled);
       settled_ = true;
     }
     for (std::size_t key = 0; key < keys.size(); ++key)
-      findings[key].disputed = findings[key].disputed || testimonies_[key].disputed();
-    co_return findings;
+      results[key].disputed = results[key].disputed || testimonies_[key].disputed();
+    co_return results;
   }
 
   // Hears the remaining replicas, and brings all that differ up to date.
@@ -111,22 +112,22 @@ class AgreedRead {
           outward[{witness, testimony.answerer}].push_back({testimony.key, testimony.digest});
       }
     }
-    Shard& shard = read->shard_;
+    Coordinator& coordinator = read->coordinator_;
     if (read->settled_ || !outward.empty()) counters::read_repairs.add();
-    if (outward.empty() || shard.read_repairs == limits::read_repairs) co_return;
-    ++shard.read_repairs;
+    if (outward.empty() || coordinator.read_repairs == limits::read_repairs) co_return;
+    ++coordinator.read_repairs;
     // What fails here is left to anti-entropy.
-    static_cast<void>(co_await run_pulls(shard, read->pulls_into_answerers(), read->fence(), false));
-    static_cast<void>(co_await run_pulls(shard, std::move(outward), read->fence(), false));
-    --shard.read_repairs;
+    static_cast<void>(co_await run_pulls(coordinator, read->pulls_into_answerers(), read->fence(), false));
+    static_cast<void>(co_await run_pulls(coordinator, std::move(outward), read->fence(), false));
+    --coordinator.read_repairs;
   }
 
  private:
-  std::uint64_t fence() const { return round_.spread().topology->fence(); }
+  std::uint64_t fence() const { return round_.plan().topology->fence(); }
 
   NodeId choose_answerer(const Replicas& replicas, const std::vector<NodeId>& shunned) const {
     const auto cost = [&](NodeId node) {
-      return 2 * std::ranges::count(shunned, node) + (node == shard_.self() ? 0 : 1);
+      return 2 * std::ranges::count(shunned, node) + (node == coordinator_.self() ? 0 : 1);
     };
     return *std::min_element(replicas.begin(), replicas.end(), [&](NodeId a, NodeId b) { return cost(a) < cost(b); });
   }
@@ -141,17 +142,17 @@ class AgreedRead {
                        [&](const Testimony& t) { return t.answerer == node; });
   }
 
-  // False if the node failed. `findings` may be null once every answerer has been heard.
-  bool take(ReadRound::Arrival& arrival, Items<Finding>* findings) {
+  // False if the node failed. `results` may be null once every answerer has been heard.
+  bool take(ReadRound::Arrival& arrival, Items<ReadResult>* results) {
     const auto* const keys = record(round_, arrival);
     for (std::size_t i = 0; keys != nullptr && i < keys->size(); ++i) {
       Testimony& testimony = testimonies_[(*keys)[i]];
-      Finding& finding = (*arrival.reply)[i];
-      if (testimony.answerer == arrival.from && findings != nullptr) {
-        testimony.digest = finding.digest;
-        (*findings)[(*keys)[i]] = std::move(finding);
+      ReadResult& result = (*arrival.reply)[i];
+      if (testimony.answerer == arrival.from && results != nullptr) {
+        testimony.digest = result.digest;
+        (*results)[(*keys)[i]] = std::move(result);
       } else {
-        testimony.witnesses.emplace_back(arrival.from, finding.digest);
+        testimony.witnesses.emplace_back(arrival.from, result.digest);
       }
     }
     return keys != nullptr;
@@ -168,8 +169,8 @@ class AgreedRead {
     return pulls;
   }
 
-  Task<Status> settle(Pulls pulls, Inquiry inquiry, Items<Finding>& findings) {
-    CO_TRY(co_await run_pulls(shard_, std::move(pulls), fence(), true));
+  Task<Status> settle(Pulls pulls, Inquiry inquiry, Items<ReadResult>& results) {
+    CO_TRY(co_await run_pulls(coordinator_, std::move(pulls), fence(), true));
     std::map<NodeId, std::vector<std::size_t>> disputed;
     for (std::size_t key = 0; key < testimonies_.size(); ++key) {
       if (testimonies_[key].disputed()) disputed[testimonies_[key].answerer].push_back(key);
@@ -177,18 +178,18 @@ class AgreedRead {
     for (const auto& [answerer, keys] : disputed) {
       ReadRequest request;
       for (const std::size_t key : keys) request.items.push_back({testimonies_[key].key.bytes(), inquiry});
-      CO_TRY_ASSIGN(auto again, co_await call(shard_, answerer, request, fence()));
+      CO_TRY_ASSIGN(auto again, co_await call(coordinator_, answerer, request, fence()));
       if (again.size() != keys.size()) co_return other_keys_answered();
       for (std::size_t i = 0; i < keys.size(); ++i) {
         testimonies_[keys[i]].digest = again[i].digest;
-        findings[keys[i]] = std::move(again[i]);
-        findings[keys[i]].disputed = true;
+        results[keys[i]] = std::move(again[i]);
+        results[keys[i]].disputed = true;
       }
     }
     co_return ok;
   }
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   ReadRound round_;
   Items<Testimony> testimonies_;
   bool settled_ = false;  // An answerer had to catch up first.
@@ -197,12 +198,12 @@ class AgreedRead {
 // Sends each replica the message that `encoded` makes for its keys, and gives `take` each reply with those keys, until
 // a quorum has answered.
 template <class Message, class Encoded, class Take>
-Task<Status> poll_quorum(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
+Task<Status> poll_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
                          const Quorums& quorums, const Encoded& encoded, const Take& take) {
-  for (Attempts attempts(site);;) {
-    CO_TRY_ASSIGN(Spread nodes, co_await spread(site, bucket, points, quorums, Access::read));
-    Round<Message> round(site, std::move(nodes));
-    round.send([&](const Spread::Target& target) { return encoded(target.keys); });
+  for (Attempts attempts(shard);;) {
+    CO_TRY_ASSIGN(QuorumPlan nodes, co_await plan_quorum(shard, bucket, points, quorums, Access::read));
+    Round<Message> round(shard, std::move(nodes));
+    round.send([&](const QuorumPlan::Target& target) { return encoded(target.keys); });
     while (!round.met() && round.outstanding()) {
       auto arrival = co_await round.next();
       if (const auto* const keys = round.record(arrival)) CO_TRY(take(*keys, *arrival.reply));
@@ -215,42 +216,42 @@ Task<Status> poll_quorum(Site& site, std::string_view bucket, std::span<const st
 
 }  // namespace
 
-Task<Result<Items<Finding>>> read_agreed(Shard& shard, std::span<const Key> keys, Inquiry inquiry,
-                                         const Quorums& quorums) {
-  if (inquiry.now == 0) inquiry.now = shard.loop.wall_clock();
+Task<Result<Items<ReadResult>>> read_agreed(Coordinator& coordinator, std::span<const Key> keys, Inquiry inquiry,
+                                            const Quorums& quorums) {
+  if (inquiry.now == 0) inquiry.now = coordinator.loop.wall_clock();
   std::vector<NodeId> shunned;
-  for (Attempts attempts(shard);;) {
-    CO_TRY_ASSIGN(Spread nodes, co_await spread_read(shard, keys, quorums));
-    auto read = std::make_unique<AgreedRead>(shard, std::move(nodes));
-    auto findings = co_await read->read(keys, inquiry, shunned);
-    if (findings) {
-      shard.scope.spawn(AgreedRead::repair(std::move(read)));
-      co_return findings;
+  for (Attempts attempts(coordinator);;) {
+    CO_TRY_ASSIGN(QuorumPlan nodes, co_await spread_read(coordinator, keys, quorums));
+    auto read = std::make_unique<AgreedRead>(coordinator, std::move(nodes));
+    auto results = co_await read->read(keys, inquiry, shunned);
+    if (results) {
+      coordinator.scope.spawn(AgreedRead::repair(std::move(read)));
+      co_return results;
     }
-    const bool again = co_await attempts.again(findings.error());
-    if (!again) co_return failed_read(attempts, findings.error());
+    const bool again = co_await attempts.again(results.error());
+    if (!again) co_return failed_read(attempts, results.error());
   }
 }
 
-Task<Status> ask_quorum(Site& site, std::span<const Key> keys, std::span<const std::string> questions,
-                        const Quorums& quorums, const std::function<void(std::uint32_t key, Finding answer)>& take,
+Task<Status> ask_quorum(Shard& shard, std::span<const Key> keys, std::span<const std::string> questions,
+                        const Quorums& quorums, const std::function<void(std::uint32_t key, ReadResult answer)>& take,
                         Ask ask) {
   const auto encoded = [&](const Items<std::uint32_t>& theirs) {
     ReadRequest request;
     for (const std::uint32_t key : theirs) request.items.push_back({keys[key].bytes(), {ask, questions[key], {}}});
     return encode_message(request);
   };
-  const auto take_all = [&](const Items<std::uint32_t>& theirs, Items<Finding>& findings) -> Status {
-    if (findings.size() != theirs.size()) return other_keys_answered();
-    for (std::size_t i = 0; i < theirs.size(); ++i) take(theirs[i], std::move(findings[i]));
+  const auto take_all = [&](const Items<std::uint32_t>& theirs, Items<ReadResult>& results) -> Status {
+    if (results.size() != theirs.size()) return other_keys_answered();
+    for (std::size_t i = 0; i < theirs.size(); ++i) take(theirs[i], std::move(results[i]));
     return ok;
   };
   const Items<std::uint64_t> points = points_of(keys);
   const std::span<const std::uint64_t> where(points.data(), points.size());
-  co_return co_await poll_quorum<ReadRequest>(site, keys.front().prefix(), where, quorums, encoded, take_all);
+  co_return co_await poll_quorum<ReadRequest>(shard, keys.front().prefix(), where, quorums, encoded, take_all);
 }
 
-Task<Result<std::vector<bool>>> screen(Site& site, const ChangeList& changes, const Quorums& quorums) {
+Task<Result<std::vector<bool>>> screen(Shard& shard, const ChangeList& changes, const Quorums& quorums) {
   std::vector<bool> doubted(changes.size());
   const auto encoded = [&](const Items<std::uint32_t>& theirs) {
     std::string some;
@@ -263,7 +264,7 @@ Task<Result<std::vector<bool>>> screen(Site& site, const ChangeList& changes, co
     }
     return ok;
   };
-  CO_TRY(co_await poll_quorum<ScreenRequest>(site, changes.bucket(), changes.points(), quorums, encoded, take));
+  CO_TRY(co_await poll_quorum<ScreenRequest>(shard, changes.bucket(), changes.points(), quorums, encoded, take));
   co_return doubted;
 }
 

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 
-#include "coordinator/quorum/spread.h"
+#include "coordinator/quorum/quorum_plan.h"
 
 namespace dendro {
 
-// One message to each node of a spread, and the tally of their replies.
+// One message to each node of a plan, and the tally of their replies.
 template <class Message>
 class Round {
  public:
   using Arrival = typename Fanout<Message>::Arrival;
 
-  Round(Site& site, Spread spread) : spread_(std::move(spread)), fanout_(site, spread_.topology->fence()) {}
+  Round(Shard& shard, QuorumPlan plan) : plan_(std::move(plan)), fanout_(shard, plan_.topology->fence()) {}
 
-  const Spread& spread() const { return spread_; }
+  const QuorumPlan& plan() const { return plan_; }
   // Counts a node that needs no message. Call it before send().
   void count(NodeId node) { succeeded_.push_back(node); }
 
-  // `encoded` gives the message for a Spread::Target.
+  // `encoded` gives the message for a QuorumPlan::Target.
   template <class Encoded>
   void send(Encoded encoded) {
-    for (const Spread::Target& target : spread_.targets) {
+    for (const QuorumPlan::Target& target : plan_.targets) {
       if (!heard(target.node)) fanout_.send_encoded(target.node, encoded(target));
     }
   }
@@ -35,13 +35,13 @@ class Round {
       return nullptr;
     }
     count(arrival.from);
-    const auto sent_to = [&](const Spread::Target& target) { return target.node == arrival.from; };
-    return &std::find_if(spread_.targets.begin(), spread_.targets.end(), sent_to)->keys;
+    const auto sent_to = [&](const QuorumPlan::Target& target) { return target.node == arrival.from; };
+    return &std::find_if(plan_.targets.begin(), plan_.targets.end(), sent_to)->keys;
   }
 
   bool heard(NodeId node) const { return std::find(succeeded_.begin(), succeeded_.end(), node) != succeeded_.end(); }
   bool met() const {
-    return std::all_of(spread_.needs.begin(), spread_.needs.end(), [&](const Need& need) {
+    return std::all_of(plan_.needs.begin(), plan_.needs.end(), [&](const Need& need) {
       const auto count = std::count_if(need.nodes.begin(), need.nodes.end(), [&](NodeId node) { return heard(node); });
       return static_cast<std::size_t>(count) >= need.count;
     });
@@ -53,7 +53,7 @@ class Round {
   }
 
  private:
-  Spread spread_;
+  QuorumPlan plan_;
   Fanout<Message> fanout_;
   boost::container::small_vector<NodeId, 4> succeeded_;
   std::optional<Error> failure_;

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "coordinator/quorum/attempts.h"
+#include "coordinator/quorum/quorum_plan.h"
 #include "coordinator/quorum/read.h"
-#include "coordinator/quorum/spread.h"
 
 namespace dendro {
 namespace {
@@ -14,11 +14,11 @@ constexpr std::size_t disputes_per_read = 16;
 constexpr std::size_t small_disputes_per_read = 256;  // Where the answers are known to be small.
 
 // Asks every node that is up. Those that answer must be a majority of every set of replicas.
-Task<Status> add_buckets(Site& site, const BucketRange& range, std::set<std::string>& names) {
-  const auto topology = site.topology();
-  Fanout<BucketsRequest> fanout(site, topology->fence());
+Task<Status> add_buckets(Shard& shard, const BucketRange& range, std::set<std::string>& names) {
+  const auto topology = shard.topology();
+  Fanout<BucketsRequest> fanout(shard, topology->fence());
   for (const Member& member : topology->document().members) {
-    if (site.peers.up(member.id)) fanout.send(member.id, {range});
+    if (shard.peers.up(member.id)) fanout.send(member.id, {range});
   }
   std::set<NodeId> heard;
   Error failure = error(Errc::unavailable, "too many nodes are down to list the buckets");
@@ -46,10 +46,10 @@ Task<Status> add_buckets(Site& site, const BucketRange& range, std::set<std::str
 
 }  // namespace
 
-Task<Result<std::vector<std::string>>> list_buckets(Site& site, const BucketRange& range) {
+Task<Result<std::vector<std::string>>> list_buckets(Shard& shard, const BucketRange& range) {
   std::set<std::string> names;
-  for (Attempts attempts(site);;) {
-    const Status listed = co_await add_buckets(site, range, names);
+  for (Attempts attempts(shard);;) {
+    const Status listed = co_await add_buckets(shard, range, names);
     if (listed) break;
     const bool again = co_await attempts.again(listed.error());
     if (!again) co_return attempts.verdict(listed.error());
@@ -59,13 +59,13 @@ Task<Result<std::vector<std::string>>> list_buckets(Site& site, const BucketRang
   co_return first;
 }
 
-Task<Result<std::set<BucketId>>> list_buckets(Site& site) {
+Task<Result<std::set<BucketId>>> list_buckets(Shard& shard) {
   std::set<std::string> types{std::string(default_type), std::string(sensors_type)};
-  for (const auto& [bucket, props] : site.peers.topology()->document().buckets) types.insert(bucket.type);
+  for (const auto& [bucket, props] : shard.peers.topology()->document().buckets) types.insert(bucket.type);
   std::set<BucketId> buckets;
   for (const std::string& type : types) {
     for (BucketRange range{type, {}, {}, limits::page_entries};;) {
-      CO_TRY_ASSIGN(const auto names, co_await list_buckets(site, range));
+      CO_TRY_ASSIGN(const auto names, co_await list_buckets(shard, range));
       for (const std::string& name : names) buckets.insert({type, name});
       if (names.size() < range.names_max) break;
       range.from = names.back() + '\0';
@@ -81,7 +81,7 @@ Result<TermAndName> Scan::split(std::string_view name) const {
 Task<Result<std::vector<Found>>> Scan::next() {
   std::vector<Found> found;
   while (found.empty() && (!merged_.empty() || !finished_)) {
-    for (Attempts attempts(shard_); merged_.empty() && !finished_;) {
+    for (Attempts attempts(coordinator_); merged_.empty() && !finished_;) {
       if (spec_.abandoned && spec_.abandoned()) co_return error(Errc::unavailable, "the client is gone");
       const Status merged = co_await merge_pages();
       if (merged) break;
@@ -93,13 +93,13 @@ Task<Result<std::vector<Found>>> Scan::next() {
     found.reserve(merged_.size());
     while (!merged_.empty() && !merged_.front().disputed) {
       Merged& front = merged_.front();
-      if (!front.finding.bytes.empty()) {
+      if (!front.result.bytes.empty()) {
         CO_TRY_ASSIGN(TermAndName entry, split(front.name));
-        const bool last_use = spec_.index.empty() && front.finding.resume.empty();
-        found.push_back({last_use ? std::move(front.name) : std::string(entry.name), std::move(front.finding.bytes),
+        const bool last_use = spec_.index.empty() && front.result.resume.empty();
+        found.push_back({last_use ? std::move(front.name) : std::string(entry.name), std::move(front.result.bytes),
                          std::move(entry.term)});
       }
-      front.disputed = !front.finding.resume.empty();
+      front.disputed = !front.result.resume.empty();
       if (!front.disputed) merged_.pop_front();
     }
   }
@@ -108,18 +108,19 @@ Task<Result<std::vector<Found>>> Scan::next() {
 
 Task<Status> Scan::plan() {
   const std::string bucket = Key::bucket_prefix(spec_.bucket.type, spec_.bucket.name);
-  std::vector<std::uint64_t> points(shard_.topology()->reading().partitions());
+  std::vector<std::uint64_t> points(coordinator_.topology()->reading().partitions());
   for (std::uint32_t partition = 0; partition < points.size(); ++partition) {
     points[partition] = start_of_partition(partition, points.size());
   }
-  CO_TRY_ASSIGN(const Spread nodes, co_await spread(shard_, bucket, points, spec_.quorums, Access::read));
+  CO_TRY_ASSIGN(const QuorumPlan nodes,
+                co_await plan_quorum(coordinator_, bucket, points, spec_.quorums, Access::read));
   if (nodes.topology->reading().partitions() != points.size())
     co_return error(Errc::stale_epoch, "the ring is changing");
 
   // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
   const auto rank = [&](NodeId node) {
     return std::pair(std::ranges::count(shunned_, node),
-                     static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(shard_.self()));
+                     static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(coordinator_.self()));
   };
   std::map<NodeId, std::string> roles;
   quorums_.clear();
@@ -134,10 +135,11 @@ Task<Status> Scan::plan() {
     }
     quorums_.push_back(need.count);
   }
-  if (spec_.sieves.empty()) spec_.sieves.emplace_back();
+  if (spec_.key_filters.empty()) spec_.key_filters.emplace_back();
   for (const auto& [node, own] : roles) {
-    for (const std::string& sieve : spec_.sieves) {
-      sources_.push_back({node, sieve, own, Fanout<ScanRequest>(shard_, nodes.topology->fence()), {{}, from_}});
+    for (const std::string& key_filter : spec_.key_filters) {
+      sources_.push_back(
+          {node, key_filter, own, Fanout<ScanRequest>(coordinator_, nodes.topology->fence()), {{}, from_}});
     }
   }
   co_return ok;
@@ -145,8 +147,8 @@ Task<Status> Scan::plan() {
 
 void Scan::request_page(Source& source) {
   source.asked.send(source.node,
-                    {{spec_.bucket, source.page.next, source.sieve, spec_.ask, spec_.question, source.roles,
-                      spec_.page_entries, spec_.to, spec_.index, shard_.loop.wall_clock(), spec_.since}});
+                    {{spec_.bucket, source.page.next, source.key_filter, spec_.ask, spec_.question, source.roles,
+                      spec_.page_entries, spec_.to, spec_.index, coordinator_.loop.wall_clock(), spec_.since}});
 }
 
 Task<Status> Scan::receive_page(Source& source) {
@@ -185,24 +187,24 @@ void Scan::merge_least() {
   }
   INVARIANT(least != nullptr);
   Merged merged{least->name, {}, false};
-  const std::uint64_t digest = least->finding.digest;
+  const std::uint64_t digest = least->result.digest;
   const std::uint32_t partition = least->partition;
   std::size_t agreeing = 0;
   for (Source& source : sources_) {
     if (source.drained() || source.page.entries[source.taken].name != merged.name) continue;
-    Finding& finding = source.page.entries[source.taken++].finding;
-    agreeing += finding.digest == digest ? 1 : 0;
-    if (source.roles[partition] == static_cast<char>(ScanRole::answerer)) merged.finding = std::move(finding);
+    ReadResult& result = source.page.entries[source.taken++].result;
+    agreeing += result.digest == digest ? 1 : 0;
+    if (source.roles[partition] == static_cast<char>(ScanRole::answerer)) merged.result = std::move(result);
   }
   merged.disputed = agreeing != quorums_[partition];
-  if (merged.disputed) merged.finding = {};
+  if (merged.disputed) merged.result = {};
   from_.assign(merged.name).push_back('\0');
   merged_.push_back(std::move(merged));
 }
 
 // Reads the first key by quorum, and with it the next few that are disputed from their start.
 Task<Status> Scan::settle_disputes() {
-  const std::string resume = merged_.front().finding.resume;
+  const std::string resume = merged_.front().result.resume;
   std::vector<Merged*> disputed;
   std::vector<Key> keys;
   std::vector<std::string> terms;
@@ -217,10 +219,10 @@ Task<Status> Scan::settle_disputes() {
   }
   const Inquiry inquiry{spec_.ask, spec_.question, resume, 0,
                         spec_.ask == Ask::live ? spec_.index : std::string_view()};
-  CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, spec_.quorums));
+  CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator_, keys, inquiry, spec_.quorums));
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (!inquiry.index.empty()) CO_TRY(keep_if_indexed(findings[i], terms[i]));
-    disputed[i]->finding = std::move(findings[i]);
+    if (!inquiry.index.empty()) CO_TRY(keep_if_indexed(results[i], terms[i]));
+    disputed[i]->result = std::move(results[i]);
     disputed[i]->disputed = false;
   }
   co_return ok;

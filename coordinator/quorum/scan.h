@@ -6,7 +6,7 @@
 #include <list>
 #include <set>
 
-#include "coordinator/shard.h"
+#include "coordinator/coordinator.h"
 #include "vnode/messages.h"
 
 namespace dendro {
@@ -14,7 +14,7 @@ namespace dendro {
 struct ScanSpec {
   BucketId bucket;
   // Each takes keys that no other does, and is scanned beside the others. Without any, all keys are taken.
-  std::vector<std::string> sieves;
+  std::vector<std::string> key_filters;
   std::string question;
   Quorums quorums;
   // Less than a full page says that only the first few keys are wanted, so nothing is fetched ahead.
@@ -39,20 +39,21 @@ struct Found {
 
 // Walks a bucket or an index in order, as fresh as a read, and without the values that have expired.
 // For each partition one replica answers next to the data, and R - 1
-// others give digests; each node gets one message per page and sieve. A key on which they differ is read again by
+// others give digests; each node gets one message per page and key filter. A key on which they differ is read again by
 // quorum. If a node fails or the ring changes, the scan goes on from where it was. It holds two pages per node and
-// sieve.
+// key filter.
 class Scan {
  public:
-  Scan(Shard& shard, ScanSpec spec) : shard_(shard), spec_(std::move(spec)), from_(spec_.from) {}
+  Scan(Coordinator& coordinator, ScanSpec spec)
+      : coordinator_(coordinator), spec_(std::move(spec)), from_(spec_.from) {}
   // The next keys whose answers are not empty. None at the end.
   Task<Result<std::vector<Found>>> next();
 
  private:
-  // One node's pages through one sieve.
+  // One node's pages through one key filter.
   struct Source {
     NodeId node{};
-    std::string sieve;
+    std::string key_filter;
     std::string roles;
     Fanout<ScanRequest> asked;  // For the next page.
     Page page;
@@ -64,8 +65,8 @@ class Scan {
   };
   struct Merged {
     std::string name;
-    Finding finding;
-    bool disputed = false;  // It must be read by quorum, from finding.resume.
+    ReadResult result;
+    bool disputed = false;  // It must be read by quorum, from result.resume.
   };
 
   Result<TermAndName> split(std::string_view name) const;
@@ -76,7 +77,7 @@ class Scan {
   void merge_least();
   Task<Status> settle_disputes();
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   ScanSpec spec_;
   std::string from_;  // The least name that has not been merged.
   bool finished_ = false;
@@ -89,7 +90,7 @@ class Scan {
 
 // Both give every bucket that holds an acknowledged write, and perhaps some that hold only tombstones: the first in a
 // range, in order; or those of all types.
-Task<Result<std::vector<std::string>>> list_buckets(Site& site, const BucketRange& range);
-Task<Result<std::set<BucketId>>> list_buckets(Site& site);
+Task<Result<std::vector<std::string>>> list_buckets(Shard& shard, const BucketRange& range);
+Task<Result<std::set<BucketId>>> list_buckets(Shard& shard);
 
 }  // namespace dendro

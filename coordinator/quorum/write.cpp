@@ -9,17 +9,18 @@ namespace {
 // A write this large also waits for the replicas beyond its quorum, or a bulk load would leave the slowest behind.
 constexpr std::size_t bulk_bytes = 64 * limits::kib;
 
-Task<Result<std::vector<std::string>>> replicate_once(Site& site, const ChangeList& changes, const Write& write,
+Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const ChangeList& changes, const Write& write,
                                                       Attempts& attempts, const Ordered* ordered) {
-  CO_TRY_ASSIGN(Spread nodes, co_await spread(site, changes.bucket(), changes.points(), write.quorums, Access::write));
+  CO_TRY_ASSIGN(QuorumPlan nodes,
+                co_await plan_quorum(shard, changes.bucket(), changes.points(), write.quorums, Access::write));
   if (attempts.expired()) co_return error(Errc::unavailable, "request timed out");
-  Round<ApplyRequest> round(site, std::move(nodes));
-  if (ordered != nullptr && ordered->fence == round.spread().topology->fence()) round.count(ordered->replica);
+  Round<ApplyRequest> round(shard, std::move(nodes));
+  if (ordered != nullptr && ordered->fence == round.plan().topology->fence()) round.count(ordered->replica);
 
   std::string body;
   const Items<std::uint32_t>* encoded_keys = nullptr;
   std::size_t largest = 0;
-  round.send([&](const Spread::Target& target) -> const std::string& {
+  round.send([&](const QuorumPlan::Target& target) -> const std::string& {
     if (encoded_keys != nullptr && *encoded_keys == target.keys) return body;
     std::string some;
     body = encode_message(ApplyRequest{changes.select(target.keys, some), write.frees_space});
@@ -45,13 +46,13 @@ Task<Result<std::vector<std::string>>> replicate_once(Site& site, const ChangeLi
 
 }  // namespace
 
-Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
+Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write,
                             const std::function<std::string(bool repeated)>& change, Attempts& attempts) {
   const std::uint64_t point = key.point();
   std::vector<NodeId> failed;
   bool repeated = false;
   for (Error failure;;) {
-    auto nodes = co_await spread(site, key.prefix(), std::span(&point, 1), write.quorums, Access::write);
+    auto nodes = co_await plan_quorum(shard, key.prefix(), std::span(&point, 1), write.quorums, Access::write);
     if (!nodes) co_return attempts.verdict(nodes.error());
     const Replicas& replicas = nodes->need_of(0).nodes;
     const auto untried = std::find_if(replicas.begin(), replicas.end(),
@@ -60,7 +61,7 @@ Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
 
     const std::string encoded = change(repeated);
     const UpdateRequest request{key, encoded, write.frees_space};
-    auto copy = co_await call(site, *untried, request, nodes->topology->fence());
+    auto copy = co_await call(shard, *untried, request, nodes->topology->fence());
     // A repeated write has one dot wherever it is ordered, so only one replica may ever order it.
     if (!copy && copy.error().code == Errc::unknown && (repeated || !write.repeatable)) {
       attempts.mark_written();
@@ -84,10 +85,10 @@ Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
   }
 }
 
-Task<Result<std::vector<std::string>>> replicate(Site& site, const ChangeList& changes, const Write& write,
+Task<Result<std::vector<std::string>>> replicate(Shard& shard, const ChangeList& changes, const Write& write,
                                                  Attempts& attempts, const Ordered* ordered) {
   for (;;) {
-    auto remarks = co_await replicate_once(site, changes, write, attempts, ordered);
+    auto remarks = co_await replicate_once(shard, changes, write, attempts, ordered);
     if (remarks) co_return remarks;
     const bool again = co_await attempts.again(remarks.error());
     if (!again) co_return attempts.verdict(remarks.error());

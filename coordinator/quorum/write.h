@@ -24,11 +24,11 @@ struct Ordered {
 
 // Has the first replica that is able to order a change to the key. `change` is told whether an earlier replica may
 // have ordered it too.
-Task<Result<Ordered>> order(Site& site, const Key& key, const Write& write,
+Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write,
                             const std::function<std::string(bool repeated)>& change, Attempts& attempts);
 
 // Merges one copy into each key, on a quorum of its replicas, and returns their remarks.
-Task<Result<std::vector<std::string>>> replicate(Site& site, const ChangeList& changes, const Write& write,
+Task<Result<std::vector<std::string>>> replicate(Shard& shard, const ChangeList& changes, const Write& write,
                                                  Attempts& attempts, const Ordered* ordered = nullptr);
 
 }  // namespace dendro

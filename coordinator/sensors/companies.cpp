@@ -16,21 +16,21 @@ std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
   return span_of_day(day_of(now - retention)).from;
 }
 
-Task<Status> expire_once(Shard& shard) {
-  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard));
+Task<Status> expire_once(Coordinator& coordinator) {
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(coordinator));
   DocumentEdit move_on = [now](Document& document) {
     for (auto& [name, company] : document.companies)
       company.kept_from = std::max(company.kept_from, cut_off(now, company.retention));
     return Status(ok);
   };
-  CO_TRY_ASSIGN(const Document agreed, co_await shard.control->propose(shard, std::move(move_on)));
+  CO_TRY_ASSIGN(const Document agreed, co_await coordinator.control->propose(coordinator, std::move(move_on)));
   const SeriesFilter all;
   const Quorums quorums;
   for (const auto& [name, company] : agreed.companies) {
     // The setting is read anew, as its owner may have lengthened it meanwhile.
-    const TimeSpan expired{all_time.from, Sensors(shard).kept_from(name)};
-    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard, name, all, expired, quorums));
-    if (any) CO_TRY(co_await Sensors(shard).erase_matching(name, all, expired, quorums));
+    const TimeSpan expired{all_time.from, Sensors(coordinator).kept_from(name)};
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator, name, all, expired, quorums));
+    if (any) CO_TRY(co_await Sensors(coordinator).erase_matching(name, all, expired, quorums));
   }
   co_return ok;
 }
@@ -38,7 +38,7 @@ Task<Status> expire_once(Shard& shard) {
 }  // namespace
 
 Company Sensors::company(const std::string& name) const {
-  const auto& companies = shard_.peers.topology()->document().companies;
+  const auto& companies = coordinator_.peers.topology()->document().companies;
   const auto found = companies.find(name);
   return found == companies.end() ? Company() : found->second;
 }
@@ -46,11 +46,12 @@ Company Sensors::company(const std::string& name) const {
 Nanos Sensors::kept_from(const std::string& name) const { return company(name).kept_from.value_or(all_time.from); }
 
 Task<Result<std::map<std::string, Company>>> Companies::list() {
-  CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(shard_));
-  auto companies = shard_.topology()->document().companies;
+  CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(coordinator_));
+  auto companies = coordinator_.topology()->document().companies;
   for (const BucketId& bucket : buckets) {
     if (bucket.type != sensors_type || companies.contains(bucket.name)) continue;
-    CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, bucket.name, SeriesFilter(), all_time, Quorums()));
+    CO_TRY_ASSIGN(const bool any,
+                  co_await has_readings(coordinator_, bucket.name, SeriesFilter(), all_time, Quorums()));
     if (any) companies[bucket.name];
   }
   co_return companies;
@@ -59,54 +60,54 @@ Task<Result<std::map<std::string, Company>>> Companies::list() {
 Task<Result<Company>> Companies::set(const std::string& name, const CompanyChange& change) {
   CO_TRY(check_sensor_name("company", name));
   if (change.retention && *change.retention < 0) co_return error(Errc::invalid, "the retention is negative");
-  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(shard_));
+  CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(coordinator_));
   DocumentEdit edit = [&](Document& document) {
     Company& company = document.companies[name];
     company.timezone = change.timezone.value_or(company.timezone);
     if (change.retention) company = {company.timezone, *change.retention, cut_off(now, *change.retention)};
     return Status(ok);
   };
-  CO_TRY_ASSIGN(Document agreed, co_await shard_.control->propose(shard_, std::move(edit)));
+  CO_TRY_ASSIGN(Document agreed, co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return std::move(agreed.companies[name]);
 }
 
 Task<Status> Companies::drop(const std::string& name) {
   CO_TRY(check_sensor_name("company", name));
-  const bool has_settings = shard_.topology()->document().companies.contains(name);
-  CO_TRY_ASSIGN(const bool any, co_await has_readings(shard_, name, SeriesFilter(), all_time, Quorums()));
-  AccessList access = shard_.topology()->document().access;
+  const bool has_settings = coordinator_.topology()->document().companies.contains(name);
+  CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator_, name, SeriesFilter(), all_time, Quorums()));
+  AccessList access = coordinator_.topology()->document().access;
   forget_company(access, name);
-  const bool has_grants = access != shard_.topology()->document().access;
+  const bool has_grants = access != coordinator_.topology()->document().access;
   if (!any && !has_settings && !has_grants) co_return error(Errc::not_found, "there is no company \"{}\"", name);
   // First, so that its loggers cannot write behind the erase. A token that this node has yet to learn of goes too.
   DocumentEdit revoke = [&](Document& document) {
     forget_company(document.access, name);
     return Status(ok);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(revoke)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(revoke)));
   const SeriesFilter all;
   const Quorums quorums;
-  CO_TRY(co_await Sensors(shard_).erase_matching(name, all, all_time, quorums));
+  CO_TRY(co_await Sensors(coordinator_).erase_matching(name, all, all_time, quorums));
   DocumentEdit forget = [&](Document& document) {
     document.companies.erase(name);
     return Status(ok);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(forget)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(forget)));
   co_return ok;
 }
 
-Task<> expire_readings(Shard& shard) {
+Task<> expire_readings(Coordinator& coordinator) {
   std::uint64_t epoch_done = 0;
   for (Duration due{};;) {
-    co_await sleep(shard.loop, 10 * shard.timing.poll);
-    const auto topology = shard.topology();
+    co_await sleep(coordinator.loop, 10 * coordinator.timing.poll);
+    const auto topology = coordinator.topology();
     const auto expires = [](const auto& company) { return company.second.retention > 0; };
-    if (!leads(shard) || std::ranges::none_of(topology->document().companies, expires)) continue;
-    if (shard.loop.now() < due && topology->document().epoch == epoch_done) continue;
-    const Status expired = co_await expire_once(shard);
+    if (!leads(coordinator) || std::ranges::none_of(topology->document().companies, expires)) continue;
+    if (coordinator.loop.now() < due && topology->document().epoch == epoch_done) continue;
+    const Status expired = co_await expire_once(coordinator);
     if (!expired) continue;
     epoch_done = topology->document().epoch;
-    due = shard.loop.now() + shard.timing.reap;
+    due = coordinator.loop.now() + coordinator.timing.reap;
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 struct CompanyChange {
   std::optional<std::string> timezone;    // Already checked. Empty for UTC.
@@ -19,7 +19,7 @@ struct CompanyChange {
 // Looks after companies, from one loop. A company exists once it has a reading or a setting.
 class Companies {
  public:
-  explicit Companies(Shard& shard) : shard_(shard) {}
+  explicit Companies(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   Task<Result<std::map<std::string, Company>>> list();
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
@@ -28,11 +28,11 @@ class Companies {
   Task<Status> drop(const std::string& name);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 // Moves each company's cut-off on as days pass, and erases what lies before it. Expiry is an ordinary erase under a
 // cut-off that the cluster has agreed on, so no node's clock can make repair bring a reading back. Never returns.
-Task<> expire_readings(Shard& shard);
+Task<> expire_readings(Coordinator& coordinator);
 
 }  // namespace dendro

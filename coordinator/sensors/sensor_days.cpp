@@ -4,7 +4,7 @@ namespace dendro {
 
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
                   std::size_t shares) {
-  return {{std::string(sensors_type), company}, encode_day_sieves(company, filter, span, shares), {}, quorums};
+  return {{std::string(sensors_type), company}, encode_day_filters(company, filter, span, shares), {}, quorums};
 }
 
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {
@@ -17,10 +17,10 @@ Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {
   return &series_;
 }
 
-Task<Status> for_each_day(Shard& shard, ScanSpec spec, const DayVisitor& visit) {
+Task<Status> for_each_day(Coordinator& coordinator, ScanSpec spec, const DayVisitor& visit) {
   SeriesOfKeys names(spec.bucket.name);
   spec.question = ask(DayQuestion::extent);
-  for (Scan scan(shard, std::move(spec));;) {
+  for (Scan scan(coordinator, std::move(spec));;) {
     CO_TRY_ASSIGN(const auto days, co_await scan.next());
     if (days.empty()) co_return ok;
     for (const Found& day : days) {
@@ -31,15 +31,15 @@ Task<Status> for_each_day(Shard& shard, ScanSpec spec, const DayVisitor& visit) 
   }
 }
 
-Task<Result<bool>> has_readings(Shard& shard, const std::string& company, SeriesFilter filter, TimeSpan span,
-                                Quorums quorums) {
+Task<Result<bool>> has_readings(Coordinator& coordinator, const std::string& company, SeriesFilter filter,
+                                TimeSpan span, Quorums quorums) {
   constexpr std::uint32_t first_few_keys = 16;
   if (span.from >= span.to) co_return false;
   ScanSpec spec = day_scan(company, filter, span, quorums);
   spec.page_entries = first_few_keys;
   bool found = false;
   const DayVisitor stop = [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) { return !(found = true); };
-  CO_TRY(co_await for_each_day(shard, std::move(spec), stop));
+  CO_TRY(co_await for_each_day(coordinator, std::move(spec), stop));
   co_return found;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "coordinator/quorum/scan.h"
+#include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_questions.h"
-#include "storage/sensor/day_sieve.h"
 
 namespace dendro {
 
@@ -25,10 +25,10 @@ class SeriesOfKeys {
 
 // Calls `visit` with the series and the extent of each day that has readings, until it returns false.
 using DayVisitor = std::function<bool(const SeriesName&, const DayExtent&)>;
-Task<Status> for_each_day(Shard& shard, ScanSpec spec, const DayVisitor& visit);
+Task<Status> for_each_day(Coordinator& coordinator, ScanSpec spec, const DayVisitor& visit);
 
 // Whether any series of the filter has a reading on a day of the span.
-Task<Result<bool>> has_readings(Shard& shard, const std::string& company, SeriesFilter filter, TimeSpan span,
-                                Quorums quorums);
+Task<Result<bool>> has_readings(Coordinator& coordinator, const std::string& company, SeriesFilter filter,
+                                TimeSpan span, Quorums quorums);
 
 }  // namespace dendro

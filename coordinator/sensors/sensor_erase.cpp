@@ -11,8 +11,8 @@ namespace dendro {
 namespace {
 
 // `only` narrows the filter to one series, whose name may have a "*" in it.
-Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFilter& filter, const SeriesName* only,
-                        TimeSpan span, const Quorums& quorums) {
+Task<Status> erase_days(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter,
+                        const SeriesName* only, TimeSpan span, const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
   if (span.from >= span.to) co_return ok;
@@ -20,9 +20,9 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
   spec.question = ask(DayQuestion::extent);
   // Each page is then asked for when it is needed, so that the generations in it are fresh.
   spec.page_entries = limits::page_entries / 2;
-  Scan scan(shard, std::move(spec));
+  Scan scan(coordinator, std::move(spec));
   for (bool begun = false;;) {
-    Attempts attempts(shard);
+    Attempts attempts(coordinator);
     if (begun) attempts.mark_written();
     const auto days = co_await scan.next();
     if (!days) co_return attempts.verdict(days.error());
@@ -39,7 +39,7 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
     }
     if (changes.size() == 0) continue;
     const Write write{quorums, true};
-    CO_TRY(co_await replicate(shard, changes, write, attempts));
+    CO_TRY(co_await replicate(coordinator, changes, write, attempts));
     begun = true;
   }
 }
@@ -49,12 +49,12 @@ Task<Status> erase_days(Shard& shard, const std::string& company, const SeriesFi
 Task<Status> Sensors::erase(const std::string& company, const SeriesName& series, TimeSpan span,
                             const Quorums& quorums) {
   const SeriesFilter filter{{series.serial}, {series.channel}};
-  co_return co_await erase_days(shard_, company, filter, &series, span, quorums);
+  co_return co_await erase_days(coordinator_, company, filter, &series, span, quorums);
 }
 
 Task<Status> Sensors::erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
                                      const Quorums& quorums) {
-  return erase_days(shard_, company, filter, nullptr, span, quorums);
+  return erase_days(coordinator_, company, filter, nullptr, span, quorums);
 }
 
 }  // namespace dendro

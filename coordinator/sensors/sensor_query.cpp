@@ -43,24 +43,24 @@ std::deque<Stretch> stretches_of(const SensorQuery& query) {
 
 // The other nodes are taken to have as many cores as this one, which its lanes tell. A large cluster needs no shares to
 // keep a query fed, and each holds pages here.
-std::size_t shares_of(Shard& shard) {
-  const std::size_t for_cores = std::clamp<std::size_t>(shard.store.lanes() / 2, 2, shares_max);
-  return std::clamp<std::size_t>(shares_of_all_nodes / shard.topology()->document().members.size(), 1, for_cores);
+std::size_t shares_of(Coordinator& coordinator) {
+  const std::size_t for_cores = std::clamp<std::size_t>(coordinator.store.lanes() / 2, 2, shares_max);
+  return std::clamp<std::size_t>(shares_of_all_nodes / coordinator.topology()->document().members.size(), 1, for_cores);
 }
 
-ScanSpec scan_of(Shard& shard, const SensorQuery& query, const Stretch& stretch) {
-  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(shard));
+ScanSpec scan_of(Coordinator& coordinator, const SensorQuery& query, const Stretch& stretch) {
+  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(coordinator));
   spec.abandoned = query.abandoned;
   return spec;
 }
 
 // One source is enough, as a point's next logger may not have delivered yet.
-Task<Status> check_labels_exist(Shard& shard, const SensorQuery& query) {
+Task<Status> check_labels_exist(Coordinator& coordinator, const SensorQuery& query) {
   for (const Label& label : query.labels) {
     bool exists = false;
     for (auto source = label.sources.begin(); source != label.sources.end() && !exists; ++source) {
-      CO_TRY_ASSIGN(exists,
-                    co_await has_readings(shard, query.company, filter_of(source->series), all_time, query.quorums));
+      CO_TRY_ASSIGN(exists, co_await has_readings(coordinator, query.company, filter_of(source->series), all_time,
+                                                  query.quorums));
     }
     if (!exists)
       co_return error(Errc::not_found, "company \"{}\" has no readings of any source of \"{}\"", query.company,
@@ -71,7 +71,7 @@ Task<Status> check_labels_exist(Shard& shard, const SensorQuery& query) {
 
 // Only the exact names that are not among `seen` cost a look.
 template <class WithSeries>
-Task<Status> check_names_exist(Shard& shard, const std::string& company, const SeriesFilter& filter,
+Task<Status> check_names_exist(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter,
                                const Quorums& quorums, const std::vector<WithSeries>& seen) {
   std::set<std::string_view> serials;
   std::set<std::string_view> channels;
@@ -82,13 +82,13 @@ Task<Status> check_names_exist(Shard& shard, const std::string& company, const S
   for (const std::string& serial : filter.serials) {
     if (!is_exact(serial) || !serials.insert(serial).second) continue;
     SeriesFilter only{{serial}, {}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(coordinator, company, std::move(only), all_time, quorums));
     if (!exists) co_return error(Errc::not_found, "company \"{}\" has no readings of serial \"{}\"", company, serial);
   }
   for (const std::string& channel : filter.channels) {
     if (!is_exact(channel) || !channels.insert(channel).second) continue;
     SeriesFilter only{filter.serials, {channel}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(shard, company, std::move(only), all_time, quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await has_readings(coordinator, company, std::move(only), all_time, quorums));
     if (!exists) {
       co_return error(Errc::not_found, "company \"{}\" has no readings of channel \"{}\"{}", company, channel,
                       filter.serials.empty() ? "" : " in the serials asked for");
@@ -98,16 +98,16 @@ Task<Status> check_names_exist(Shard& shard, const std::string& company, const S
 }
 
 // An open end of the span is drawn in to the data.
-Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint64_t points) {
+Task<Result<Grid>> choose_grid(Coordinator& coordinator, const SensorQuery& query, std::uint64_t points) {
   TimeSpan data{all_time.to, all_time.from};
-  const bool open_start = query.span.from == Sensors(shard).kept_from(query.company);
+  const bool open_start = query.span.from == Sensors(coordinator).kept_from(query.company);
   if (open_start || query.span.to == all_time.to) {
     for (const Stretch& stretch : stretches_of(query)) {
       const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
         if (stretch.takes(series)) data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
         return true;
       };
-      CO_TRY(co_await for_each_day(shard, scan_of(shard, query, stretch), widen));
+      CO_TRY(co_await for_each_day(coordinator, scan_of(coordinator, query, stretch), widen));
     }
   }
   const TimeSpan span{open_start ? data.from : query.span.from, query.span.to == all_time.to ? data.to : query.span.to};
@@ -116,8 +116,8 @@ Task<Result<Grid>> choose_grid(Shard& shard, const SensorQuery& query, std::uint
 
 class ScannedStream final : public QueryStream {
  public:
-  ScannedStream(Shard& shard, const SensorQuery& query)
-      : shard_(shard),
+  ScannedStream(Coordinator& coordinator, const SensorQuery& query)
+      : coordinator_(coordinator),
         query_(query),
         stretches_(stretches_of(query)),
         names_(query.company),
@@ -158,10 +158,10 @@ class ScannedStream final : public QueryStream {
   void begin_stretch() {
     scan_.reset();
     if (stretches_.empty()) return;
-    ScanSpec spec = scan_of(shard_, query_, stretches_.front());
+    ScanSpec spec = scan_of(coordinator_, query_, stretches_.front());
     const ReadingsQuestion question{stretches_.front().span, query_.exclude_flags, query_.grid, query_.detail};
     spec.question = encode_tagged(DayQuestion::readings, question);
-    scan_.emplace(shard_, std::move(spec));
+    scan_.emplace(coordinator_, std::move(spec));
   }
 
   bool has_whole_piece() const {
@@ -193,7 +193,7 @@ class ScannedStream final : public QueryStream {
     return ok;
   }
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   SensorQuery query_;
   std::deque<Stretch> stretches_;  // The one that is being scanned, and those to come.
   std::optional<Scan> scan_;       // Empty at the end.
@@ -204,35 +204,35 @@ class ScannedStream final : public QueryStream {
 
 // A day that gives no answer has the default.
 template <class Answer>
-Task<Result<std::vector<Answer>>> ask_days(Shard& shard, std::span<const Key> keys, DayQuestion what,
+Task<Result<std::vector<Answer>>> ask_days(Coordinator& coordinator, std::span<const Key> keys, DayQuestion what,
                                            const Quorums& quorums) {
   const std::string question = ask(what);
   const Inquiry inquiry{Ask::answer, question, {}};
   std::vector<Answer> answers(keys.size());
   for (std::size_t begin = 0; begin < keys.size(); begin += days_per_read) {
     const auto some = keys.subspan(begin, std::min(days_per_read, keys.size() - begin));
-    CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, some, inquiry, quorums));
+    CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, some, inquiry, quorums));
     for (std::size_t i = 0; i < some.size(); ++i) {
-      if (findings[i].bytes.empty()) continue;
-      CO_TRY_ASSIGN(answers[begin + i], decode<Answer>(findings[i].bytes, "answer of a replica"));
+      if (results[i].bytes.empty()) continue;
+      CO_TRY_ASSIGN(answers[begin + i], decode<Answer>(results[i].bytes, "answer of a replica"));
     }
   }
   co_return answers;
 }
 
 // Without their units and intervals.
-Task<Result<std::vector<SeriesInfo>>> list_series(Shard& shard, const std::string& company, const SeriesFilter& filter,
-                                                  const Quorums& quorums) {
+Task<Result<std::vector<SeriesInfo>>> list_series(Coordinator& coordinator, const std::string& company,
+                                                  const SeriesFilter& filter, const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   std::vector<SeriesInfo> all;
-  const TimeSpan kept{Sensors(shard).kept_from(company), all_time.to};
+  const TimeSpan kept{Sensors(coordinator).kept_from(company), all_time.to};
   const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
     if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
     all.back().last = extent.span.to - 1;
     all.back().count += extent.count;
     return true;
   };
-  CO_TRY(co_await for_each_day(shard, day_scan(company, filter, kept, quorums, shares_of(shard)), note));
+  CO_TRY(co_await for_each_day(coordinator, day_scan(company, filter, kept, quorums, shares_of(coordinator)), note));
   co_return all;
 }
 
@@ -249,23 +249,23 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
   query.span = {std::max(query.span.from, kept_from(query.company)), std::min(query.span.to, all_time.to)};
   if (!query.grid && query.points && query.span.from < query.span.to) {
-    CO_TRY_ASSIGN(query.grid, co_await choose_grid(shard_, query, *query.points));
+    CO_TRY_ASSIGN(query.grid, co_await choose_grid(coordinator_, query, *query.points));
   }
-  CO_TRY(co_await check_labels_exist(shard_, query));
-  auto stream = std::make_unique<ScannedStream>(shard_, query);
+  CO_TRY(co_await check_labels_exist(coordinator_, query));
+  auto stream = std::make_unique<ScannedStream>(coordinator_, query);
   CO_TRY(co_await stream->fill());
-  CO_TRY(co_await check_names_exist(shard_, query.company, query.filter, query.quorums, stream->pieces()));
+  CO_TRY(co_await check_names_exist(coordinator_, query.company, query.filter, query.quorums, stream->pieces()));
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
 Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
                                                       const Quorums& quorums) {
-  CO_TRY_ASSIGN(std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
+  CO_TRY_ASSIGN(std::vector<SeriesInfo> all, co_await list_series(coordinator_, company, filter, quorums));
   const std::vector<Key> keys = last_days(company, all);
   // A few at a time, because a header has all its hours.
   for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
     const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
-    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, some, DayQuestion::header, quorums));
+    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator_, some, DayQuestion::header, quorums));
     for (std::size_t i = 0; i < some.size(); ++i) {
       all[begin + i].unit = std::move(headers[i].unit);
       all[begin + i].interval = headers[i].interval;
@@ -276,10 +276,10 @@ Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company
 
 Task<Result<std::vector<QueryPiece>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
                                                       const Quorums& quorums) {
-  CO_TRY_ASSIGN(const std::vector<SeriesInfo> all, co_await list_series(shard_, company, filter, quorums));
-  CO_TRY(co_await check_names_exist(shard_, company, filter, quorums, all));
+  CO_TRY_ASSIGN(const std::vector<SeriesInfo> all, co_await list_series(coordinator_, company, filter, quorums));
+  CO_TRY(co_await check_names_exist(coordinator_, company, filter, quorums, all));
   const std::vector<Key> keys = last_days(company, all);
-  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(shard_, keys, DayQuestion::latest, quorums));
+  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(coordinator_, keys, DayQuestion::latest, quorums));
   std::vector<QueryPiece> pieces;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
@@ -294,7 +294,8 @@ Task<Result<DayHeader>> Sensors::header(const std::string& company, const Series
   CO_TRY(check_sensor_name("company", company));
   if (span_of_day(day).from < this->company(company).kept_from) co_return DayHeader();
   const Key key = header_key(company, series, day);
-  CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(shard_, std::span(&key, 1), DayQuestion::header, quorums));
+  CO_TRY_ASSIGN(auto headers,
+                co_await ask_days<DayHeader>(coordinator_, std::span(&key, 1), DayQuestion::header, quorums));
   co_return std::move(headers.front());
 }
 

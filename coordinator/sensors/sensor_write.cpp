@@ -77,7 +77,7 @@ class SensorWrite {
     return ok;
   }
 
-  void hear(std::uint32_t item, Finding answer) {
+  void hear(std::uint32_t item, ReadResult answer) {
     items_[item].day_exists = items_[item].day_exists || answer.digest != 0;
     if (!answer.bytes.empty()) answers_[item].push_back(std::move(answer.bytes));
   }
@@ -285,20 +285,21 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   }
   const Nanos kept_from = this->kept_from(company);
   const Quorums asking = quorums_to_ask(quorums);
-  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
+  Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
   ChangeList changes(Key::bucket_prefix(sensors_type, company));
   SensorWrite batch(company, deliveries, on_conflict);
-  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
+  CO_TRY(
+      co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
   if (!batch.keys.empty()) {
-    const std::function<void(std::uint32_t, Finding)> hear = std::bind_front(&SensorWrite::hear, &batch);
-    CO_TRY(co_await ask_quorum(shard_, batch.keys, batch.questions, asking, hear));
+    const std::function<void(std::uint32_t, ReadResult)> hear = std::bind_front(&SensorWrite::hear, &batch);
+    CO_TRY(co_await ask_quorum(coordinator_, batch.keys, batch.questions, asking, hear));
     batch.questions = {};
-    const Generation of_new_days = shard_.topology()->document().generation;
-    CO_TRY(
-        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return batch.settle(of_new_days, changes); }));
+    const Generation of_new_days = coordinator_.topology()->document().generation;
+    CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
+                            [&] { return batch.settle(of_new_days, changes); }));
   }
   const Write write{quorums};
-  if (changes.size() > 0) CO_TRY(co_await replicate(shard_, changes, write, attempts));
+  if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts));
   counters::readings_stored.add(batch.report.stored);
   co_return std::move(batch.report);
 }

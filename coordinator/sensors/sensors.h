@@ -7,18 +7,18 @@
 #include <vector>
 
 #include "base/task.h"
-#include "coordinator/sensors/lone_readings.h"
+#include "coordinator/sensors/single_readings.h"
 #include "ring/document/bucket_props.h"
 #include "ring/document/document.h"
+#include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_questions.h"
-#include "storage/sensor/day_sieve.h"
 #include "storage/sensor/grid.h"
 #include "storage/sensor/series_key.h"
 #include "storage/sensor/summary.h"
 
 namespace dendro {
 
-class Shard;
+class Coordinator;
 
 // Readings of one series and one UTC day, on their way in.
 struct Delivery {
@@ -110,17 +110,17 @@ struct SeriesInfo {
 // Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.
 class Sensors {
  public:
-  explicit Sensors(Shard& shard) : shard_(shard) {}
+  explicit Sensors(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // Stores all readings that contradict no stored one, nor an earlier one in this call. Harmless to repeat. Checks the
   // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
   Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
                                   OnConflict on_conflict = OnConflict::refuse);
   // An empty batch for a company whose name is checked.
-  LoneReadings lone_readings(const std::string& company) const;
+  SingleReadings single_readings(const std::string& company) const;
   // Stores the readings that a quorum finds plainly new, all in one question. Returns true for each of the others,
   // which are left to write().
-  Task<Result<std::vector<bool>>> write_lone(const LoneReadings& readings, const Quorums& quorums);
+  Task<Result<std::vector<bool>>> write_singles(const SingleReadings& readings, const Quorums& quorums);
   // Erases the readings of one series in `span` that were acknowledged before the call.
   Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
 
@@ -144,7 +144,7 @@ class Sensors {
                                  const Quorums& quorums);
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 }  // namespace dendro

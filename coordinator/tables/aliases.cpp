@@ -37,43 +37,43 @@ struct Inspected {
   }
 };
 
-Task<Result<Inspected>> inspect_claim(Shard& shard, const Catalog& table, const Alias& alias) {
+Task<Result<Inspected>> inspect_claim(Coordinator& coordinator, const Catalog& table, const Alias& alias) {
   const BucketId bucket = aliases_bucket(table.name(), table.schema());
   Inspected seen;
   CO_TRY_ASSIGN(seen.key, Key::make(bucket.type, bucket.name, index_name(alias.field) + alias.value));
-  CO_TRY_ASSIGN(seen.object, co_await Objects(shard).get(seen.key, majorities));
+  CO_TRY_ASSIGN(seen.object, co_await Objects(coordinator).get(seen.key, majorities));
   if (!seen.object.live()) co_return seen;
   const Sibling& written = seen.object.siblings.front();
   CO_TRY_ASSIGN(seen.claim, decode<Claim>(written.content.value, "claim to an alias"));
   CO_TRY_ASSIGN(const Key owner, table.key_of(seen.claim.id));
   const Inquiry whole{Ask::extract, {}, {}, before_all_expiry};
-  CO_TRY_ASSIGN(const auto findings, co_await read_agreed(shard, std::span(&owner, 1), whole, majorities));
-  CO_TRY_ASSIGN(const Record record, record_of_copy(findings.front().bytes));
-  const std::int64_t now = shard.loop.wall_clock();
+  CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, std::span(&owner, 1), whole, majorities));
+  CO_TRY_ASSIGN(const Record record, record_of_copy(results.front().bytes));
+  const std::int64_t now = coordinator.loop.wall_clock();
   const Record state = record.as_of(end_of_time);
   const bool holds = state.exists() && !has_expired(state.expires(), now) &&
                      std::ranges::count(terms_of(state.value(alias.field)), alias.value) > 0;
   const bool decided = alias_decided_at(record, alias.field, alias.value) >= seen.claim.time;
   const bool abandoned =
-      now - written.modified > abandoned_after * std::chrono::nanoseconds(shard.timing.request).count();
+      now - written.modified > abandoned_after * std::chrono::nanoseconds(coordinator.timing.request).count();
   seen.standing = holds ? Standing::held : decided || abandoned ? Standing::lapsed : Standing::pending;
   // What only one replica holds may yet be lost, and the alias come back with that.
-  if (seen.standing == Standing::lapsed && findings.front().disputed) {
+  if (seen.standing == Standing::lapsed && results.front().disputed) {
     ChangeList changes{std::string(owner.prefix())};
-    changes.add(owner, findings.front().bytes);
-    Attempts attempts(shard);
+    changes.add(owner, results.front().bytes);
+    Attempts attempts(coordinator);
     const Write write{majorities};
-    CO_TRY(co_await replicate(shard, changes, write, attempts));
+    CO_TRY(co_await replicate(coordinator, changes, write, attempts));
   }
   co_return seen;
 }
 
 // Returns the claim as written, if the record did not have one before.
-Task<Result<std::optional<Inspected>>> claim(Shard& shard, const Catalog& table, const std::string& id,
+Task<Result<std::optional<Inspected>>> claim(Coordinator& coordinator, const Catalog& table, const std::string& id,
                                              const Alias& alias) {
   const std::string& name = table.find(alias.field)->name;
   for (std::size_t attempt = 0; attempt < claim_attempts; ++attempt) {
-    CO_TRY_ASSIGN(Inspected seen, co_await inspect_claim(shard, table, alias));
+    CO_TRY_ASSIGN(Inspected seen, co_await inspect_claim(coordinator, table, alias));
     const bool own = seen.claim.id == id;
     if (!own && seen.standing >= Standing::pending) {
       co_return Error{
@@ -82,7 +82,7 @@ Task<Result<std::optional<Inspected>>> claim(Shard& shard, const Catalog& table,
     }
     Content content{encode(Claim{id, own ? std::max(alias.time, seen.claim.time) : alias.time}), "application/msgpack"};
     const Condition unchanged = seen.unchanged();
-    auto written = co_await Objects(shard).put_if(seen.key, std::move(content), unchanged, majorities);
+    auto written = co_await Objects(coordinator).put_if(seen.key, std::move(content), unchanged, majorities);
     if (!written && written.error().code == Errc::conflict) continue;
     CO_TRY_ASSIGN(seen.object, std::move(written));
     co_return own ? std::optional<Inspected>() : std::optional(std::move(seen));
@@ -90,35 +90,36 @@ Task<Result<std::optional<Inspected>>> claim(Shard& shard, const Catalog& table,
   co_return error(Errc::unavailable, "{}", refuse_field(name, "other writes of this alias keep coming first").message);
 }
 
-Task<Status> delete_claim(Shard& shard, const Inspected& seen) {
+Task<Status> delete_claim(Coordinator& coordinator, const Inspected& seen) {
   const Condition unchanged = seen.unchanged();
-  CO_TRY(co_await Objects(shard).remove(seen.key, std::nullopt, majorities, &unchanged));
+  CO_TRY(co_await Objects(coordinator).remove(seen.key, std::nullopt, majorities, &unchanged));
   co_return ok;
 }
 
 }  // namespace
 
-Task<Status> claim_aliases(Shard& shard, const Catalog& table, const std::string& id,
+Task<Status> claim_aliases(Coordinator& coordinator, const Catalog& table, const std::string& id,
                            const std::vector<Alias>& aliases) {
   std::vector<Inspected> taken;
   for (const Alias& alias : aliases) {
-    auto claimed = co_await claim(shard, table, id, alias);
+    auto claimed = co_await claim(coordinator, table, id, alias);
     if (claimed && *claimed) taken.push_back(std::move(**claimed));
     if (claimed) continue;
-    for (const Inspected& each : taken) static_cast<void>(co_await delete_claim(shard, each));
+    for (const Inspected& each : taken) static_cast<void>(co_await delete_claim(coordinator, each));
     co_return claimed.error();
   }
   co_return ok;
 }
 
-Task<Status> release_alias(Shard& shard, const Catalog& table, const Alias& alias) {
-  CO_TRY_ASSIGN(const Inspected seen, co_await inspect_claim(shard, table, alias));
+Task<Status> release_alias(Coordinator& coordinator, const Catalog& table, const Alias& alias) {
+  CO_TRY_ASSIGN(const Inspected seen, co_await inspect_claim(coordinator, table, alias));
   if (seen.standing != Standing::lapsed) co_return ok;
-  co_return co_await delete_claim(shard, seen);
+  co_return co_await delete_claim(coordinator, seen);
 }
 
-Task<Result<std::optional<std::string>>> resolve_alias(Shard& shard, const Catalog& table, const Alias& alias) {
-  CO_TRY_ASSIGN(Inspected seen, co_await inspect_claim(shard, table, alias));
+Task<Result<std::optional<std::string>>> resolve_alias(Coordinator& coordinator, const Catalog& table,
+                                                       const Alias& alias) {
+  CO_TRY_ASSIGN(Inspected seen, co_await inspect_claim(coordinator, table, alias));
   co_return seen.standing == Standing::held ? std::optional(std::move(seen.claim.id)) : std::nullopt;
 }
 

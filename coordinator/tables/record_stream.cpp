@@ -12,9 +12,9 @@ constexpr std::size_t remembered_max = 250'000;
 
 }  // namespace
 
-RecordStream::RecordStream(Shard& shard, CatalogPtr table, RecordQuery query, QueryPlan plan, std::string after,
-                           std::size_t wanted)
-    : shard_(shard), table_(std::move(table)), plan_(std::move(plan)), after_(std::move(after)) {
+RecordStream::RecordStream(Coordinator& coordinator, CatalogPtr table, RecordQuery query, QueryPlan plan,
+                           std::string after, std::size_t wanted)
+    : coordinator_(coordinator), table_(std::move(table)), plan_(std::move(plan)), after_(std::move(after)) {
   if (auto& fields = query.question.wanted) {
     if (plan_.index != nullptr) fields->push_back(plan_.index->id);
     for (const SortKey key : query.sort) fields->push_back(key.field);
@@ -38,7 +38,7 @@ bool RecordStream::open_next_range() {
     spec_.from = std::max(place(range.from), after_.empty() ? after_ : after_ + '\0');
     spec_.to = place(range.to);
     if (!spec_.to.empty() && spec_.from >= spec_.to) continue;
-    scan_.emplace(shard_, spec_);
+    scan_.emplace(coordinator_, spec_);
     return true;
   }
   return false;
@@ -46,7 +46,7 @@ bool RecordStream::open_next_range() {
 
 // An index that was dropped meanwhile has begun to lose its entries.
 Status RecordStream::check_index() const {
-  const auto topology = shard_.topology();
+  const auto topology = coordinator_.topology();
   const auto held = topology->document().tables.find(table_->name());
   if (held == topology->document().tables.end() || held->second.incarnation != table_->schema().incarnation) {
     return error(Errc::not_found, "the table has been dropped");

@@ -13,7 +13,7 @@ class RecordStream {
  public:
   // It begins after the record that had this FoundRecord::place, if any. `wanted` is how many the caller expects to
   // take.
-  RecordStream(Shard& shard, CatalogPtr table, RecordQuery query, QueryPlan plan, std::string after,
+  RecordStream(Coordinator& coordinator, CatalogPtr table, RecordQuery query, QueryPlan plan, std::string after,
                std::size_t wanted);
 
   // None at the end.
@@ -28,7 +28,7 @@ class RecordStream {
   // Those whose places are up to `place`, or all.
   void take_moved(std::optional<std::string_view> place, std::vector<FoundRecord>& records);
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   CatalogPtr table_;
   QueryPlan plan_;
   ScanSpec spec_;

@@ -9,33 +9,34 @@
 namespace dendro {
 namespace {
 
-Task<Status> erase_bucket(Shard& shard, BucketId bucket) {
+Task<Status> erase_bucket(Coordinator& coordinator, BucketId bucket) {
   ScanSpec spec{.bucket = bucket,
-                .quorums = sure_quorums(*shard.topology(), Key::bucket_prefix(bucket.type, bucket.name))};
-  CO_TRY(co_await erase_scanned(shard, std::move(spec)));
+                .quorums = sure_quorums(*coordinator.topology(), Key::bucket_prefix(bucket.type, bucket.name))};
+  CO_TRY(co_await erase_scanned(coordinator, std::move(spec)));
   co_return ok;
 }
 
-Task<Status> erase_table(Shard& shard, const Catalog& table) {
-  CO_TRY(co_await erase_bucket(shard, table.bucket()));
-  co_return co_await erase_bucket(shard, aliases_bucket(table.name(), table.schema()));
+Task<Status> erase_table(Coordinator& coordinator, const Catalog& table) {
+  CO_TRY(co_await erase_bucket(coordinator, table.bucket()));
+  co_return co_await erase_bucket(coordinator, aliases_bucket(table.name(), table.schema()));
 }
 
-Task<Status> reindex_on(Shard& shard, NodeId node, BucketId bucket, std::uint64_t epoch) {
+Task<Status> reindex_on(Coordinator& coordinator, NodeId node, BucketId bucket, std::uint64_t epoch) {
   ReindexRequest request{std::move(bucket), {}, epoch};
   do {
-    CO_TRY_ASSIGN(request.from, co_await call(shard, node, request, shard.topology()->fence()));
+    CO_TRY_ASSIGN(request.from, co_await call(coordinator, node, request, coordinator.topology()->fence()));
   } while (!request.from.empty());
   co_return ok;
 }
 
 // A member that is down would come back without the entries, so it holds the index up until it returns or is removed.
-Task<Status> reindex(Shard& shard, const Document& document, const std::string& name, const Schema& schema) {
-  TaskGroup<Status> nodes(shard.scope);
-  const auto absent = [&](const Member& member) { return !shard.peers.up(member.id); };
+Task<Status> reindex(Coordinator& coordinator, const Document& document, const std::string& name,
+                     const Schema& schema) {
+  TaskGroup<Status> nodes(coordinator.scope);
+  const auto absent = [&](const Member& member) { return !coordinator.peers.up(member.id); };
   if (std::ranges::any_of(document.members, absent)) co_return error(Errc::unavailable, "a node is down");
   for (const Member& member : document.members)
-    nodes.start(reindex_on(shard, member.id, records_bucket(name, schema), schema.reindexed));
+    nodes.start(reindex_on(coordinator, member.id, records_bucket(name, schema), schema.reindexed));
   Status outcome = ok;
   while (nodes.running() > 0) {
     const Status status = co_await nodes.next();
@@ -46,22 +47,22 @@ Task<Status> reindex(Shard& shard, const Document& document, const std::string& 
     finish_indexes(next, name, schema.reindexed);
     return Status(ok);
   };
-  CO_TRY(co_await shard.control->propose(shard, std::move(finish)));
+  CO_TRY(co_await coordinator.control->propose(coordinator, std::move(finish)));
   co_return ok;
 }
 
 }  // namespace
 
-Tables Objects::tables() const { return Tables(shard_); }
+Tables Objects::tables() const { return Tables(coordinator_); }
 
 Result<CatalogPtr> Tables::open(std::string_view name) const {
-  const auto& tables = shard_.peers.topology()->document().tables;
+  const auto& tables = coordinator_.peers.topology()->document().tables;
   const auto held = tables.find(name);
   TRY(check_table_name(name));
   if (held == tables.end()) return error(Errc::not_found, "there is no table \"{}\"", name);
-  if (shard_.catalogs.size() > tables.size())
-    std::erase_if(shard_.catalogs, [&](const auto& entry) { return !tables.contains(entry.first); });
-  CatalogPtr& known = shard_.catalogs[held->first];
+  if (coordinator_.catalogs.size() > tables.size())
+    std::erase_if(coordinator_.catalogs, [&](const auto& entry) { return !tables.contains(entry.first); });
+  CatalogPtr& known = coordinator_.catalogs[held->first];
   if (!known || known->schema().version != held->second.version)
     known = std::make_shared<const Catalog>(held->first, held->second);
   return known;
@@ -69,13 +70,13 @@ Result<CatalogPtr> Tables::open(std::string_view name) const {
 
 std::vector<std::string> Tables::names() const {
   std::vector<std::string> names;
-  for (const auto& [name, schema] : shard_.peers.topology()->document().tables) names.push_back(name);
+  for (const auto& [name, schema] : coordinator_.peers.topology()->document().tables) names.push_back(name);
   return names;
 }
 
 Task<Status> Tables::define(std::string name, Schema wanted, bool may_drop_fields) {
-  const auto random = static_cast<std::uint32_t>(shard_.loop.random());
-  wanted.created = shard_.loop.wall_clock();
+  const auto random = static_cast<std::uint32_t>(coordinator_.loop.random());
+  wanted.created = coordinator_.loop.wall_clock();
   DocumentEdit edit = [&](Document& document) -> Status {
     if (const auto held = document.tables.find(name); held != document.tables.end() && !may_drop_fields) {
       for (const Field& field : held->second.columns) {
@@ -88,46 +89,46 @@ Task<Status> Tables::define(std::string name, Schema wanted, bool may_drop_field
     }
     return put_table(document, name, wanted, random);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(edit)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return ok;
 }
 
 Task<Status> Tables::restore(std::string name, Schema saved) {
-  saved.created = shard_.loop.wall_clock();
-  const auto random = static_cast<std::uint32_t>(shard_.loop.random());
+  saved.created = coordinator_.loop.wall_clock();
+  const auto random = static_cast<std::uint32_t>(coordinator_.loop.random());
   DocumentEdit edit = [&](Document& document) { return restore_table(document, name, saved, random); };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(edit)));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return ok;
 }
 
 // The records go first, so that a drop which fails can be run again. The second pass takes the writes that raced.
 Task<Status> Tables::drop(std::string name) {
   CO_TRY_ASSIGN(const CatalogPtr table, open(name));
-  CO_TRY(co_await erase_table(shard_, *table));
+  CO_TRY(co_await erase_table(coordinator_, *table));
   DocumentEdit edit = [&](Document& document) {
     remove_table(document, name);
     return Status(ok);
   };
-  CO_TRY(co_await shard_.control->propose(shard_, std::move(edit)));
-  static_cast<void>(co_await erase_table(shard_, *table));
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
+  static_cast<void>(co_await erase_table(coordinator_, *table));
   co_return ok;
 }
 
 Task<std::int64_t> Tables::safe_since() {
-  std::int64_t slowest = shard_.loop.wall_clock();
-  const Keeper::Reports reports = co_await shard_.control->gather_reports(shard_);
+  std::int64_t slowest = coordinator_.loop.wall_clock();
+  const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   for (const auto& [node, report] : reports) slowest = std::min(slowest, report.wall_clock);
   // A write that is yet to be acknowledged may have been committed on one replica this long ago.
-  co_return slowest - std::chrono::nanoseconds(shard_.timing.request + shard_.timing.call).count();
+  co_return slowest - std::chrono::nanoseconds(coordinator_.timing.request + coordinator_.timing.call).count();
 }
 
-Task<> maintain_indexes(Shard& shard) {
+Task<> maintain_indexes(Coordinator& coordinator) {
   for (;;) {
-    co_await sleep(shard.loop, shard.timing.poll);
-    const auto topology = shard.topology();
+    co_await sleep(coordinator.loop, coordinator.timing.poll);
+    const auto topology = coordinator.topology();
     for (const auto& [name, schema] : topology->document().tables) {
-      if (schema.reindexed != 0 && leads(shard))
-        static_cast<void>(co_await reindex(shard, topology->document(), name, schema));
+      if (schema.reindexed != 0 && leads(coordinator))
+        static_cast<void>(co_await reindex(coordinator, topology->document(), name, schema));
     }
   }
 }

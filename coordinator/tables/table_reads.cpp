@@ -80,8 +80,8 @@ Task<Result<std::vector<std::string>>> Tables::get(CatalogPtr table, std::vector
     for (std::size_t i = answers.size(); i < ids.size() && keys.size() < ids_per_read; ++i) {
       CO_TRY_ASSIGN(keys.emplace_back(), table->key_of(ids[i]));
     }
-    CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, keys, inquiry, quorums));
-    for (Finding& finding : findings) bytes += answers.emplace_back(std::move(finding.bytes)).size();
+    CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator_, keys, inquiry, quorums));
+    for (ReadResult& result : results) bytes += answers.emplace_back(std::move(result.bytes)).size();
     if (bytes > limits::query_bytes)
       co_return error(Errc::too_large, "the records that are referred to have more than {} bytes: lower the limit",
                       limits::query_bytes);
@@ -92,18 +92,18 @@ Task<Result<std::vector<std::string>>> Tables::get(CatalogPtr table, std::vector
 Task<Result<std::string>> Tables::get_whole(CatalogPtr table, std::string id, Quorums quorums) {
   CO_TRY_ASSIGN(const Key key, table->key_of(id));
   const Inquiry whole{Ask::extract, {}, {}};
-  CO_TRY_ASSIGN(auto findings, co_await read_agreed(shard_, std::span(&key, 1), whole, quorums));
-  co_return std::move(findings.front().bytes);
+  CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator_, std::span(&key, 1), whole, quorums));
+  co_return std::move(results.front().bytes);
 }
 
 Task<Result<std::optional<std::string>>> Tables::resolve(CatalogPtr table, FieldId field, std::string value) {
   const Alias alias{field, std::move(value)};
-  co_return co_await resolve_alias(shard_, *table, alias);
+  co_return co_await resolve_alias(coordinator_, *table, alias);
 }
 
 RecordStream Tables::stream(CatalogPtr table, RecordQuery query, bool may_use_index) {
   QueryPlan plan = plan_query(*table, query, may_use_index ? std::nullopt : std::optional<FieldId>(0));
-  return {shard_, std::move(table), std::move(query), std::move(plan), {}, limits::page_entries};
+  return {coordinator_, std::move(table), std::move(query), std::move(plan), {}, limits::page_entries};
 }
 
 Task<Result<RecordPage>> Tables::find(CatalogPtr table, RecordQuery query) {
@@ -115,7 +115,7 @@ Task<Result<RecordPage>> Tables::find(CatalogPtr table, RecordQuery query) {
     from = std::move(*decoded);
   }
   CO_TRY_ASSIGN(const QueryPlan plan, plan_again(*table, query, from));
-  RecordStream stream(shard_, table, query, plan, plan.sorted ? from.place : std::string(),
+  RecordStream stream(coordinator_, table, query, plan, plan.sorted ? from.place : std::string(),
                       plan.sorted ? query.limit + 1 : limits::page_entries);
   Selection selection(query.limit);
   while (!plan.sorted || !selection.overflowed()) {

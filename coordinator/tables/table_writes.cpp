@@ -18,8 +18,8 @@ constexpr std::size_t revised_on_the_loop = 4;
 // Changes to different records.
 class WriteRound {
  public:
-  WriteRound(Shard& shard, const Catalog& table, const ChangeOptions& options)
-      : shard_(shard), table_(table), options_(options), attempts_(shard) {}
+  WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options)
+      : coordinator_(coordinator), table_(table), options_(options), attempts_(coordinator) {}
 
   void add(Key key, const RecordChange& change, ChangeOutcome& outcome) {
     keys_.push_back(std::move(key));
@@ -35,7 +35,7 @@ class WriteRound {
       if (!items_[i].revision.copy.empty()) changes.add(keys_[i], items_[i].revision.copy);
     }
     const Write write{options_.quorums};
-    if (changes.size() > 0) CO_TRY(co_await replicate(shard_, changes, write, attempts_));
+    if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts_));
     CO_TRY(co_await for_each([](const Revision& r) { return r.update.has_value(); }, &WriteRound::order_update));
     CO_TRY(co_await for_each([](const Revision& r) { return !r.released.empty(); }, &WriteRound::release));
     for (Item& item : items_) *item.outcome = std::move(item.revision.outcome);
@@ -52,16 +52,16 @@ class WriteRound {
   Task<Status> read_and_revise() {
     const Inquiry whole{Ask::extract, {}, {}, before_all_expiry};
     const Quorums asking = quorums_to_ask(options_.quorums);
-    CO_TRY_ASSIGN(const auto held, co_await read_agreed(shard_, keys_, whole, asking));
-    const auto revise_all = [&, now = shard_.loop.wall_clock(), random = shard_.loop.random()] {
+    CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, keys_, whole, asking));
+    const auto revise_all = [&, now = coordinator_.loop.wall_clock(), random = coordinator_.loop.random()] {
       for (std::size_t i = 0; i < items_.size(); ++i) {
         items_[i].revision = revise(table_, *items_[i].change, options_, held[i].bytes, held[i].disputed, now, random);
       }
       return Status(ok);
     };
-    const auto is_small = [](const Finding& record) { return record.bytes.size() <= limits::inline_value_bytes; };
+    const auto is_small = [](const ReadResult& record) { return record.bytes.size() <= limits::inline_value_bytes; };
     if (items_.size() <= revised_on_the_loop && std::all_of(held.begin(), held.end(), is_small)) co_return revise_all();
-    co_return co_await offload(shard_.loop, shard_.workers, Pool::bulk, revise_all);
+    co_return co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, revise_all);
   }
 
   Task<Status> for_each(bool (*wanted)(const Revision&), Task<Status> (WriteRound::*step)(std::size_t)) {
@@ -70,7 +70,7 @@ class WriteRound {
       if (wanted(items_[index].revision)) indexes.push_back(index);
     }
     const auto start = [&](std::size_t index) { return (this->*step)(index); };
-    const Status outcome = co_await run_bounded(shard_.scope, indexes, records_at_once, start);
+    const Status outcome = co_await run_bounded(coordinator_.scope, indexes, records_at_once, start);
     if (!outcome && outcome.error().code == Errc::unknown) attempts_.mark_written();
     co_return outcome ? outcome : attempts_.verdict(outcome.error());
   }
@@ -84,7 +84,7 @@ class WriteRound {
 
   Task<Status> claim(std::size_t index) {
     const Item& item = items_[index];
-    const Status claimed = co_await claim_aliases(shard_, table_, item.change->id, item.revision.claimed);
+    const Status claimed = co_await claim_aliases(coordinator_, table_, item.change->id, item.revision.claimed);
     co_return claimed ? claimed : reject_or_fail(index, claimed.error());
   }
 
@@ -95,12 +95,12 @@ class WriteRound {
       return encode_tagged(Kind::record, revision.update.value_or(RecordUpdate()));
     };
     Attempts attempts = attempts_;
-    const auto ordered = co_await order(shard_, keys_[index], write, encoded, attempts);
+    const auto ordered = co_await order(coordinator_, keys_[index], write, encoded, attempts);
     if (!ordered) co_return reject_or_fail(index, ordered.error());
     ChangeList changes{std::string(keys_[index].prefix())};
     changes.add(keys_[index], ordered->copy);
     attempts_.mark_written();
-    CO_TRY(co_await replicate(shard_, changes, write, attempts, &*ordered));
+    CO_TRY(co_await replicate(coordinator_, changes, write, attempts, &*ordered));
     CO_TRY_ASSIGN(const Record record, record_of_copy(ordered->copy));
     if (options_.wants_state) revision.outcome.state = record.as_of(end_of_time).encode();
     co_return ok;
@@ -108,11 +108,11 @@ class WriteRound {
 
   Task<Status> release(std::size_t index) {
     for (const Alias& alias : items_[index].revision.released)
-      static_cast<void>(co_await release_alias(shard_, table_, alias));
+      static_cast<void>(co_await release_alias(coordinator_, table_, alias));
     co_return ok;
   }
 
-  Shard& shard_;
+  Coordinator& coordinator_;
   const Catalog& table_;
   const ChangeOptions& options_;
   Attempts attempts_;  // What was read is good for no longer than a request may take.
@@ -143,7 +143,7 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   std::vector<std::size_t> left(changes.size());
   std::iota(left.begin(), left.end(), 0);
   for (bool begun = false, retried = !table->has_aliases(); !left.empty(); begun = true) {
-    WriteRound round(shard_, *table, options);
+    WriteRound round(coordinator_, *table, options);
     std::unordered_set<std::string_view, StringHash> ids;
     std::erase_if(left, [&](std::size_t index) {
       const RecordChange& change = changes[index];

@@ -7,7 +7,7 @@
 namespace dendro {
 
 class RecordStream;
-class Shard;
+class Coordinator;
 
 struct RecordPage {
   std::vector<FoundRecord> records;
@@ -19,7 +19,7 @@ struct RecordPage {
 // Defines, writes and reads tables across the cluster, from one loop. Errors are as for Objects.
 class Tables {
  public:
-  explicit Tables(Shard& shard) : shard_(shard) {}
+  explicit Tables(Coordinator& coordinator) : coordinator_(coordinator) {}
 
   // Errc::not_found if there is no such table. Neither waits.
   Result<CatalogPtr> open(std::string_view name) const;
@@ -51,10 +51,10 @@ class Tables {
   Task<std::int64_t> safe_since();
 
  private:
-  Shard& shard_;
+  Coordinator& coordinator_;
 };
 
 // Fills new indexes and empties dropped ones, on all nodes. It acts on the node that leads. Never returns.
-Task<> maintain_indexes(Shard& shard);
+Task<> maintain_indexes(Coordinator& coordinator);
 
 }  // namespace dendro

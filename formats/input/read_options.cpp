@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "formats/input/decoder.h"
-#include "storage/sensor/day_sieve.h"
+#include "storage/sensor/day_filter.h"
 
 namespace dendro {
 namespace {

@@ -21,14 +21,14 @@ bool is_own_host(const BrowserGuard& guard, std::string_view host) {
   return same("localhost") || name.ends_with(".localhost") || std::ranges::any_of(guard.hosts, same);
 }
 
-bool is_link_to_console(const Head& request) {
+bool is_link_to_console(const MessageHead& request) {
   return request.method == "GET" && request.headers.find("Sec-Fetch-Dest") == "document" &&
          (request.target == "/" || request.target == "/ui" || request.target == "/ui/");
 }
 
 // An image or a script is fetched with no Origin, but with Sec-Fetch-Site. That also stays true behind a proxy which
 // rewrites Host.
-bool from_foreign_page(const Head& request, std::optional<std::string_view> origin, std::string_view host) {
+bool from_foreign_page(const MessageHead& request, std::optional<std::string_view> origin, std::string_view host) {
   if (const auto site = request.headers.find("Sec-Fetch-Site")) {
     if (site != "same-origin" && site != "none") return !is_link_to_console(request);
     if (origin != "null") return false;
@@ -48,7 +48,7 @@ void answer_preflight(Exchange& exchange) {
 }  // namespace
 
 bool BrowserGuard::admit(Exchange& exchange) const {
-  const Head& request = exchange.request();
+  const MessageHead& request = exchange.request();
   const std::string_view host = request.headers.find("Host").value_or("localhost");
   if (open && !is_own_host(*this, host)) {
     respond_error(exchange, error(Errc::forbidden,

@@ -16,7 +16,7 @@ constexpr std::size_t id_bytes = 6;
 constexpr std::size_t random_bytes = 24;
 
 // `decoded` holds the result if it is not in the request as it is.
-std::string_view token_in(const Head& request, std::string& decoded) {
+std::string_view token_in(const MessageHead& request, std::string& decoded) {
   const auto header = request.headers.find("Authorization");
   if (!header) {
     // Some clients of InfluxDB 1 can send a password only in the URL.
@@ -71,7 +71,7 @@ Callers::Callers(Tokens tokens, Accounts& accounts, std::span<const std::string>
   for (const std::string& secret : secrets) secret_hashes_.push_back(sha256(secret));
 }
 
-std::shared_ptr<const Caller> Callers::identify(const Head& request, const Loop& loop) {
+std::shared_ptr<const Caller> Callers::identify(const MessageHead& request, const Loop& loop) {
   if (secret_hashes_.empty()) return administrator_;
   std::string decoded;
   const std::string_view text = token_in(request, decoded);

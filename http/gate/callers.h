@@ -65,7 +65,7 @@ class Callers {
   // With no secrets, everybody may do everything. `default_rate` is for tokens that have none; zero is no limit.
   Callers(Tokens tokens, Accounts& accounts, std::span<const std::string> secrets, std::uint32_t default_rate);
 
-  std::shared_ptr<const Caller> identify(const Head& request, const Loop& loop);
+  std::shared_ptr<const Caller> identify(const MessageHead& request, const Loop& loop);
 
  private:
   std::shared_ptr<const Caller> verify(std::string_view text, const AccessList& list) const;

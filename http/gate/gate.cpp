@@ -14,7 +14,7 @@ Counter rate_limited("dendro_rate_limited_requests_total", "Requests that were r
 using NewId = std::array<char, 16>;
 
 // The client's own, if it is fit for a log, so that a proxy's log and ours can be matched.
-std::string_view request_id(const Head& request, Loop& loop, NewId& digits) {
+std::string_view request_id(const MessageHead& request, Loop& loop, NewId& digits) {
   constexpr std::size_t id_bytes_max = 64;
   const std::string_view given = request.headers.find("X-Request-Id").value_or("");
   const auto fit = [](unsigned char letter) {

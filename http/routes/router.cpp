@@ -66,7 +66,7 @@ Router::Router(Routes routes) : routes_(std::move(routes)) {
 
 const Route* Router::resolve(Context& context) const {
   Exchange& exchange = context.exchange;
-  const Head& request = exchange.request();
+  const MessageHead& request = exchange.request();
   const std::string_view path = path_of(request.target);
   boost::container::small_vector<std::string, 8> segments;
   for_each_segment(path, [&](std::string_view segment) { segments.push_back(url_decode(segment)); });

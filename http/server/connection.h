@@ -45,7 +45,7 @@ class Connection final : public Exchange {
   Socket& socket() { return socket_; }
   std::size_t held_bytes() const { return socket_.held_bytes() + largest_head_; }
 
-  const Head& request() const override { return parser_.head(); }
+  const MessageHead& request() const override { return parser_.head(); }
   Task<Result<bool>> read(std::string& out) override;
   void add_header(std::string_view name, std::string_view value) override { append_header(headers_, name, value); }
   void allow_content(std::string_view policy) override;

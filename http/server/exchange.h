@@ -15,7 +15,7 @@ class Exchange {
  public:
   virtual ~Exchange() = default;
 
-  virtual const Head& request() const = 0;
+  virtual const MessageHead& request() const = 0;
 
   // Appends the next piece of the request's body to `out`: at least a byte, and at most about limits::unread_bytes.
   // False, with nothing appended, at its end. The client is held back while nobody reads, and the first call answers

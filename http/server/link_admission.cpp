@@ -14,7 +14,7 @@ Counter refused_peers("dendro_refused_peers_total", "Attempts to link to this no
 
 }  // namespace
 
-bool asks_for_link(const Head& request) {
+bool asks_for_link(const MessageHead& request) {
   return request.headers.find("Upgrade").value_or("").starts_with(peer_protocol.substr(0, peer_protocol.find('/')));
 }
 

@@ -7,7 +7,7 @@
 
 namespace dendro {
 
-bool asks_for_link(const Head& request);
+bool asks_for_link(const MessageHead& request);
 
 // The side that accepts, for one connection.
 class LinkAdmission {

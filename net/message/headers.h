@@ -35,7 +35,7 @@ class Headers {
 };
 
 // What precedes a body.
-struct Head {
+struct MessageHead {
   std::string method;  // Of a request,
   std::string target;  // and its path and query, still encoded.
   int status = 0;      // Of a response.

@@ -28,7 +28,7 @@ Error head_too_large() {
 }
 
 // Where a message ends must be beyond doubt, or a proxy could disagree with us about it.
-Status check_framing(const Head& head) {
+Status check_framing(const MessageHead& head) {
   std::size_t encodings = 0;
   for (std::size_t index = 0; index < head.headers.size(); ++index) {
     const auto [name, value] = head.headers[index];

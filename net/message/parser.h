@@ -26,11 +26,11 @@ class MessageParser {
 
   bool head_done() const { return progress_.head_done; }
   bool done() const { return progress_.done; }
-  const Head& head() const { return progress_.head; }
+  const MessageHead& head() const { return progress_.head; }
 
  private:
   struct Progress {
-    Head head;
+    MessageHead head;
     std::string* body = nullptr;
     std::size_t head_bytes = 0;
     bool head_done = false;

@@ -54,7 +54,7 @@ Task<Status> ask_for_link(EventLoop& loop, Socket& socket, std::string address, 
   std::string request =
       fmt::format("GET /peer HTTP/1.1\r\nHost: {}\r\nConnection: Upgrade\r\nUpgrade: {}\r\n", address, peer_protocol);
   MessageParser parser(MessageParser::Kind::response);
-  const Head& response = parser.head();
+  const MessageHead& response = parser.head();
   CO_TRY_ASSIGN(std::string refusal, co_await ask(loop, socket, parser, request));
 
   std::string expected;

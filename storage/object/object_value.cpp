@@ -56,7 +56,7 @@ struct Copy {
   DENDRO_FIELDS(state, parts)
 };
 
-struct Head {
+struct ObjectHead {
   State state;
   Dot issued;  // The last dot that this replica gave out for the key. It is never sent to another.
   DENDRO_FIELDS(state, issued)
@@ -87,7 +87,7 @@ Status for_each_part(const Copy& copy, const Version& version, Take take) {
 
 class ObjectValue final : public Value {
  public:
-  explicit ObjectValue(Head head) : state_(std::move(head.state)), issued_(head.issued) {}
+  explicit ObjectValue(ObjectHead head) : state_(std::move(head.state)), issued_(head.issued) {}
 
   std::uint64_t digest() const override {
     if (state_.clock.dots.empty()) return 0;
@@ -275,9 +275,9 @@ class ObjectValue final : public Value {
 }  // namespace
 
 Result<std::unique_ptr<Value>> load_object(std::string_view head) {
-  Head stored;
+  ObjectHead stored;
   if (!head.empty()) {
-    TRY_ASSIGN(stored, decode<Head>(head, "head of an object"));
+    TRY_ASSIGN(stored, decode<ObjectHead>(head, "head of an object"));
   }
   return std::unique_ptr<Value>(std::make_unique<ObjectValue>(std::move(stored)));
 }

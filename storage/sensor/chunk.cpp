@@ -80,13 +80,13 @@ std::string pack_chunk(const Readings& readings, std::size_t begin, std::size_t 
   return chunk;
 }
 
-std::string pack_lone_reading(Nanos time, double value) {
+std::string pack_single_reading(Nanos time, double value) {
   // The msgpack of Columns, written out: a live batch may bring a million new series.
   constexpr std::size_t values_at = 16;
-  std::array<char, values_at + lone_value_bytes + 2> bytes{'\x96', chunk_format, '\xd3', 0,     0, 0, 0, 0, 0, 0, 0,
-                                                           1,      '\xc4',       0,      '\xc4'};
+  std::array<char, values_at + single_value_bytes + 2> bytes{'\x96', chunk_format, '\xd3', 0,     0, 0, 0, 0, 0, 0, 0,
+                                                             1,      '\xc4',       0,      '\xc4'};
   boost::endian::store_big_s64(reinterpret_cast<unsigned char*>(&bytes[3]), time);
-  const std::size_t size = put_lone_value(&bytes[values_at], value);
+  const std::size_t size = put_single_value(&bytes[values_at], value);
   bytes[values_at - 1] = static_cast<char>(size);
   bytes[values_at + size] = '\xc4';
   return {bytes.data(), values_at + size + 2};

@@ -15,7 +15,7 @@ namespace dendro {
 std::string pack_chunk(const Readings& readings, std::size_t begin, std::size_t end);
 inline std::string pack_chunk(const Readings& readings) { return pack_chunk(readings, 0, readings.size()); }
 // The chunk of one reading without flags.
-std::string pack_lone_reading(Nanos time, double value);
+std::string pack_single_reading(Nanos time, double value);
 
 // Replaces the contents of `out`, reusing its memory. Safe on any bytes: what it returns meets pack_chunk's
 // requirements, and a chunk that claims more than `count_max` readings is refused before anything is allocated.

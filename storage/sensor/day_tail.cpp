@@ -7,15 +7,15 @@
 #include "base/limits.h"
 #include "storage/sensor/day_overlap.h"
 #include "storage/sensor/day_questions.h"
-#include "storage/sensor/lone_reading.h"
+#include "storage/sensor/single_reading.h"
 
 namespace dendro {
 namespace {
 
 // It grows by small blocks, so it is never copied and leaves little memory unused.
 constexpr std::size_t block_readings = 16;
-using LoneReadings =
-    boost::container::deque<LoneReading, void,
+using LatestReadings =
+    boost::container::deque<SingleReading, void,
                             boost::container::deque_options_t<boost::container::block_size<block_readings>>>;
 
 class DayTail final : public Tail {
@@ -26,17 +26,17 @@ class DayTail final : public Tail {
         facts_(day.facts) {}
 
   bool admits(std::string_view copy) const override {
-    const auto lone = LoneCopy::from(copy);
-    return lone && lone->generation >= facts_.generation && is_new(lone->reading.time);
+    const auto single = SingleCopy::from(copy);
+    return single && single->generation >= facts_.generation && is_new(single->reading.time);
   }
 
   bool absorb(std::string_view copy) override {
-    const auto lone = LoneCopy::from(copy);
-    if (!lone) return absorb_in_full(copy);
-    const auto [time, value] = lone->reading;
-    if (lone->generation != facts_.generation || !is_new(time)) return absorb_in_full(lone->in_full());
+    const auto single = SingleCopy::from(copy);
+    if (!single) return absorb_in_full(copy);
+    const auto [time, value] = single->reading;
+    if (single->generation != facts_.generation || !is_new(time)) return absorb_in_full(single->in_full());
     if (time > last_time_) {
-      LoneReading& last = latest_.emplace_back();
+      SingleReading& last = latest_.emplace_back();
       last.time = time;
       last.value = value;
     } else {
@@ -65,11 +65,11 @@ class DayTail final : public Tail {
     return no_overlap(facts_, asked->span);
   }
 
-  std::size_t memory() const override { return memory_when_full_ - room_ * lone_bytes; }
+  std::size_t memory() const override { return memory_when_full_ - room_ * single_bytes; }
   const void* end() const override { return latest_.empty() ? nullptr : &latest_.back() + 1; }
 
  private:
-  static constexpr std::size_t lone_bytes = sizeof(LoneReading) + 1;
+  static constexpr std::size_t single_bytes = sizeof(SingleReading) + 1;
 
   // True if `time` is sure to be a new instant after all of run_, and there is room for it.
   bool is_new(Nanos time) const {
@@ -77,11 +77,11 @@ class DayTail final : public Tail {
   }
 
   // Requires a reading in latest_ at or after `time`. Most that are out of order are only just so.
-  LoneReadings::const_iterator place_for(Nanos time) const {
+  LatestReadings::const_iterator place_for(Nanos time) const {
     constexpr std::ptrdiff_t few = 4;
     const bool near_end = std::ssize(latest_) > few && latest_.end()[-few].time <= time;
     return std::lower_bound(near_end ? latest_.end() - few : latest_.begin(), latest_.end(), time,
-                            [](const LoneReading& held, Nanos other) { return held.time < other; });
+                            [](const SingleReading& held, Nanos other) { return held.time < other; });
   }
 
   void append_latest(Run& run) const {
@@ -110,8 +110,8 @@ class DayTail final : public Tail {
     last_time_ = run_.readings.times.back();
     open_ = {last_time_ + 1, span_of_day(day_of(last_time_)).to};
     room_ = limits::chunk_readings - run_.size();
-    constexpr std::size_t reading_bytes = sizeof(LoneReading) + sizeof(std::uint32_t) + sizeof(Mark);
-    memory_when_full_ = sizeof *this + (block_readings + room_) * lone_bytes + run_.marks.capacity() * reading_bytes +
+    constexpr std::size_t reading_bytes = sizeof(SingleReading) + sizeof(std::uint32_t) + sizeof(Mark);
+    memory_when_full_ = sizeof *this + (block_readings + room_) * single_bytes + run_.marks.capacity() * reading_bytes +
                         facts_.erases.size() * sizeof(Erase) + facts_.units.size() * sizeof(DeclaredUnit);
     return true;
   }
@@ -131,11 +131,11 @@ class DayTail final : public Tail {
            (run_.empty() || day_of(run_.time(0)) == day_of(first));
   }
 
-  // A lone reading touches only the members down to the facts' generation, so they are kept together.
-  LoneReadings latest_;  // In order, after all of run_, without flags and of the facts' generation.
-  TimeSpan open_;        // The rest of the day after run_.
+  // A single reading touches only the members down to the facts' generation, so they are kept together.
+  LatestReadings latest_;  // In order, after all of run_, without flags and of the facts' generation.
+  TimeSpan open_;          // The rest of the day after run_.
   Nanos last_time_ = 0;
-  std::size_t room_ = 0;  // For more lone readings.
+  std::size_t room_ = 0;  // For more single readings.
   std::uint64_t readings_digest_;
   std::uint64_t facts_digest_ = 0;
   std::size_t memory_when_full_ = 0;

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/day_tail.h"
-#include "storage/sensor/lone_reading.h"
+#include "storage/sensor/single_reading.h"
 
 namespace dendro {
 namespace {
@@ -46,7 +46,7 @@ class DayValue final : public Value {
   std::uint32_t generation() const override { return day_.facts.generation; }
 
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
-    if (const auto lone = LoneCopy::from(bytes)) return merge(lone->in_full(), parts);
+    if (const auto single = SingleCopy::from(bytes)) return merge(single->in_full(), parts);
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day"));
     TRY(day_.merge(copy, parts));
     exists_ = true;

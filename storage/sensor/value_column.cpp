@@ -243,7 +243,7 @@ void put_values(std::string& out, Values values) {
   }
 }
 
-std::size_t put_lone_value(char* out, double value) {
+std::size_t put_single_value(char* out, double value) {
   std::size_t size = 0;
   out[size++] = binary;
   std::uint64_t rest = zigzag(flip_negative(bits_of(value)));

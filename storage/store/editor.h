@@ -9,7 +9,7 @@
 #include "ring/key.h"
 #include "storage/engine/tiered_engine.h"
 #include "storage/store/digest_tree.h"
-#include "storage/store/log_entry.h"
+#include "storage/store/journal_entry.h"
 #include "storage/store/memory_budget.h"
 #include "storage/store/tails.h"
 

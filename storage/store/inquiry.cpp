@@ -33,8 +33,8 @@ Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, 
 
 }  // namespace
 
-Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts) {
-  if (head_row.empty() && tail.empty()) return Finding{};
+Result<ReadResult> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts) {
+  if (head_row.empty() && tail.empty()) return ReadResult{};
   layout::Head head;
   if (head_row.empty()) {
     head.kind = static_cast<Kind>(tail.front());
@@ -43,9 +43,9 @@ Result<Finding> inspect(std::string_view head_row, std::string_view tail, const 
   }
   const bool hidden =
       inquiry.ask != Ask::erasure && has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
-  if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return Finding{head.digest, {}, {}};
+  if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return ReadResult{head.digest, {}, {}};
   if (tail.empty() && inquiry.ask == Ask::live && inquiry.index.empty()) {
-    return Finding{head.digest, std::string(head.tombstone ? "" : live_answer), {}};
+    return ReadResult{head.digest, std::string(head.tombstone ? "" : live_answer), {}};
   }
 
   TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
@@ -61,14 +61,14 @@ Result<Finding> inspect(std::string_view head_row, std::string_view tail, const 
     }
     answer.bytes = encode(indexed);
   }
-  return Finding{head.digest, std::move(answer.bytes), std::move(answer.resume)};
+  return ReadResult{head.digest, std::move(answer.bytes), std::move(answer.resume)};
 }
 
-Status keep_if_indexed(Finding& finding, std::string_view term) {
-  if (finding.bytes.empty()) return ok;
-  TRY_ASSIGN(IndexedAnswer answer, decode<IndexedAnswer>(finding.bytes, "answer about an index"));
-  finding.bytes = std::move(answer.bytes);
-  if (std::ranges::count(answer.terms, term) == 0) finding = {finding.digest, {}, {}};
+Status keep_if_indexed(ReadResult& result, std::string_view term) {
+  if (result.bytes.empty()) return ok;
+  TRY_ASSIGN(IndexedAnswer answer, decode<IndexedAnswer>(result.bytes, "answer about an index"));
+  result.bytes = std::move(answer.bytes);
+  if (std::ranges::count(answer.terms, term) == 0) result = {result.digest, {}, {}};
   return ok;
 }
 

@@ -44,7 +44,7 @@ struct IndexedAnswer {
   DENDRO_FIELDS(terms, bytes)
 };
 
-struct Finding {
+struct ReadResult {
   std::uint64_t digest = 0;  // Zero, with nothing else, if the key is absent.
   std::string bytes;
   std::string resume;
@@ -52,10 +52,10 @@ struct Finding {
   bool disputed = false;  // Set by a quorum read whose replicas differed, so that what it found may be on only one.
 };
 
-// Turns the finding of an inquiry with an index into a plain one, which has nothing unless the value has that term.
-Status keep_if_indexed(Finding& finding, std::string_view term);
+// Turns the result of an inquiry with an index into a plain one, which has nothing unless the value has that term.
+Status keep_if_indexed(ReadResult& result, std::string_view term);
 
 // Inquires of the value whose head is `head_row` (empty if it has none) and whose tail has the copy `tail`.
-Result<Finding> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts);
+Result<ReadResult> inspect(std::string_view head_row, std::string_view tail, const Inquiry& inquiry, Parts& parts);
 
 }  // namespace dendro

@@ -13,10 +13,10 @@ namespace {
 
 class PageScan {
  public:
-  PageScan(Store& store, const PageRequest& request, Sieve* sieve)
+  PageScan(Store& store, const PageRequest& request, KeyFilter* key_filter)
       : store_(store),
         request_(request),
-        sieve_(sieve),
+        key_filter_(key_filter),
         prefix_(Key::bucket_prefix(request.bucket.type, request.bucket.name)),
         row_prefix_(request.index.empty() ? layout::row_in(layout::heads, prefix_)
                                           : layout::index_prefix(prefix_, request.index)),
@@ -52,7 +52,7 @@ class PageScan {
 
  private:
   std::optional<std::string> skip(std::string_view name) {
-    return sieve_ == nullptr ? std::nullopt : sieve_->skip(name);
+    return key_filter_ == nullptr ? std::nullopt : key_filter_->skip(name);
   }
   bool on_row() const { return cursor_->valid() && cursor_->key().starts_with(row_prefix_); }
   std::string_view row_name() const { return cursor_->key().substr(row_prefix_.size()); }
@@ -84,22 +84,22 @@ class PageScan {
     std::inplace_merge(tailed_.begin(), tailed_.begin() + static_cast<std::ptrdiff_t>(listed_before), tailed_.end());
   }
 
-  Result<Finding> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
+  Result<ReadResult> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
     TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor_->value()));
     // Dead values merge to a dead one, and a replica that has a live one lists it.
     const bool erases = request_.ask == Ask::erasure;
     if (head.tombstone ? erases || request_.ask == Ask::live : !erases && has_expired(head.expires, request_.now))
-      return Finding{};
-    if (head.committed < request_.since) return Finding{};
-    auto finding = inspect(cursor_->value(), {}, inquiry, parts);
-    return !finding && finding.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(finding);
+      return ReadResult{};
+    if (head.committed < request_.since) return ReadResult{};
+    auto result = inspect(cursor_->value(), {}, inquiry, parts);
+    return !result && result.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(result);
   }
 
-  Result<Finding> find_at_entry(const Key& key, const Inquiry& inquiry) {
+  Result<ReadResult> find_at_entry(const Key& key, const Inquiry& inquiry) {
     TRY_ASSIGN(const layout::Indexed indexed, layout::decode_indexed(cursor_->value()));
-    if (has_expired(indexed.expires, request_.now)) return Finding{};
-    if (inquiry.ask == Ask::digest) return Finding{indexed.digest, {}, {}};
-    if (inquiry.ask == Ask::live) return Finding{indexed.digest, std::string(live_answer), {}};
+    if (has_expired(indexed.expires, request_.now)) return ReadResult{};
+    if (inquiry.ask == Ask::digest) return ReadResult{indexed.digest, {}, {}};
+    if (inquiry.ask == Ask::live) return ReadResult{indexed.digest, std::string(live_answer), {}};
     return store_.read(key, inquiry);
   }
 
@@ -116,23 +116,23 @@ class PageScan {
 
     const Inquiry inquiry{role == ScanRole::answerer ? request_.ask : Ask::digest, request_.question, {}, request_.now};
     Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
-    auto finding = tailed                   ? store_.read(key, inquiry)
-                   : request_.index.empty() ? find_at_head(key, inquiry, parts)
-                                            : find_at_entry(key, inquiry);
-    if (!finding) return finding.error();
-    if (finding->digest == 0) return ok;
+    auto result = tailed                   ? store_.read(key, inquiry)
+                  : request_.index.empty() ? find_at_head(key, inquiry, parts)
+                                           : find_at_entry(key, inquiry);
+    if (!result) return result.error();
+    if (result->digest == 0) return ok;
 
-    bytes_ += name.size() + finding->bytes.size();
+    bytes_ += name.size() + result->bytes.size();
     parts_read_ += parts.reads();
     full_ = page_.entries.size() + 1 >= entries_max_ || bytes_ >= limits::page_bytes ||
-            parts_read_ >= limits::page_parts || !finding->resume.empty();
-    page_.entries.push_back({name, partition, std::move(*finding)});
+            parts_read_ >= limits::page_parts || !result->resume.empty();
+    page_.entries.push_back({name, partition, std::move(*result)});
     return ok;
   }
 
   Store& store_;
   const PageRequest& request_;
-  Sieve* sieve_;
+  KeyFilter* key_filter_;
   const std::string prefix_;
   const std::string row_prefix_;
   const std::size_t entries_max_;
@@ -150,8 +150,8 @@ Result<Page> scan_page(Store& store, const PageRequest& request) {
   TRY(check_bucket(request.bucket.type, request.bucket.name));
   TRY(check_partition_count(static_cast<std::uint32_t>(request.roles.size())));
   if (request.index.size() > limits::key_name_bytes) return error(Errc::invalid, "the name of the index is too long");
-  TRY_ASSIGN(const auto sieve, load_sieve(request.sieve));
-  return PageScan(store, request, sieve.get()).run();
+  TRY_ASSIGN(const auto key_filter, load_key_filter(request.key_filter));
+  return PageScan(store, request, key_filter.get()).run();
 }
 
 }  // namespace dendro

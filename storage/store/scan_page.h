@@ -15,7 +15,7 @@ enum class ScanRole : char { none = 0, witness = 1, answerer = 2 };
 struct PageRequest {
   BucketId bucket;
   std::string from;  // The first name to look at.
-  std::string sieve;
+  std::string key_filter;
   Ask ask = Ask::answer;
   std::string question;
   std::string roles;  // A ScanRole for each partition.
@@ -25,14 +25,14 @@ struct PageRequest {
   std::string index;
   std::int64_t now = 0;    // Values that have expired by then are left out.
   std::int64_t since = 0;  // So are those that this replica committed earlier than this, unless an index is walked.
-  DENDRO_FIELDS(bucket, from, sieve, ask, question, roles, entries_max, to, index, now, since)
+  DENDRO_FIELDS(bucket, from, key_filter, ask, question, roles, entries_max, to, index, now, since)
 };
 
 struct PageEntry {
   std::string name;
   std::uint32_t partition = 0;
-  Finding finding;
-  DENDRO_FIELDS(name, partition, finding)
+  ReadResult result;
+  DENDRO_FIELDS(name, partition, result)
 };
 
 struct Page {

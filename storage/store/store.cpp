@@ -21,14 +21,14 @@ std::size_t bulky_lanes(std::size_t loops) { return std::clamp<std::size_t>(loop
 std::string_view view_of(const Row& row) { return row ? std::string_view(*row) : std::string_view(); }
 
 // Either what the key's tail can tell by itself, or else its copy, which is empty if it has no tail.
-std::variant<Finding, std::string> consult_tail(Tails& tails, const Key& key, const Inquiry& inquiry) {
+std::variant<ReadResult, std::string> consult_tail(Tails& tails, const Key& key, const Inquiry& inquiry) {
   const std::scoped_lock lock(tails.mutex);
   const Tails::Entry* const entry = tails.find(key);
   if (entry == nullptr) return std::string();
-  if (!entry->closed && inquiry.ask == Ask::digest) return Finding{entry->tail->digest(), {}, {}};
+  if (!entry->closed && inquiry.ask == Ask::digest) return ReadResult{entry->tail->digest(), {}, {}};
   if (!entry->closed && inquiry.ask == Ask::answer) {
     if (auto answer = entry->tail->answer(inquiry.argument))
-      return Finding{entry->tail->digest(), std::move(*answer), {}};
+      return ReadResult{entry->tail->digest(), std::move(*answer), {}};
   }
   return entry->tail->copy();
 }
@@ -133,33 +133,33 @@ Task<Status> Store::save_meta(Loop& loop, std::string_view name, std::string val
   co_return co_await saved;
 }
 
-Result<Finding> Store::read(const Key& key, const Inquiry& inquiry) {
+Result<ReadResult> Store::read(const Key& key, const Inquiry& inquiry) {
   auto consulted = consult_tail(tails(lane_of(key)), key, inquiry);
-  if (auto* const finding = std::get_if<Finding>(&consulted)) return std::move(*finding);
+  if (auto* const result = std::get_if<ReadResult>(&consulted)) return std::move(*result);
   const std::string& tail = std::get<std::string>(consulted);
   const std::string head_row = layout::row_in(layout::heads, key.bytes());
   TRY_ASSIGN(Row head, engine().get(head_row));
   Parts parts([&](PartId id) { return engine().get(layout::part_row(key, id)); });
-  auto finding = inspect(view_of(head), tail, inquiry, parts);
-  if (finding || finding.error().code != Errc::not_found) return finding;
+  auto result = inspect(view_of(head), tail, inquiry, parts);
+  if (result || result.error().code != Errc::not_found) return result;
 
   // A write replaced a part meanwhile. A cursor is slower, but sees the head and its parts as of one moment.
   const auto cursor = engine().cursor(Walk::once);
   TRY_ASSIGN(head, row_at(*cursor, head_row));
   Parts settled([&](PartId id) { return row_at(*cursor, layout::part_row(key, id)); });
-  finding = inspect(view_of(head), tail, inquiry, settled);
-  if (!finding && finding.error().code == Errc::not_found) return error(Errc::corrupt, "{}", finding.error().message);
-  return finding;
+  result = inspect(view_of(head), tail, inquiry, settled);
+  if (!result && result.error().code == Errc::not_found) return error(Errc::corrupt, "{}", result.error().message);
+  return result;
 }
 
-std::optional<Finding> Store::peek(const Key& key, const Inquiry& inquiry) {
+std::optional<ReadResult> Store::peek(const Key& key, const Inquiry& inquiry) {
   if (is_bulky(key)) return std::nullopt;
   const auto head = engine().peek(layout::row_in(layout::heads, key.bytes()));
   if (!head) return std::nullopt;
   Parts none([](PartId /*id*/) { return Result<Row>(Row()); });
-  auto finding = inspect(view_of(*head), {}, inquiry, none);
-  if (!finding) return std::nullopt;
-  return std::move(*finding);
+  auto result = inspect(view_of(*head), {}, inquiry, none);
+  if (!result) return std::nullopt;
+  return std::move(*result);
 }
 
 Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
@@ -199,8 +199,8 @@ Result<KeyPage> Store::list(std::span<const Arc> arcs, std::string_view resume,
         return page;
       }
       if (!wanted(key)) continue;
-      TRY_ASSIGN(const Finding finding, read(key, {}));
-      page.entries.push_back({std::move(key), finding.digest});
+      TRY_ASSIGN(const ReadResult result, read(key, {}));
+      page.entries.push_back({std::move(key), result.digest});
     }
     TRY(cursor->status());
   }
@@ -258,8 +258,8 @@ Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> 
       TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
       TRY_ASSIGN(const Row head, engine().get(layout::row_in(layout::heads, bytes)));
       Parts none({});
-      TRY_ASSIGN(const Finding stored, inspect(view_of(head), {}, {}, none));
-      TRY_ASSIGN(const Finding with_tail, read(key, {}));
+      TRY_ASSIGN(const ReadResult stored, inspect(view_of(head), {}, {}, none));
+      TRY_ASSIGN(const ReadResult with_tail, read(key, {}));
       tree->change(key, stored.digest, with_tail.digest);
     }
   }

@@ -62,9 +62,9 @@ class Store {
 
   Task<Status> save_meta(Loop& loop, std::string_view name, std::string value);
 
-  Result<Finding> read(const Key& key, const Inquiry& inquiry);
+  Result<ReadResult> read(const Key& key, const Inquiry& inquiry);
   // The same, if it needs no disk and little work.
-  std::optional<Finding> peek(const Key& key, const Inquiry& inquiry);
+  std::optional<ReadResult> peek(const Key& key, const Inquiry& inquiry);
   // The indexes of the changes that no open tail admits. Needs no disk.
   Result<std::vector<std::uint32_t>> screen(std::string_view changes);
   // The keys in these ascending arcs that `wanted` takes, in ring order. A key may be listed with digest zero.

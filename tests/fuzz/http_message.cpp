@@ -21,7 +21,7 @@ constexpr std::array<std::pair<Kind, std::string_view>, 5> samples{{
     {Kind::response_to_head, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n"},
 }};
 
-void read_head(const Head& head) {
+void read_head(const MessageHead& head) {
   INVARIANT(url_decode(url_encode(head.target)) == head.target);
   const Query query(head.target);
   static_cast<void>(query.number("r"));

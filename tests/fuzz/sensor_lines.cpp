@@ -11,8 +11,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const ReadOptions options = *live_options(size % 2 == 0 ? "" : "ms", fuzz_now);
   LiveBlock block(lines, 1, options);
   INVARIANT(block.lines() == 1U + std::ranges::count(text, '\n'));
-  LoneReadings lone("acme", {});
-  block.offer(lone);
+  SingleReadings singles("acme", {});
+  block.offer(singles);
   IngestReport report;
   for (const Shipment& shipment : block.ship(report)) check_shipment(shipment);
   return 0;

@@ -62,10 +62,10 @@ Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vec
     deliveries.push_back({{serial, "1"}, {}, 0, pack_chunk(readings)});
   }
   const std::string name = company;
-  if (LoneReadings lone = sensors.lone_readings(name);
-      points.size() == 1 && lone.add(serial, "1", {points.front().first, points.front().second})) {
-    lone.close();
-    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await sensors.write_lone(lone, quorums));
+  if (SingleReadings singles = sensors.single_readings(name);
+      points.size() == 1 && singles.add(serial, "1", {points.front().first, points.front().second})) {
+    singles.close();
+    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await sensors.write_singles(singles, quorums));
     if (!doubted.front()) co_return WriteReport{.stored = 1};
   }
   CO_TRY_ASSIGN(WriteReport report, co_await sensors.write(name, std::move(deliveries), quorums, on_conflict));

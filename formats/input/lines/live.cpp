@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t short_line_bytes = 48;
 // More readings of one series than this cost less as a chunk.
-constexpr std::size_t lone_readings_max = 32;
+constexpr std::size_t single_readings_max = 32;
 
 }  // namespace
 
@@ -50,23 +50,23 @@ void LiveBlock::link() {
 bool LiveBlock::can_go_alone(const Row& first) const {
   std::size_t count = 1;
   for (const Row* row = &first; row->next != 0; row = next_of(*row)) {
-    if (++count > lone_readings_max || next_of(*row)->time <= row->time) return false;
+    if (++count > single_readings_max || next_of(*row)->time <= row->time) return false;
   }
   return true;
 }
 
-void LiveBlock::offer(LoneReadings& lone) {
-  lone.reserve(rows_.size());
+void LiveBlock::offer(SingleReadings& singles) {
+  singles.reserve(rows_.size());
   offered_.reserve(rows_.size());
   for (const Row& first : rows_) {
     if (!first.leads || !can_go_alone(first)) continue;
     for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
-      if (lone.add(row->serial, row->channel, {row->time, row->value})) {
+      if (singles.add(row->serial, row->channel, {row->time, row->value})) {
         offered_.push_back(static_cast<std::uint32_t>(row - rows_.data()));
       }
     }
   }
-  lone.close();
+  singles.close();
 }
 
 std::size_t LiveBlock::take_back(const std::vector<bool>& doubted) {
@@ -91,7 +91,7 @@ std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
     }
     SeriesName series{std::string(first.serial), std::string(first.channel)};
     if (const ParsedReading& only = readings.front(); readings.size() == 1) {
-      deliveries.push_back({std::move(series), {}, 0, pack_lone_reading(only.time, only.value)});
+      deliveries.push_back({std::move(series), {}, 0, pack_single_reading(only.time, only.value)});
       origins.push_back({only.time, only.time, 1, only.line});
     } else {
       Parcel parcel = pack_slice({std::make_shared<const SeriesLabel>(SeriesLabel{series}), readings}, report);

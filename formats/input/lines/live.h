@@ -16,7 +16,7 @@ class LiveBlock {
 
   std::uint64_t lines() const { return scanner_.lines(); }
   // Adds the readings that can go alone.
-  void offer(LoneReadings& lone);
+  void offer(SingleReadings& singles);
   // For each reading that offer() added: whether it is still to be written. Returns how many are, with all others.
   std::size_t take_back(const std::vector<bool>& doubted);
   // The readings that are still to be written. What the text alone showed is added to `report`.

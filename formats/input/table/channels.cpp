@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
 #include "formats/input/table/units.h"
-#include "storage/sensor/day_sieve.h"
+#include "storage/sensor/day_filter.h"
 
 namespace dendro {
 namespace {

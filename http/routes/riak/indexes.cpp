@@ -4,7 +4,7 @@
 #include "http/object_headers.h"
 #include "http/routes/riak/listing_reply.h"
 #include "http/routes/riak/riak_routes.h"
-#include "storage/term_sieve.h"
+#include "storage/term_filter.h"
 
 namespace dendro {
 namespace {
@@ -41,11 +41,11 @@ Status aim(ScanSpec& spec, std::string_view field, std::string_view low, std::st
 Status add_pattern(ScanSpec& spec, std::string_view pattern) {
   if (is_integer_index(spec.index))
     return error(Errc::invalid, "Can not use term regular expressions on integer queries");
-  auto sieve = encode_term_sieve(pattern, spec.index.empty());
-  if (!sieve)
+  auto key_filter = encode_term_filter(pattern, spec.index.empty());
+  if (!key_filter)
     return error(Errc::invalid, "Invalid term regular expression {} : {}", in_quotes(pattern),
-                 in_quotes(sieve.error().message));
-  spec.sieves = {std::move(*sieve)};
+                 in_quotes(key_filter.error().message));
+  spec.key_filters = {std::move(*key_filter)};
   return ok;
 }
 

@@ -30,19 +30,19 @@ class LiveWrite {
       CO_TRY_ASSIGN(more, co_await body.read(bytes, limits::block_bytes));
       for (bool fed = false, drained = false; !drained; fed = true) {
         std::optional<LiveBlock> block;
-        LoneReadings lone = context_.sensors.lone_readings(company_);
+        SingleReadings singles = context_.sensors.single_readings(company_);
         const auto step = [&]() -> Status {
           if (!fed && !bytes.empty()) TRY(cutter_.feed(bytes));
           if (!fed && !more) TRY(cutter_.feed({}));
           TRY_ASSIGN(const bool ready, cutter_.take(text_));
           drained = !ready || cutter_.exhausted();
-          if (ready) block.emplace(text_, line_, options_).offer(lone);
+          if (ready) block.emplace(text_, line_, options_).offer(singles);
           return ok;
         };
         CO_TRY(co_await context_.compute(step));
         if (!block) continue;
         CO_TRY(body.count_text(text_.size()));
-        CO_TRY(co_await write(*block, lone));
+        CO_TRY(co_await write(*block, singles));
         line_ += block->lines();
       }
     }
@@ -50,8 +50,8 @@ class LiveWrite {
   }
 
  private:
-  Task<Status> write(LiveBlock& block, const LoneReadings& lone) {
-    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await context_.sensors.write_lone(lone, quorums_));
+  Task<Status> write(LiveBlock& block, const SingleReadings& singles) {
+    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await context_.sensors.write_singles(singles, quorums_));
     const auto ship = [&] { return block.ship(report_); };
     if (block.take_back(doubted) == 0) {
       ship();

@@ -1,4 +1,4 @@
-#include "storage/store/log_entry.h"
+#include "storage/store/journal_entry.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 namespace dendro {
 
 // The syntax is RE2's, and it matches bytes. Errc::invalid says what is wrong with the pattern.
-Result<std::string> encode_term_sieve(std::string_view pattern, bool of_keys);
-Result<std::unique_ptr<Sieve>> load_term_sieve(std::string_view bytes);
+Result<std::string> encode_term_filter(std::string_view pattern, bool of_keys);
+Result<std::unique_ptr<KeyFilter>> load_term_filter(std::string_view bytes);
 
 }  // namespace dendro

@@ -1,4 +1,4 @@
-#include "storage/term_sieve.h"
+#include "storage/term_filter.h"
 
 #include <re2/re2.h>
 
@@ -11,9 +11,9 @@ RE2::Options bytewise() {
   return options;
 }
 
-class TermSieve final : public Sieve {
+class TermFilter final : public KeyFilter {
  public:
-  TermSieve(const std::string& pattern, bool of_keys) : pattern_(pattern, bytewise()), of_keys_(of_keys) {}
+  TermFilter(const std::string& pattern, bool of_keys) : pattern_(pattern, bytewise()), of_keys_(of_keys) {}
   const RE2& pattern() const { return pattern_; }
 
   std::optional<std::string> skip(std::string_view place) override {
@@ -32,17 +32,17 @@ class TermSieve final : public Sieve {
 
 }  // namespace
 
-Result<std::string> encode_term_sieve(std::string_view pattern, bool of_keys) {
+Result<std::string> encode_term_filter(std::string_view pattern, bool of_keys) {
   std::string bytes = encode_tagged(Kind::object, std::pair(pattern, of_keys));
-  TRY(load_term_sieve(bytes));
+  TRY(load_term_filter(bytes));
   return bytes;
 }
 
-Result<std::unique_ptr<Sieve>> load_term_sieve(std::string_view bytes) {
-  TRY_ASSIGN(const auto given, decode_tagged<std::pair<std::string, bool>>(Kind::object, bytes, "sieve of terms"));
-  auto sieve = std::make_unique<TermSieve>(given.first, given.second);
-  if (!sieve->pattern().ok()) return Error{Errc::invalid, sieve->pattern().error()};
-  return std::unique_ptr<Sieve>(std::move(sieve));
+Result<std::unique_ptr<KeyFilter>> load_term_filter(std::string_view bytes) {
+  TRY_ASSIGN(const auto given, decode_tagged<std::pair<std::string, bool>>(Kind::object, bytes, "key filter of terms"));
+  auto key_filter = std::make_unique<TermFilter>(given.first, given.second);
+  if (!key_filter->pattern().ok()) return Error{Errc::invalid, key_filter->pattern().error()};
+  return std::unique_ptr<KeyFilter>(std::move(key_filter));
 }
 
 }  // namespace dendro

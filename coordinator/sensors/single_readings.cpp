@@ -1,4 +1,4 @@
-#include "coordinator/sensors/lone_readings.h"
+#include "coordinator/sensors/single_readings.h"
 
 #include <cmath>
 
@@ -11,7 +11,7 @@
 
 namespace dendro {
 
-LoneReadings::LoneReadings(std::string_view company, const Document& document)
+SingleReadings::SingleReadings(std::string_view company, const Document& document)
     : changes_(Key::bucket_prefix(sensors_type, company)),
       kept_(all_time),
       generation_(document.generation),
@@ -20,20 +20,20 @@ LoneReadings::LoneReadings(std::string_view company, const Document& document)
   if (settings != document.companies.end()) kept_.from = settings->second.kept_from.value_or(all_time.from);
 }
 
-void LoneReadings::reserve(std::size_t readings) {
+void SingleReadings::reserve(std::size_t readings) {
   constexpr std::size_t usual_name_bytes = 64;
-  changes_.reserve(readings, shared_.size() + usual_name_bytes + LoneCopy::bytes);
+  changes_.reserve(readings, shared_.size() + usual_name_bytes + SingleCopy::bytes);
 }
 
 // Names need no further check: a reading passes only if the replicas already hold its key.
-bool LoneReadings::add(std::string_view serial, std::string_view channel, LoneReading reading) {
+bool SingleReadings::add(std::string_view serial, std::string_view channel, SingleReading reading) {
   if (!kept_.contains(reading.time) || !std::isfinite(reading.value)) return false;
   if (std::max(serial.size(), channel.size()) > limits::sensor_name_bytes) return false;
   if (!day_.contains(reading.time)) {
     day_ = span_of_day(day_of(reading.time));
     date_ = date_text(day_of(reading.time));
   }
-  const auto copy = LoneCopy{reading, generation_}.encoded();
+  const auto copy = SingleCopy{reading, generation_}.encoded();
   const auto put_key = [&](char* out) {
     // The memory was last read by other cores.
     for (const std::size_t ahead : {32U, 33U}) prefetch_to_write(out + ahead * cache_line_bytes);
@@ -44,16 +44,16 @@ bool LoneReadings::add(std::string_view serial, std::string_view channel, LoneRe
   return true;
 }
 
-LoneReadings Sensors::lone_readings(const std::string& company) const {
-  return {company, shard_.topology()->document()};
+SingleReadings Sensors::single_readings(const std::string& company) const {
+  return {company, coordinator_.topology()->document()};
 }
 
-Task<Result<std::vector<bool>>> Sensors::write_lone(const LoneReadings& readings, const Quorums& quorums) {
+Task<Result<std::vector<bool>>> Sensors::write_singles(const SingleReadings& readings, const Quorums& quorums) {
   const ChangeList* changes = &readings.changes();
   if (changes->size() == 0) co_return std::vector<bool>();
   const Quorums asking = quorums_to_ask(quorums);
-  Attempts attempts(shard_);  // What the replicas say is good for no longer than a request may take.
-  CO_TRY_ASSIGN(std::vector<bool> doubted, co_await screen(shard_, *changes, asking));
+  Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
+  CO_TRY_ASSIGN(std::vector<bool> doubted, co_await screen(coordinator_, *changes, asking));
   ChangeList passed(changes->bucket());
   if (std::ranges::find(doubted, true) != doubted.end()) {
     for (std::size_t change = 0; change < doubted.size(); ++change) {
@@ -62,7 +62,7 @@ Task<Result<std::vector<bool>>> Sensors::write_lone(const LoneReadings& readings
     changes = &passed;
   }
   const Write write{quorums};
-  if (changes->size() > 0) CO_TRY(co_await replicate(shard_, *changes, write, attempts));
+  if (changes->size() > 0) CO_TRY(co_await replicate(coordinator_, *changes, write, attempts));
   counters::readings_stored.add(changes->size());
   co_return doubted;
 }

@@ -11,7 +11,7 @@
 
 namespace dendro {
 
-struct Site {
+struct Shard {
   Loop& loop;
   Workers& workers;
   Store& store;
@@ -47,15 +47,15 @@ class Fanout {
     Result<typename Message::Reply> reply;
   };
 
-  explicit Fanout(Site& site, std::uint64_t fence = 0) : site_(site), fence_(fence) {}
+  explicit Fanout(Shard& shard, std::uint64_t fence = 0) : shard_(shard), fence_(fence) {}
 
   void send(NodeId to, const Message& message) { send_encoded(to, encode_message(message)); }
   void send_encoded(NodeId to, std::string_view body) {
     ++outstanding_;
-    site_.peers.call(to, Message::type, fence_, body,
-                     [to, deliver = inbox_.sender()](const Result<std::string_view>& reply) {
-                       deliver(Arrival{to, decode_reply<Message>(reply)});
-                     });
+    shard_.peers.call(to, Message::type, fence_, body,
+                      [to, deliver = inbox_.sender()](const Result<std::string_view>& reply) {
+                        deliver(Arrival{to, decode_reply<Message>(reply)});
+                      });
   }
 
   std::size_t outstanding() const { return outstanding_; }
@@ -66,49 +66,49 @@ class Fanout {
   }
 
  private:
-  Site& site_;
+  Shard& shard_;
   std::uint64_t fence_;
   std::size_t outstanding_ = 0;
   Inbox<Arrival> inbox_;
 };
 
 template <class Message>
-Task<Result<typename Message::Reply>> call(Site& site, NodeId to, const Message& message, std::uint64_t fence = 0) {
-  Fanout<Message> one(site, fence);
+Task<Result<typename Message::Reply>> call(Shard& shard, NodeId to, const Message& message, std::uint64_t fence = 0) {
+  Fanout<Message> one(shard, fence);
   one.send(to, message);
   auto arrival = co_await one.next();
   co_return std::move(arrival.reply);
 }
 
-namespace site_detail {
+namespace shard_detail {
 
 template <class Message, class Handler>
-Task<> run_handler(Site& site, const Handler& handler, Incoming incoming, std::string body) {
+Task<> run_handler(Shard& shard, const Handler& handler, Incoming incoming, std::string body) {
   const std::size_t cost = is_fenced(Message::type) ? body.size() + limits::kib : 0;
-  const std::size_t busy = site.view.request_bytes.fetch_add(cost);
+  const std::size_t busy = shard.view.request_bytes.fetch_add(cost);
   Result<typename Message::Reply> reply = Error{};
   if (cost > 0 && busy > limits::replica_request_bytes) {
-    reply = error(Errc::unavailable, "{} is overloaded", site.peers.name(site.self()));
+    reply = error(Errc::unavailable, "{} is overloaded", shard.peers.name(shard.self()));
   } else if (const auto message = decode<Message>(body, "request from another node")) {
     reply = co_await handler(*message, incoming.header);
   } else {
     reply = message.error();
   }
-  site.view.request_bytes -= cost;
+  shard.view.request_bytes -= cost;
   if (reply) {
-    site.peers.respond(incoming, std::string_view(encode_message(*reply)));
+    shard.peers.respond(incoming, std::string_view(encode_message(*reply)));
   } else {
-    site.peers.respond(incoming, reply.error());
+    shard.peers.respond(incoming, reply.error());
   }
 }
 
-}  // namespace site_detail
+}  // namespace shard_detail
 
 // `handler` takes a Message and its RequestHeader, and returns a Task of the Result of its Reply.
 template <class Message, class Handler>
-void serve(Site& site, Handler handler) {
-  site.peers.serve(Message::type, [&site, handler](const Incoming& incoming, std::string_view body) {
-    site.scope.spawn(site_detail::run_handler<Message>(site, handler, incoming, std::string(body)));
+void serve(Shard& shard, Handler handler) {
+  shard.peers.serve(Message::type, [&shard, handler](const Incoming& incoming, std::string_view body) {
+    shard.scope.spawn(shard_detail::run_handler<Message>(shard, handler, incoming, std::string(body)));
   });
 }
 

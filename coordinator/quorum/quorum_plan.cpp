@@ -1,4 +1,4 @@
-#include "coordinator/quorum/spread.h"
+#include "coordinator/quorum/quorum_plan.h"
 
 #include <algorithm>
 #include "base/counters.h"
@@ -30,36 +30,36 @@ boost::container::static_vector<Demand, 4> demands_of(const Quorums& request, co
 
 class Planner {
  public:
-  Planner(Site& site, std::string_view bucket, const Quorums& quorums, Access access)
-      : site_(site), bucket_(bucket), access_(access), spread_{site.topology()} {
-    const Quorums& defaults = spread_.topology->props(bucket).quorums;
+  Planner(Shard& shard, std::string_view bucket, const Quorums& quorums, Access access)
+      : shard_(shard), bucket_(bucket), access_(access), plan_{shard.topology()} {
+    const Quorums& defaults = plan_.topology->props(bucket).quorums;
     demands_ = demands_of(quorums, defaults, access);
     sloppy_ = quorums.sloppy.value_or(defaults.sloppy.value_or(false));
   }
 
-  Result<Spread> plan(std::span<const std::uint64_t> points) {
-    const Topology& topology = *spread_.topology;
-    if (topology.document().find(site_.self()) == nullptr) {
+  Result<QuorumPlan> plan(std::span<const std::uint64_t> points) {
+    const Topology& topology = *plan_.topology;
+    if (topology.document().find(shard_.self()) == nullptr) {
       return error(Errc::unavailable, "this node is no longer a member of the cluster");
     }
     const std::size_t partitions =
         topology.target() != nullptr ? topology.finer_partitions() : topology.current().partitions();
     Ranges ranges(points.size() == 1 ? 1 : partitions);  // One key needs no table.
-    spread_.first_needs.resize(points.size(), boost::container::default_init);
+    plan_.first_needs.resize(points.size(), boost::container::default_init);
     for (std::uint32_t key = 0; key < points.size(); ++key) {
       auto& [begin, end] = ranges[points.size() == 1 ? 0 : partition_of(points[key], partitions)];
       if (begin == end) {
-        begin = static_cast<std::uint32_t>(spread_.needs.size());
+        begin = static_cast<std::uint32_t>(plan_.needs.size());
         TRY(add_needs(topology.reading(), points[key], true));
         if (access_ == Access::write && topology.also_writing() != nullptr) {
           TRY(add_needs(*topology.also_writing(), points[key], false));
         }
-        end = static_cast<std::uint32_t>(spread_.needs.size());
+        end = static_cast<std::uint32_t>(plan_.needs.size());
       }
-      spread_.first_needs[key] = begin;
+      plan_.first_needs[key] = begin;
     }
     add_targets(ranges);
-    return std::move(spread_);
+    return std::move(plan_);
   }
 
   // After plan() has refused: the replicas that it found down.
@@ -70,26 +70,26 @@ class Planner {
   using Ranges = Items<std::pair<std::uint32_t, std::uint32_t>>;
 
   void add_targets(const Ranges& ranges) {
-    for (const Need& need : spread_.needs) {
+    for (const Need& need : plan_.needs) {
       for (const NodeId node : need.nodes) {
-        const auto same = [&](const Spread::Target& target) { return target.node == node; };
-        if (std::none_of(spread_.targets.begin(), spread_.targets.end(), same))
-          spread_.targets.push_back({node, keys_for(node, ranges)});
+        const auto same = [&](const QuorumPlan::Target& target) { return target.node == node; };
+        if (std::none_of(plan_.targets.begin(), plan_.targets.end(), same))
+          plan_.targets.push_back({node, keys_for(node, ranges)});
       }
     }
   }
 
   Items<std::uint32_t> keys_for(NodeId node, const Ranges& ranges) const {
-    boost::container::small_vector<std::uint8_t, 4> wanted(spread_.needs.size());  // By a partition's first need.
+    boost::container::small_vector<std::uint8_t, 4> wanted(plan_.needs.size());  // By a partition's first need.
     for (const auto& [begin, end] : ranges) {
       for (std::uint32_t need = begin; need < end; ++need)
-        wanted[begin] |= contains(spread_.needs[need].nodes, node) ? 1U : 0U;
+        wanted[begin] |= contains(plan_.needs[need].nodes, node) ? 1U : 0U;
     }
-    Items<std::uint32_t> keys(spread_.first_needs.size(), boost::container::default_init);
+    Items<std::uint32_t> keys(plan_.first_needs.size(), boost::container::default_init);
     std::size_t count = 0;
     for (std::uint32_t key = 0; key < keys.size(); ++key) {
       keys[count] = key;
-      count += wanted[spread_.first_needs[key]];
+      count += wanted[plan_.first_needs[key]];
     }
     keys.resize(count);
     return keys;
@@ -118,7 +118,7 @@ class Planner {
     Need any{{}, 1};
     Replicas down;
     for (std::size_t rank = 0; rank < (sloppy_ ? preference.size() : replicas) && any.nodes.size() < replicas; ++rank) {
-      const bool up = site_.peers.up(preference[rank]);
+      const bool up = shard_.peers.up(preference[rank]);
       if (up) any.nodes.push_back(preference[rank]);
       if (rank < replicas) (up ? primaries.nodes : down).push_back(preference[rank]);
     }
@@ -130,8 +130,8 @@ class Planner {
       need.count = std::max(need.count, count);
       if (need.count > need.nodes.size()) return refuse(demand, need, down);
     }
-    spread_.needs.push_back(std::move(any));
-    if (primaries.count > 0) spread_.needs.push_back(std::move(primaries));
+    plan_.needs.push_back(std::move(any));
+    if (primaries.count > 0) plan_.needs.push_back(std::move(primaries));
     return ok;
   }
 
@@ -141,25 +141,25 @@ class Planner {
     if (!demand.firm)
       std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
     std::string names;
-    for (const NodeId node : down) names += (names.empty() ? "" : ", ") + site_.peers.name(node);
+    for (const NodeId node : down) names += (names.empty() ? "" : ", ") + shard_.peers.name(node);
     return error(Errc::unavailable, "{}-value unsatisfied: {}/{}: {} {} down", name, need.nodes.size(), need.count,
                  names, down.size() == 1 ? "is" : "are");
   }
 
-  Site& site_;
+  Shard& shard_;
   std::string_view bucket_;
   Access access_;
-  Spread spread_;
+  QuorumPlan plan_;
   boost::container::static_vector<Demand, 4> demands_;
   bool sloppy_ = false;
   Replicas missed_;
 };
 
 // Returns true as soon as one of the nodes answers.
-Task<bool> revive(Site& site, Replicas nodes) {
+Task<bool> revive(Shard& shard, Replicas nodes) {
   Inbox<bool> answers;
   for (const NodeId node : nodes) {
-    site.peers.call(
+    shard.peers.call(
         node, MessageType::ping, 0, {},
         [answered = answers.sender()](const Result<std::string_view>& reply) { answered(static_cast<bool>(reply)); });
   }
@@ -172,13 +172,13 @@ Task<bool> revive(Site& site, Replicas nodes) {
 
 }  // namespace
 
-Task<Result<Spread>> spread(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
-                            const Quorums& quorums, Access access) {
+Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
+                                     const Quorums& quorums, Access access) {
   for (std::size_t revivals = 0;; ++revivals) {
-    Planner planner(site, bucket, quorums, access);
-    Result<Spread> planned = planner.plan(points);
+    Planner planner(shard, bucket, quorums, access);
+    Result<QuorumPlan> planned = planner.plan(points);
     if (planned || revivals == limits::replicas_max) co_return planned;
-    const bool revived = co_await revive(site, planner.missed());
+    const bool revived = co_await revive(shard, planner.missed());
     if (revived) continue;
     if (!planner.missed().empty())
       (access == Access::read ? counters::read_quorum_failures : counters::write_quorum_failures).add();

@@ -10,15 +10,15 @@
 
 namespace dendro {
 
-struct LoneReading {
+struct SingleReading {
   Nanos time = 0;
   double value = 0;
 };
 
 // The kind, a zero that no DayCopy begins with, then the generation, the time and the value's bits.
-struct LoneCopy {
+struct SingleCopy {
   static constexpr std::size_t bytes = 2 + sizeof(Generation) + sizeof(Nanos) + sizeof(double);
-  LoneReading reading;
+  SingleReading reading;
   Generation generation = 0;
 
   std::array<char, bytes> encoded() const {
@@ -30,12 +30,12 @@ struct LoneCopy {
   }
 
   // Empty for any other copy.
-  static std::optional<LoneCopy> from(std::string_view copy) {
+  static std::optional<SingleCopy> from(std::string_view copy) {
     if (copy.size() != bytes || !has_tag(copy, Kind::sensor_day) || copy[1] != '\0') return std::nullopt;
-    const LoneCopy lone{{static_cast<Nanos>(load_big_endian<std::uint64_t>(copy, 6)),
-                         std::bit_cast<double>(load_big_endian<std::uint64_t>(copy, 14))},
-                        load_big_endian<Generation>(copy, 2)};
-    return all_time.contains(lone.reading.time) ? std::optional(lone) : std::nullopt;
+    const SingleCopy single{{static_cast<Nanos>(load_big_endian<std::uint64_t>(copy, 6)),
+                             std::bit_cast<double>(load_big_endian<std::uint64_t>(copy, 14))},
+                            load_big_endian<Generation>(copy, 2)};
+    return all_time.contains(single.reading.time) ? std::optional(single) : std::nullopt;
   }
 
   // The same as an encoded DayCopy.

@@ -1,4 +1,4 @@
-#include "storage/sensor/day_sieve.h"
+#include "storage/sensor/day_filter.h"
 
 #include <algorithm>
 
@@ -42,9 +42,9 @@ std::string literal_start(std::string_view pattern) {
   return escape_name(pattern.substr(0, pattern.find('*'))) + (is_exact(pattern) ? "-" : "");
 }
 
-class DaySieve final : public Sieve {
+class DayFilter final : public KeyFilter {
  public:
-  explicit DaySieve(Wanted wanted) : wanted_(std::move(wanted)) {
+  explicit DayFilter(Wanted wanted) : wanted_(std::move(wanted)) {
     const std::string company = escape_name(wanted_.company) + "-";
     const auto& [serials, channels] = wanted_.filter;
     for (const std::string& serial : serials) {
@@ -97,21 +97,21 @@ bool matches_any(const std::vector<std::string>& patterns, std::string_view name
          std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
 }
 
-std::vector<std::string> encode_day_sieves(std::string_view company, const SeriesFilter& filter, TimeSpan span,
-                                           std::size_t shares) {
+std::vector<std::string> encode_day_filters(std::string_view company, const SeriesFilter& filter, TimeSpan span,
+                                            std::size_t shares) {
   const std::int32_t first = day_of(span.from);
   const std::int32_t last = day_of(span.to - 1);
   Wanted wanted{std::string(company), filter, date_text(first), date_text(last)};
   if (last - first >= shared_days_min) wanted.shares = static_cast<std::uint8_t>(shares);
-  std::vector<std::string> sieves;
-  for (; wanted.share < wanted.shares; ++wanted.share) sieves.push_back(encode_tagged(Kind::sensor_day, wanted));
-  return sieves;
+  std::vector<std::string> key_filters;
+  for (; wanted.share < wanted.shares; ++wanted.share) key_filters.push_back(encode_tagged(Kind::sensor_day, wanted));
+  return key_filters;
 }
 
-Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes) {
+Result<std::unique_ptr<KeyFilter>> load_day_filter(std::string_view bytes) {
   TRY_ASSIGN(Wanted wanted, decode_tagged<Wanted>(Kind::sensor_day, bytes, "choice of series"));
   if (wanted.share >= wanted.shares) return error(Errc::corrupt, "malformed choice of series");
-  return std::unique_ptr<Sieve>(std::make_unique<DaySieve>(std::move(wanted)));
+  return std::unique_ptr<KeyFilter>(std::make_unique<DayFilter>(std::move(wanted)));
 }
 
 }  // namespace dendro

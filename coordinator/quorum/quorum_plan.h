@@ -6,7 +6,7 @@
 #include <span>
 
 #include "vnode/messages.h"
-#include "vnode/site.h"
+#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -17,7 +17,7 @@ struct Need {
   std::size_t count = 0;
 };
 
-struct Spread {
+struct QuorumPlan {
   struct Target {
     NodeId node{};
     Items<std::uint32_t> keys;  // Indexes into the points that were given.
@@ -32,8 +32,8 @@ struct Spread {
 };
 
 // `bucket` is a Key::prefix(). If too few nodes seem to be up, it asks the others before it refuses.
-Task<Result<Spread>> spread(Site& site, std::string_view bucket, std::span<const std::uint64_t> points,
-                            const Quorums& quorums, Access access);
+Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
+                                     const Quorums& quorums, Access access);
 
 Items<std::uint64_t> points_of(std::span<const Key> keys);
 

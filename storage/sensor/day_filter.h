@@ -21,9 +21,9 @@ inline bool is_exact(std::string_view pattern) { return pattern.find('*') == std
 // True also if there are no patterns.
 bool matches_any(const std::vector<std::string>& patterns, std::string_view name);
 
-// Requires a span within all_time that is not empty. A long one is divided among `shares` sieves.
-std::vector<std::string> encode_day_sieves(std::string_view company, const SeriesFilter& filter, TimeSpan span,
-                                           std::size_t shares = 1);
-Result<std::unique_ptr<Sieve>> load_day_sieve(std::string_view bytes);
+// Requires a span within all_time that is not empty. A long one is divided among `shares` key filters.
+std::vector<std::string> encode_day_filters(std::string_view company, const SeriesFilter& filter, TimeSpan span,
+                                            std::size_t shares = 1);
+Result<std::unique_ptr<KeyFilter>> load_day_filter(std::string_view bytes);
 
 }  // namespace dendro

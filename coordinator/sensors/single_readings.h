@@ -2,18 +2,18 @@
 #pragma once
 
 #include "coordinator/quorum/change_list.h"
-#include "storage/sensor/lone_reading.h"
+#include "storage/sensor/single_reading.h"
 
 namespace dendro {
 
 // Readings without flags, unit or interval, each as a change of its own. Any thread may fill it.
-class LoneReadings {
+class SingleReadings {
  public:
-  LoneReadings(std::string_view company, const Document& document);
+  SingleReadings(std::string_view company, const Document& document);
 
   void reserve(std::size_t readings);
   // Requires an instant that no other reading of the series has here. False if it cannot go this way.
-  bool add(std::string_view serial, std::string_view channel, LoneReading reading);
+  bool add(std::string_view serial, std::string_view channel, SingleReading reading);
   // Call it after the last add().
   void close() { changes_.place(); }
   const ChangeList& changes() const { return changes_; }
