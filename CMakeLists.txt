@@ -4,6 +4,7 @@ project(dendro VERSION 0.1.0 LANGUAGES C CXX)
 option(DENDRO_TESTS "Build the tests and the benchmark tools" OFF)
 option(DENDRO_FUZZ "Build the libFuzzer programs, which takes clang and DENDRO_TESTS" OFF)
 option(DENDRO_WERROR "Treat compiler warnings as errors" OFF)
+option(DENDRO_UNITY "Compile the sources of each folder as one unit, over a precompiled header" ON)
 set(DENDRO_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -12,11 +13,12 @@ endif()
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/units.cmake)
 
 # One library per folder, made of every source file below it.
 function(dendro_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(dendro_${name} STATIC ${sources})
+  add_library(dendro_${name} STATIC)
+  dendro_sources(dendro_${name} ${name})
   target_include_directories(dendro_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(dendro_${name} PUBLIC ${ARGN})
 endfunction()
@@ -24,16 +26,21 @@ endfunction()
 dendro_layer(base fmt::fmt spdlog::spdlog dendro_msgpack PkgConfig::xxhash)
 dendro_layer(ring dendro_base)
 dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2 dendro_cctz)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.
-  file(GLOB vectorised_sources storage/sensor/*.cpp formats/text/number_text.cpp)
-  set_property(SOURCE ${vectorised_sources} PROPERTY COMPILE_OPTIONS -fvect-cost-model=dynamic -fno-trapping-math)
-endif()
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(formats dendro_coordinator nlohmann_json::nlohmann_json FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 dendro_layer(net dendro_base PkgConfig::uv Boost::headers OpenSSL::SSL)
 dendro_layer(http dendro_formats dendro_net)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.
+  set(vectorised_sources ${PROJECT_BINARY_DIR}/CMakeFiles/dendro_storage.dir/Unity/unity_storage_sensor_cxx.cxx)
+  if(NOT DENDRO_UNITY)
+    file(GLOB vectorised_sources storage/sensor/*.cpp)
+  endif()
+  set_source_files_properties(${vectorised_sources} formats/text/number_text.cpp PROPERTIES
+    COMPILE_OPTIONS "-fvect-cost-model=dynamic;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 # The console is part of the program.
 file(GLOB console_files CONFIGURE_DEPENDS http/console/*.html http/console/*.css http/console/*.js http/console/*.svg)
@@ -42,11 +49,10 @@ add_custom_command(OUTPUT console_files.cpp DEPENDS ${console_files} cmake/embed
   COMMAND ${CMAKE_COMMAND} "-DFILES=${console_files}" -DOUTPUT=console_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 target_sources(dendro_http PRIVATE ${PROJECT_BINARY_DIR}/console_files.cpp)
 
-file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS tools/*.cpp)
-add_executable(dendro ${tool_sources})
+add_executable(dendro)
+dendro_sources(dendro tools)
 target_link_libraries(dendro PRIVATE dendro_http CLI11::CLI11)
-set_property(SOURCE tools/main.cpp http/routes/admin/metrics.cpp http/routes/admin/openapi.cpp
-  PROPERTY COMPILE_DEFINITIONS DENDRO_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE base/version.cpp PROPERTY COMPILE_DEFINITIONS DENDRO_VERSION="${PROJECT_VERSION}")
 if(NOT DENDRO_SANITIZE)
   # Much of what one thread allocates another frees, at which glibc's malloc is slow. Sanitizers bring their own.
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)

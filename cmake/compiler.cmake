@@ -11,9 +11,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-stringop-overread)  # Reported falsely where a Boost small_vector is moved.
+  add_compile_options(-Wno-subobject-linkage)  # Reported falsely for coroutines in a unit of several files.
   # With it, g++ 12.2 fills a vector from a register that it has yet to load, in a coroutine's loop. That crashed nodes.
   add_compile_options(-fno-tree-slp-vectorize)
 endif()
+# For every file alike, as they share a precompiled header.
+add_compile_options(-pthread)
 if(DENDRO_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -30,5 +33,6 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without this setting, ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()

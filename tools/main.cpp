@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/version.h"
 #include "tools/cli/command.h"
 #include "tools/cli/completion.h"
 #include "tools/cli/settings.h"
@@ -127,7 +128,7 @@ Status apply_settings(CLI::App& parser, const Options& options) {
 int run(int argc, char** argv) {
   umask(077);  // Whatever a command writes holds somebody's data.
   CLI::App app("Dendro: a replicated key-value store for objects and sensor data", "dendro");
-  app.set_version_flag("--version", "dendro " DENDRO_VERSION);
+  app.set_version_flag("--version", fmt::format("dendro {}", program_version()));
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App*, const CLI::Error& failure) {
     return fmt::format("dendro: {}\nRun with --help for more.\n", failure.what());

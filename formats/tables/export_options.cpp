@@ -7,7 +7,7 @@
 namespace dendro {
 namespace {
 
-constexpr std::array<Parameter, 4> parameters{{
+constexpr std::array<Parameter, 4> exporting_parameters{{
     {"format", "csv|jsonl", "The form of the output; CSV by default"},
     {"since", "TIME", "Only the records that the cluster has changed or deleted from then on"},
     {"fields", "FIELD", "Only this field, beside the id", Parameter::Kind::repeated},
@@ -16,10 +16,10 @@ constexpr std::array<Parameter, 4> parameters{{
 
 }  // namespace
 
-std::span<const Parameter> export_parameters() { return parameters; }
+std::span<const Parameter> export_parameters() { return exporting_parameters; }
 
 Result<ExportOptions> parse_export_options(const Query& query, Spelling spelling, std::int64_t now) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters, {"r", "pr"}));
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, exporting_parameters, {"r", "pr"}));
   ExportOptions options{.match = std::string(query.find("match").value_or(""))};
   const auto is_csv = [](std::string_view name) {
     return name == "csv" || name == "jsonl" ? std::optional(name == "csv") : std::nullopt;

@@ -12,7 +12,7 @@
 namespace dendro {
 namespace {
 
-leveldb::Status failure_of(const std::string& path) { return leveldb::Status::IOError(path, system_message()); }
+leveldb::Status io_error(const std::string& path) { return leveldb::Status::IOError(path, system_message()); }
 
 class TableFile final : public leveldb::RandomAccessFile {
  public:
@@ -21,7 +21,7 @@ class TableFile final : public leveldb::RandomAccessFile {
   leveldb::Status Read(std::uint64_t offset, std::size_t size, leveldb::Slice* result, char* scratch) const override {
     const ssize_t got = pread(file_.get(), scratch, size, static_cast<off_t>(offset));
     *result = leveldb::Slice(scratch, std::max<ssize_t>(got, 0));
-    return got < 0 ? failure_of(path_) : leveldb::Status::OK();
+    return got < 0 ? io_error(path_) : leveldb::Status::OK();
   }
 
  private:
@@ -94,7 +94,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
     Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     *result = nullptr;
-    if (!file) return failure_of(path);
+    if (!file) return io_error(path);
     *result = new TableFile(path, std::move(file));
     return leveldb::Status::OK();
   }

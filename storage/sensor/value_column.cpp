@@ -31,7 +31,7 @@ std::uint64_t bits_of(double value) { return std::bit_cast<std::uint64_t>(value)
 std::uint64_t flip_negative(std::uint64_t bits) { return bits ^ ((0 - (bits >> 63U)) >> 1U); }
 
 // The decimal places, or `binary`, that leave a sample of the values with the fewest bits.
-unsigned choose_form(Values values) {
+unsigned choose_value_form(Values values) {
   const std::size_t stride = (values.size() / 64) | 1U;
   std::uint64_t fractions = std::uint64_t{1} << 52U;
   std::size_t sampled = 0;
@@ -112,7 +112,7 @@ bool put_direct(std::string& out, Values values) {
   const std::size_t begin = out.size();
   // Under a byte a value, a second try gains too little for its time.
   const auto is_large = [&] { return values.size() >= dictionary_count_min && out.size() - begin > values.size(); };
-  const unsigned form = choose_form(values);
+  const unsigned form = choose_value_form(values);
   put_varint(out, form);
   Scratch<std::uint64_t> scratch(values.size());
   const std::span<std::uint64_t> integers = scratch;

@@ -17,6 +17,7 @@
 #include <memory>
 #include <random>
 #include <set>
+#include <span>
 
 #include "base/bytes.h"
 #include "base/hash.h"

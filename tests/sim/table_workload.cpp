@@ -26,7 +26,7 @@ Task<Status> define_at(Tables tables, bool with_second_index) {
   co_return co_await tables.define("things", std::move(schema), false);
 }
 
-Task<Status> write_at(Tables tables, RecordChange change) {
+Task<Status> write_record_at(Tables tables, RecordChange change) {
   CO_TRY_ASSIGN(const CatalogPtr table, tables.open("things"));
   std::vector<RecordChange> changes{std::move(change)};
   ChangeOptions options;
@@ -89,7 +89,7 @@ class TableRecords final : public Checked {
                               writes_.back().deletes ? RecordChange::Action::remove : RecordChange::Action::upsert,
                               {{number, {}, integer_value(index)}, {tag, {}, integer_value(index % tags)}},
                               index + 1};
-    auto request = ask([change](Tables tables) { return write_at(tables, change); });
+    auto request = ask([change](Tables tables) { return write_record_at(tables, change); });
     const Status done = co_await request;
     world_.trace("record {} write {}: {}", change.id, index, done ? "done" : done.error().message);
     writes_[index].finish(done, world_.now(), verdict_);
@@ -100,7 +100,7 @@ class TableRecords final : public Checked {
     increments_.push_back({world_.now()});
     const RecordChange change{
         counted, RecordChange::Action::upsert, {{total, FieldEdit::Verb::increment, integer_value(1)}}};
-    auto request = ask([change](Tables tables) { return write_at(tables, change); });
+    auto request = ask([change](Tables tables) { return write_record_at(tables, change); });
     const Status done = co_await request;
     increments_[index].finish(done, world_.now(), verdict_);
   }

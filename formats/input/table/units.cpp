@@ -9,9 +9,9 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
-bool listed(std::string_view list, std::string_view word) { return list.find(' ' + std::string(word) + ' ') != npos; }
+bool listed(std::string_view list, std::string_view word) {
+  return list.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+}
 
 bool is_unit(std::string_view text) {
   constexpr std::string_view symbols =
@@ -23,10 +23,10 @@ bool is_unit(std::string_view text) {
       "rad mrad sec seconds volt volts amp amps ohm ohms ohm-cm kohm ppm ppb ppt psu ntu fnu rfu lux rpm mph kph kt "
       "kts "
       "knots percent meter meters metre metres feet inch inches microstrain strain counts digits cfs gpm ";
-  if (text.empty() || text.size() > 24 || text.find(':') != npos || text == "N/A") return false;
-  if (text.find(' ') != npos) return named_one_of(text, {"degc", "degf"}) || text.starts_with('%');
+  if (text.empty() || text.size() > 24 || text.find(':') != std::string_view::npos || text == "N/A") return false;
+  if (text.find(' ') != std::string_view::npos) return named_one_of(text, {"degc", "degf"}) || text.starts_with('%');
   for (const std::string_view sign : {"%", "°", "µ", "μ", "²", "³", "Ω", "‰", "℃", "^"}) {
-    if (text.find(sign) != npos) return true;
+    if (text.find(sign) != std::string_view::npos) return true;
   }
   const std::string_view first = text.substr(0, text.find_first_of("/*"));
   return listed(symbols, first) || listed(words, lower_case(first));
@@ -48,10 +48,10 @@ std::string_view unit_in_cell(std::string_view cell) {
 }
 
 std::string_view unit_in_name(std::string_view name) {
-  if (const std::size_t open = name.rfind('['); name.ends_with(']') && open != npos && open > 0) {
+  if (const std::size_t open = name.rfind('['); name.ends_with(']') && open != std::string_view::npos && open > 0) {
     return unit_in_cell(name.substr(open));
   }
-  if (const std::size_t open = name.rfind('('); name.ends_with(')') && open != npos && open > 0) {
+  if (const std::size_t open = name.rfind('('); name.ends_with(')') && open != std::string_view::npos && open > 0) {
     const std::string_view inside = bare_unit(name.substr(open));
     // "Leq dB(A)" and "Phase(A)" do not hold amperes.
     if (is_unit(inside) && (name[open - 1] == ' ' || inside != "A")) return inside;
@@ -59,7 +59,7 @@ std::string_view unit_in_name(std::string_view name) {
       return unit_in_name(trimmed(name.substr(0, open)));
   }
   const std::size_t gap = name.find_last_of(" ,");
-  if (gap == npos || gap == 0) return {};
+  if (gap == std::string_view::npos || gap == 0) return {};
   const std::string_view last = name.substr(gap + 1);
   // "Sensor A" and "Flow in" end in a label or a word.
   const bool doubtful =

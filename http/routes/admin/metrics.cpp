@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/await.h"
+#include "base/version.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/operations.h"
 
@@ -113,7 +114,7 @@ Task<Status> get_metrics(Context& context) {
   const auto print = [&] {
     Exposition out;
     out.family("dendro_build_info", "gauge", "The version that runs");
-    out.sample("dendro_build_info", "version=\"" DENDRO_VERSION "\"", 1);
+    out.sample("dendro_build_info", fmt::format(R"(version="{}")", program_version()), 1);
     add_requests(out, operations.server);
     for (const Counter* counter : Counter::all()) out.single(counter->name(), counter->value(), counter->help());
     add_cluster(out, health, report);

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/text.h"
+#include "base/version.h"
 #include "formats/text/json.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/router.h"
@@ -96,7 +97,7 @@ std::string describe_routes(const Routes& routes) {
       }
     }
   })");
-  api["info"]["version"] = DENDRO_VERSION;
+  api["info"]["version"] = program_version();
   for (const Route& route : routes) api["paths"][route.pattern][lower_case(route.method)] = describe(route);
   return json_line(api);
 }

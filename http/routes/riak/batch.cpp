@@ -155,9 +155,9 @@ Task<Status> post_batch(Context& context) {
   co_return ok;
 }
 
-constexpr std::array<Parameter, 3> parameters{{{"r", "N", "How many replicas must answer each read"},
-                                               {"w", "N", "How many replicas must sync each write"},
-                                               {"encoding", "url", "The keys are percent-encoded"}}};
+constexpr std::array<Parameter, 3> batch_parameters{{{"r", "N", "How many replicas must answer each read"},
+                                                     {"w", "N", "How many replicas must sync each write"},
+                                                     {"encoding", "url", "The keys are percent-encoded"}}};
 
 }  // namespace
 
@@ -168,7 +168,7 @@ void add_batch_routes(Routes& routes) {
                       Right::none,
                       post_batch,
                       "Stores, deletes and reads many objects",
-                      {.check = Check::handler, .parameters = parameters, .body = json_type}});
+                      {.check = Check::handler, .parameters = batch_parameters, .body = json_type}});
   }
 }
 

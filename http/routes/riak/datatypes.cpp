@@ -19,7 +19,7 @@ namespace {
 // Work on more than this leaves the loop.
 constexpr std::size_t quick_bytes = limits::inline_value_bytes;
 
-constexpr std::array<Parameter, 3> read_parameters{
+constexpr std::array<Parameter, 3> datatype_parameters{
     {{"include_context", "BOOLEAN", "Whether a set or a map comes with its context", Parameter::Kind::boolean},
      {"start", "INDEX", "The first item of a list to show; a negative index counts from the back"},
      {"stop", "INDEX", "The last item to show"}}};
@@ -204,9 +204,9 @@ Task<Status> increment_counter(Context& context) {
 
 void add_datatype_routes(Routes& routes) {
   const std::string values = "/types/{type}/buckets/{bucket}/datatypes";
-  const RouteTraits updating{.parameters = read_parameters, .body = json_type};
+  const RouteTraits updating{.parameters = datatype_parameters, .body = json_type};
   routes.push_back(
-      {"GET", values + "/{key}", Right::read, get_datatype, "Reads a data type", {.parameters = read_parameters}});
+      {"GET", values + "/{key}", Right::read, get_datatype, "Reads a data type", {.parameters = datatype_parameters}});
   routes.push_back({"POST", values + "/{key}", Right::write, update_datatype, "Updates a data type", updating});
   routes.push_back({"POST", values, Right::write, update_datatype, "Makes a data type under a new key", updating});
   const std::string counter = "/buckets/{bucket}/counters/{key}";

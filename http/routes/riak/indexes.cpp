@@ -66,7 +66,7 @@ Task<Status> query_index(Context& context) {
   co_return co_await reply.send_keys(std::move(spec));
 }
 
-constexpr std::array<Parameter, 8> parameters{
+constexpr std::array<Parameter, 8> index_parameters{
     {{"return_terms", "", "In a range, show each key's term", Parameter::Kind::boolean},
      {"term_regex", "RE", "Only the terms that contain a match"},
      {"max_results", "N", "The size of a page"},
@@ -79,7 +79,7 @@ constexpr std::array<Parameter, 8> parameters{
 }  // namespace
 
 void add_index_routes(Routes& routes) {
-  const RouteTraits traits{.query = true, .parameters = parameters};
+  const RouteTraits traits{.query = true, .parameters = index_parameters};
   for (const std::string bucket : bucket_patterns) {
     const std::string index = bucket + "/index/{index}";
     routes.push_back(

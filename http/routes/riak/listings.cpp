@@ -56,7 +56,7 @@ Task<Status> list_bucket_names(Context& context) {
   co_return co_await reply.send_buckets(std::move(range));
 }
 
-constexpr std::array<Parameter, 7> parameters{
+constexpr std::array<Parameter, 7> listing_parameters{
     {{"keys", "true|stream", "List the keys, whole or as a stream"},
      {"prefix", "TEXT", "Only the names that begin so"},
      {"max_results", "N", "The size of a page"},
@@ -68,13 +68,14 @@ constexpr std::array<Parameter, 7> parameters{
 }  // namespace
 
 void add_listing_routes(Routes& routes) {
-  const RouteTraits of_keys{.query = true, .parameters = std::span(parameters).first(parameters.size() - 1)};
+  const RouteTraits of_keys{.query = true,
+                            .parameters = std::span(listing_parameters).first(listing_parameters.size() - 1)};
   for (const std::string bucket : bucket_patterns) {
     routes.push_back({"GET", bucket + "/keys", Right::read, list_keys, "Lists a bucket's keys", of_keys});
   }
   routes.push_back(
       {"GET", legacy_bucket_pattern, Right::read, show_legacy_bucket, "Shows a bucket's properties and keys", of_keys});
-  const RouteTraits of_buckets{Check::handler, true, std::span(parameters).subspan(1)};
+  const RouteTraits of_buckets{Check::handler, true, std::span(listing_parameters).subspan(1)};
   for (const char* pattern : {"/buckets", "/types/{type}/buckets", "/riak"}) {
     routes.push_back({"GET", pattern, Right::read, list_bucket_names, "Lists the buckets that hold keys", of_buckets});
   }

@@ -1,0 +1,42 @@
+# Most of the time that a source file takes goes into headers, and into templates that its neighbours use too. So the
+# files of a folder are compiled as one unit, in which the names in their unnamed namespaces must differ, and the
+# libraries' headers are compiled once for all units. clang-tidy still checks each file by itself.
+
+if(DENDRO_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-fpch-preprocess)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(dendro_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  target_link_libraries(dendro_precompiled PRIVATE fmt::fmt spdlog::spdlog)
+  target_precompile_headers(dendro_precompiled PRIVATE
+    <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <coroutine> <deque> <filesystem> <functional> <list> <map>
+    <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+    <boost/container/small_vector.hpp> <boost/container/static_vector.hpp> <boost/endian/conversion.hpp>
+    <boost/intrusive/list.hpp> <fmt/format.h>)
+endif()
+
+# Makes `target` use the precompiled header, if there is one.
+function(dendro_precompile target)
+  if(TARGET dendro_precompiled)
+    target_precompile_headers(${target} REUSE_FROM dendro_precompiled)
+  endif()
+endfunction()
+
+# Adds every source file below `folder` to `target`.
+function(dendro_sources target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    message(FATAL_ERROR "There is no source file in ${folder}")
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DENDRO_UNITY} UNITY_BUILD_MODE GROUP)
+  dendro_precompile(${target})
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH unit)
+    cmake_path(RELATIVE_PATH unit BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${unit} unit)
+    # Test cases name their fixtures freely, so each file of them is a unit.
+    if(NOT source MATCHES "_test\\.cpp$")
+      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
+    endif()
+  endforeach()
+endfunction()
