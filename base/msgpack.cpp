@@ -101,6 +101,11 @@ std::int64_t MsgpackReader::signed_integer() {
   return failed_ ? 0 : value;
 }
 
+Error MsgpackReader::failure(const char* what) const {
+  if (!met_unknown_) return error(Errc::corrupt, "malformed {}", what);
+  return error(Errc::too_new, "the {} has members that this release of Dendro does not know: upgrade it", what);
+}
+
 bool MsgpackReader::nil() {
   if (!next_is(Type::nil)) return false;
   ++next_;

@@ -24,12 +24,28 @@ enum class Errc : std::uint8_t {
   storage = 8,        // The disk failed or is full.
   corrupt = 9,        // Stored or received bytes do not decode.
   not_a_member = 10,  // The sender does not belong to this cluster.
-  forbidden = 11      // The caller's token lacks a right.
+  forbidden = 11,     // The caller's token lacks a right.
+  too_new = 12        // It takes a later format level than this release, or the cluster, has.
+};
+
+// Tells apart errors of one code that some caller treats differently. It does not travel between nodes.
+enum class Cause : std::uint8_t {
+  none,
+  no_valid_token,   // Of forbidden.
+  rate_limit,       // Of unavailable.
+  unmet_condition,  // Of conflict.
+  no_such_type,     // Of not_found: the bucket type.
+  no_such_element,  // Of not_found: what an operation was to remove from a data type. The message is that element.
+  not_utf8,         // Of invalid.
+  left_cluster      // Of not_a_member: the node was asked to leave, and has handed off all that it held.
 };
 
 struct Error {
   Errc code = Errc::invalid;
-  std::string message;  // For the user: names the cause and the place.
+  std::string message;  // For the user: names the cause and the place. Code never looks into it.
+  Cause cause = Cause::none;
+
+  Error because(Cause detail) && { return {code, std::move(message), detail}; }
 };
 
 template <class... Args>

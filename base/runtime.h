@@ -29,7 +29,7 @@ class Loop {
 
 // Separate, so that a long scan delays neither a commit nor a point read.
 enum class Pool : std::uint8_t {
-  write,   // Merges and commits; has a thread for each of the store's lanes.
+  write,   // Merges and commits.
   lookup,  // Short reads from the disk.
   bulk     // Scans, parsing, packing and printing.
 };

@@ -1,35 +1,18 @@
 #include "coordinator/node.h"
 
 #include "base/log.h"
-#include "coordinator/admin/tokens.h"
-#include "coordinator/admin/vitals.h"
 #include "coordinator/cluster/control.h"
+#include "coordinator/sensors/companies.h"
+#include "coordinator/tables/tables.h"
 #include "ring/placement/changes.h"
 #include "ring/placement/claim.h"
-#include "storage/store/layout.h"
+#include "storage/store/meta.h"
 #include "storage/store/tidy.h"
 #include "vnode/mending.h"
 #include "vnode/replica.h"
 
 namespace dendro {
 namespace {
-
-std::string meta_row(std::string_view name) { return layout::row_in(layout::meta, name); }
-
-template <class T>
-Result<std::optional<T>> load_meta(Engine& engine, std::string_view name) {
-  TRY_ASSIGN(const Row row, engine.get(meta_row(name)));
-  if (!row) return std::optional<T>();
-  TRY_ASSIGN(T value, decode<T>(*row, "record of the node's own state"));
-  return std::optional(std::move(value));
-}
-
-template <class T>
-Status save_meta(Engine& engine, std::string_view name, const T& value) {
-  Batch batch;
-  batch.put(meta_row(name), encode(value));
-  return engine.commit(batch);
-}
 
 Result<std::optional<Document>> load_document(Engine& engine) {
   TRY_ASSIGN(auto document, load_meta<Document>(engine, document_row));
@@ -42,7 +25,7 @@ Result<NodeId> load_identity(Engine& engine, Loop& loop) {
   TRY_ASSIGN(const auto stored, load_meta<NodeId>(engine, identity_row));
   if (stored) return *stored;
   const NodeId self{loop.random() | 1U};
-  TRY(save_meta(engine, identity_row, self));
+  TRY(save_meta(engine, identity_row, encode(self)));
   return self;
 }
 
@@ -67,6 +50,14 @@ Status tidy_up(Engine& engine, bool accept_loss) {
   return ok;
 }
 
+void add_jobs(Control& control, Coordinator& first) {
+  const Timing& timing = first.timing;
+  control.add_job(retention_job(first));
+  control.add_job({"table_indexes", [&first] { return maintain_indexes(first); }, every(timing.poll)});
+  control.add_job(
+      {"dropped_tables", [&first] { return erase_dropped_tables(first); }, every(timing.reap, timing.anti_entropy)});
+}
+
 }  // namespace
 
 Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions) {
@@ -76,7 +67,12 @@ Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> fo
   }
   for (Member& founder : founders) founder.state = MemberState::active;
   Ring ring = claim({}, founders, partitions);
-  Document document{cluster, 1, 1, 0, 0, std::move(founders), std::move(ring), {}, {}, {}};
+  Document document{.cluster = cluster,
+                    .epoch = 1,
+                    .fence = 1,
+                    .members = std::move(founders),
+                    .ring = std::move(ring),
+                    .level = newest_level};
   TRY(check_document(document));
   return document;
 }
@@ -85,8 +81,9 @@ Status found_node(Engine& engine, NodeId self, const Document& document) {
   TRY(check_format(engine));
   TRY_ASSIGN(const auto stored, load_document(engine));
   if (stored) return error(Errc::conflict, "the data folder already belongs to a cluster");
-  TRY(save_meta(engine, identity_row, self));
-  return save_meta(engine, document_row, document);
+  TRY(raise_format(engine, document.level));
+  TRY(save_meta(engine, identity_row, encode(self)));
+  return save_meta(engine, document_row, encode(document));
 }
 
 Status give_up_on_majority(Engine& engine, const std::vector<std::string>& addresses) {
@@ -103,7 +100,7 @@ Status give_up_on_majority(Engine& engine, const std::vector<std::string>& addre
   }
   document->epoch += epochs_skipped;
   document->fence = document->epoch;
-  return save_meta(engine, document_row, *document);
+  return save_meta(engine, document_row, encode(*document));
 }
 
 struct Node::Parts {
@@ -118,7 +115,7 @@ struct Node::Parts {
 Node::Node(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Node::~Node() = default;
 
-std::size_t Node::write_threads(std::size_t loops) { return Store::lane_count(loops); }
+std::size_t Node::write_threads(std::size_t loops) { return Store::lane_count(loops) + 1; }
 
 Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Workers& workers,
                                          const std::vector<NodeLoop>& loops) {
@@ -138,6 +135,7 @@ Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Wo
   std::unique_ptr<Parts> parts(new Parts{std::move(options), std::move(store), ClusterView(self), {}, {}});
   parts->view.rebuilding = engine.salvaged();
   if (document) {
+    TRY(raise_format(engine, document->level));  // A salvage may have lost the mark.
     parts->view.raise_fence(document->fence);
     parts->view.publish(std::make_shared<const Topology>(std::move(*document)));
     parts->store->configure(parts->view.topology());
@@ -147,6 +145,7 @@ Result<std::unique_ptr<Node>> Node::open(NodeOptions options, Engine& engine, Wo
                                                                 parts->view, parts->options.timing));
   }
   Control& control = parts->control.emplace(*parts->coordinators.front(), parts->options, vote.value_or(Vote()));
+  add_jobs(control, *parts->coordinators.front());
   for (const auto& coordinator : parts->coordinators) {
     coordinator->control = &control;
     control.serve_at(*coordinator);
@@ -163,12 +162,6 @@ void Node::start(std::function<void(Status)> ready) {
 }
 
 FrameReceiver& Node::receiver(std::size_t loop) { return parts_->coordinators.at(loop)->peers; }
-Objects Node::objects(std::size_t loop) { return Objects(*parts_->coordinators.at(loop)); }
-Sensors Node::sensors(std::size_t loop) { return Sensors(*parts_->coordinators.at(loop)); }
-Companies Node::companies(std::size_t loop) { return Companies(*parts_->coordinators.at(loop)); }
-Backups Node::backups(std::size_t loop) { return Backups(*parts_->coordinators.at(loop)); }
-Tokens Node::tokens(std::size_t loop) { return Tokens(*parts_->coordinators.at(loop)); }
-Vitals Node::vitals(std::size_t loop) { return Vitals(*parts_->coordinators.at(loop)); }
-Admin Node::admin(std::size_t loop) { return Admin(*parts_->coordinators.at(loop)); }
+Coordinator& Node::coordinator(std::size_t loop) { return *parts_->coordinators.at(loop); }
 
 }  // namespace dendro

@@ -7,18 +7,13 @@
 #include <vector>
 
 #include "base/runtime.h"
-#include "coordinator/admin/admin.h"
-#include "coordinator/admin/backups.h"
-#include "coordinator/objects/objects.h"
-#include "coordinator/sensors/companies.h"
-#include "coordinator/sensors/sensors.h"
+#include "ring/document/document.h"
 #include "storage/engine/engine.h"
 #include "vnode/timing.h"
 
 namespace dendro {
 
-class Tokens;
-class Vitals;
+class Coordinator;
 
 // The first document of a new cluster, whose ring is balanced over `founders`. Ids and `cluster` must be random.
 Result<Document> founding_document(std::uint64_t cluster, std::vector<Member> founders, std::uint32_t partitions);
@@ -37,7 +32,8 @@ struct NodeOptions {
   // Errc::corrupt instead asks for the node to be shut down, its database salvaged, and the node opened again.
   std::function<void(Error)> retire = [](const Error& /*reason*/) {};
   Timing timing;
-  bool accept_loss = false;  // Serves from a salvaged database even if no other node has what it lost.
+  Level level = newest_level;  // The latest that the node offers. Tests lower it to play an older release.
+  bool accept_loss = false;    // Serves from a salvaged database even if no other node has what it lost.
 };
 
 struct NodeLoop {
@@ -48,7 +44,7 @@ struct NodeLoop {
 // To shut down: stop the loops, join the workers, destroy the node, then the loops and the engine.
 class Node {
  public:
-  // How many threads Pool::write needs.
+  // How many threads Pool::write needs: one for each lane, and one for the node's own rows.
   static std::size_t write_threads(std::size_t loops);
 
   // Reads the node's identity and replays its log. Call it before the loops run.
@@ -62,15 +58,10 @@ class Node {
   // need it to join a cluster first, or with the reason why it never will.
   void start(std::function<void(Status)> ready);
 
-  // For use on that loop. The receiver works at once; the others only after `ready`.
+  // For use on that loop. The receiver works at once; the coordinator only after `ready`.
   FrameReceiver& receiver(std::size_t loop);
-  Objects objects(std::size_t loop);
-  Sensors sensors(std::size_t loop);
-  Admin admin(std::size_t loop);
-  Companies companies(std::size_t loop);
-  Backups backups(std::size_t loop);
-  Tokens tokens(std::size_t loop);
-  Vitals vitals(std::size_t loop);
+  // What Objects, Sensors, Tables and the rest are made from.
+  Coordinator& coordinator(std::size_t loop);
 
  private:
   struct Parts;

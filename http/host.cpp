@@ -4,6 +4,13 @@
 #include <deque>
 #include <future>
 
+#include "coordinator/admin/admin.h"
+#include "coordinator/admin/backups.h"
+#include "coordinator/admin/tokens.h"
+#include "coordinator/admin/vitals.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/sensors.h"
 #include "http/gate/gate.h"
 #include "http/routes/errors.h"
 #include "http/server/server.h"
@@ -65,13 +72,24 @@ struct Host::Parts {
   }
 
   void open_gate(ServingLoop& serving_loop, std::size_t index) {
-    serving_loop.operations.emplace(Operations{node->tokens(index), node->vitals(index), state});
-    const Services services{serving_loop.loop,    *serving_loop.scope,    node->objects(index),
-                            node->sensors(index), node->companies(index), node->admin(index),
-                            node->backups(index), buffered_bytes,         *serving_loop.operations};
-    serving_loop.gate.emplace(Gate::Shared{router, options.guard, state}, services,
-                              Callers(node->tokens(index), *accounts, credentials.secrets, options.token_rate),
-                              RequestLog(options.log), state.counts[index]);
+    serving_loop.operations.emplace(
+        Operations{Tokens(node->coordinator(index)), Vitals(node->coordinator(index)), state});
+    const Services services{serving_loop.loop,
+                            *serving_loop.scope,
+                            Objects(node->coordinator(index)),
+                            Datatypes(node->coordinator(index)),
+                            Buckets(node->coordinator(index)),
+                            Tables(node->coordinator(index)),
+                            Sensors(node->coordinator(index)),
+                            Companies(node->coordinator(index)),
+                            Admin(node->coordinator(index)),
+                            Backups(node->coordinator(index)),
+                            buffered_bytes,
+                            *serving_loop.operations};
+    serving_loop.gate.emplace(
+        Gate::Shared{router, options.guard, state}, services,
+        Callers(Tokens(node->coordinator(index)), *accounts, credentials.secrets, options.token_rate),
+        RequestLog(options.log), state.counts[index]);
   }
 
   std::size_t connections() const {
@@ -128,7 +146,7 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
     loops.push_back({&serving_loop.loop, &serving_loop.peers});
   }
   TRY_ASSIGN(parts.node, Node::open(options.node, *parts.engine, *parts.workers, loops));
-  const auto topology = parts.node->vitals(0).topology();
+  const auto topology = Vitals(parts.node->coordinator(0)).topology();
   if (topology && !topology->document().access.tokens.empty() && credentials.secrets.empty()) {
     return error(Errc::invalid, "this cluster has tokens, so it will not run open to all: give --secret-file");
   }

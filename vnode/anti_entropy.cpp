@@ -52,7 +52,7 @@ std::shared_ptr<const DigestTree> AntiEntropy::tree_for(const Topology& topology
 
 Result<SumsRequest::Reply> AntiEntropy::sums(const SumsRequest& request, const Topology& topology) const {
   const auto tree = tree_for(topology);
-  if (!tree) return error(Errc::unavailable, "the digest tree is being built");
+  if (!tree) return error(Errc::stale_epoch, "the digest tree is being built");
   SumsRequest::Reply sums;
   std::uint64_t next_point = 0;
   for (const Arc arc : request.arcs) {
@@ -84,31 +84,34 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
   co_return ok;
 }
 
-Task<> AntiEntropy::run() {
-  for (;;) {
-    co_await sleep(shard_.loop, shard_.timing.poll);
-    const auto topology = shard_.topology();
-    if (!tree_for(*topology)) {
-      const Status built = co_await rebuild(topology);
-      if (!built) co_await sleep(shard_.loop, shard_.timing.anti_entropy);
-      continue;
-    }
-    if (shard_.loop.now() < due_) continue;
-    due_ = shard_.loop.now() + shard_.timing.anti_entropy;
-    const std::uint64_t returns = returns_;
-    bool complete = true;
-    for (const std::uint8_t n_val : topology->reading().n_vals()) {
-      auto shared = shared_arcs(topology->reading(), n_val, shard_.self());
-      for (auto& [peer, arcs] : shared) {
-        if (!shard_.peers.up(peer)) continue;
-        SumsRequest request{n_val, std::move(arcs)};
-        const Status compared = co_await compare(*topology, peer, std::move(request));
-        if (!compared) due_ = std::min(due_, shard_.loop.now() + shard_.timing.anti_entropy / 10);
-        complete = complete && compared;
-      }
-    }
-    if (complete) returns_compared_ = returns;
+BackgroundJob AntiEntropy::job() {
+  const auto due = [this] { return shard_.loop.now() >= due_ || (!build_failed_ && !tree_for(*shard_.topology())); };
+  return {"anti_entropy", [this] { return run_round(); }, every(shard_.timing.poll), due};
+}
+
+Task<Status> AntiEntropy::run_round() {
+  const auto topology = shard_.topology();
+  due_ = shard_.loop.now() + shard_.timing.anti_entropy;
+  const std::uint64_t returns = returns_;
+  if (!tree_for(*topology)) {
+    const Status built = co_await rebuild(topology);
+    build_failed_ = !built;
+    CO_TRY(built);
   }
+  Status outcome = ok;
+  for (const std::uint8_t n_val : topology->reading().n_vals()) {
+    auto shared = shared_arcs(topology->reading(), n_val, shard_.self());
+    for (auto& [peer, arcs] : shared) {
+      if (!shard_.peers.up(peer)) continue;
+      SumsRequest request{n_val, std::move(arcs)};
+      const Status compared = co_await compare(*topology, peer, std::move(request));
+      if (compared) continue;
+      outcome = compared;
+      due_ = std::min(due_, shard_.loop.now() + shard_.timing.anti_entropy / 10);
+    }
+  }
+  if (outcome) returns_compared_ = returns;
+  co_return outcome;
 }
 
 Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsRequest request) {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
+#include "vnode/background.h"
 #include "vnode/messages.h"
-#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -14,8 +14,7 @@ namespace dendro {
 class AntiEntropy {
  public:
   explicit AntiEntropy(Shard& shard) : shard_(shard) {}
-  // Never returns.
-  Task<> run();
+  BackgroundJob job();
   // Starts a round soon, as when a node has come back.
   void hurry() {
     due_ = Duration::zero();
@@ -35,6 +34,7 @@ class AntiEntropy {
 
   std::shared_ptr<const DigestTree> tree_for(const Topology& topology) const;
   Task<Status> rebuild(std::shared_ptr<const Topology> topology);
+  Task<Status> run_round();
   Task<Status> compare(const Topology& topology, NodeId peer, SumsRequest request);
   Task<Result<std::vector<Arc>>> differing(const Topology& topology, NodeId peer, SumsRequest request);
 
@@ -42,6 +42,7 @@ class AntiEntropy {
   mutable std::mutex mutex_;
   Tree tree_;
   Duration due_{};
+  bool build_failed_ = false;  // Then the next try waits until it is due, as it reads the whole database.
   std::atomic<std::uint64_t> returns_ = 1;
   std::atomic<std::uint64_t> returns_compared_ = 0;  // returns_ when the last whole round began.
 };

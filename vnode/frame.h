@@ -17,6 +17,7 @@ enum class MessageType : std::uint8_t {
   prepare = 4,
   accept = 5,
   report = 6,
+  level = 7,
   // These touch data, and are served only under the fence that they were sent under.
   read = 16,
   apply = 17,

@@ -31,28 +31,31 @@ std::optional<std::uint64_t> Handoff::clean_since() {
   return clean_ ? std::optional(clean_->topology->fence()) : std::nullopt;
 }
 
-Task<> Handoff::run() {
-  std::uint64_t foreign_writes_when_clean = 0;
-  for (int backoff = 1;; backoff = clean_ ? 1 : std::min(2 * backoff, backoff_max)) {
-    if (!clean_since()) {
-      const Basis basis{shard_.topology(), shard_.view.foreign_writes, shard_.store.engine().recoveries()};
-      const Status passed = co_await pass(*basis.topology);
-      const bool hindered = !passed && passed.error().code != Errc::stale_epoch;
-      waiting_for_ = hindered ? passed.error().message : "";
-      // Hints are few, and the engine gets to them by itself. What a ring change took away should be freed now.
-      if (passed && std::exchange(dropped_, 0) > 0 && basis.foreign_writes == foreign_writes_when_clean) {
-        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] {
-          shard_.store.engine().compact();
-          return true;
-        });
-      }
-      if (passed) {
-        clean_ = basis;
-        foreign_writes_when_clean = basis.foreign_writes;
-      }
-    }
-    co_await sleep(shard_.loop, shard_.timing.poll * backoff);
+BackgroundJob Handoff::job() {
+  const auto rest = [this, polls = 1](bool retrying) mutable {
+    polls = retrying ? std::min(2 * polls, backoff_max) : 1;
+    return polls * shard_.timing.poll;
+  };
+  return {"handoff", [this] { return run_round(); }, rest};
+}
+
+Task<Status> Handoff::run_round() {
+  if (clean_since()) co_return ok;
+  const Basis basis{shard_.topology(), shard_.view.foreign_writes, shard_.store.engine().recoveries()};
+  const Status passed = co_await pass(*basis.topology);
+  const bool hindered = !passed && passed.error().code != Errc::stale_epoch;
+  waiting_for_ = hindered ? passed.error().message : "";
+  CO_TRY(passed);
+  // Hints are few, and the engine gets to them by itself. What a ring change took away should be freed now.
+  if (std::exchange(dropped_, 0) > 0 && basis.foreign_writes == foreign_writes_when_clean_) {
+    co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] {
+      shard_.store.engine().compact();
+      return true;
+    });
   }
+  clean_ = basis;
+  foreign_writes_when_clean_ = basis.foreign_writes;
+  co_return ok;
 }
 
 std::vector<Arc> Handoff::arcs_to_search(const Topology& topology) const {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "vnode/background.h"
 #include "vnode/messages.h"
-#include "vnode/shard.h"
 
 namespace dendro {
 
@@ -13,8 +13,7 @@ namespace dendro {
 class Handoff {
  public:
   explicit Handoff(Shard& shard) : shard_(shard) {}
-  // Never returns.
-  Task<> run();
+  BackgroundJob job();
 
   // The fence under which the node was found to hold no such value, if it has held none since.
   std::optional<std::uint64_t> clean_since();
@@ -31,6 +30,7 @@ class Handoff {
 
   bool current(const Basis& basis);
   std::vector<Arc> arcs_to_search(const Topology& topology) const;
+  Task<Status> run_round();
   Task<Status> pass(const Topology& topology);
   Task<Status> give_away(const Topology& topology, std::vector<KeyDigest> entries);
 
@@ -38,6 +38,7 @@ class Handoff {
   std::optional<Basis> clean_;
   std::string waiting_for_;
   std::uint64_t dropped_ = 0;  // Since the last compaction.
+  std::uint64_t foreign_writes_when_clean_ = 0;
 };
 
 }  // namespace dendro

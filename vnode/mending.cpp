@@ -41,6 +41,64 @@ Task<Status> catch_up_with_all(Shard& shard, const Topology& topology) {
   co_return ok;
 }
 
+Task<Status> try_to_rebuild(Shard& shard, std::string& waiting_for) {
+  const auto topology = shard.topology();
+  Status mended = co_await catch_up_with_all(shard, *topology);
+  if (mended) mended = shard.view.check_fence(topology->fence());
+  const auto mark = [&] { return shard.store.engine().mark_mended(); };
+  if (mended) mended = co_await offload(shard.loop, shard.workers, Pool::lookup, mark);
+  if (!mended) {
+    waiting_for = "it cannot get back what a damaged disk lost: " + mended.error().message;
+    co_return mended;
+  }
+  log_info("this node has got back what its damaged disk lost");
+  waiting_for.clear();
+  shard.view.rebuilding = false;
+  co_return ok;
+}
+
+// A round reads one slice of the database.
+class Scrub {
+ public:
+  Scrub(Shard& shard, std::function<void(Error)> restart)
+      : shard_(shard), restart_(std::move(restart)), due_(shard.loop.now() + shard.timing.down_after) {}
+
+  // Short, so that damage which a request meets between two passes is acted on soon.
+  Duration rest() const { return std::clamp(due_ - shard_.loop.now(), Duration::zero(), 5 * shard_.timing.poll); }
+  bool due() const { return shard_.loop.now() >= due_ || must_restart(); }
+
+  Task<Status> run_round() {
+    Engine& engine = shard_.store.engine();
+    if (must_restart()) {
+      const Error damage = error(Errc::corrupt, "{}", engine.intact().error().message);
+      due_ = shard_.loop.now() + shard_.timing.scrub;
+      std::exchange(restart_, nullptr)(damage);
+      co_return damage;
+    }
+    if (next_.empty()) pass_began_ = shard_.loop.now();
+    const auto bytes =
+        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return read_slice(engine, next_); });
+    if (!bytes) next_.clear();
+    const Duration now = shard_.loop.now();
+    due_ = now + (next_.empty() ? std::max(shard_.timing.scrub, (now - pass_began_) * rest_per_pass)
+                                : time_to_move(*bytes, limits::scrub_bytes_per_second));
+    CO_TRY(bytes);
+    co_return ok;
+  }
+
+ private:
+  bool must_restart() const {
+    return restart_ && !shard_.store.engine().intact() &&
+           has_other_owners(shard_.topology()->document(), shard_.self());
+  }
+
+  Shard& shard_;
+  std::function<void(Error)> restart_;  // Empty once it has been called.
+  Duration due_;
+  Duration pass_began_{};
+  std::string next_;  // The row to go on from. Empty between passes.
+};
+
 }  // namespace
 
 bool has_other_owners(const Document& document, NodeId self) {
@@ -48,48 +106,15 @@ bool has_other_owners(const Document& document, NodeId self) {
                              [&](NodeId owner) { return owner != self && !document.given_up(owner); });
 }
 
-Task<> scrub(Shard& shard, std::function<void(Error)> restart) {
-  Engine& engine = shard.store.engine();
-  std::string next;
-  Duration begun{};
-  for (Duration due = shard.loop.now() + shard.timing.down_after;;) {
-    if (const Status intact = engine.intact();
-        !intact && has_other_owners(shard.topology()->document(), shard.self())) {
-      co_return restart(error(Errc::corrupt, "{}", intact.error().message));
-    }
-    if (shard.loop.now() < due) {
-      co_await sleep(shard.loop, std::min(due - shard.loop.now(), 5 * shard.timing.poll));
-      continue;
-    }
-    if (next.empty()) begun = shard.loop.now();
-    const auto bytes =
-        co_await offload(shard.loop, shard.workers, Pool::bulk, [&] { return read_slice(engine, next); });
-    if (!bytes) {
-      log_warning("the scrub could not read on: {}", bytes.error().message);
-      next.clear();
-    }
-    const Duration now = shard.loop.now();
-    due = now + (next.empty() ? std::max(shard.timing.scrub, (now - begun) * rest_per_pass)
-                              : time_to_move(*bytes, limits::scrub_bytes_per_second));
-  }
+BackgroundJob scrub_job(Shard& shard, std::function<void(Error)> restart) {
+  const auto scrub = std::make_shared<Scrub>(shard, std::move(restart));
+  return {"scrub", [scrub] { return scrub->run_round(); }, [scrub](bool /*retrying*/) { return scrub->rest(); },
+          [scrub] { return scrub->due(); }};
 }
 
-Task<> rebuild(Shard& shard, std::string& waiting_for) {
+BackgroundJob rebuild_job(Shard& shard, std::string& waiting_for) {
   waiting_for = "it is getting back what a damaged disk lost";
-  for (;;) {
-    const auto topology = shard.topology();
-    Status mended = co_await catch_up_with_all(shard, *topology);
-    if (mended) mended = shard.view.check_fence(topology->fence());
-    if (mended)
-      mended =
-          co_await offload(shard.loop, shard.workers, Pool::lookup, [&] { return shard.store.engine().mark_mended(); });
-    if (mended) break;
-    waiting_for = "it cannot get back what a damaged disk lost: " + mended.error().message;
-    co_await sleep(shard.loop, 5 * shard.timing.poll);
-  }
-  log_info("this node has got back what its damaged disk lost");
-  waiting_for.clear();
-  shard.view.rebuilding = false;
+  return {"rebuild", [&] { return try_to_rebuild(shard, waiting_for); }, every(5 * shard.timing.poll)};
 }
 
 }  // namespace dendro

@@ -4,18 +4,18 @@
 #include <functional>
 #include <string>
 
-#include "vnode/shard.h"
+#include "vnode/background.h"
 
 namespace dendro {
 
 // Reads every row again and again, throttled, so that the engine meets a rotten block before a client does.
 // Once the engine is damaged and the ring has other nodes to mend it from, calls `restart`.
-Task<> scrub(Shard& shard, std::function<void(Error)> restart);
+BackgroundJob scrub_job(Shard& shard, std::function<void(Error)> restart);
 
 // For a node whose database was salvaged. A write that it lost may have had just one other copy, so it catches up with
 // every other replica of each of its partitions. Until then it serves only those who catch up with it in turn.
 // `waiting_for` says why it is not done yet.
-Task<> rebuild(Shard& shard, std::string& waiting_for);
+BackgroundJob rebuild_job(Shard& shard, std::string& waiting_for);
 
 // True if the document's ring has a node other than `self`.
 bool has_other_owners(const Document& document, NodeId self);

@@ -23,6 +23,10 @@ struct Timing {
   Duration checkpoint = std::chrono::minutes(10);
   Duration scrub = std::chrono::minutes(1);  // The least rest between two passes.
   Duration reap = std::chrono::minutes(10);
+
+  // When a background job counts as overdue: after failing for this long, or in a round of this length.
+  Duration job_overdue = std::chrono::minutes(10);
+  Duration job_stuck = std::chrono::hours(24);
 };
 
 }  // namespace dendro

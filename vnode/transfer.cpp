@@ -13,39 +13,39 @@ std::size_t old_replicas_needed(const Document& document, const Move& move) {
   return std::min(majority_of(move.before.size()), static_cast<std::size_t>(left));
 }
 
-Task<> Transfer::run() {
-  for (;;) {
-    const auto topology = shard_.topology();
-    const auto& change = topology->document().change;
-    if (change && change->stage == ChangeStage::copying && progress_.fence != topology->fence()) {
-      co_await follow(topology);
-    }
-    co_await sleep(shard_.loop, shard_.timing.poll);
-  }
+BackgroundJob Transfer::job() {
+  return {"transfer", [this] { return run_round(); }, every(shard_.timing.poll)};
 }
 
-Task<> Transfer::follow(std::shared_ptr<const Topology> topology) {
-  std::vector<Move> pending = topology->moves();
-  std::erase_if(pending, [&](const Move& move) { return !contains(move.after, shard_.self()); });
-  progress_ = {topology->fence(), static_cast<std::uint32_t>(pending.size()), 0, 0, {}};
-  while (!pending.empty()) {
-    std::vector<Move> failed;
-    for (const Move& move : pending) {
-      // The document is read anew, as an operator may have given up on a node that this was waiting for.
-      topology = shard_.topology();
-      if (topology->fence() != progress_.fence) break;
-      const Status copied = co_await copy(*topology, move);
-      if (copied) {
-        ++progress_.done;
-      } else {
-        failed.push_back(move);
-        if (copied.error().code != Errc::stale_epoch) progress_.waiting_for = copied.error().message;
-      }
-    }
-    pending = std::move(failed);
-    if (!pending.empty()) co_await sleep(shard_.loop, shard_.timing.poll);
+// Tries each pending move once.
+Task<Status> Transfer::run_round() {
+  auto topology = shard_.topology();
+  if (const auto& change = topology->document().change; !change || change->stage != ChangeStage::copying) {
+    progress_.waiting_for.clear();
+    co_return ok;
   }
-  progress_.waiting_for.clear();
+  if (progress_.fence != topology->fence()) {
+    pending_ = topology->moves();
+    std::erase_if(pending_, [&](const Move& move) { return !contains(move.after, shard_.self()); });
+    progress_ = {.fence = topology->fence(), .total = static_cast<std::uint32_t>(pending_.size())};
+  }
+  Status outcome = ok;
+  const std::vector<Move> moves = std::exchange(pending_, {});
+  for (const Move& move : moves) {
+    // The document is read anew, as an operator may have given up on a node that this was waiting for.
+    topology = shard_.topology();
+    if (topology->fence() != progress_.fence) break;
+    const Status copied = co_await copy(*topology, move);
+    if (copied) {
+      ++progress_.done;
+      continue;
+    }
+    pending_.push_back(move);
+    outcome = copied;
+    if (copied.error().code != Errc::stale_epoch) progress_.waiting_for = copied.error().message;
+  }
+  if (pending_.empty()) progress_.waiting_for.clear();
+  co_return outcome;
 }
 
 Task<Status> Transfer::copy(const Topology& topology, const Move& move) {

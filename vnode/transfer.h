@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "vnode/shard.h"
+#include "vnode/background.h"
 
 namespace dendro {
 
@@ -20,16 +20,16 @@ class Transfer {
   };
 
   explicit Transfer(Shard& shard) : shard_(shard) {}
-  // Never returns.
-  Task<> run();
+  BackgroundJob job();
   const Progress& progress() const { return progress_; }
 
  private:
-  Task<> follow(std::shared_ptr<const Topology> topology);
+  Task<Status> run_round();
   Task<Status> copy(const Topology& topology, const Move& move);
 
   Shard& shard_;
   Progress progress_;
+  std::vector<Move> pending_;
 };
 
 // How many of a move's old replicas must be heard: a majority, or all that are left if more were declared dead.

@@ -13,6 +13,7 @@ namespace {
 // `after` is the ring that is planned or under way.
 RingStatus describe(const Document& document, const Ring& after, const Keeper::Reports& reports) {
   RingStatus status{document.epoch, static_cast<std::uint32_t>(document.ring.owners.size()), {}, {}};
+  status.level = document.level;
   if (document.change) status.stage = document.change->stage;
   auto counts = replica_counts(document.ring);
   auto counts_after = replica_counts(after);
@@ -150,8 +151,7 @@ Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partit
 
 Task<Status> Admin::stage(Departure how, const std::string& address, const std::string& replacement) {
   // A node that is behind would take an address for nobody's, or for that of an earlier member.
-  DocumentEdit nothing = [](Document& /*document*/) { return Status(ok); };
-  CO_TRY_ASSIGN(const Document latest, co_await coordinator_.control->propose(coordinator_, std::move(nothing)));
+  CO_TRY_ASSIGN(const Document latest, co_await coordinator_.control->latest_document(coordinator_));
   CO_TRY_ASSIGN(const NodeId node, member_at(latest, address));
   const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   const bool up = reports.contains(node);

@@ -38,6 +38,7 @@ struct RingStatus {
   std::uint32_t partitions = 0;
   std::optional<ChangeStage> stage;  // Of the change under way.
   std::vector<NodeStatus> nodes;
+  Level level = first_level;
 };
 
 struct RebalancePlan {

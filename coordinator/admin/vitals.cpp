@@ -13,6 +13,7 @@ Health Vitals::health() const {
   const Document& document = topology->document();
   const Placement& ring = topology->reading();
   Health health{.epoch = document.epoch,
+                .level = document.level,
                 .members = static_cast<std::uint32_t>(document.members.size()),
                 .partitions = static_cast<std::uint32_t>(ring.partitions()),
                 .ring_changing = document.change.has_value(),
@@ -31,6 +32,7 @@ Health Vitals::health() const {
     health.without_quorum += serving < majority_of(replicas.size()) ? 1 : 0;
   }
   health.catching_up = health.copies > 1 && !coordinator_.control->caught_up();
+  health.jobs = coordinator_.control->background().reports(coordinator_.loop.now());
   return health;
 }
 

@@ -6,12 +6,14 @@
 #include "base/task.h"
 #include "coordinator/admin/admin.h"
 #include "ring/placement/topology.h"
+#include "vnode/job_report.h"
 
 namespace dendro {
 
 // How the cluster looks from this node. Partitions are counted at the default number of copies.
 struct Health {
   std::uint64_t epoch = 0;
+  Level level = first_level;
   std::uint32_t members = 0;
   std::uint32_t members_up = 0;
   std::uint32_t partitions = 0;
@@ -24,6 +26,7 @@ struct Health {
   bool rebuilding = false;
   bool damaged = false;
   bool accepts_writes = true;
+  std::vector<JobReport> jobs;
 };
 
 // Tells how a node is doing, from one loop, without a message to any other.

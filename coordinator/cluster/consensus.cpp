@@ -1,6 +1,7 @@
 #include "coordinator/cluster/consensus.h"
 
 #include "ring/placement/changes.h"
+#include "storage/store/meta.h"
 
 namespace dendro {
 
@@ -16,7 +17,8 @@ Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const
       next.accepted = ballot;
       next.document = *proposed;
     }
-    CO_TRY(co_await shard_.store.save_meta(shard_.loop, vote_row, encode(next)));
+    const auto save = [&] { return save_meta(shard_.store.engine(), vote_row, encode(next)); };
+    CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::write, save));
     vote_ = next;
   }
   if (proposed != nullptr || !granted) next.document.reset();
@@ -64,6 +66,7 @@ Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& e
     accept.document.epoch = prepare.epoch;
     CO_TRY(edit(accept.document));
     CO_TRY(check_document(accept.document));
+    CO_TRY(require_level(accept.document, level_needed(accept.document), "this change"));
     Document unchanged = current;
     unchanged.epoch = prepare.epoch;
     if (accept.document == unchanged) co_return std::optional(current);

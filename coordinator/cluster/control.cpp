@@ -2,10 +2,9 @@
 
 #include "base/log.h"
 #include "coordinator/cluster/expiry.h"
+#include "coordinator/cluster/level_driver.h"
 #include "coordinator/cluster/reaper.h"
 #include "coordinator/cluster/ring_driver.h"
-#include "coordinator/sensors/companies.h"
-#include "coordinator/tables/tables.h"
 #include "ring/placement/changes.h"
 #include "storage/store/layout.h"
 #include "vnode/mending.h"
@@ -23,6 +22,13 @@ void probe(Shard& shard, NodeId member) {
     shard.peers.call(member, MessageType::ping, 0, {}, [](const auto& /*reply*/) {});
 }
 
+Status admit_newcomer(Document& document, const JoinRequest& request) {
+  if (request.level >= document.level) return stage_join(document, request.newcomer);
+  return error(Errc::too_new,
+               "the cluster is at format level {}, and this node's release knows only up to {}: upgrade it",
+               document.level, request.level);
+}
+
 bool is_passing(const Error& failure) { return failure.code == Errc::unavailable || failure.code == Errc::unknown; }
 
 }  // namespace
@@ -35,7 +41,8 @@ Control::Control(Coordinator& first, const NodeOptions& options, Vote vote)
       proposer_(first, keeper_),
       transfer_(first),
       handoff_(first),
-      anti_entropy_(first) {}
+      anti_entropy_(first),
+      background_(first) {}
 
 void Control::serve_at(Shard& shard) {
   shard.peers.on_epoch_gap = [this](NodeId member) {
@@ -49,7 +56,10 @@ void Control::serve_at(Shard& shard) {
     return run_here(shard, keeper_.on_exchange(request, header.epoch));
   });
   serve<JoinRequest>(shard, [this, &shard](const JoinRequest& request, const RequestHeader& /*header*/) {
-    return propose(shard, [&request](Document& document) { return stage_join(document, request.newcomer); });
+    return propose(shard, [&request](Document& document) { return admit_newcomer(document, request); });
+  });
+  serve<LevelRequest>(shard, [this, &shard](const LevelRequest& request, const RequestHeader& /*header*/) {
+    return answer_level(shard, request, options_.level);
   });
   serve<PrepareRequest>(shard, [this, &shard](const PrepareRequest& request, const RequestHeader& /*header*/) {
     return run_here(shard, acceptor_.prepare(request));
@@ -75,16 +85,20 @@ Task<> Control::start(std::function<void(Status)> ready) {
 
 // Keeps trying for a while, as the nodes of a new cluster are often started together.
 Task<Status> Control::join() {
-  const std::string body = encode_message(JoinRequest{{shard_.self(), options_.address, options_.zone}});
+  JoinRequest request{{shard_.self(), options_.address, options_.zone}};
   const Duration deadline = shard_.loop.now() + shard_.timing.join;
   for (;;) {
     Inbox<Result<Document>> replies;
-    shard_.peers.call(options_.join, MessageType::join, body,
+    shard_.peers.call(options_.join, MessageType::join, encode_message(request),
                       [deliver = replies.sender()](const Result<std::string_view>& reply) {
                         deliver(decode_reply<JoinRequest>(reply));
                       });
     Result<Document> document = co_await replies.next();
     if (document) co_return co_await keeper_.adopt(std::move(*document));
+    if (document.error().code == Errc::too_new && request.level < options_.level) {
+      request.level = options_.level;
+      continue;
+    }
     if (!is_passing(document.error()) || shard_.loop.now() >= deadline) {
       co_return error(document.error().code, "cannot join the cluster at {}: {}", options_.join,
                       document.error().message);
@@ -147,21 +161,23 @@ Task<> Control::run_in_background() {
   for (const Member& member : topology->document().members) {
     if (member.id != shard_.self()) keeper_.exchange_with(member.id);  // This also tells them that the node is back.
   }
-  shard_.scope.spawn(scrub(shard_, options_.retire));
-  shard_.scope.spawn(drive_ring_changes(shard_, keeper_, proposer_));
-  if (shard_.view.rebuilding) co_await rebuild(shard_, rebuild_waits_for_);
-  shard_.scope.spawn(transfer_.run());
-  shard_.scope.spawn(handoff_.run());
-  shard_.scope.spawn(anti_entropy_.run());
-  shard_.scope.spawn(reap_tombstones(shard_, keeper_, proposer_));
-  shard_.scope.spawn(expire_readings(shard_));
-  shard_.scope.spawn(erase_expired_values(shard_));
-  shard_.scope.spawn(share_evictions(shard_));
-  shard_.scope.spawn(maintain_indexes(shard_));
-  for (;;) {
-    co_await sleep(shard_.loop, shard_.timing.checkpoint);
-    shard_.store.request_checkpoint();
-  }
+  const Timing& timing = shard_.timing;
+  background_.start(scrub_job(shard_, options_.retire));
+  background_.start(
+      {"ring_changes", [this] { return drive_ring_change(shard_, keeper_, proposer_); }, every(timing.poll)});
+  // The other jobs vouch for this node's data or delete by it, so they wait until it is whole.
+  if (shard_.view.rebuilding) co_await background_.run_to_success(rebuild_job(shard_, rebuild_waits_for_));
+  background_.start(transfer_.job());
+  background_.start(handoff_.job());
+  background_.start(anti_entropy_.job());
+  background_.start(reaping_job(shard_, keeper_, proposer_));
+  background_.start(
+      {"format_level", [this] { return raise_level(shard_, proposer_, options_.level); }, every(10 * timing.poll)});
+  background_.start({"expiry", [this] { return erase_expired_values(shard_); }, every(timing.anti_entropy / 2)});
+  background_.start({"evictions", [this] { return share_evictions(shard_); }, every(10 * timing.poll)});
+  background_.start({"checkpoint", [this] { return shard_.store.checkpoint(shard_.loop); },
+                     every(timing.checkpoint, timing.anti_entropy)});
+  for (BackgroundJob& job : added_jobs_) background_.start(std::move(job));
 }
 
 }  // namespace dendro

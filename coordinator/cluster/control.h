@@ -17,13 +17,20 @@ class Control {
 
   // Answers the other nodes' requests that arrive at `shard`.
   void serve_at(Shard& shard);
+  // For the jobs of the layers above. Call it before start(). They begin once the node has all its data.
+  void add_job(BackgroundJob job) { added_jobs_.push_back(std::move(job)); }
   // Joins the cluster if need be, and starts the background work.
   Task<> start(std::function<void(Status)> ready);
 
   Task<Result<Document>> propose(Shard& from, DocumentEdit edit) {
     return run_here(from, proposer_.propose(std::move(edit)));
   }
+  // Asks a majority, so the document has every change that was agreed before the call.
+  Task<Result<Document>> latest_document(Shard& from) {
+    return propose(from, [](Document& /*document*/) { return Status(ok); });
+  }
   Task<Keeper::Reports> gather_reports(Shard& from) { return run_here(from, keeper_.gather_reports()); }
+  const Background& background() const { return background_; }
   bool caught_up() const { return anti_entropy_.caught_up(); }
 
  private:
@@ -45,6 +52,8 @@ class Control {
   Transfer transfer_;
   Handoff handoff_;
   AntiEntropy anti_entropy_;
+  Background background_;
+  std::vector<BackgroundJob> added_jobs_;
   std::string rebuild_waits_for_;
 };
 

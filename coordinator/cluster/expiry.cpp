@@ -21,26 +21,6 @@ Task<Result<KeyPage>> list_expired(Coordinator& coordinator, std::int64_t now, s
                              [&] { return coordinator.store.list_expired(now, resume); });
 }
 
-Task<Status> sweep(Coordinator& coordinator) {
-  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(coordinator, coordinator.loop.wall_clock(), std::string()));
-  if (page.entries.empty()) co_return ok;
-  CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(coordinator));
-  page.resume.clear();
-  do {
-    CO_TRY_ASSIGN(page, co_await list_expired(coordinator, now, page.resume));
-    std::map<std::string, std::vector<Key>> by_bucket;
-    for (const KeyDigest& entry : page.entries) {
-      if (is_first_up(coordinator, entry.key)) by_bucket[std::string(entry.key.prefix())].push_back(entry.key);
-    }
-    for (const auto& [bucket, keys] : by_bucket) {
-      const Quorums quorums = sure_quorums(*coordinator.topology(), bucket);
-      static_cast<void>(
-          co_await erase_expired(coordinator, keys, now, quorums));  // One bucket must not hold up the rest.
-    }
-  } while (!page.resume.empty());
-  co_return ok;
-}
-
 }  // namespace
 
 Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator) {
@@ -56,23 +36,34 @@ Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator) {
   co_return clocks[majority_of(voters.size()) - 1];
 }
 
-Task<> erase_expired_values(Coordinator& coordinator) {
-  for (;;) {
-    co_await sleep(coordinator.loop, coordinator.timing.anti_entropy / 2);
-    static_cast<void>(co_await sweep(coordinator));
-  }
+Task<Status> erase_expired_values(Coordinator& coordinator) {
+  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(coordinator, coordinator.loop.wall_clock(), std::string()));
+  if (page.entries.empty()) co_return ok;
+  CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(coordinator));
+  page.resume.clear();
+  Status outcome = ok;
+  do {
+    CO_TRY_ASSIGN(page, co_await list_expired(coordinator, now, page.resume));
+    std::map<std::string, std::vector<Key>> by_bucket;
+    for (const KeyDigest& entry : page.entries) {
+      if (is_first_up(coordinator, entry.key)) by_bucket[std::string(entry.key.prefix())].push_back(entry.key);
+    }
+    for (const auto& [bucket, keys] : by_bucket) {
+      const Quorums quorums = sure_quorums(*coordinator.topology(), bucket);
+      const auto erased = co_await erase_expired(coordinator, keys, now, quorums);
+      if (!erased) outcome = erased.error();  // One bucket must not hold up the rest.
+    }
+  } while (!page.resume.empty());
+  co_return outcome;
 }
 
-Task<> share_evictions(Coordinator& coordinator) {
+Task<Status> share_evictions(Coordinator& coordinator) {
   MemoryBudget& budget = coordinator.store.memory_budget();
-  for (;;) {
-    co_await sleep(coordinator.loop, 10 * coordinator.timing.poll);
-    if (budget.horizons().empty()) continue;
-    const Keeper::Reports reports = co_await coordinator.control->gather_reports(coordinator);
-    for (const auto& [node, report] : reports)
-      budget.adopt(report.horizons, *coordinator.topology(), coordinator.loop.wall_clock());
-    static_cast<void>(co_await coordinator.store.flush(coordinator.loop));  // A lane evicts as it commits.
-  }
+  if (budget.horizons().empty()) co_return ok;
+  const Keeper::Reports reports = co_await coordinator.control->gather_reports(coordinator);
+  for (const auto& [node, report] : reports)
+    budget.adopt(report.horizons, *coordinator.topology(), coordinator.loop.wall_clock());
+  co_return co_await coordinator.store.flush(coordinator.loop);  // A lane evicts as it commits.
 }
 
 }  // namespace dendro

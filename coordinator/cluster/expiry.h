@@ -9,10 +9,10 @@ namespace dendro {
 Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator);
 
 // Reads hide a value from when it expires. This erases it, by quorum and like any deletion, so that neither a slow
-// clock nor a node that was down can bring it back. A key's first replica that is up does so. Never returns.
-Task<> erase_expired_values(Coordinator& coordinator);
+// clock nor a node that was down can bring it back. A key's first replica that is up does so.
+Task<Status> erase_expired_values(Coordinator& coordinator);
 
-// Has this node evict from memory what the others have. Never returns.
-Task<> share_evictions(Coordinator& coordinator);
+// Has this node evict from memory what the others have.
+Task<Status> share_evictions(Coordinator& coordinator);
 
 }  // namespace dendro

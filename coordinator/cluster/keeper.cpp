@@ -1,9 +1,16 @@
 #include "coordinator/cluster/keeper.h"
 
 #include "base/log.h"
-#include "coordinator/cluster/farewell.h"
+#include "storage/store/meta.h"
 
 namespace dendro {
+namespace {
+
+Error has_left() {
+  return {Errc::not_a_member, "this node has left its cluster, and its folder can be deleted", Cause::left_cluster};
+}
+
+}  // namespace
 
 Task<Status> Keeper::adopt_in_turn(Document document) {
   const auto held = shard_.view.topology();
@@ -20,7 +27,11 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
     co_return stale;
   }
 
-  CO_TRY(co_await shard_.store.save_meta(shard_.loop, document_row, encode(document)));
+  const auto save = [&]() -> Status {
+    TRY(raise_format(shard_.store.engine(), document.level));
+    return save_meta(shard_.store.engine(), document_row, encode(document));
+  };
+  CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::write, save));
   const auto topology = std::make_shared<const Topology>(document);
   shard_.store.configure(topology);
   shard_.view.raise_fence(document.fence);

@@ -9,11 +9,6 @@
 
 namespace dendro {
 
-// The names of a node's own rows.
-inline constexpr std::string_view identity_row = "identity";
-inline constexpr std::string_view document_row = "document";
-inline constexpr std::string_view vote_row = "vote";
-
 // Holds the latest agreed document that this node knows of, and spreads it. Used from the first loop.
 class Keeper {
  public:

@@ -24,7 +24,18 @@ struct JoinRequest {
   static constexpr MessageType type = MessageType::join;
   using Reply = Document;
   Member newcomer;
-  DENDRO_FIELDS(newcomer)
+  // The latest that it knows. It gives this only after Errc::too_new, as a member at the first level could not read it.
+  Level level = first_level;
+  DENDRO_FIELDS(newcomer, since<2>(level))
+};
+
+// Asks for the latest format level that a node knows. A release that knows only the first answers Errc::invalid.
+struct LevelRequest {
+  static constexpr MessageType type = MessageType::level;
+  using Reply = Level;
+
+  Level commit_to = first_level;  // The node first marks its data folder with this level.
+  DENDRO_FIELDS(commit_to)
 };
 
 using Ballot = std::pair<std::uint64_t, NodeId>;

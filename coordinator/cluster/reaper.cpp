@@ -12,7 +12,10 @@ class ReapRound {
 
   // Goes on from `resume`, which is empty again once all tombstones have been looked at.
   Task<Status> run(std::string& resume) {
-    if (basis_->document().change) co_return error(Errc::unavailable, "the ring is changing");
+    if (basis_->document().change) {
+      resume.clear();
+      co_return ok;
+    }
     CO_TRY(co_await collect(resume));
     if (pages_.empty()) co_return ok;
     co_await sleep(shard_.loop, shard_.timing.request + shard_.timing.request / 8);  // Clocks may run at other rates.
@@ -111,17 +114,24 @@ class ReapRound {
   std::uint32_t generation_ = 0;
 };
 
+Task<Status> reap_some(Shard& shard, Keeper& keeper, Proposer& proposer, std::string& resume) {
+  ReapRound round(shard, keeper, proposer);
+  const Status reaped = co_await round.run(resume);
+  if (!reaped) resume.clear();
+  co_return reaped;
+}
+
 }  // namespace
 
-Task<> reap_tombstones(Shard& shard, Keeper& keeper, Proposer& proposer) {
-  for (std::string resume;;) {
+BackgroundJob reaping_job(Shard& shard, Keeper& keeper, Proposer& proposer) {
+  const auto resume = std::make_shared<std::string>();
+  const auto rest = [&shard, resume](bool retrying) {
+    if (!resume->empty()) return Duration::zero();
     // The nodes' rounds are spread out, as each moves the fence under the others.
-    if (resume.empty())
-      co_await sleep(shard.loop, shard.timing.reap / 100 * static_cast<int>(50 + shard.loop.random() % 100));
-    ReapRound round(shard, keeper, proposer);
-    const Status reaped = co_await round.run(resume);
-    if (!reaped) resume.clear();
-  }
+    const Duration mean = retrying ? shard.timing.reap / 20 : shard.timing.reap;
+    return mean / 100 * static_cast<int>(50 + shard.loop.random() % 100);
+  };
+  return {"reaping", [&, resume] { return reap_some(shard, keeper, proposer, *resume); }, rest};
 }
 
 }  // namespace dendro

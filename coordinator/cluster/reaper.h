@@ -1,6 +1,7 @@
 #pragma once
 
 #include "coordinator/cluster/consensus.h"
+#include "vnode/background.h"
 
 namespace dendro {
 
@@ -9,7 +10,7 @@ namespace dendro {
 //   2. Every request that began before then has run out of time.
 //   3. The fence moves, and every member passes it, so that no message from before then is accepted.
 //   4. The floor rises, so that a data folder from before then is turned away.
-// So nothing is reaped while a member is down or the ring changes. Never returns.
-Task<> reap_tombstones(Shard& shard, Keeper& keeper, Proposer& proposer);
+// So nothing is reaped while a member is down or the ring changes.
+BackgroundJob reaping_job(Shard& shard, Keeper& keeper, Proposer& proposer);
 
 }  // namespace dendro

@@ -37,31 +37,31 @@ bool leads(Shard& shard) {
   return first != voters.end() && *first == shard.self();
 }
 
-Task<> drive_ring_changes(Shard& shard, Keeper& keeper, Proposer& proposer) {
-  for (;;) {
-    co_await sleep(shard.loop, shard.timing.poll);
-    const auto topology = shard.topology();
-    const Document& current = topology->document();
-    std::vector<NodeId> departing;
-    for (const Member& member : current.members) {
-      if (is_departing(current, member) && shard.peers.up(member.id)) departing.push_back(member.id);
-    }
-    if ((!current.change && departing.empty()) || !leads(shard)) continue;
-
-    const Keeper::Reports reports = co_await keeper.gather_reports();
-    const bool complete = current.change && stage_is_complete(*topology, reports);
-    std::erase_if(departing, [&](NodeId node) {
-      const auto report = reports.find(node);
-      return report == reports.end() || report->second.fence != current.fence || !report->second.clean_since;
-    });
-    if (!complete && departing.empty()) continue;
-    DocumentEdit advance = [&](Document& document) {
-      for (const NodeId node : departing) release(document, node);
-      if (complete) advance_change(document, current.fence);
-      return Status(ok);
-    };
-    static_cast<void>(co_await proposer.propose(std::move(advance)));  // The next poll tries again.
+Task<Status> drive_ring_change(Shard& shard, Keeper& keeper, Proposer& proposer) {
+  const auto topology = shard.topology();
+  const Document& current = topology->document();
+  std::vector<NodeId> departing;
+  for (const Member& member : current.members) {
+    if (is_departing(current, member) && shard.peers.up(member.id)) departing.push_back(member.id);
   }
+  if ((!current.change && departing.empty()) || !leads(shard)) co_return ok;
+
+  const Keeper::Reports reports = co_await keeper.gather_reports();
+  const bool complete = current.change && stage_is_complete(*topology, reports);
+  // A node may go only once it has handed off all that it held under the present ring.
+  std::erase_if(departing, [&](NodeId node) {
+    const auto report = reports.find(node);
+    return report == reports.end() || report->second.fence != current.fence || !report->second.clean_since;
+  });
+  if (!complete && departing.empty()) co_return ok;
+  // The fence names the stage that the reports were about, so a second leader cannot move the change on twice.
+  DocumentEdit advance = [&](Document& document) {
+    for (const NodeId node : departing) release(document, node);
+    if (complete) advance_change(document, current.fence);
+    return Status(ok);
+  };
+  CO_TRY(co_await proposer.propose(std::move(advance)));
+  co_return ok;
 }
 
 }  // namespace dendro

@@ -8,7 +8,7 @@ namespace dendro {
 bool leads(Shard& shard);
 
 // Moves ring changes from stage to stage, and lets leaving nodes go. It runs on every node and acts on the one that
-// leads, so a change outlives the node that began it. Never returns.
-Task<> drive_ring_changes(Shard& shard, Keeper& keeper, Proposer& proposer);
+// leads, so a change outlives the node that began it.
+Task<Status> drive_ring_change(Shard& shard, Keeper& keeper, Proposer& proposer);
 
 }  // namespace dendro

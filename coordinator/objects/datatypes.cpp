@@ -1,6 +1,5 @@
 #include "coordinator/objects/datatypes.h"
 
-#include "coordinator/objects/objects.h"
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/in_order.h"
 #include "coordinator/quorum/read.h"
@@ -24,8 +23,6 @@ Task<Result<VersionVector>> read_clock(Coordinator& coordinator, const Key& key,
 }
 
 }  // namespace
-
-Datatypes Objects::datatypes() const { return Datatypes(coordinator_); }
 
 Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::optional<ItemRange> range,
                                                      const Quorums& quorums) {

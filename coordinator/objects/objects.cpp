@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "coordinator/objects/buckets.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
@@ -144,9 +143,6 @@ Task<Result<Object>> write_object_if(Coordinator& coordinator, const Key& key, O
 }
 
 }  // namespace
-
-Buckets Objects::buckets() const { return Buckets(coordinator_); }
-std::shared_ptr<const Topology> Objects::topology() const { return coordinator_.topology(); }
 
 Task<Result<Object>> Objects::get(const Key& key, const Quorums& quorums) {
   CO_TRY_ASSIGN(std::string copy, co_await read_copy(coordinator_, key, Ask::extract, quorums));

@@ -11,11 +11,7 @@
 
 namespace dendro {
 
-class Buckets;
-class Datatypes;
 class Coordinator;
-class Tables;
-class Topology;
 
 // Says whether a write may replace the object as it is now. Its failure becomes that of the write, which then changes
 // nothing. It may be asked more than once. Of the writes that race on one key, each is asked about the last that won.
@@ -27,11 +23,6 @@ using Condition = std::function<Status(const Object&)>;
 class Objects {
  public:
   explicit Objects(Coordinator& coordinator) : coordinator_(coordinator) {}
-
-  Buckets buckets() const;
-  Datatypes datatypes() const;
-  Tables tables() const;
-  std::shared_ptr<const Topology> topology() const;
 
   // In a last-write-wins bucket, only the latest sibling is returned.
   Task<Result<Object>> get(const Key& key, const Quorums& quorums);

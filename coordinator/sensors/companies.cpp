@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "coordinator/cluster/control.h"
 #include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/ring_driver.h"
@@ -16,7 +17,28 @@ std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
   return span_of_day(day_of(now - retention)).from;
 }
 
-Task<Status> expire_once(Coordinator& coordinator) {
+Task<Status> expire_company(Coordinator& coordinator, const std::string& name) {
+  const SeriesFilter all;
+  const Quorums quorums;
+  // The setting is read anew, as its owner may have lengthened it meanwhile.
+  const TimeSpan expired{all_time.from, Companies(coordinator).kept_from(name)};
+  CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator, name, all, expired, quorums));
+  if (any) CO_TRY(co_await Sensors(coordinator).erase_matching(name, all, expired, quorums));
+  co_return ok;
+}
+
+// What the last round that succeeded has covered.
+struct RetentionDone {
+  std::uint64_t epoch = 0;
+  Duration good_until{};
+};
+
+Task<Status> expire_readings(Coordinator& coordinator, RetentionDone& done) {
+  const auto topology = coordinator.topology();
+  const auto expires = [](const auto& company) { return company.second.retention > 0; };
+  if (!leads(coordinator) || std::ranges::none_of(topology->document().companies, expires)) co_return ok;
+  if (coordinator.loop.now() < done.good_until && topology->document().epoch == done.epoch) co_return ok;
+
   CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(coordinator));
   DocumentEdit move_on = [now](Document& document) {
     for (auto& [name, company] : document.companies)
@@ -24,26 +46,25 @@ Task<Status> expire_once(Coordinator& coordinator) {
     return Status(ok);
   };
   CO_TRY_ASSIGN(const Document agreed, co_await coordinator.control->propose(coordinator, std::move(move_on)));
-  const SeriesFilter all;
-  const Quorums quorums;
+  Status outcome = ok;
   for (const auto& [name, company] : agreed.companies) {
-    // The setting is read anew, as its owner may have lengthened it meanwhile.
-    const TimeSpan expired{all_time.from, Sensors(coordinator).kept_from(name)};
-    CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator, name, all, expired, quorums));
-    if (any) CO_TRY(co_await Sensors(coordinator).erase_matching(name, all, expired, quorums));
+    const Status expired = co_await expire_company(coordinator, name);
+    if (!expired && outcome)
+      outcome = error(expired.error().code, "company {}: {}", in_quotes(name), expired.error().message);
   }
-  co_return ok;
+  if (outcome) done = {topology->document().epoch, coordinator.loop.now() + coordinator.timing.reap};
+  co_return outcome;
 }
 
 }  // namespace
 
-Company Sensors::company(const std::string& name) const {
+Company Companies::settings(const std::string& name) const {
   const auto& companies = coordinator_.peers.topology()->document().companies;
   const auto found = companies.find(name);
   return found == companies.end() ? Company() : found->second;
 }
 
-Nanos Sensors::kept_from(const std::string& name) const { return company(name).kept_from.value_or(all_time.from); }
+Nanos Companies::kept_from(const std::string& name) const { return settings(name).kept_from.value_or(all_time.from); }
 
 Task<Result<std::map<std::string, Company>>> Companies::list() {
   CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(coordinator_));
@@ -96,19 +117,11 @@ Task<Status> Companies::drop(const std::string& name) {
   co_return ok;
 }
 
-Task<> expire_readings(Coordinator& coordinator) {
-  std::uint64_t epoch_done = 0;
-  for (Duration due{};;) {
-    co_await sleep(coordinator.loop, 10 * coordinator.timing.poll);
-    const auto topology = coordinator.topology();
-    const auto expires = [](const auto& company) { return company.second.retention > 0; };
-    if (!leads(coordinator) || std::ranges::none_of(topology->document().companies, expires)) continue;
-    if (coordinator.loop.now() < due && topology->document().epoch == epoch_done) continue;
-    const Status expired = co_await expire_once(coordinator);
-    if (!expired) continue;
-    epoch_done = topology->document().epoch;
-    due = coordinator.loop.now() + coordinator.timing.reap;
-  }
+BackgroundJob retention_job(Coordinator& coordinator) {
+  const auto done = std::make_shared<RetentionDone>();
+  // A round after a failure goes through every company again, so it waits longer.
+  const auto rest = every(10 * coordinator.timing.poll, 50 * coordinator.timing.poll);
+  return {"retention", [&coordinator, done] { return expire_readings(coordinator, *done); }, rest};
 }
 
 }  // namespace dendro

@@ -10,6 +10,7 @@
 namespace dendro {
 
 class Coordinator;
+struct BackgroundJob;
 
 struct CompanyChange {
   std::optional<std::string> timezone;    // Already checked. Empty for UTC.
@@ -20,6 +21,11 @@ struct CompanyChange {
 class Companies {
  public:
   explicit Companies(Coordinator& coordinator) : coordinator_(coordinator) {}
+
+  // The company's settings, or the defaults. Does not wait.
+  Company settings(const std::string& name) const;
+  // The time before which the company's readings have expired.
+  std::int64_t kept_from(const std::string& name) const;
 
   Task<Result<std::map<std::string, Company>>> list();
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
@@ -32,7 +38,8 @@ class Companies {
 };
 
 // Moves each company's cut-off on as days pass, and erases what lies before it. Expiry is an ordinary erase under a
-// cut-off that the cluster has agreed on, so no node's clock can make repair bring a reading back. Never returns.
-Task<> expire_readings(Coordinator& coordinator);
+// cut-off that the cluster has agreed on, so no node's clock can make repair bring a reading back.
+// A company that fails holds up no other.
+BackgroundJob retention_job(Coordinator& coordinator);
 
 }  // namespace dendro

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "coordinator/quorum/read.h"
+#include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensor_days.h"
 #include "coordinator/sensors/sensors.h"
 
@@ -100,7 +101,7 @@ Task<Status> check_names_exist(Coordinator& coordinator, const std::string& comp
 // An open end of the span is drawn in to the data.
 Task<Result<Grid>> choose_grid(Coordinator& coordinator, const SensorQuery& query, std::uint64_t points) {
   TimeSpan data{all_time.to, all_time.from};
-  const bool open_start = query.span.from == Sensors(coordinator).kept_from(query.company);
+  const bool open_start = query.span.from == Companies(coordinator).kept_from(query.company);
   if (open_start || query.span.to == all_time.to) {
     for (const Stretch& stretch : stretches_of(query)) {
       const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
@@ -225,7 +226,7 @@ Task<Result<std::vector<SeriesInfo>>> list_series(Coordinator& coordinator, cons
                                                   const SeriesFilter& filter, const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   std::vector<SeriesInfo> all;
-  const TimeSpan kept{Sensors(coordinator).kept_from(company), all_time.to};
+  const TimeSpan kept{Companies(coordinator).kept_from(company), all_time.to};
   const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
     if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
     all.back().last = extent.span.to - 1;
@@ -247,7 +248,8 @@ std::vector<Key> last_days(const std::string& company, const std::vector<SeriesI
 
 Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
-  query.span = {std::max(query.span.from, kept_from(query.company)), std::min(query.span.to, all_time.to)};
+  query.span = {std::max(query.span.from, Companies(coordinator_).kept_from(query.company)),
+                std::min(query.span.to, all_time.to)};
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(coordinator_, query, *query.points));
   }
@@ -292,7 +294,7 @@ Task<Result<std::vector<QueryPiece>>> Sensors::latest(const std::string& company
 Task<Result<DayHeader>> Sensors::header(const std::string& company, const SeriesName& series, std::int32_t day,
                                         const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
-  if (span_of_day(day).from < this->company(company).kept_from) co_return DayHeader();
+  if (span_of_day(day).from < Companies(coordinator_).settings(company).kept_from) co_return DayHeader();
   const Key key = header_key(company, series, day);
   CO_TRY_ASSIGN(auto headers,
                 co_await ask_days<DayHeader>(coordinator_, std::span(&key, 1), DayQuestion::header, quorums));

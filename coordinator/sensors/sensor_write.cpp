@@ -9,6 +9,7 @@
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensors.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_overlap.h"
@@ -283,7 +284,7 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
   if (deliveries.size() > limits::write_deliveries) {
     co_return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
   }
-  const Nanos kept_from = this->kept_from(company);
+  const Nanos kept_from = Companies(coordinator_).kept_from(company);
   const Quorums asking = quorums_to_ask(quorums);
   Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
   ChangeList changes(Key::bucket_prefix(sensors_type, company));

@@ -128,11 +128,6 @@ class Sensors {
   Task<Status> erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
                               const Quorums& quorums);
 
-  // The company's settings, or the defaults. Does not wait.
-  Company company(const std::string& name) const;
-  // The time before which the company's readings have expired.
-  Nanos kept_from(const std::string& name) const;
-
   // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
   Task<Result<std::vector<SeriesInfo>>> series(const std::string& company, const SeriesFilter& filter,

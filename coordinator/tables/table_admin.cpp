@@ -1,6 +1,8 @@
 // What Tables does to definitions.
+#include "base/text.h"
 #include "coordinator/cluster/control.h"
 #include "coordinator/cluster/ring_driver.h"
+#include "coordinator/objects/buckets.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/tables/definitions.h"
 #include "coordinator/tables/rules.h"
@@ -52,8 +54,6 @@ Task<Status> reindex(Coordinator& coordinator, const Document& document, const s
 }
 
 }  // namespace
-
-Tables Objects::tables() const { return Tables(coordinator_); }
 
 Result<CatalogPtr> Tables::open(std::string_view name) const {
   const auto& tables = coordinator_.peers.topology()->document().tables;
@@ -110,7 +110,7 @@ Task<Status> Tables::drop(std::string name) {
     return Status(ok);
   };
   CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
-  static_cast<void>(co_await erase_table(coordinator_, *table));
+  static_cast<void>(co_await erase_table(coordinator_, *table));  // erase_dropped_tables() makes up for a failure.
   co_return ok;
 }
 
@@ -122,15 +122,39 @@ Task<std::int64_t> Tables::safe_since() {
   co_return slowest - std::chrono::nanoseconds(coordinator_.timing.request + coordinator_.timing.call).count();
 }
 
-Task<> maintain_indexes(Coordinator& coordinator) {
-  for (;;) {
-    co_await sleep(coordinator.loop, coordinator.timing.poll);
-    const auto topology = coordinator.topology();
-    for (const auto& [name, schema] : topology->document().tables) {
-      if (schema.reindexed != 0 && leads(coordinator))
-        static_cast<void>(co_await reindex(coordinator, topology->document(), name, schema));
+// A table's keys are written only under a document that has it. The listing comes first and the latest agreed document
+// after it, so a bucket that the document does not name is of a table that has been dropped, and not of a new one.
+// No incarnation is used again.
+Task<Status> erase_dropped_tables(Coordinator& coordinator) {
+  if (!leads(coordinator)) co_return ok;
+  CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(coordinator));
+  const auto keep_dropped = [&buckets](const Document& document) {
+    std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type != tables_type; });
+    for (const auto& [name, schema] : document.tables) {
+      buckets.erase(records_bucket(name, schema));
+      buckets.erase(aliases_bucket(name, schema));
     }
+  };
+  keep_dropped(coordinator.topology()->document());
+  if (buckets.empty()) co_return ok;
+  CO_TRY_ASSIGN(const Document latest, co_await coordinator.control->latest_document(coordinator));
+  keep_dropped(latest);
+  for (const BucketId& bucket : buckets) {
+    CO_TRY_ASSIGN(const bool any, co_await Buckets(coordinator).has_values(bucket));
+    if (any) CO_TRY(co_await erase_bucket(coordinator, bucket));
   }
+  co_return ok;
+}
+
+Task<Status> maintain_indexes(Coordinator& coordinator) {
+  const auto topology = coordinator.topology();
+  Status outcome = ok;
+  for (const auto& [name, schema] : topology->document().tables) {
+    if (schema.reindexed == 0 || !leads(coordinator)) continue;
+    const Status done = co_await reindex(coordinator, topology->document(), name, schema);
+    if (!done) outcome = error(done.error().code, "table {}: {}", in_quotes(name), done.error().message);
+  }
+  co_return outcome;
 }
 
 }  // namespace dendro

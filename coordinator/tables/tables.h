@@ -54,7 +54,10 @@ class Tables {
   Coordinator& coordinator_;
 };
 
-// Fills new indexes and empties dropped ones, on all nodes. It acts on the node that leads. Never returns.
-Task<> maintain_indexes(Coordinator& coordinator);
+// Erases the records that writes have left behind a drop of their table. It acts on the node that leads.
+Task<Status> erase_dropped_tables(Coordinator& coordinator);
+
+// Fills new indexes and empties dropped ones, on all nodes. It acts on the node that leads.
+Task<Status> maintain_indexes(Coordinator& coordinator);
 
 }  // namespace dendro

@@ -79,14 +79,17 @@ std::vector<NodeStatus> read_nodes(const Json& list) {
 Json write_status(const RingStatus& status) {
   return {{"epoch", status.epoch},
           {"partitions", status.partitions},
+          {"format_level", status.level},
           {"stage", status.stage ? Json(name_of(*status.stage)) : Json()},
           {"failures_tolerated", failures_tolerated(status)},
           {"nodes", write_nodes(status.nodes)}};
 }
 
 RingStatus read_status(const Json& json) {
-  RingStatus status{
-      .epoch = json.at("epoch"), .partitions = json.at("partitions"), .nodes = read_nodes(json.at("nodes"))};
+  RingStatus status{.epoch = json.at("epoch"),
+                    .partitions = json.at("partitions"),
+                    .nodes = read_nodes(json.at("nodes")),
+                    .level = json.value("format_level", first_level)};
   if (!json.at("stage").is_null()) status.stage = named<ChangeStage>(stage_names, json.at("stage"));
   return status;
 }

@@ -10,7 +10,6 @@ namespace dendro {
 namespace {
 
 constexpr std::string_view magic = "DENDROBK";
-constexpr std::uint32_t version = 1;
 constexpr char head_block = 'H';
 constexpr char records_block = 'R';
 constexpr char end_block = 'E';
@@ -44,7 +43,7 @@ void BackupWriter::append_block(std::string& out, char type, std::string_view co
 
 std::string BackupWriter::begin(const BackupHead& head) {
   std::string out(magic);
-  append_big_endian(out, version);
+  append_big_endian(out, head.level);
   append_block(out, head_block, encode(head));
   return out;
 }
@@ -91,12 +90,16 @@ Status BackupReader::finish() const {
 
 Result<std::size_t> BackupReader::take_signature(std::string_view input) {
   if (!magic.starts_with(input.substr(0, magic.size()))) return error(Errc::corrupt, "this is not a Dendro backup");
-  if (input.size() < magic.size() + sizeof version) return std::size_t{0};
-  if (const auto found = load_big_endian<std::uint32_t>(input, magic.size()); found != version) {
-    return error(Errc::corrupt, "the backup has format {}, and this version of Dendro reads format {}", found, version);
+  if (input.size() < magic.size() + sizeof level_) return std::size_t{0};
+  level_ = load_big_endian<Level>(input, magic.size());
+  if (level_ < first_level || level_ > newest_level) {
+    return error(Errc::corrupt,
+                 "the backup has format {}, and this release of Dendro reads only up to format {}: "
+                 "it is damaged, or needs a newer release",
+                 level_, newest_level);
   }
   next_ = Next::head;
-  return magic.size() + sizeof version;
+  return magic.size() + sizeof level_;
 }
 
 Result<std::size_t> BackupReader::take_block(std::string_view input) {
@@ -118,6 +121,7 @@ Status BackupReader::visit(char type, std::string_view content) {
   if (type == head_block && next_ == Next::head) {
     auto head = decode<BackupHead>(content, "settings");
     if (!head) return damaged(head.error().message);
+    head->level = level_;
     next_ = Next::records;
     return visitor_.head(std::move(*head));
   }

@@ -17,6 +17,9 @@ struct BackupHead {
   std::int64_t begun = 0;  // Nanoseconds since 1970.
   BackupSettings settings;
   DENDRO_FIELDS(begun, settings)
+
+  Level level =
+      first_level;  // That a reader must know. It stands before the first block, where any release can read it.
 };
 
 // Each call returns the next bytes of the file: begin(), any number of add(), and end().
@@ -62,6 +65,7 @@ class BackupReader {
 
   Visitor visitor_;
   Next next_ = Next::signature;
+  Level level_ = first_level;
   std::string pending_;
   std::uint64_t offset_ = 0;  // In the file, of the first byte that has not been used.
   std::uint64_t checksum_ = 0;

@@ -134,7 +134,7 @@ bool ReadOptions::names_column(Role role) const {
 
 Status ReadOptions::check_name(const char* what, std::string_view name) const {
   Status checked = check_sensor_name(what, name);
-  if (checked || live || !checked.error().message.ends_with("UTF-8")) return checked;
+  if (checked || live || checked.error().cause != Cause::not_utf8) return checked;
   return error(Errc::invalid, "{}: name the file's encoding with {}", checked.error().message, spelt("encoding"));
 }
 

@@ -13,6 +13,7 @@ int http_status(Errc code) {
     case Errc::not_found:
       return 404;
     case Errc::conflict:
+    case Errc::too_new:
       return 409;
     case Errc::too_large:
       return 413;

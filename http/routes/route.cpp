@@ -1,5 +1,6 @@
 #include "http/routes/route.h"
 
+#include "http/routes/operations.h"
 #include "ring/placement/topology.h"
 
 namespace dendro {
@@ -26,7 +27,7 @@ std::function<bool()> Context::abandonment() const {
 }
 
 Status require_type(const Context& context, std::string_view type) {
-  if (type == default_type || context.objects.topology()->document().has_type(type)) return ok;
+  if (type == default_type || context.operations.vitals.topology()->document().has_type(type)) return ok;
   return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
 }
 

@@ -11,7 +11,15 @@
 
 #include "base/await.h"
 #include "base/runtime.h"
+#include "coordinator/admin/admin.h"
+#include "coordinator/admin/backups.h"
 #include "coordinator/node.h"
+#include "coordinator/objects/buckets.h"
+#include "coordinator/objects/datatypes.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/sensors.h"
+#include "coordinator/tables/tables.h"
 #include "formats/parameters.h"
 #include "formats/url.h"
 #include "http/server/exchange.h"
@@ -28,6 +36,9 @@ struct Services {
   Loop& loop;
   Scope& scope;  // For tasks beside the handler's own.
   Objects objects;
+  Datatypes datatypes;
+  Buckets buckets;
+  Tables tables;
   Sensors sensors;
   Companies companies;
   Admin admin;

@@ -44,6 +44,14 @@ Error not_a_member() {
                "with --join");
 }
 
+Status require_level(const Document& document, Level needed, std::string_view feature) {
+  if (needed <= document.level) return ok;
+  return error(Errc::too_new,
+               "{} needs format level {}, and the cluster is at level {}; that rises once every node is up and has "
+               "been upgraded",
+               feature, needed, document.level);
+}
+
 Status check_partition_count(std::uint32_t partitions) {
   if (std::has_single_bit(partitions) && partitions >= limits::partitions_min && partitions <= limits::partitions_max) {
     return ok;
@@ -53,6 +61,11 @@ Status check_partition_count(std::uint32_t partitions) {
 }
 
 Status check_document(const Document& document) {
+  if (document.level > newest_level) {
+    return error(Errc::too_new,
+                 "the cluster is at format level {}, and this release of Dendro knows only up to {}: upgrade it",
+                 document.level, newest_level);
+  }
   if (document.members.size() > limits::members_max) {
     return error(Errc::too_large, "a cluster has at most {} nodes", limits::members_max);
   }

@@ -81,7 +81,10 @@ struct Document {
   std::map<std::string, Company> companies;
   AccessList access;
   std::map<std::string, Schema, std::less<>> tables;
-  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables)
+  // No member writes or sends anything of a later format level. It rises only when every member can read that.
+  Level level = first_level;
+  DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables,
+                since<2>(level))
   bool operator==(const Document&) const = default;
 
   // Null if there is none.
@@ -95,6 +98,9 @@ struct Document {
 
 // What a node that has left or been removed is told.
 Error not_a_member();
+
+// What a feature of a later level asks before it writes anything: Errc::too_new while the cluster is below `needed`.
+Status require_level(const Document& document, Level needed, std::string_view feature);
 
 Status check_partition_count(std::uint32_t partitions);
 // Checks what the rest of the code assumes of a document that came from a disk or a peer.

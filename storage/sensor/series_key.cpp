@@ -72,7 +72,8 @@ Status check_sensor_name(const char* what, std::string_view name) {
   }
   for (const auto* next = name.begin(); next != name.end();) {
     const utf::code_point letter = utf::utf_traits<char>::decode(next, name.end());
-    if (letter == utf::illegal || letter == utf::incomplete) return error(Errc::invalid, "the {} is not UTF-8", what);
+    if (letter == utf::illegal || letter == utf::incomplete)
+      return error(Errc::invalid, "the {} is not UTF-8", what).because(Cause::not_utf8);
     if (letter < 0x20 || (letter >= 0x7f && letter < 0xa0)) {
       return error(Errc::invalid, "the {} holds the control character U+{:04X}", what, letter);
     }

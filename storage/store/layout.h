@@ -11,8 +11,6 @@
 
 namespace dendro::layout {
 
-inline constexpr std::string_view format = "1";
-
 // The first byte of a row's key.
 inline constexpr char expiries = 'e';           // + time + key; no value
 inline constexpr char heads = head_row_prefix;  // + key

@@ -7,6 +7,7 @@
 #include "storage/kinds.h"
 #include "storage/store/changes.h"
 #include "storage/store/layout.h"
+#include "storage/store/meta.h"
 
 namespace dendro {
 namespace {
@@ -41,19 +42,6 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
 }
 
 }  // namespace
-
-Status check_format(Engine& engine) {
-  const std::string row = layout::row_in(layout::meta, "format");
-  TRY_ASSIGN(const Row stored, engine.get(row));
-  if (stored && *stored == layout::format) return ok;
-  if (stored) {
-    return error(Errc::invalid, "the data folder has format {}, and this version of Dendro reads only format {}",
-                 *stored, layout::format);
-  }
-  Batch batch;
-  batch.put(row, std::string(layout::format));
-  return engine.commit(batch);
-}
 
 std::size_t Store::lane_count(std::size_t loops) { return small_lanes(loops) + bulky_lanes(loops); }
 
@@ -121,16 +109,13 @@ Task<Status> Store::flush(Loop& loop) {
   co_return ok;
 }
 
-void Store::request_checkpoint() {
-  for (const auto& lane : lanes_) lane->request_checkpoint();
+Task<Status> Store::checkpoint(Loop& loop) {
+  request_checkpoint();
+  return flush(loop);
 }
 
-Task<Status> Store::save_meta(Loop& loop, std::string_view name, std::string value) {
-  auto saved = edit(loop, 0, [&](Editor& editor) {
-    editor.set_row(layout::row_in(layout::meta, name), std::make_shared<const std::string>(std::move(value)));
-    return Status(ok);
-  });
-  co_return co_await saved;
+void Store::request_checkpoint() {
+  for (const auto& lane : lanes_) lane->request_checkpoint();
 }
 
 Result<ReadResult> Store::read(const Key& key, const Inquiry& inquiry) {

@@ -59,8 +59,7 @@ class Store {
   // Returns once every edit that was queued before it has ended, and all that can be read is synced.
   Task<Status> flush(Loop& loop);
   void request_checkpoint();
-
-  Task<Status> save_meta(Loop& loop, std::string_view name, std::string value);
+  Task<Status> checkpoint(Loop& loop);
 
   Result<ReadResult> read(const Key& key, const Inquiry& inquiry);
   // The same, if it needs no disk and little work.
@@ -85,8 +84,5 @@ class Store {
   LaneCommons commons_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 };
-
-// Marks an empty database with the format, and refuses one that has another.
-Status check_format(Engine& engine);
 
 }  // namespace dendro

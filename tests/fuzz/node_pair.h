@@ -2,7 +2,11 @@
 
 #include <array>
 
+#include "coordinator/admin/admin.h"
+#include "coordinator/admin/backups.h"
 #include "coordinator/node.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/sensors.h"
 #include "storage/sensor/chunk.h"
 #include "tests/sim/world.h"
 #include "tests/support/memory_engine.h"
@@ -64,8 +68,8 @@ class NodePair final : Workers {
       const Key key = *Key::make(default_type, "bucket", name);
       Content content{.content_type = "text/plain"};
       content.value.assign(*name == 'c' ? limits::inline_value_bytes + 1 : 3, 'v');
-      static_cast<void>(co_await node.objects(0).put(key, std::move(content), std::nullopt, quorums));
-      static_cast<void>(co_await node.objects(0).get(key, quorums));
+      static_cast<void>(co_await Objects(node.coordinator(0)).put(key, std::move(content), std::nullopt, quorums));
+      static_cast<void>(co_await Objects(node.coordinator(0)).get(key, quorums));
     }
     const std::string company = "company";
     for (const Nanos first : {0, 10}) {
@@ -73,16 +77,16 @@ class NodePair final : Workers {
       for (Nanos step = first; step < first + 20; ++step)
         readings.push_back(step * 1'000'000'000, step * 0.25, step % 2);
       std::vector<Delivery> deliveries{{{"serial", "channel"}, "mm", 0, pack_chunk(readings)}};
-      static_cast<void>(co_await node.sensors(0).write(company, std::move(deliveries), quorums));
+      static_cast<void>(co_await Sensors(node.coordinator(0)).write(company, std::move(deliveries), quorums));
     }
     const std::function<Status(BucketSettings&)> edit = [](BucketSettings& settings) {
       settings.props.allow_mult = true;
       return ok;
     };
     const BucketId bucket{std::string(default_type), "bucket"};
-    static_cast<void>(co_await node.admin(0).edit_bucket(bucket, edit));
+    static_cast<void>(co_await Admin(node.coordinator(0)).edit_bucket(bucket, edit));
     const BackupSelection everything;
-    const auto stream = co_await node.backups(0).open(everything);
+    const auto stream = co_await Backups(node.coordinator(0)).open(everything);
     while (stream) {
       const auto page = co_await (*stream)->next();
       if (!page || page->empty()) break;

@@ -1,5 +1,7 @@
 #include "tests/sim/datatype_requests.h"
 
+#include "coordinator/objects/datatypes.h"
+
 namespace dendro::sim {
 namespace {
 
@@ -23,13 +25,13 @@ Task<Result<std::map<std::string, std::string>>> read_at(Datatypes datatypes, Ke
 
 Task<Result<DatatypeOutcome>> operate(Cluster& cluster, Machine* machine, Key key, Operation operation) {
   return cluster.ask(machine, [key = std::move(key), operation = std::move(operation)](Node& node, std::size_t loop) {
-    return operate_at(node.objects(loop).datatypes(), key, operation);
+    return operate_at(Datatypes(node.coordinator(loop)), key, operation);
   });
 }
 
 Task<Result<std::map<std::string, std::string>>> read_payloads(Cluster& cluster, Machine* machine, Key key) {
   return cluster.ask(machine, [key = std::move(key)](Node& node, std::size_t loop) {
-    return read_at(node.objects(loop).datatypes(), key);
+    return read_at(Datatypes(node.coordinator(loop)), key);
   });
 }
 

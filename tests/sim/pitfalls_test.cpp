@@ -1,4 +1,5 @@
 // Twelve ways in which stores of this kind have lost data.
+#include "coordinator/sensors/companies.h"
 #include "ring/placement/claim.h"
 #include "storage/store/layout.h"
 #include "tests/sim/scenario.h"
@@ -352,7 +353,9 @@ TEST_CASE("with skewed clocks, expired readings go from every disk and repair fa
   const std::vector<Point> points = points_from(midnight - 5 * nanos_per_day, nanos_per_hour, 5 * 24);
   cluster.must(client.write("S", points));
   cluster.stop(cluster.machines[1]);
-  const auto set = [retention](Node& node, std::size_t loop) { return keep_for(node.companies(loop), retention); };
+  const auto set = [retention](Node& node, std::size_t loop) {
+    return keep_for(Companies(node.coordinator(loop)), retention);
+  };
   CHECK(cluster.must(cluster.ask(&cluster.machines[2], set)).kept_from == midnight - 2 * nanos_per_day);
   cluster.world.run_for(10s);
   cluster.restart(cluster.machines[1], 40s);

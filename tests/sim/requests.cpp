@@ -1,5 +1,9 @@
 #include "tests/sim/requests.h"
 
+#include "coordinator/admin/admin.h"
+#include "coordinator/objects/buckets.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/sensors.h"
 #include "storage/kinds.h"
 #include "storage/sensor/chunk.h"
 #include "storage/store/layout.h"
@@ -121,56 +125,57 @@ std::multiset<std::string> values_of(const Object& object) {
 
 Task<Result<Object>> Client::get(Key key) const {
   return cluster_.ask(machine_, [key, quorums = quorums_](Node& node, std::size_t loop) {
-    return get_at(node.objects(loop), key, quorums);
+    return get_at(Objects(node.coordinator(loop)), key, quorums);
   });
 }
 
 Task<Result<Object>> Client::put(Key key, std::string value, std::optional<VersionVector> context) const {
   return cluster_.ask(machine_, [key, value, context, quorums = quorums_](Node& node, std::size_t loop) {
-    return put_at(node.objects(loop), key, value, context, quorums);
+    return put_at(Objects(node.coordinator(loop)), key, value, context, quorums);
   });
 }
 
 Task<Result<Object>> Client::remove(Key key, std::optional<VersionVector> context) const {
   return cluster_.ask(machine_, [key, context, quorums = quorums_](Node& node, std::size_t loop) {
-    return remove_at(node.objects(loop), key, context, quorums);
+    return remove_at(Objects(node.coordinator(loop)), key, context, quorums);
   });
 }
 
 Task<Result<Object>> Client::swap(Key key, std::multiset<std::string> expected,
                                   std::optional<std::string> value) const {
   return cluster_.ask(machine_, [key, expected, value, quorums = quorums_](Node& node, std::size_t loop) {
-    return swap_at(node.objects(loop), key, expected, value, quorums);
+    return swap_at(Objects(node.coordinator(loop)), key, expected, value, quorums);
   });
 }
 
 Task<Result<std::vector<Found>>> Client::list(ScanSpec spec) const {
   spec.quorums = quorums_;
   return cluster_.ask(machine_,
-                      [spec](Node& node, std::size_t loop) { return list_at(node.objects(loop).buckets(), spec); });
+                      [spec](Node& node, std::size_t loop) { return list_at(Buckets(node.coordinator(loop)), spec); });
 }
 
 Task<Result<std::uint64_t>> Client::drop(std::string bucket) const {
-  return cluster_.ask(machine_,
-                      [bucket](Node& node, std::size_t loop) { return drop_at(node.objects(loop).buckets(), bucket); });
+  return cluster_.ask(
+      machine_, [bucket](Node& node, std::size_t loop) { return drop_at(Buckets(node.coordinator(loop)), bucket); });
 }
 
 Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> points, OnConflict on_conflict) const {
   return cluster_.ask(machine_, [serial, points, on_conflict, quorums = quorums_](Node& node, std::size_t loop) {
-    return write_at(node.sensors(loop), serial, points, on_conflict, quorums);
+    return write_at(Sensors(node.coordinator(loop)), serial, points, on_conflict, quorums);
   });
 }
 
 Task<Status> Client::erase(std::string serial, TimeSpan span) const {
   return cluster_.ask(machine_, [serial, span, quorums = quorums_](Node& node, std::size_t loop) {
-    return erase_at(node.sensors(loop), serial, span, quorums);
+    return erase_at(Sensors(node.coordinator(loop)), serial, span, quorums);
   });
 }
 
 Task<Result<std::vector<QueryPiece>>> Client::query(SensorQuery query) const {
   query.company = company;
   query.quorums = quorums_;
-  return cluster_.ask(machine_, [query](Node& node, std::size_t loop) { return query_at(node.sensors(loop), query); });
+  return cluster_.ask(
+      machine_, [query](Node& node, std::size_t loop) { return query_at(Sensors(node.coordinator(loop)), query); });
 }
 
 Task<Result<std::map<std::string, std::vector<Point>>>> Client::readings(SeriesFilter filter) const {
@@ -188,21 +193,24 @@ Task<Result<std::map<std::string, std::vector<Point>>>> Client::readings(SeriesF
 }
 
 Task<Result<RingStatus>> Client::status() const {
-  return cluster_.ask(machine_, [](Node& node, std::size_t loop) { return status_at(node.admin(loop)); });
+  return cluster_.ask(machine_, [](Node& node, std::size_t loop) { return status_at(Admin(node.coordinator(loop))); });
 }
 
 Task<Result<RebalancePlan>> Client::rebalance(std::optional<std::uint32_t> partitions) const {
-  return cluster_.ask(
-      machine_, [partitions](Node& node, std::size_t loop) { return rebalance_at(node.admin(loop), partitions); });
+  return cluster_.ask(machine_, [partitions](Node& node, std::size_t loop) {
+    return rebalance_at(Admin(node.coordinator(loop)), partitions);
+  });
 }
 
 Task<Status> Client::stage(Departure how, std::string address, std::string replacement) const {
-  return cluster_.ask(
-      machine_, [=](Node& node, std::size_t loop) { return stage_at(node.admin(loop), how, address, replacement); });
+  return cluster_.ask(machine_, [=](Node& node, std::size_t loop) {
+    return stage_at(Admin(node.coordinator(loop)), how, address, replacement);
+  });
 }
 
 Task<Status> Client::edit_bucket(std::string bucket, std::function<void(BucketSettings&)> edit) const {
-  return cluster_.ask(machine_, [=](Node& node, std::size_t loop) { return edit_at(node.admin(loop), bucket, edit); });
+  return cluster_.ask(
+      machine_, [=](Node& node, std::size_t loop) { return edit_at(Admin(node.coordinator(loop)), bucket, edit); });
 }
 
 Task<bool> settle_ring(Cluster& cluster, std::optional<std::uint32_t> partitions) {

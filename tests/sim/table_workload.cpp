@@ -73,7 +73,7 @@ class TableRecords final : public Checked {
   template <class Request>
   auto ask(Request request) {
     return cluster_.ask(cluster_.any_ready(),
-                        [request](Node& node, std::size_t loop) { return request(node.objects(loop).tables()); });
+                        [request](Node& node, std::size_t loop) { return request(Tables(node.coordinator(loop))); });
   }
 
   Task<> define() {

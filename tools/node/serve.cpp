@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include "coordinator/cluster/farewell.h"
 #include "tools/cli/signals.h"
 #include "tools/node/serve_options.h"
 
@@ -98,7 +97,7 @@ class Serve final : public Command {
     for (;;) {
       bool served = false;
       const Status outcome = run_node(*options, credentials, signals, served);
-      if (outcome || is_departure(outcome.error())) {
+      if (outcome || outcome.error().cause == Cause::left_cluster) {
         log_info("{}", outcome ? "stopped" : outcome.error().message);
         return Exit::done;
       }

@@ -3,6 +3,7 @@
 
 #include "base/limits_http.h"
 #include "base/text.h"
+#include "http/routes/operations.h"
 #include "http/routes/riak/properties.h"
 #include "http/routes/riak/riak_routes.h"
 
@@ -12,7 +13,7 @@ namespace {
 using SettingsEdit = std::function<Status(BucketSettings&)>;
 
 bool type_exists(const Context& context, std::string_view type) {
-  return context.objects.topology()->document().has_type(type);
+  return context.operations.vitals.topology()->document().has_type(type);
 }
 
 Status respond_json(Context& context, int status, const Json& body) {
@@ -40,7 +41,7 @@ Task<Status> get_type_props(Context& context) {
 Task<Status> list_types(Context& context) {
   Json types = Json::array();
   if (require_part_in_type(context, default_type)) types.push_back(default_type);
-  const auto topology = context.objects.topology();
+  const auto topology = context.operations.vitals.topology();
   for (const auto& [bucket, props] : topology->document().buckets) {
     if (bucket.name.empty() && require_part_in_type(context, bucket.type)) types.push_back(bucket.type);
   }
@@ -121,7 +122,7 @@ Task<Status> drop_bucket(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
   // A parameter that was meant to narrow it must not be passed over.
   if (!context.query.parameters().empty()) co_return error(Errc::invalid, "dropping a bucket takes no parameters");
-  CO_TRY_ASSIGN(const std::uint64_t deleted, co_await context.objects.buckets().drop(bucket));
+  CO_TRY_ASSIGN(const std::uint64_t deleted, co_await context.buckets.drop(bucket));
   co_return respond_json(context, 200, {{"deleted", deleted}});
 }
 
@@ -130,7 +131,7 @@ Task<Status> drop_bucket(Context& context) {
 std::string properties_text(const Context& context, const BucketId& bucket) {
   Json properties = properties_json(bucket, context.admin.settings(bucket));
   if (bucket.type != default_type)
-    properties["claimant"] = context.objects.topology()->document().members.front().address;
+    properties["claimant"] = context.operations.vitals.topology()->document().members.front().address;
   return properties.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 

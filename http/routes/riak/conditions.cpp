@@ -10,9 +10,9 @@
 namespace dendro {
 namespace {
 
-constexpr std::string_view unmet_prefix = "precondition failed: ";
-
-Error unmet(std::string_view reason) { return error(Errc::conflict, "{}{}", unmet_prefix, reason); }
+Error unmet(std::string_view reason) {
+  return error(Errc::conflict, "precondition failed: {}", reason).because(Cause::unmet_condition);
+}
 
 // Some clients send a tag without its quotes.
 bool lists(std::string_view tags, const Object& object) {
@@ -101,8 +101,6 @@ bool Conditions::client_has(const Object& object) const {
   return if_modified_since && second_modified(object) <= *if_modified_since;
 }
 
-bool is_unmet_condition(const Error& failure) {
-  return failure.code == Errc::conflict && failure.message.starts_with(unmet_prefix);
-}
+bool is_unmet_condition(const Error& failure) { return failure.cause == Cause::unmet_condition; }
 
 }  // namespace dendro

@@ -9,6 +9,7 @@
 #include "formats/datatype_json.h"
 #include "formats/quorums.h"
 #include "http/routes/buffer_share.h"
+#include "http/routes/operations.h"
 #include "http/routes/riak/object_calls.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/timeout.h"
@@ -46,7 +47,7 @@ Result<Target> target_of(const Context& context, std::string_view name) {
   TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
   Target target;
   TRY_ASSIGN(target.key, Key::make(bucket.type, bucket.name, name));
-  const auto topology = context.objects.topology();
+  const auto topology = context.operations.vitals.topology();
   const BucketProps& props = topology->props(target.key.prefix());
   if (!props.datatype) {
     return error(Errc::forbidden, "{}",
@@ -112,7 +113,7 @@ Task<Status> get_datatype(Context& context) {
   if (redirected_to_counters(context)) co_return ok;
   CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key")));
   CO_TRY_ASSIGN(const auto contents,
-                co_await within(context, read_value(context.objects.datatypes(), target), Errc::unavailable));
+                co_await within(context, read_value(context.datatypes, target), Errc::unavailable));
   if (contents) co_return co_await respond_with(context, 200, target, &*contents, nullptr);
   context.exchange.respond(404, json_type, fmt::format(R"({{"type":"{}","error":"notfound"}})", name_of(target.type)));
   co_return ok;
@@ -141,7 +142,7 @@ Task<Status> update_datatype(Context& context) {
     CO_TRY(context.caller->require(Right::read, Resource::bucket(target.key.type(), target.key.bucket())));
 
   const auto outcome =
-      co_await within(context, update_value(context.objects.datatypes(), target, std::move(update)), Errc::unknown);
+      co_await within(context, update_value(context.datatypes, target, std::move(update)), Errc::unknown);
   if (!outcome && outcome.error().code == Errc::not_found) {
     context.exchange.respond(
         500, text_type,
@@ -174,7 +175,7 @@ Status respond_with_total(Context& context, const Contents& contents) {
 Task<Status> get_counter(Context& context) {
   CO_TRY_ASSIGN(const Target target, counter_target(context));
   CO_TRY_ASSIGN(const auto contents,
-                co_await within(context, read_value(context.objects.datatypes(), target), Errc::unavailable));
+                co_await within(context, read_value(context.datatypes, target), Errc::unavailable));
   if (!contents) co_return error(Errc::not_found, "not found");
   co_return respond_with_total(context, *contents);
 }
@@ -184,7 +185,7 @@ Task<Status> increment_counter(Context& context) {
   CO_TRY_ASSIGN(const auto return_value, context.query.boolean("returnvalue"));
   if (return_value == true)
     CO_TRY(context.caller->require(Right::read, Resource::bucket(default_type, target.key.bucket())));
-  if (context.objects.topology()->props(target.key.prefix()).allow_mult != true) {
+  if (context.operations.vitals.topology()->props(target.key.prefix()).allow_mult != true) {
     context.exchange.respond(409, text_type, "Counters require bucket property 'allow_mult=true'");
     co_return ok;
   }
@@ -192,9 +193,8 @@ Task<Status> increment_counter(Context& context) {
   CO_TRY_ASSIGN(Step step, parse_increment(std::string_view(body).substr(0, body.find_last_not_of(" \r\n") + 1)));
   DatatypeUpdate update{.wants_contents = return_value == true};
   update.operation.steps.push_back(std::move(step));
-  CO_TRY_ASSIGN(
-      const auto outcome,
-      co_await within(context, update_value(context.objects.datatypes(), target, std::move(update)), Errc::unknown));
+  CO_TRY_ASSIGN(const auto outcome,
+                co_await within(context, update_value(context.datatypes, target, std::move(update)), Errc::unknown));
   if (return_value == true) co_return respond_with_total(context, outcome.contents);
   context.exchange.respond(204);
   co_return ok;

@@ -50,7 +50,7 @@ void add_times(Json& stats, const std::string& prefix, const Histogram& times) {
 }
 
 void add_members(Json& stats, const Context& context) {
-  const auto topology = context.objects.topology();
+  const auto topology = context.operations.vitals.topology();
   const Document& document = topology->document();
   stats["connected_nodes"] = Json::array();
   std::string ownership;
@@ -89,7 +89,7 @@ Task<Status> show_stats(Context& context) {
 Task<Status> show_preflist(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
   CO_TRY_ASSIGN(const Key key, Key::make(bucket.type, bucket.name, context.path("key")));
-  const auto topology = context.objects.topology();
+  const auto topology = context.operations.vitals.topology();
   const Document& document = topology->document();
   const auto& owners = (&topology->reading() == &topology->current() ? document.ring : document.change->target).owners;
   Json list = Json::array();

@@ -163,7 +163,7 @@ Task<Status> ListingReply::send_keys(ScanSpec spec) {
   spec.page_entries = page_size();
   spec.abandoned = [this, gone = context_.abandonment()] { return is_late() || gone(); };
   const std::string index = spec.index;
-  for (Scan scan = context_.objects.buckets().list(std::move(spec)); left_ > 0;) {
+  for (Scan scan = context_.buckets.list(std::move(spec)); left_ > 0;) {
     const auto page = co_await scan.next();
     if (!page) co_return co_await fail(page.error());
     if (page->empty()) break;
@@ -180,7 +180,7 @@ Task<Status> ListingReply::send_buckets(BucketRange range) {
     if (is_late()) co_return co_await fail(Error());
     range.from = next_;
     range.names_max = page_size();
-    CO_TRY_ASSIGN(auto names, co_await context_.objects.buckets().names(range, allowed));
+    CO_TRY_ASSIGN(auto names, co_await context_.buckets.names(range, allowed));
     more = names.size() == range.names_max;
     std::vector<Found> page;
     for (std::string& name : names) page.push_back({std::move(name), {}, {}});

@@ -162,7 +162,7 @@ Task<Status> query_labels(Context& context) {
     co_return error(Errc::invalid, "here the body names the serials and channels");
   JsonBody body(context);
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
-  const Company company = context.sensors.company(options.query.company);
+  const Company company = context.companies.settings(options.query.company);
   const std::string zone(context.query.find("timezone").value_or(company.timezone));
   const auto parse = [&, now = context.loop.wall_clock()] { return parse_labels(*json, now, Zone::named(zone)); };
   CO_TRY_ASSIGN(options.query.labels, co_await context.look_up(parse));

@@ -24,7 +24,7 @@ Result<std::string> company_in_path(const Context& context) {
 
 Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser parser) {
   CO_TRY_ASSIGN(std::string company, company_in_path(context));
-  const std::string zone = context.sensors.company(company).timezone;
+  const std::string zone = context.companies.settings(company).timezone;
   const Nanos now = context.loop.wall_clock();
   const auto parse = [&] { return parser(context.query, Spelling::parameter, now, zone); };
   QueryOptions options;

@@ -15,7 +15,7 @@ constexpr std::array<Parameter, 1> defining_parameters{
 Task<Status> list_tables(Context& context) {
   CO_TRY(context.query.allow_only({}));
   std::string list;
-  for (const std::string& name : context.objects.tables().names()) {
+  for (const std::string& name : context.tables.names()) {
     if (context.caller->allows(Right::read, Resource::table(name)))
       append_json_string(list += list.empty() ? "" : ",", name);
   }
@@ -41,7 +41,7 @@ Task<Status> define_table(Context& context) {
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
   CO_TRY_ASSIGN(Schema schema, parse_schema(*json));
   const std::string name(context.path("table"));
-  Tables tables = context.objects.tables();
+  Tables& tables = context.tables;
   const bool existed = static_cast<bool>(tables.open(name));
   CO_TRY(co_await tables.define(name, std::move(schema), drop_fields == true));
   co_return respond_with_definition(context, existed ? 200 : 201);
@@ -49,7 +49,7 @@ Task<Status> define_table(Context& context) {
 
 Task<Status> drop_table(Context& context) {
   CO_TRY(context.query.allow_only({}));
-  CO_TRY(co_await context.objects.tables().drop(std::string(context.path("table"))));
+  CO_TRY(co_await context.tables.drop(std::string(context.path("table"))));
   context.exchange.respond(204);
   co_return ok;
 }
@@ -58,11 +58,8 @@ Task<Status> drop_table(Context& context) {
 
 Result<TableAccess> TableAccess::open(const Context& context) {
   const std::string_view name = context.path("table");
-  TableAccess access{context.objects.tables(),
-                     {},
-                     context.caller->groups(Right::read, name),
-                     context.caller->groups(Right::write, name),
-                     {}};
+  TableAccess access{
+      context.tables, {}, context.caller->groups(Right::read, name), context.caller->groups(Right::write, name), {}};
   TRY_ASSIGN(access.table, access.tables.open(name));
   TRY_ASSIGN(access.quorums, parse_quorums(context.query));
   return access;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dendro {
+
+// Format levels. Each names all that a release can read: on the disk, in frames and in backups. A cluster writes and
+// sends nothing above the level in its document. docs/formats.md lists the levels, and says how to add one.
+using Level = std::uint32_t;
+
+inline constexpr Level first_level = 1;
+inline constexpr Level newest_level = 2;
+
+// The level that a backup of a cluster at `level` needs, which is the last at which its contents could change.
+constexpr Level backup_level(Level /*level*/) { return first_level; }
+
+}  // namespace dendro
