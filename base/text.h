@@ -31,6 +31,18 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 bool equals_ignoring_case(std::string_view left, std::string_view right);
 bool starts_ignoring_case(std::string_view text, std::string_view prefix);
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+// Requires a number from 0 to 99. Returns the end.
+inline char* put_two_digits(char* out, unsigned number) {
+  out[0] = static_cast<char>('0' + number / 10);
+  out[1] = static_cast<char>('0' + number % 10);
+  return out + 2;
+}
+
 // Zero if it begins with none.
 template <class T>
 T leading_number(std::string_view text) {

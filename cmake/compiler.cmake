@@ -7,10 +7,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 # Stored values must come back bit for bit on every machine, so a multiply and an add are never fused.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # g++ 12 reports it falsely inside std::string (GCC bug 105329).
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)  # g++ 12 reports them falsely inside std::string (GCC bug 105329).
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-Wno-stringop-overread)  # Reported falsely where a Boost small_vector is moved.
+  add_compile_options(-Wno-stringop-overread -Wno-array-bounds)  # Reported falsely where a Boost small_vector is moved.
   add_compile_options(-Wno-subobject-linkage)  # Reported falsely for coroutines in a unit of several files.
   # With it, g++ 12.2 fills a vector from a register that it has yet to load, in a coroutine's loop. That crashed nodes.
   add_compile_options(-fno-tree-slp-vectorize)

@@ -156,9 +156,9 @@ class OperationReader {
 };
 
 // Takes the entries in their order.
-class ValuePrinter {
+class ContentsPrinter {
  public:
-  ValuePrinter(std::span<const Entry> entries, std::uint8_t hll_precision)
+  ContentsPrinter(std::span<const Entry> entries, std::uint8_t hll_precision)
       : rest_(entries), hll_precision_(hll_precision) {}
 
   void print(std::string_view type, const std::string& node, std::size_t depth = 0) {
@@ -247,7 +247,7 @@ Result<Operation> parse_operation(DataType type, std::uint8_t hll_precision, std
 
 Result<std::string> value_json(DataType type, std::uint8_t hll_precision, const Contents& contents) {
   TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(contents.entries));
-  ValuePrinter printer(entries, hll_precision);
+  ContentsPrinter printer(entries, hll_precision);
   printer.print(name_of(type), std::string(root_node));
   return std::move(printer.out);
 }
