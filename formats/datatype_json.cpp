@@ -3,8 +3,8 @@
 #include "base/base64.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "formats/text/json_text.h"
 #include "formats/text/json_tree.h"
+#include "formats/text/json_writer.h"
 #include "storage/datatype/big_integer.h"
 #include "storage/datatype/sketch.h"
 
@@ -158,18 +158,18 @@ class OperationReader {
 // Takes the entries in their order.
 class ContentsPrinter {
  public:
-  ContentsPrinter(std::span<const Entry> entries, std::uint8_t hll_precision)
-      : rest_(entries), hll_precision_(hll_precision) {}
+  ContentsPrinter(JsonWriter& json, std::span<const Entry> entries, std::uint8_t hll_precision)
+      : json_(json), rest_(entries), hll_precision_(hll_precision) {}
 
   void print(std::string_view type, const std::string& node, std::size_t depth = 0) {
     std::string_view own;
     if (!rest_.empty() && rest_.front().path == node) own = take().payload;
     if (type == "counter") {
-      out += has_tag(own, Payload::total) && is_decimal(own.substr(1)) ? own.substr(1) : "0";
+      json_.raw(has_tag(own, Payload::total) && is_decimal(own.substr(1)) ? own.substr(1) : "0");
     } else if (type == "register") {
-      append_json_string(out, own.substr(std::min(own.size(), 1 + sizeof(std::int64_t))));
+      json_.value(own.substr(std::min(own.size(), 1 + sizeof(std::int64_t))));
     } else if (type == "flag") {
-      out += more_under(node) ? "true" : "false";
+      json_.value(more_under(node));
     } else if (type == "map") {
       print_fields(node, depth);
     } else if (type == "hll") {
@@ -178,14 +178,12 @@ class ContentsPrinter {
         const Entry& block = take();
         sketch.add(block.path.substr(node.size() + 1), content_of(block));
       }
-      out += std::to_string(sketch.estimate());
+      json_.value(sketch.estimate());
     } else {
       print_elements(element_path(node), type == "list");
     }
     while (more_under(node)) take();
   }
-
-  std::string out;
 
  private:
   static std::string_view content_of(const Entry& entry) { return entry.payload.substr(entry.payload.empty() ? 0 : 1); }
@@ -193,27 +191,27 @@ class ContentsPrinter {
   const Entry& take() { return std::exchange(rest_, rest_.subspan(1)).front(); }
 
   void print_elements(const std::string& prefix, bool in_payloads) {
-    out += '[';
-    for (const char* comma = ""; more_under(prefix); comma = ",") {
+    json_.open_array();
+    while (more_under(prefix)) {
       const Entry& entry = take();
-      append_json_string(out += comma, in_payloads ? content_of(entry) : entry.path.substr(prefix.size()));
+      json_.value(in_payloads ? content_of(entry) : entry.path.substr(prefix.size()));
     }
-    out += ']';
+    json_.close_array();
   }
 
   void print_fields(const std::string& node, std::size_t depth) {
-    out += '{';
-    for (const char* comma = ""; !rest_.empty() && depth < JsonParser::depth_max; comma = ",") {
+    json_.open_object();
+    while (!rest_.empty() && depth < JsonParser::depth_max) {
       const std::string_view name = field_at(node, rest_.front().path);
       const std::string field = field_node(node, name);
       if (name.empty() || !more_under(field)) break;
-      append_json_string(out += comma, name);
-      out += ':';
+      json_.key(name);
       print(type_of_field(name), field, depth + 1);
     }
-    out += '}';
+    json_.close_object();
   }
 
+  JsonWriter& json_;
   std::span<const Entry> rest_;
   std::uint8_t hll_precision_;
 };
@@ -247,15 +245,11 @@ Result<Operation> parse_operation(DataType type, std::uint8_t hll_precision, std
 
 Result<std::string> value_json(DataType type, std::uint8_t hll_precision, const Contents& contents) {
   TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(contents.entries));
-  ContentsPrinter printer(entries, hll_precision);
+  std::string out;
+  JsonWriter json(out);
+  ContentsPrinter printer(json, entries, hll_precision);
   printer.print(name_of(type), std::string(root_node));
-  return std::move(printer.out);
-}
-
-std::string strings_json(const std::vector<std::string>& strings) {
-  std::string out = "[";
-  for (const std::string& text : strings) append_json_string(out += out.size() > 1 ? "," : "", text);
-  return out + ']';
+  return out;
 }
 
 }  // namespace dendro

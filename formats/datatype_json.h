@@ -21,6 +21,5 @@ Result<Step> parse_increment(std::string_view amount);
 
 // The JSON of the value.
 Result<std::string> value_json(DataType type, std::uint8_t hll_precision, const Contents& contents);
-std::string strings_json(const std::vector<std::string>& strings);
 
 }  // namespace dendro

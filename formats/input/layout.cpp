@@ -303,7 +303,8 @@ Result<Layout> detect_layout(std::string_view head, ReadOptions options, bool kn
     return error(Errc::invalid, "the input is not UTF-8 text: name its encoding, such as utf-16, with {}",
                  options.spelt("encoding"));
   }
-  Layout layout{.options = std::move(options), .lead = head.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : ""};
+  Layout layout{.options = std::move(options),
+                .lead = std::string(head.starts_with(byte_order_mark) ? byte_order_mark : "")};
   head.remove_prefix(layout.lead.size());
   if (layout.options.records) {
     if (known_to_be_json || is_json_lines(head)) layout.syntax = Syntax::json;

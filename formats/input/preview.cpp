@@ -1,7 +1,7 @@
 #include "formats/input/preview.h"
 
 #include "base/limits_input.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
@@ -43,24 +43,21 @@ void Preview::describe(const Layout& layout) {
   fact("time_unit", unit != epoch_units.end() ? std::string(unit->name) : "");
 }
 
-std::string Preview::json() const {
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? "null" : json_string(text); };
-  std::string out = "{";
-  for (const auto& [name, value] : facts_) out += fmt::format(R"("{}":{},)", name, json_string(value));
-  out += R"("columns":[)";
-  for (const Column& column : columns_) {
-    out += fmt::format(R"({}{{"name":{},"role":"{}"}})", out.ends_with('[') ? "" : ",", json_string(column.name),
-                       role_name(column.role));
-  }
-  out += fmt::format(R"(],"readings":{},"series":[)", readings_);
+void Preview::write_json(JsonWriter& json) const {
+  json.open_object();
+  for (const auto& [name, value] : facts_) json.member(name, value);
+  json.key("columns").open_array();
+  for (const Column& column : columns_)
+    json.open_object().member("name", column.name).member("role", role_name(column.role)).close_object();
+  json.close_array().member("readings", readings_).key("series").open_array();
   for (const auto& [name, figures] : series_) {
-    out +=
-        fmt::format(R"({}{{"serial":{},"channel":{},"unit":{},"first":"{}","last":"{}","count":{},"min":{},"max":{}}})",
-                    out.ends_with('[') ? "" : ",", json_string(name.serial), json_string(name.channel),
-                    text_or_null(figures.unit), time_text(figures.span.from), time_text(figures.span.to - 1),
-                    figures.summary.count, figures.summary.min, figures.summary.max);
+    json.open_object().member("serial", name.serial).member("channel", name.channel);
+    json.key("unit").text_or_null(figures.unit);
+    json.member("first", time_text(figures.span.from)).member("last", time_text(figures.span.to - 1));
+    json.member("count", figures.summary.count).member("min", figures.summary.min).member("max", figures.summary.max);
+    json.close_object();
   }
-  return out + "]}";
+  json.close_array().close_object();
 }
 
 }  // namespace dendro

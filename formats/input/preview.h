@@ -7,6 +7,7 @@
 
 #include "formats/input/layout.h"
 #include "formats/input/shipment.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 
@@ -28,8 +29,7 @@ class Preview {
   // The first limits::previewed_series that were met.
   const std::map<SeriesName, Figures>& series() const { return series_; }
   std::uint64_t readings() const { return readings_; }
-  // An object.
-  std::string json() const;
+  void write_json(JsonWriter& json) const;
 
  private:
   std::vector<std::pair<std::string, std::string>> facts_;

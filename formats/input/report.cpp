@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "base/limits_input.h"
-#include "formats/text/json_text.h"
+#include "formats/input/preview.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 
@@ -65,27 +66,32 @@ void IngestReport::add_file(std::string_view file, IngestReport part) {
   add(std::move(part));
 }
 
-std::string IngestReport::json(std::string_view failure, std::string_view members) const {
-  std::string out = fmt::format(R"({{"stored":{},"duplicates":{},"conflicts":{},"missing":{},"rejected":{})", stored,
-                                duplicates, conflicts, missing, rejected);
-  if (replaced > 0) out += fmt::format(R"(,"replaced":{})", replaced);
-  if (skipped > 0) out += fmt::format(R"(,"skipped":{})", skipped);
-  return fmt::format("{}{},{}}}\n", out, members, remarks_json(failure));
+std::string IngestReport::json(std::string_view failure, const std::vector<Preview>* dry_run) const {
+  return json_object([&](JsonWriter& json) {
+           json.member("stored", stored).member("duplicates", duplicates).member("conflicts", conflicts);
+           json.member("missing", missing).member("rejected", rejected);
+           if (replaced > 0) json.member("replaced", replaced);
+           if (skipped > 0) json.member("skipped", skipped);
+           if (dry_run != nullptr) {
+             json.key("dry_run").open_array();
+             for (const Preview& preview : *dry_run) preview.write_json(json);
+             json.close_array();
+           }
+           write_remarks(json, failure);
+         }) +
+         '\n';
 }
 
-std::string IngestReport::remarks_json(std::string_view failure) const {
-  std::string out = R"("problems":[)";
+void IngestReport::write_remarks(JsonWriter& json, std::string_view failure) const {
+  json.key("problems").open_array();
   for (const Problem& problem : problems) {
-    out += out.ends_with('[') ? "{" : ",{";
-    if (!problem.file.empty()) out += fmt::format(R"("file":{},)", json_string(problem.file));
-    if (problem.line != 0) out += fmt::format(R"("line":{},)", problem.line);
-    out += fmt::format(R"("message":{}}})", json_string(problem.message));
+    json.open_object();
+    if (!problem.file.empty()) json.member("file", problem.file);
+    if (problem.line != 0) json.member("line", problem.line);
+    json.member("message", problem.message).close_object();
   }
-  out += R"(],"notices":[)";
-  for (const std::string& text : notices) out += (out.ends_with('[') ? "" : ",") + json_string(text);
-  out += ']';
-  if (!failure.empty()) out += R"(,"error":)" + json_string(failure);
-  return out;
+  json.close_array().key("notices").array_of(notices);
+  if (!failure.empty()) json.member("error", failure);
 }
 
 }  // namespace dendro

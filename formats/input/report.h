@@ -9,6 +9,9 @@
 
 namespace dendro {
 
+class JsonWriter;
+class Preview;
+
 struct Problem {
   std::string file;        // Empty for a request's body.
   std::uint64_t line = 0;  // Zero if the input was not text.
@@ -63,10 +66,10 @@ struct IngestReport {
   // Adds the report on a whole further file.
   void add_file(std::string_view file, IngestReport part);
 
-  // With "error" if the input was given up on. `members` are added as they are, each after a comma.
-  std::string json(std::string_view failure = {}, std::string_view members = {}) const;
+  // With "error" if the input was given up on. A dry run gives a preview of each input.
+  std::string json(std::string_view failure = {}, const std::vector<Preview>* dry_run = nullptr) const;
   // The members "problems", "notices" and perhaps "error".
-  std::string remarks_json(std::string_view failure) const;
+  void write_remarks(JsonWriter& json, std::string_view failure) const;
 };
 
 }  // namespace dendro

@@ -8,7 +8,7 @@
 #include "formats/output/msgpack_answer.h"
 #include "formats/output/stats.h"
 #include "formats/text/csv_text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "formats/text/time_text.h"
 #include "storage/sensor/chunk.h"
 
@@ -143,25 +143,28 @@ class RowWriter {
   std::size_t skipped_ = 0;  // Of the prefix: the first row of a JSON list has no comma before it.
 };
 
-// The names of the columns from the time on, each in `quote`s.
-std::string column_list(std::span<const Stat> stats, std::string_view quote) {
-  std::string list;
-  for (const std::string_view name : column_names(stats)) list += fmt::format(",{0}{1}{0}", quote, name);
-  return list.substr(1);
-}
-
-std::string json_series_fields(const SeriesName& series, std::string_view unit) {
-  const std::string name =
-      series.channel.empty()
-          ? R"("label":)" + json_string(series.serial)
-          : fmt::format(R"("serial":{},"channel":{})", json_string(series.serial), json_string(series.channel));
-  return fmt::format(R"({},"unit":{})", name, unit.empty() ? "null" : json_string(unit));
+void write_series(JsonWriter& json, const SeriesName& series, std::string_view unit) {
+  if (series.channel.empty()) {
+    json.member("label", series.serial);
+  } else {
+    json.member("serial", series.serial).member("channel", series.channel);
+  }
+  json.key("unit").text_or_null(unit);
 }
 
 std::string time_cell(Nanos time, const PrintOptions& options) {
   std::array<char, TimePrinter::room> room{};
-  const std::string text(room.data(), TimePrinter(options.epoch_unit).print(room.data(), time));
-  return options.format == Format::json && options.epoch_unit == 0 ? '"' + text + '"' : text;
+  return {room.data(), TimePrinter(options.epoch_unit).print(room.data(), time)};
+}
+
+void write_time(JsonWriter& json, Nanos time, const PrintOptions& options) {
+  const std::string text = time_cell(time, options);
+  options.epoch_unit == 0 ? json.value(text) : json.raw(text);
+}
+
+std::string value_cell(double value) {
+  std::array<char, ValuePrinter::room> room{};
+  return {room.data(), ValuePrinter().print(room.data(), value)};
 }
 
 std::vector<std::string> data_keys(std::string_view company, const SeriesName& series, const DayHeader& header) {
@@ -192,25 +195,35 @@ std::vector<std::string_view> column_names(std::span<const Stat> stats) {
 }
 
 std::string ReadingsPrinter::opening() const {
-  if (options_.format == Format::msgpack) return {};
-  return options_.format == Format::json
-             ? R"({"series":[)"
-             : (options_.labelled ? "label," : "serial,channel,") + column_list(options_.stats, "") + '\n';
+  if (options_.format == Format::csv) {
+    return fmt::format("{},{}\n", options_.labelled ? "label" : "serial,channel",
+                       fmt::join(column_names(options_.stats), ","));
+  }
+  std::string out;
+  if (options_.format == Format::json) JsonWriter(out).open_object().key("series").open_array();
+  return out;
 }
 
 std::string ReadingsPrinter::closing() const {
   if (options_.format == Format::msgpack && !entry_) return "\x81\xa6series\x90";  // {"series": []}
   if (options_.format != Format::json) return {};
-  return entry_ ? "]}]}\n" : "]}\n";
+  std::string out;
+  JsonWriter json(out);
+  if (entry_) json.close_array().close_object();
+  json.close_array().close_object().end_line();
+  return out;
 }
 
 std::string ReadingsPrinter::lead_of(const QueryPiece& piece) {
   if (options_.format == Format::csv) return {};
   if (entry_ && entry_->first == piece.series && entry_->second == piece.unit) return ",";
-  const bool is_first = !entry_;
+  std::string out;
+  JsonWriter json(out);
+  if (entry_) json.close_array().close_object();
   entry_.emplace(piece.series, piece.unit);
-  return fmt::format(R"({}{{{},"columns":[{}],"rows":[)", is_first ? "" : "]},",
-                     json_series_fields(piece.series, piece.unit), column_list(options_.stats, "\""));
+  write_series(json.open_object(), piece.series, piece.unit);
+  json.key("columns").array_of(column_names(options_.stats)).key("rows").open_array();
+  return out;
 }
 
 std::vector<Passage> ReadingsPrinter::divide(std::vector<QueryPiece> pieces) {
@@ -250,18 +263,27 @@ Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
 
 std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options) {
   if (options.format == Format::msgpack) return pack_series(series, options.epoch_unit);
-  const bool json = options.format == Format::json;
-  std::string out = json ? "[" : "serial,channel,unit,interval,first,last,count\n";
-  for (const SeriesInfo& info : series) {
-    const std::string interval = seconds_text(info.interval);
-    const std::string first = time_cell(info.first, options);
-    const std::string last = time_cell(info.last, options);
-    out += json ? fmt::format(R"({}{{{},"interval":{},"first":{},"last":{},"count":{}}})", out.size() > 1 ? "," : "",
-                              json_series_fields(info.series, info.unit), interval, first, last, info.count)
-                : fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
-                              csv_cell(info.unit), interval, first, last, info.count);
+  std::string out;
+  if (options.format == Format::csv) {
+    out = "serial,channel,unit,interval,first,last,count\n";
+    for (const SeriesInfo& info : series) {
+      out += fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
+                         csv_cell(info.unit), seconds_text(info.interval), time_cell(info.first, options),
+                         time_cell(info.last, options), info.count);
+    }
+    return out;
   }
-  return json ? out + "]\n" : out;
+  JsonWriter json(out);
+  json.open_array();
+  for (const SeriesInfo& info : series) {
+    write_series(json.open_object(), info.series, info.unit);
+    json.key("interval").raw(seconds_text(info.interval));
+    write_time(json.key("first"), info.first, options);
+    write_time(json.key("last"), info.last, options);
+    json.member("count", info.count).close_object();
+  }
+  json.close_array().end_line();
+  return out;
 }
 
 Result<std::string> print_latest(std::span<const QueryPiece> pieces, const PrintOptions& options) {
@@ -272,17 +294,24 @@ Result<std::string> print_latest(std::span<const QueryPiece> pieces, const Print
     for (std::size_t i = 0; i < some.size(); ++i) all.push_back({&piece, some.times[i], some.values[i], some.flags[i]});
   }
   if (options.format == Format::msgpack) return pack_latest(all, options.epoch_unit);
-  const bool json = options.format == Format::json;
-  std::string out = json ? "[" : "serial,channel,time,value,flags\n";
-  for (const auto& [piece, time, number, flags] : all) {
-    std::array<char, ValuePrinter::room> room{};
-    const std::string_view value(room.data(), ValuePrinter().print(room.data(), number));
-    out += json ? fmt::format(R"({}{{{},"time":{},"value":{},"flags":{}}})", out.size() > 1 ? "," : "",
-                              json_series_fields(piece->series, piece->unit), time_cell(time, options), value, flags)
-                : fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
-                              time_cell(time, options), value, flags);
+  std::string out;
+  if (options.format == Format::csv) {
+    out = "serial,channel,time,value,flags\n";
+    for (const auto& [piece, time, value, flags] : all) {
+      out += fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
+                         time_cell(time, options), value_cell(value), flags);
+    }
+    return out;
   }
-  return json ? out + "]\n" : out;
+  JsonWriter json(out);
+  json.open_array();
+  for (const auto& [piece, time, value, flags] : all) {
+    write_series(json.open_object(), piece->series, piece->unit);
+    write_time(json.key("time"), time, options);
+    json.key("value").raw(value_cell(value)).member("flags", flags).close_object();
+  }
+  json.close_array().end_line();
+  return out;
 }
 
 std::string encode_day_header(std::string_view company, const SeriesName& series, const DayHeader& header) {
@@ -293,21 +322,20 @@ std::string day_header_json(std::string_view company, const SeriesName& series, 
   constexpr std::array stats{Stat::count, Stat::min, Stat::max, Stat::sum};
   std::uint64_t count = 0;
   for (const Bucket& hour : header.hours) count += hour.summary.count;
-  std::string keys;
-  for (const std::string& key : data_keys(company, series, header))
-    keys += (keys.empty() ? "" : ",") + json_string(key);
-  std::string out;
+  std::string hours;
   {
-    RowWriter writer(out, Format::json, 0);
-    writer.text(
-        fmt::format(R"({{{},"interval":{},"first":"{}","last":"{}","count":{},"keys":[{}],"columns":[{}],"hours":[)",
-                    json_series_fields(series, header.unit), seconds_text(header.interval), time_text(header.first),
-                    time_text(header.last), count, keys, column_list(stats, "\"")));
+    RowWriter writer(hours, Format::json, 0);
     writer.begin_rows(series);
     writer.rows(header.hours, {}, stats);
-    writer.text("]}\n");
   }
-  return out;
+  return json_object([&](JsonWriter& json) {
+           write_series(json, series, header.unit);
+           json.key("interval").raw(seconds_text(header.interval));
+           json.member("first", time_text(header.first)).member("last", time_text(header.last)).member("count", count);
+           json.key("keys").array_of(data_keys(company, series, header)).key("columns").array_of(column_names(stats));
+           json.key("hours").open_array().raw(hours).close_array();
+         }) +
+         '\n';
 }
 
 std::string readings_json(const Readings& readings) {

@@ -5,7 +5,7 @@
 
 #include "formats/tables/value_text.h"
 #include "formats/text/csv_text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 namespace {
@@ -85,33 +85,34 @@ void RecordPrinter::for_each_value(const Record& state, Take take) const {
   }
 }
 
-void RecordPrinter::append_json(std::string& out, std::string_view id, const Record& state) const {
-  append_json_string(out += '{', table_.id_field().name);
-  append_value_json(out += ':', table_.id_field().type, id_value(id));
-  for_each_value(state, [&](const Field& field, std::string_view value) {
-    if (value.empty()) return;
-    append_json_string(out += ',', field.name);
-    out += ':';
-    if (!expand_ || !expand_(out, field, value)) append_value_json(out, field.type, value);
-  });
-  for_each_time(projection_, state, [&](std::string_view name, const std::string& time) {
-    if (!time.empty()) append_value_json(out.append(",\"").append(name).append("\":"), FieldType::time, time);
-  });
-  if (projection_.stamps) append_stamps(out, state);
-  out += state.exists() ? "}" : R"(,"_deleted":true})";
+void RecordPrinter::write_json(JsonWriter& json, std::string_view id, const Record& state) const {
+  write_members(json.open_object(), id, state);
+  json.close_object();
 }
 
-void RecordPrinter::append_stamps(std::string& out, const Record& state) const {
-  out += R"(,"_fields":{)";
+void RecordPrinter::write_members(JsonWriter& json, std::string_view id, const Record& state) const {
+  write_field_value(json.key(table_.id_field().name), table_.id_field().type, id_value(id));
+  for_each_value(state, [&](const Field& field, std::string_view value) {
+    if (value.empty()) return;
+    json.key(field.name);
+    if (!expand_ || !expand_(json, field, value)) write_field_value(json, field.type, value);
+  });
+  for_each_time(projection_, state, [&](std::string_view name, const std::string& time) {
+    if (!time.empty()) write_field_value(json.key(name), FieldType::time, time);
+  });
+  if (projection_.stamps) write_stamps(json, state);
+  if (!state.exists()) json.member("_deleted", true);
+}
+
+void RecordPrinter::write_stamps(JsonWriter& json, const Record& state) const {
+  json.key("_fields").open_object();
   for (const Field* const field : projection_.columns) {
     const Cell* const cell = state.find(field->id);
     if (cell == nullptr) continue;
-    append_json_string(out += out.back() == '{' ? "" : ",", field->name);
-    append_value_json(out += R"(:{"time":)", FieldType::time, integer_value(cell->time));
-    append_json_string(out += R"(,"source":)", cell->source);
-    out += '}';
+    write_field_value(json.key(field->name).open_object().key("time"), FieldType::time, integer_value(cell->time));
+    json.member("source", cell->source).close_object();
   }
-  out += '}';
+  json.close_object();
 }
 
 std::string RecordPrinter::csv_header() const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "coordinator/tables/catalog.h"
+#include "formats/text/json_writer.h"
 #include "storage/record/record.h"
 
 namespace dendro {
@@ -30,19 +31,21 @@ Result<Projection> project(const Catalog& table, const FieldGroups& readable,
 // Each takes a record that Record::as_of() gave.
 class RecordPrinter {
  public:
-  // Appends what stands for a field's value, or returns false to leave it as it is.
-  using Expander = std::function<bool(std::string& out, const Field& field, std::string_view value)>;
+  // Writes what stands for a field's value, or returns false to leave it as it is.
+  using Expander = std::function<bool(JsonWriter& json, const Field& field, std::string_view value)>;
 
   RecordPrinter(const Catalog& table, Projection projection, Expander expand = {});
 
   // A field without a value is left out. A deleted record shows as {"id": ..., "_deleted": true}.
-  void append_json(std::string& out, std::string_view id, const Record& state) const;
+  void write_json(JsonWriter& json, std::string_view id, const Record& state) const;
+  // The same, into an object that is open.
+  void write_members(JsonWriter& json, std::string_view id, const Record& state) const;
   std::string csv_header() const;
   void append_csv(std::string& out, std::string_view id, const Record& state) const;
 
  private:
   std::string id_value(std::string_view id) const;
-  void append_stamps(std::string& out, const Record& state) const;
+  void write_stamps(JsonWriter& json, const Record& state) const;
   // Calls `take` with each column and what it shows.
   template <class Take>
   void for_each_value(const Record& state, Take take) const;

@@ -6,6 +6,7 @@
 #include "base/limits_tables.h"
 #include "base/text.h"
 #include "formats/text/csv_text.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 namespace {
@@ -73,10 +74,15 @@ void ImportReport::add(const std::vector<std::uint64_t>& lines, const std::vecto
 }
 
 std::string ImportReport::json(std::string_view failure) const {
-  return fmt::format(
-      R"({{"created":{},"updated":{},"unchanged":{},"deleted":{},"older":{},"passed_over":{},"rejected":{},{}}})"
-      "\n",
-      created, updated, unchanged, deleted, older, passed_over, faults.rejected, faults.remarks_json(failure));
+  return json_object([&](JsonWriter& json) {
+           json.member("created", created)
+               .member("updated", updated)
+               .member("unchanged", unchanged)
+               .member("deleted", deleted);
+           json.member("older", older).member("passed_over", passed_over).member("rejected", faults.rejected);
+           faults.write_remarks(json, failure);
+         }) +
+         '\n';
 }
 
 Result<RecordReader> RecordReader::open(const Catalog& table, const Layout& layout, const ImportOptions& options) {

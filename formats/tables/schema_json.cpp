@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "coordinator/tables/rules.h"
 #include "formats/tables/value_text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "storage/record/field_value.h"
 
 namespace dendro {
@@ -130,28 +130,33 @@ Status read_setting(const JsonNode& json, Schema& schema) {
   return ok;
 }
 
-std::string duration_json(Nanos length) {
-  if (length > 0 && length % nanos_per_day == 0) return fmt::format("\"{}d\"", length / nanos_per_day);
-  return fmt::format("{}", static_cast<double>(length) / nanos_per_second);
+void write_duration(JsonWriter& json, Nanos length) {
+  if (length > 0 && length % nanos_per_day == 0) {
+    json.value(fmt::format("{}d", length / nanos_per_day));
+  } else {
+    json.value(static_cast<double>(length) / nanos_per_second);
+  }
 }
 
-std::string field_json(const Field& field) {
-  std::string out = fmt::format(R"({}:{{"type":"{}")", json_string(field.name), name_of(field.type));
+void write_field(JsonWriter& json, const Field& field) {
+  json.key(field.name).open_object().member("type", name_of(field.type));
   for (const auto& [key, value] : {std::pair("default", &field.fallback), {"min", &field.min}, {"max", &field.max}}) {
-    if (!value->empty()) append_value_json(out += fmt::format(",\"{}\":", key), field.type, *value);
+    if (!value->empty()) write_field_value(json.key(key), field.type, *value);
   }
   for (const auto& [key, text] :
        {std::pair("pattern", &field.pattern), {"group", &field.group}, {"references", &field.references}}) {
-    if (!text->empty()) out += fmt::format(",\"{}\":{}", key, json_string(*text));
+    if (!text->empty()) json.member(key, *text);
   }
-  for (const std::string& choice : field.choices)
-    append_value_json(out += &choice == field.choices.data() ? ",\"enum\":[" : ",", field.type, choice);
-  if (!field.choices.empty()) out += ']';
-  if (field.required) out += R"(,"required":true)";
-  if (field.alias) out += R"(,"alias":true)";
+  if (!field.choices.empty()) {
+    json.key("enum").open_array();
+    for (const std::string& choice : field.choices) write_field_value(json, field.type, choice);
+    json.close_array();
+  }
+  if (field.required) json.member("required", true);
+  if (field.alias) json.member("alias", true);
   if (field.index != IndexState::none)
-    out += fmt::format(R"(,"index":true,"index_ready":{})", field.index == IndexState::ready);
-  return out + '}';
+    json.member("index", true).member("index_ready", field.index == IndexState::ready);
+  json.close_object();
 }
 
 }  // namespace
@@ -170,18 +175,20 @@ Result<Schema> parse_schema(const JsonNode& json) {
 
 std::string schema_json(const Catalog& table, const FieldGroups& groups) {
   const Schema& schema = table.schema();
-  std::string out =
-      fmt::format(R"({{"table":{},"id":{},"fields":{{)", json_string(table.name()), json_string(table.id_field().name));
-  for (const Field& field : schema.columns) {
-    if (table.covers(groups, field)) out += (&field == &table.id_field() ? "" : ",") + field_json(field);
-  }
-  out += fmt::format(R"(}},"backend":"{}")", schema.backend == Backend::disk ? "disk" : "memory");
-  if (schema.memory_limit) out += fmt::format(R"(,"memory_limit":{})", *schema.memory_limit);
-  if (schema.has_history())
-    out += fmt::format(R"(,"history":{{"versions":{},"days":{}}})", schema.history_versions,
-                       schema.history_span / nanos_per_day);
-  if (schema.ttl > 0) out += R"(,"ttl":)" + duration_json(schema.ttl);
-  return out + R"(,"keep_deletes":)" + duration_json(schema.deletes_kept) + '}';
+  return json_object([&](JsonWriter& json) {
+    json.member("table", table.name()).member("id", table.id_field().name).key("fields").open_object();
+    for (const Field& field : schema.columns) {
+      if (table.covers(groups, field)) write_field(json, field);
+    }
+    json.close_object().member("backend", schema.backend == Backend::disk ? "disk" : "memory");
+    if (schema.memory_limit) json.member("memory_limit", *schema.memory_limit);
+    if (schema.has_history()) {
+      json.key("history").open_object().member("versions", schema.history_versions);
+      json.member("days", schema.history_span / nanos_per_day).close_object();
+    }
+    if (schema.ttl > 0) write_duration(json.key("ttl"), schema.ttl);
+    write_duration(json.key("keep_deletes"), schema.deletes_kept);
+  });
 }
 
 }  // namespace dendro

@@ -7,7 +7,7 @@
 #include "coordinator/tables/rules.h"
 #include "formats/input/cell_shapes.h"
 #include "formats/text/csv_text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "storage/record/field_value.h"
 
 namespace dendro {
@@ -152,28 +152,24 @@ Result<std::string> value_from_text(const Field& field, std::string_view text, c
   return value_from_json(field, **json, options);
 }
 
-void append_value_json(std::string& out, FieldType type, std::string_view value) {
+void write_field_value(JsonWriter& json, FieldType type, std::string_view value) {
   if (const auto text = text_of(value)) {
-    type == FieldType::json ? void(out += *text) : append_json_string(out, *text);
+    type == FieldType::json ? json.raw(*text) : json.value(*text);
   } else if (const auto number = integer_of(value); number && type == FieldType::time) {
     std::array<char, TimePrinter::room> room{};
-    out.append(1, '"')
-        .append(room.data(), TimePrinter().print(room.data(), std::clamp(*number, all_time.from, all_time.to)))
-        .append(1, '"');
+    json.value(std::string_view(room.data(),
+                                TimePrinter().print(room.data(), std::clamp(*number, all_time.from, all_time.to))));
   } else if (number) {
-    std::array<char, TimePrinter::room> room{};
-    type == FieldType::boolean ? out.append(*number != 0 ? "true" : "false")
-                               : out.append(room.data(), std::to_chars(room.begin(), room.end(), *number).ptr);
+    type == FieldType::boolean ? json.value(*number != 0) : json.value(*number);
   } else if (const auto real = real_of(value)) {
     std::array<char, ValuePrinter::room> room{};
-    out.append(room.data(), ValuePrinter().print(room.data(), *real));
+    json.raw({room.data(), ValuePrinter().print(room.data(), *real)});
   } else if (const auto elements = elements_of(value)) {
-    out += '[';
-    for (const std::string_view element : *elements)
-      append_json_string(out += out.back() == '[' ? "" : ",", element.substr(1));
-    out += ']';
+    json.open_array();
+    for (const std::string_view element : *elements) json.value(element.substr(1));
+    json.close_array();
   } else {
-    out += "null";
+    json.value(nullptr);
   }
 }
 
@@ -182,12 +178,14 @@ void append_value_cell(std::string& out, FieldType type, std::string_view value)
   if (const auto text = text_of(value); text && type == FieldType::string) {
     out += only_apostrophes(*text) ? '\'' + std::string(*text) : csv_cell(*text, true);
   } else if (text || elements_of(value)) {
-    std::string json;
-    append_value_json(json, type, value);
-    out += csv_cell(json);
+    std::string cell;
+    JsonWriter json(cell);
+    write_field_value(json, type, value);
+    out += csv_cell(cell);
   } else {
     const std::size_t begin = out.size();
-    append_value_json(out, type, value);
+    JsonWriter json(out);
+    write_field_value(json, type, value);
     if (type == FieldType::time) out.erase(begin, 1).pop_back();
   }
 }

@@ -3,6 +3,7 @@
 
 #include "formats/input/read_options.h"
 #include "formats/text/json_tree.h"
+#include "formats/text/json_writer.h"
 #include "ring/document/schema.h"
 
 namespace dendro {
@@ -18,7 +19,7 @@ Result<std::string> elements_from_json(const Field& field, const JsonNode& json)
 // RFC 3339, a date, or epoch milliseconds. `name` is for the error.
 Result<std::int64_t> time_from_text(std::string_view name, std::string_view text, const ReadOptions& options = {});
 
-void append_value_json(std::string& out, FieldType type, std::string_view value);
+void write_field_value(JsonWriter& json, FieldType type, std::string_view value);
 // No value is an empty cell. Text that is empty, or that a spreadsheet would run, gets an apostrophe before it.
 void append_value_cell(std::string& out, FieldType type, std::string_view value);
 std::string_view text_of_cell(std::string_view cell);

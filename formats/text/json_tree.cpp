@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 namespace {
@@ -60,19 +60,20 @@ simdjson::error_code read_node(json::value value, std::string_view key, std::siz
   return !node.is(Type::number) || is_json_number(token) ? simdjson::SUCCESS : simdjson::TAPE_ERROR;
 }
 
-void dump_to(std::string& out, const JsonNode& node) {
-  if (node.is(Type::string)) return append_json_string(out, node.text);
-  if (!node.is(Type::array) && !node.is(Type::object)) return void(out += node.text);
-  out += node.is(Type::array) ? '[' : '{';
-  for (const JsonNode& child : node) {
-    if (&child != &node + 1) out += ',';
-    if (node.is(Type::object)) {
-      append_json_string(out, child.key);
-      out += ':';
-    }
-    dump_to(out, child);
+void write_node(JsonWriter& json, const JsonNode& node) {
+  if (node.is(Type::array)) {
+    json.open_array();
+    for (const JsonNode& element : node) write_node(json, element);
+    json.close_array();
+  } else if (node.is(Type::object)) {
+    json.open_object();
+    for (const JsonNode& member : node) write_node(json.key(member.key), member);
+    json.close_object();
+  } else if (node.is(Type::string)) {
+    json.value(node.text);
+  } else {
+    json.raw(node.text);
   }
-  out += node.is(Type::array) ? ']' : '}';
 }
 
 }  // namespace
@@ -111,7 +112,8 @@ std::optional<std::int64_t> JsonNode::integer() const {
 
 std::string JsonNode::dump() const {
   std::string out;
-  dump_to(out, *this);
+  JsonWriter json(out);
+  write_node(json, *this);
   return out;
 }
 

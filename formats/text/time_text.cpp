@@ -79,19 +79,13 @@ unsigned fixed_digits(const char* next, std::ptrdiff_t count) {
   return take_digits(next, next + count, number) == next + count ? static_cast<unsigned>(number) : 10'000;
 }
 
-char* print_two_digits(char* out, unsigned number) {
-  out[0] = static_cast<char>('0' + number / 10);
-  out[1] = static_cast<char>('0' + number % 10);
-  return out + 2;
-}
-
 // Prints `part` of `unit`, a power of 1000, in groups of three digits, up to the last that is not zero.
 char* print_fraction(char* out, std::uint32_t part, std::uint32_t unit) {
   if (part == 0) return out;
   *out++ = '.';
   for (part *= nanos_per_second / unit; part != 0; part = part % 1'000'000 * 1000) {
     *out = static_cast<char>('0' + part / 100'000'000);
-    out = print_two_digits(out + 1, part / 1'000'000 % 100);
+    out = put_two_digits(out + 1, part / 1'000'000 % 100);
   }
   return out;
 }
@@ -270,8 +264,8 @@ std::optional<Nanos> whole_interval(std::string_view text, char decimal_mark) {
   const Nanos start = floor_div(time, nanos_per_minute) * nanos_per_minute;
   minute_ = {start, start + nanos_per_minute};
   const auto minutes = static_cast<std::uint32_t>((start - span_of_day(day).from) / nanos_per_minute);
-  *print_two_digits(&lead_[11], minutes / 60) = ':';
-  print_two_digits(&lead_[14], minutes % 60);
+  *put_two_digits(&lead_[11], minutes / 60) = ':';
+  put_two_digits(&lead_[14], minutes % 60);
 }
 
 char* TimePrinter::print(char* out, Nanos time) {
@@ -280,7 +274,7 @@ char* TimePrinter::print(char* out, Nanos time) {
   const auto into_minute = static_cast<std::uint64_t>(time - minute_.from);
   std::memcpy(out, lead_.data(), lead_.size());
   out[lead_.size()] = ':';
-  out = print_two_digits(out + lead_.size() + 1, static_cast<std::uint32_t>(into_minute / nanos_per_second));
+  out = put_two_digits(out + lead_.size() + 1, static_cast<std::uint32_t>(into_minute / nanos_per_second));
   out = print_fraction(out, static_cast<std::uint32_t>(into_minute % nanos_per_second), nanos_per_second);
   *out = 'Z';
   return out + 1;
@@ -301,8 +295,8 @@ char* TimePrinter::print_epoch(char* out, Nanos time) {
     }
     std::memcpy(out, lead_.data(), lead_.size());
     const auto rest = static_cast<std::uint32_t>(count % last_six);
-    out = print_two_digits(out + lead_size_, rest / 10'000);
-    out = print_two_digits(print_two_digits(out, rest / 100 % 100), rest % 100);
+    out = put_two_digits(out + lead_size_, rest / 10'000);
+    out = put_two_digits(put_two_digits(out, rest / 100 % 100), rest % 100);
   }
   return print_fraction(out, fraction, static_cast<std::uint32_t>(epoch_unit_));
 }

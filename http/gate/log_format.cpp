@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 namespace {

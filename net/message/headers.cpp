@@ -92,8 +92,7 @@ std::string_view http_date(std::int64_t time) {
   using namespace std::chrono;
   thread_local std::string text = "Www, DD Mmm YYYY hh:mm:ss GMT";
   const auto put_digits = [](std::size_t at, std::int64_t number) {
-    text[at] = static_cast<char>('0' + number / 10);
-    text[at + 1] = static_cast<char>('0' + number % 10);
+    put_two_digits(&text[at], static_cast<unsigned>(number));
   };
   const sys_seconds instant(floor<seconds>(nanoseconds(time)));
   const sys_days day = floor<days>(instant);

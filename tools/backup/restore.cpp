@@ -102,11 +102,11 @@ class Restore final : public ClientCommand {
   Status send_all(BackupSource& source, const BackupSurvey& survey) {
     TRY_ASSIGN(Client client, make_client({.retry_for = 30s}));
     BackupReader reader({[&](const BackupHead& head) {
-                           return send(client, {head.begun, chosen_settings(head.settings)}, {});
+                           return send(client, {head.begun, chosen_settings(head.settings), head.level}, {});
                          },
                          [&](std::vector<BackupRecord> all) -> Status {
                            TRY_ASSIGN(const auto records, chosen_records(std::move(all)));
-                           return records.empty() ? ok : send(client, {}, records);
+                           return records.empty() ? ok : send(client, {.level = survey.head().level}, records);
                          }});
     Progress progress("Restoring");
     std::uint64_t done = 0;

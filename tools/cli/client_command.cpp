@@ -38,6 +38,16 @@ Result<Exit> ClientCommand::run() {
   return run_with(*client);
 }
 
+Result<std::vector<Client>> ClientCommand::make_upload_clients(std::chrono::milliseconds retry_for) const {
+  constexpr std::size_t requests_at_once = 3;
+  std::vector<Client> clients;
+  for (std::size_t i = 0; i < requests_at_once; ++i) {
+    TRY_ASSIGN(Client client, make_client({.retry_for = retry_for, .first_node = i}));
+    clients.push_back(std::move(client));
+  }
+  return clients;
+}
+
 Result<Client> ClientCommand::make_client(ClientOptions options, const std::vector<std::string>& more) const {
   std::vector<std::string> urls;
   for (const std::string& list : urls_) {

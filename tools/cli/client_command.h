@@ -21,6 +21,8 @@ class ClientCommand : public Command {
   bool json() const { return json_; }
   // Another client for the same nodes, and after them for `more`. Any thread may call it.
   Result<Client> make_client(ClientOptions options, const std::vector<std::string>& more = {}) const;
+  // The clients of an UploadPool, which begin at different nodes.
+  Result<std::vector<Client>> make_upload_clients(std::chrono::milliseconds retry_for) const;
 
  private:
   std::vector<std::string> urls_;

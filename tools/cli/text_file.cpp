@@ -5,13 +5,13 @@
 
 #include "base/descriptor.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "tools/cli/input_file.h"
 #include "tools/cli/output_file.h"
 
 namespace dendro {
 
 Result<std::string> read_text_file(const std::filesystem::path& path) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   const auto failed = [&](std::string_view why) {
     return error(Errc::invalid, "cannot read {}: {}", path.string(), why);
   };
@@ -22,7 +22,7 @@ Result<std::string> read_text_file(const std::filesystem::path& path) {
   if (std::ferror(file.get()) != 0) return failed(system_message());
   if (text.size() == limits::mib) return failed("it has 1 MiB or more");
   if (text.find('\0') != std::string::npos) return failed("it is not plain text; save it as UTF-8");
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  text = std::string(without_byte_order_mark(text));
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }

@@ -1,6 +1,6 @@
 // `keys`, `index` and `bucket list`.
 #include "formats/text/json.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "formats/url.h"
 #include "ring/key.h"
 #include "tools/cli/terminal.h"
@@ -23,6 +23,9 @@ class ListingCommand : public ClientCommand {
     query.add("encoding", "url");
     std::string continuation;
     std::uint64_t count = 0;
+    std::string text;
+    JsonWriter list(text);
+    if (json()) list.open_array();
     for (std::uint64_t most = limit_ ? *limit_ : ~std::uint64_t{0}; count < most;) {
       Query paged = query;
       paged.add("max_results", std::to_string(std::min(page_size, most - count)));
@@ -30,16 +33,20 @@ class ListingCommand : public ClientCommand {
       TRY_ASSIGN(const std::string body, client.fetch({.target = path + paged.encoded()}));
       TRY_ASSIGN(const Json page, parse_json(body));
       if (!page.contains(field)) return error(Errc::corrupt, "the reply has no \"{}\"", field);
-      std::string text;
       for (const Json& item : page[field]) {
-        text += json() ? (count == 0 ? "[" : ",") + json_of(item) : line_of(item);
+        if (json()) {
+          write_item(list, item);
+        } else {
+          text += line_of(item);
+        }
         ++count;
       }
-      TRY(print(text));
+      TRY(print(std::exchange(text, {})));
       continuation = page.value("continuation", "");
       if (continuation.empty()) break;
     }
-    if (json()) TRY(print(count == 0 ? "[]\n" : "]\n"));
+    if (json()) list.close_array().end_line();
+    TRY(print(text));
     return Exit::done;
   }
 
@@ -53,10 +60,15 @@ class ListingCommand : public ClientCommand {
     return printable(url_decode(item.begin().key())) + "\t" + printable(name_in(item.front())) + "\n";
   }
 
-  static std::string json_of(const Json& item) {
-    if (item.is_string()) return json_string(name_in(item));
-    return fmt::format(R"({{"term":{},"key":{}}})", json_string(url_decode(item.begin().key())),
-                       json_string(name_in(item.front())));
+  static void write_item(JsonWriter& list, const Json& item) {
+    if (item.is_string()) {
+      list.value(name_in(item));
+    } else {
+      list.open_object()
+          .member("term", url_decode(item.begin().key()))
+          .member("key", name_in(item.front()))
+          .close_object();
+    }
   }
 
   std::string type_{default_type};

@@ -15,7 +15,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t requests_at_once = 3;
 constexpr std::size_t threads_max = 16;  // The steps that go in order leave no work for more.
 
 class IngestCommand final : public ClientCommand {
@@ -46,11 +45,7 @@ class IngestCommand final : public ClientCommand {
       return wrong_usage("--rejects names one of the input files: choose another");
     }
     give_way();
-    std::vector<Client> clients;
-    for (std::size_t i = 0; i < requests_at_once; ++i) {
-      TRY_ASSIGN(Client client, make_client({.retry_for = std::chrono::seconds(retry_seconds_), .first_node = i}));
-      clients.push_back(std::move(client));
-    }
+    TRY_ASSIGN(auto clients, make_upload_clients(std::chrono::seconds(retry_seconds_)));
     Shipper shipper(std::move(clients), *target + parameters.encoded());
     return ingest(*options, shipper);
   }
@@ -88,7 +83,8 @@ class IngestCommand final : public ClientCommand {
     if (!read) return read.error();
     if (options.dry_run) {
       preview.describe(reader.layout());
-      previews_ += json() ? (previews_.empty() ? "" : ",") + preview.json() : preview_text(name, preview);
+      previews_text_ += preview_text(name, preview);
+      if (json()) previews_.push_back(std::move(preview));
     }
     if (report.faulty_lines.empty() || !rejects_) return ok;
     TRY_ASSIGN(const std::string written, rejects_->copy(input, options, report.faulty_lines));
@@ -122,10 +118,9 @@ class IngestCommand final : public ClientCommand {
     if (!total.problems.empty() && !rejects_) remark("--rejects FILE collects these rows, to mend and ingest again");
     for (const std::string& failure : failures) remark("dendro: " + printable(failure));
     if (json()) {
-      TRY(print(total.json(failures.empty() ? "" : failures.front(),
-                           options.dry_run ? fmt::format(R"(,"dry_run":[{}])", previews_) : "")));
-    } else if (failures.empty() || total.stored + total.duplicates > 0 || !previews_.empty()) {
-      TRY(print(previews_ + table_of(total)));
+      TRY(print(total.json(failures.empty() ? "" : failures.front(), options.dry_run ? &previews_ : nullptr)));
+    } else if (failures.empty() || total.stored + total.duplicates > 0 || !previews_text_.empty()) {
+      TRY(print(previews_text_ + table_of(total)));
     }
     if (!failures.empty()) return Exit::failed;
     return total.conflicts + total.rejected > 0 ? Exit::some_rejected : Exit::done;
@@ -139,7 +134,8 @@ class IngestCommand final : public ClientCommand {
 
   std::optional<Rejects> rejects_;
   SpanReplacement replacement_;
-  std::string previews_;
+  std::vector<Preview> previews_;
+  std::string previews_text_;
   bool cluster_failed_ = false;
 };
 

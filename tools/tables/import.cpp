@@ -4,7 +4,7 @@
 
 #include "base/limits_input.h"
 #include "base/limits_tables.h"
-#include "formats/input/blocks.h"
+#include "formats/tables/record_import.h"
 #include "formats/text/csv_text.h"
 #include "formats/url.h"
 #include "net/runtime/thread.h"
@@ -18,7 +18,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t requests_at_once = 3;
 constexpr std::size_t deletions_per_batch = 1024;
 
 // Empty for a pipe. A file's clock moves in steps, so this is the end of its step.
@@ -108,57 +107,42 @@ class ImportCommand final : public TableCommand {
   Status import(const Catalog& catalog, InputFile& input, const std::string& name) {
     give_way();
     const std::int64_t begun = wall_clock();
-    BlockCutter cutter(options_.read);
-    std::optional<RecordReader> reader;
-    std::optional<RecordSender> sender;
+    TRY_ASSIGN(auto clients, make_upload_clients(std::chrono::seconds(15)));
+    RecordSender sender(std::move(clients), path("/import"), catalog.schema().incarnation, report_);
+    RecordImport rows(catalog, options_, report_.faults, [this](std::string_view id) { note_id(id); });
+    const Status sent = send_rows(input, name, rows, sender);
+    TRY(sender.drain());
+    TRY(sent);
+    return is_snapshot_ ? delete_the_rest(catalog, options_.time.value_or(begun), sender, rows.change_options()) : ok;
+  }
+
+  Status send_rows(InputFile& input, const std::string& name, RecordImport& rows, RecordSender& sender) {
     Progress progress(printable(name));
     std::vector<char> buffer(limits::block_bytes);
-    std::string block;
-    for (std::uint64_t bytes = 0;;) {
-      TRY_ASSIGN(const bool ready, cutter.take(block));
-      if (!reader && (ready || cutter.ended())) {
-        TRY_ASSIGN(RecordReader opened, RecordReader::open(catalog, cutter.layout(), options_));
-        TRY(open_sender(sender, {.incarnation = catalog.schema().incarnation,
-                                 .options = reader.emplace(std::move(opened)).change_options()}));
+    for (std::uint64_t bytes = 0; !rows.ended();) {
+      TRY_ASSIGN(auto batches, rows.take());
+      if (batches) {
+        for (RecordBatch& batch : *batches) {
+          for (const RecordChange& change : batch.changes) note_id(change.id);
+          TRY(sender.send(std::move(batch), rows.change_options()));
+        }
+      } else if (!rows.ended()) {
+        TRY_ASSIGN(const std::size_t count, input.read(buffer));
+        TRY(rows.feed({buffer.data(), count}));
+        progress.update(bytes += count, input.size(),
+                        fmt::format("{} records", count_text(report_.created + report_.updated + report_.unchanged)));
       }
-      if (ready) {
-        TRY(send_block(*reader, block, *sender));
-        continue;
-      }
-      if (cutter.ended()) break;
-      TRY_ASSIGN(const std::size_t count, input.read(buffer));
-      TRY(cutter.feed({buffer.data(), count}));
-      progress.update(bytes += count, input.size(),
-                      fmt::format("{} records", count_text(report_.created + report_.updated + report_.unchanged)));
     }
-    TRY(sender->drain());
-    for (std::string& notice : cutter.closing_notices(reader->last_line())) report_.faults.notice(std::move(notice));
-    return is_snapshot_ ? delete_the_rest(catalog, options_.time.value_or(begun), *sender) : ok;
-  }
-
-  Status open_sender(std::optional<RecordSender>& sender, PackedRecords packing) {
-    std::vector<Client> clients;
-    for (std::size_t i = 0; i < requests_at_once; ++i) {
-      TRY_ASSIGN(Client client, make_client({.retry_for = std::chrono::seconds(15), .first_node = i}));
-      clients.push_back(std::move(client));
-    }
-    sender.emplace(std::move(clients), path("/import"), std::move(packing), report_);
     return ok;
   }
 
-  Status send_block(RecordReader& reader, std::string_view block, RecordSender& sender) {
-    const auto note = [&](std::string_view id) {
-      if (is_snapshot_) snapshot_.add(id);
-    };
-    for (RecordBatch& batch : reader.read(block, report_.faults, note)) {
-      for (const RecordChange& change : batch.changes) note(change.id);
-      TRY(sender.send(std::move(batch)));
-    }
-    return ok;
+  void note_id(std::string_view id) {
+    if (is_snapshot_) snapshot_.add(id);
   }
 
   // A record that has been written since the snapshot's time stays.
-  Status delete_the_rest(const Catalog& catalog, std::int64_t time, RecordSender& sender) {
+  Status delete_the_rest(const Catalog& catalog, std::int64_t time, RecordSender& sender,
+                         const ChangeOptions& options) {
     if (snapshot_.ids.empty()) return error(Errc::invalid, "the snapshot has no rows, so nothing is deleted");
     if (!snapshot_.whole) {
       report_.faults.notice("the records that the snapshot lacks are not deleted, as a rejected row's id is unknown");
@@ -177,7 +161,7 @@ class ImportCommand final : public TableCommand {
         if (id == nullptr || std::ranges::binary_search(snapshot_.ids, hash64(id->text))) continue;
         batch.changes.push_back({.id = std::string(id->text), .action = RecordChange::Action::remove, .time = time});
         batch.lines.push_back(0);
-        if (batch.changes.size() == deletions_per_batch) TRY(sender.send(std::exchange(batch, {})));
+        if (batch.changes.size() == deletions_per_batch) TRY(sender.send(std::exchange(batch, {}), options));
       }
       text = std::string(rest);
       return ok;
@@ -186,7 +170,7 @@ class ImportCommand final : public TableCommand {
     TRY_ASSIGN(const Reply reply,
                client.send({.target = path("/export?format=jsonl&fields=" + url_encode(id_field))}, take));
     if (!reply.succeeded()) return reply.failure();
-    if (!batch.changes.empty()) TRY(sender.send(std::move(batch)));
+    if (!batch.changes.empty()) TRY(sender.send(std::move(batch), options));
     return sender.drain();
   }
 

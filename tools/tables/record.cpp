@@ -1,5 +1,6 @@
 // `record get`, `record set`, `record delete`, `record find` and `record history`. They print JSON.
 #include "formats/text/json_tree.h"
+#include "formats/text/json_writer.h"
 #include "formats/url.h"
 #include "tools/cli/terminal.h"
 #include "tools/tables/table_command.h"
@@ -150,12 +151,19 @@ class FindRecords final : public TableCommand {
     if (!query || !(*query)->is(JsonNode::Type::object))
       return wrong_usage(R"(the query must be a JSON object, such as {"match": {"city": "Oslo"}})");
     const bool limited = (*query)->find("limit") != nullptr;
-    std::string opening = (*query)->dump();
-    const std::string first = opening;
-    opening.back() = opening.size() > 2 ? ',' : ' ';
+    const std::string first = (*query)->dump();
+    // The parser is used again for each page, so the members are kept as text.
+    std::vector<std::pair<std::string, std::string>> members;
+    for (const JsonNode& member : **query) members.emplace_back(member.key, member.dump());
+    const auto query_with = [&](std::string_view name, std::string_view value) {
+      return json_object([&](JsonWriter& body) {
+        for (const auto& [key, text] : members) body.key(key).raw(text);
+        body.key(name).raw(value);
+      });
+    };
     if (set_ || delete_) {
       TRY_ASSIGN(const std::string fields, json_argument(set_.value_or("{}")));
-      const std::string body = delete_ ? first : fmt::format(R"({}"set":{}}})", opening, fields);
+      const std::string body = delete_ ? first : query_with("set", fields);
       TRY_ASSIGN(const std::string reply,
                  client.fetch({"POST", path(delete_ ? "/delete" : "/update") + stamp_.query().encoded(), json_headers(),
                                body, false}));
@@ -165,7 +173,7 @@ class FindRecords final : public TableCommand {
       TRY_ASSIGN(const std::string reply, client.fetch({"POST", path("/query"), json_headers(), body}));
       TRY_ASSIGN(const JsonNode* const page, print_lines(parser, reply, "records"));
       if (limited || page->find("continuation") == nullptr) return Exit::done;
-      body = fmt::format(R"({}"continuation":{}}})", opening, page->find("continuation")->dump());
+      body = query_with("continuation", page->find("continuation")->dump());
     }
   }
 

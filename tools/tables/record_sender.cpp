@@ -2,53 +2,51 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
+
 namespace dendro {
 
-Status RecordSender::send(RecordBatch batch) {
-  Flight flight{{}, std::move(batch.lines), {}};
-  bool repeatable = true;
-  for (const RecordChange& change : batch.changes) {
-    flight.ids.push_back(hash64(change.id));
-    repeatable = repeatable && std::ranges::all_of(change.edits, [](const FieldEdit& edit) {
-                   return edit.verb == FieldEdit::Verb::assign;
-                 });
-  }
-  std::ranges::sort(flight.ids);
-  const auto overlaps = [&](const Flight& other) {
-    return std::ranges::any_of(flight.ids, [&](std::uint64_t id) { return std::ranges::binary_search(other.ids, id); });
+RecordSender::RecordSender(std::vector<Client> clients, std::string target, std::uint32_t incarnation,
+                           ImportReport& report)
+    : target_(std::move(target)),
+      incarnation_(incarnation),
+      report_(report),
+      pool_(std::move(clients), [this](const Upload& upload) { return land(upload); }) {}
+
+Status RecordSender::send(RecordBatch batch, const ChangeOptions& options) {
+  Upload upload{.target = &target_,
+                .packed = {.incarnation = incarnation_, .options = options, .changes = std::move(batch.changes)},
+                .lines = std::move(batch.lines)};
+  for (const RecordChange& change : upload.packed.changes) upload.ids.push_back(hash64(change.id));
+  std::ranges::sort(upload.ids);
+  return pool_.send(std::move(upload));
+}
+
+bool RecordSender::Upload::overlaps(const Upload& other) const {
+  return std::ranges::any_of(ids, [&](std::uint64_t id) { return std::ranges::binary_search(other.ids, id); });
+}
+
+Status RecordSender::Upload::post(Client& client) {
+  // An increment or an append that is sent again could count twice.
+  const auto only_assigns = [](const RecordChange& change) {
+    return std::ranges::count(change.edits, FieldEdit::Verb::assign, &FieldEdit::verb) == std::ssize(change.edits);
   };
-  while (flights_.size() == clients_.size() || std::ranges::any_of(flights_, overlaps)) TRY(land_oldest());
-
-  PackedRecords packed = packing_;
-  packed.changes = std::move(batch.changes);
-  Client& client = clients_[sent_++ % clients_.size()];
-  flight.outcomes = std::async(
-      std::launch::async,
-      [this, &client, repeatable, packed = std::move(packed)]() -> Result<std::vector<ChangeOutcome>> {
-        const std::string body = encode(packed);
-        TRY_ASSIGN(
-            const std::string reply,
-            client.fetch({"POST", target_, {{"Content-Type", std::string(packed_records_type)}}, body, repeatable}));
-        return decode<std::vector<ChangeOutcome>>(reply, "answer to a write");
-      });
-  flights_.push_back(std::move(flight));
+  const bool repeatable = std::ranges::all_of(packed.changes, only_assigns);
+  const std::string body = encode(packed);
+  packed.changes = {};
+  TRY_ASSIGN(const std::string reply,
+             client.fetch({"POST", *target, {{"Content-Type", std::string(packed_records_type)}}, body, repeatable}));
+  TRY_ASSIGN(outcomes, decode<std::vector<ChangeOutcome>>(reply, "answer to a write"));
   return ok;
 }
 
-Status RecordSender::land_oldest() {
-  Flight flight = std::move(flights_.front());
-  flights_.pop_front();
-  TRY_ASSIGN(const std::vector<ChangeOutcome> outcomes, flight.outcomes.get());
-  for (std::size_t i = 0; i < std::min(outcomes.size(), flight.lines.size()); ++i) {
-    if (flight.lines[i] == 0 && outcomes[i].verdict == ChangeOutcome::Verdict::rejected)
-      return error(outcomes[i].code, "the records that it lacks are not deleted: {}", outcomes[i].reason);
+Status RecordSender::land(const Upload& upload) {
+  for (std::size_t i = 0; i < std::min(upload.outcomes.size(), upload.lines.size()); ++i) {
+    const ChangeOutcome& outcome = upload.outcomes[i];
+    if (upload.lines[i] == 0 && outcome.verdict == ChangeOutcome::Verdict::rejected)
+      return error(outcome.code, "the records that it lacks are not deleted: {}", outcome.reason);
   }
-  report_.add(flight.lines, outcomes);
-  return ok;
-}
-
-Status RecordSender::drain() {
-  while (!flights_.empty()) TRY(land_oldest());
+  report_.add(upload.lines, upload.outcomes);
   return ok;
 }
 

@@ -1,39 +1,37 @@
 #pragma once
 
-#include <deque>
-#include <future>
-
 #include "formats/tables/record_reader.h"
-#include "net/client/client.h"
+#include "tools/cli/upload_pool.h"
 
 namespace dendro {
 
-// Has a few batches of records on their way at once, but never two that hold the same id. Used from one thread.
+// Posts batches of records. Changes to one id reach the cluster in the order in which they are handed over.
 class RecordSender {
  public:
-  // `packing` has all but the changes.
-  RecordSender(std::vector<Client> clients, std::string target, PackedRecords packing, ImportReport& report)
-      : clients_(std::move(clients)), target_(std::move(target)), packing_(std::move(packing)), report_(report) {}
+  RecordSender(std::vector<Client> clients, std::string target, std::uint32_t incarnation, ImportReport& report);
 
-  // A failure may be that of an earlier batch. A change on line 0 is a deletion that no row asked for.
-  Status send(RecordBatch batch);
-  Status drain();
+  // As for UploadPool. A change on line 0 is a deletion that no row asked for.
+  Status send(RecordBatch batch, const ChangeOptions& options);
+  Status drain() { return pool_.drain(); }
 
  private:
-  struct Flight {
-    std::vector<std::uint64_t> ids;  // Hashed and sorted.
+  struct Upload {
+    const std::string* target;
+    PackedRecords packed;
     std::vector<std::uint64_t> lines;
-    std::future<Result<std::vector<ChangeOutcome>>> outcomes;
+    std::vector<std::uint64_t> ids;  // Hashed and sorted.
+    std::vector<ChangeOutcome> outcomes;
+
+    bool overlaps(const Upload& other) const;
+    Status post(Client& client);
   };
 
-  Status land_oldest();
+  Status land(const Upload& upload);
 
-  std::vector<Client> clients_;
-  std::string target_;
-  PackedRecords packing_;
+  const std::string target_;
+  std::uint32_t incarnation_;
   ImportReport& report_;
-  std::size_t sent_ = 0;
-  std::deque<Flight> flights_;  // Last, as its threads use the rest.
+  UploadPool<Upload> pool_;
 };
 
 }  // namespace dendro

@@ -1,6 +1,7 @@
 #include "tools/tables/table_command.h"
 
 #include "base/limits_tables.h"
+#include "base/text.h"
 #include "tools/cli/input_file.h"
 #include "tools/cli/terminal.h"
 
@@ -22,7 +23,7 @@ Result<std::string> json_argument(const std::string& argument) {
     const auto count = file->read(std::span(text).subspan(size));
     if (!count) return named(count.error());
     if (*count == 0 || (size += *count) == text.size())
-      return text.substr(0, size).erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+      return std::string(without_byte_order_mark({text.data(), size}));
   }
 }
 

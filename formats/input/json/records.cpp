@@ -10,15 +10,12 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\r\n";
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 std::string_view after_any(std::string_view text, std::string_view letters = blanks) {
   return text.substr(std::min(text.find_first_not_of(letters), text.size()));
 }
 
-std::string_view start_of(std::string_view head) {
-  return after_any(head.substr(head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
-}
+std::string_view start_of(std::string_view head) { return after_any(without_byte_order_mark(head)); }
 
 // The length of the value that `text` begins with, or npos if it may go on.
 std::size_t value_size(std::string_view text) {
@@ -85,7 +82,7 @@ bool is_json_document(std::string_view head) {
 }
 
 void JsonRecords::feed(std::string_view text) {
-  if (lines_out_ == 0 && text_.empty() && text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (lines_out_ == 0 && text_.empty()) text = without_byte_order_mark(text);
   text_.erase(0, std::exchange(next_, 0)).append(text);
 }
 

@@ -236,7 +236,7 @@ class RowParser {
     if (fits && !bad_ && !cells_.misquoted()) return true;
 
     std::string_view text(begin, cells_.next());
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    text = without_byte_order_mark(text);
     text = text.substr(0, text.find_last_not_of("\r\n") + 1);
     const std::array<char, 5> blanks{layout_.separator, ' ', '\t', '"', '\x1a'};
     const bool is_blank = text.find_first_not_of(blanks.data(), 0, blanks.size()) == std::string_view::npos;

@@ -4,7 +4,7 @@
 #include "base/await.h"
 #include "base/limits_http.h"
 #include "formats/backup/archive.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/buffer_share.h"
 #include "storage/sensor/series_key.h"
 

@@ -4,7 +4,7 @@
 #include "base/await.h"
 #include "base/limits_objects.h"
 #include "formats/quorums.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/riak/batch_items.h"

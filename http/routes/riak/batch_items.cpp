@@ -7,7 +7,7 @@
 #include "base/base64.h"
 #include "base/limits_objects.h"
 #include "base/text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/object_headers.h"
 
 namespace dendro {

@@ -4,7 +4,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/object_headers.h"
 #include "http/routes/gzip_reply.h"
 #include "http/routes/riak/object_calls.h"

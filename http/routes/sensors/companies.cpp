@@ -1,6 +1,6 @@
 #include "base/await.h"
 #include "formats/company_options.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "formats/text/time_text.h"
 #include "http/routes/sensors/sensor_routes.h"
 

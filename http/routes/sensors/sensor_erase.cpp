@@ -2,7 +2,7 @@
 
 #include "base/await.h"
 #include "base/bounded.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "formats/text/time_text.h"
 #include "http/routes/sensors/sensor_routes.h"
 

@@ -5,7 +5,7 @@
 #include "formats/input/blocks.h"
 #include "formats/input/lines/live.h"
 #include "formats/quorums.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"

@@ -5,7 +5,7 @@
 #include "formats/tables/change_json.h"
 #include "formats/tables/query_json.h"
 #include "formats/tables/record_reader.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/errors.h"
 #include "http/routes/tables/table_routes.h"
 

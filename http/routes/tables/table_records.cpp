@@ -3,7 +3,7 @@
 #include "coordinator/tables/rules.h"
 #include "formats/tables/change_json.h"
 #include "formats/tables/query_json.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/tables/table_routes.h"
 #include "storage/record/record_value.h"
 

@@ -3,7 +3,7 @@
 #include "base/await.h"
 #include "formats/quorums.h"
 #include "formats/tables/schema_json.h"
-#include "formats/text/json_text.h"
+#include "formats/text/json_writer.h"
 
 namespace dendro {
 namespace {
