@@ -1,11 +1,11 @@
 #pragma once
 
 #include "http/gate/browser_guard.h"
-#include "http/gate/callers.h"
-#include "http/gate/query_turns.h"
 #include "http/gate/request_log.h"
-#include "http/routes/operations.h"
 #include "http/routes/router.h"
+#include "http/routes/server_state.h"
+#include "service/callers.h"
+#include "service/query_turns.h"
 
 namespace dendro {
 

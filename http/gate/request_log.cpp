@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "http/gate/log_format.h"
+#include "formats/log_format.h"
 #include "http/routes/route.h"
 
 namespace dendro {

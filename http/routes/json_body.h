@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/text/json_tree.h"
-#include "http/routes/buffer_share.h"
+#include "service/memory_share.h"
 
 namespace dendro {
 

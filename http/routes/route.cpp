@@ -1,6 +1,6 @@
 #include "http/routes/route.h"
 
-#include "http/routes/operations.h"
+#include "http/routes/server_state.h"
 #include "ring/placement/topology.h"
 
 namespace dendro {

@@ -1,7 +1,7 @@
 // The flags of `dendro serve`, and the rules for a node that is safe to run.
 #pragma once
 
-#include "http/gate/log_format.h"
+#include "formats/log_format.h"
 #include "http/host.h"
 #include "tools/cli/command.h"
 

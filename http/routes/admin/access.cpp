@@ -2,9 +2,9 @@
 #include "base/await.h"
 #include "base/limits_http.h"
 #include "formats/admin/access_json.h"
-#include "http/gate/callers.h"
-#include "http/gate/log_format.h"
-#include "http/routes/operations.h"
+#include "formats/log_format.h"
+#include "http/routes/server_state.h"
+#include "service/callers.h"
 
 namespace dendro {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/limits_http.h"
 #include "formats/backup/archive.h"
 #include "formats/text/json_writer.h"
-#include "http/routes/buffer_share.h"
+#include "service/memory_share.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro {

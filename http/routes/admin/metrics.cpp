@@ -7,7 +7,7 @@
 #include "base/await.h"
 #include "base/version.h"
 #include "http/routes/admin/monitoring.h"
-#include "http/routes/operations.h"
+#include "http/routes/server_state.h"
 
 namespace dendro {
 namespace {

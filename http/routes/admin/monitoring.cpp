@@ -1,7 +1,7 @@
 #include "http/routes/admin/monitoring.h"
 
 #include "formats/text/json.h"
-#include "http/routes/operations.h"
+#include "http/routes/server_state.h"
 
 namespace dendro {
 namespace {

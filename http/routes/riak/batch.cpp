@@ -5,11 +5,11 @@
 #include "base/limits_objects.h"
 #include "formats/quorums.h"
 #include "formats/text/json_writer.h"
-#include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/riak/batch_items.h"
 #include "http/routes/riak/listing_reply.h"
 #include "http/routes/riak/riak_routes.h"
+#include "service/memory_share.h"
 
 namespace dendro {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "http/routes/riak/object_calls.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 

@@ -3,9 +3,9 @@
 
 #include "base/limits_http.h"
 #include "base/text.h"
-#include "http/routes/operations.h"
-#include "http/routes/riak/properties.h"
+#include "formats/properties.h"
 #include "http/routes/riak/riak_routes.h"
+#include "http/routes/server_state.h"
 
 namespace dendro {
 namespace {

@@ -8,11 +8,11 @@
 #include "base/text.h"
 #include "formats/datatype_json.h"
 #include "formats/quorums.h"
-#include "http/routes/buffer_share.h"
-#include "http/routes/operations.h"
-#include "http/routes/riak/object_calls.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/timeout.h"
+#include "http/routes/server_state.h"
+#include "service/memory_share.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 namespace {

@@ -1,8 +1,8 @@
 // What Riak's clients ask about the server: its resources, its figures and where a key lives. Also what it lacks.
 #include "formats/text/json.h"
-#include "http/routes/operations.h"
-#include "http/routes/riak/object_calls.h"
 #include "http/routes/riak/riak_routes.h"
+#include "http/routes/server_state.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 namespace {

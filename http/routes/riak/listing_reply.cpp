@@ -7,8 +7,8 @@
 #include "formats/text/json_writer.h"
 #include "http/object_headers.h"
 #include "http/routes/gzip_reply.h"
-#include "http/routes/riak/object_calls.h"
 #include "http/routes/riak/timeout.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 namespace {

@@ -1,6 +1,6 @@
 #include "http/routes/riak/object_reply.h"
 
-#include "http/routes/riak/object_calls.h"
+#include "service/objects/objects.h"
 
 #include <array>
 

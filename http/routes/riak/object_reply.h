@@ -2,8 +2,8 @@
 #pragma once
 
 #include "http/object_headers.h"
-#include "http/routes/riak/conditions.h"
 #include "http/routes/route.h"
+#include "service/objects/conditions.h"
 
 namespace dendro {
 

@@ -3,12 +3,12 @@
 
 #include "base/text.h"
 #include "formats/quorums.h"
-#include "http/routes/buffer_share.h"
 #include "http/routes/gzip_reply.h"
-#include "http/routes/riak/object_calls.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"
 #include "http/routes/riak/timeout.h"
+#include "service/memory_share.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 namespace {

@@ -6,9 +6,9 @@
 #include "formats/input/lines/live.h"
 #include "formats/quorums.h"
 #include "formats/text/json_writer.h"
-#include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/memory_share.h"
 
 namespace dendro {
 namespace {

@@ -8,9 +8,9 @@
 #include "formats/input/reader.h"
 #include "formats/input/replacement.h"
 #include "formats/quorums.h"
-#include "http/routes/buffer_share.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/memory_share.h"
 
 namespace dendro {
 namespace {

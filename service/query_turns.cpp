@@ -1,4 +1,4 @@
-#include "http/gate/query_turns.h"
+#include "service/query_turns.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "http/routes/riak/conditions.h"
+#include "service/objects/conditions.h"
 
 #include <algorithm>
 #include <ctime>

@@ -8,9 +8,9 @@
 #include "base/counters.h"
 #include "coordinator/admin/tokens.h"
 #include "coordinator/admin/vitals.h"
-#include "http/routes/riak/recent_counts.h"
 #include "http/routes/route.h"
 #include "net/security/credentials.h"
+#include "service/admin/recent_counts.h"
 
 namespace dendro {
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/counters.h"
-#include "http/routes/riak/conditions.h"
 #include "http/routes/route.h"
+#include "service/objects/conditions.h"
 
 namespace dendro {
 

@@ -1,4 +1,4 @@
-#include "http/routes/riak/properties.h"
+#include "formats/properties.h"
 #include "formats/datatype_json.h"
 
 #include <algorithm>

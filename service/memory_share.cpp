@@ -1,4 +1,4 @@
-#include "http/routes/buffer_share.h"
+#include "service/memory_share.h"
 
 #include "base/text.h"
 

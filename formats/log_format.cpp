@@ -1,4 +1,4 @@
-#include "http/gate/log_format.h"
+#include "formats/log_format.h"
 
 #include <fmt/chrono.h>
 #include <spdlog/sinks/stdout_sinks.h>

@@ -1,4 +1,4 @@
-#include "http/gate/callers.h"
+#include "service/callers.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
-#include "http/routes/riak/recent_counts.h"
+#include "service/admin/recent_counts.h"
 
-#include "http/routes/riak/object_calls.h"
+#include "service/objects/objects.h"
 #include "vnode/replica.h"
 
 namespace dendro {

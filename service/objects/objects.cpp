@@ -1,4 +1,4 @@
-#include "http/routes/riak/object_calls.h"
+#include "service/objects/objects.h"
 
 namespace dendro {
 namespace {
