@@ -7,6 +7,7 @@
 #include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/ring_driver.h"
 #include "coordinator/sensors/sensor_days.h"
+#include "coordinator/sensors/sensors.h"
 #include "ring/placement/topology.h"
 
 namespace dendro {

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "base/result.h"
+#include "base/task.h"
 #include "net/runtime/socket.h"
 
 namespace dendro {
