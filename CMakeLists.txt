@@ -30,7 +30,8 @@ dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(formats dendro_coordinator nlohmann_json::nlohmann_json FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB)
 dendro_layer(net dendro_base PkgConfig::uv Boost::headers OpenSSL::SSL)
-dendro_layer(http dendro_formats dendro_net)
+dendro_layer(service dendro_formats dendro_net)
+dendro_layer(http dendro_service)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.

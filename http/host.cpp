@@ -4,18 +4,13 @@
 #include <deque>
 #include <future>
 
-#include "coordinator/admin/admin.h"
-#include "coordinator/admin/backups.h"
-#include "coordinator/admin/tokens.h"
 #include "coordinator/admin/vitals.h"
-#include "coordinator/objects/objects.h"
-#include "coordinator/sensors/companies.h"
-#include "coordinator/sensors/sensors.h"
 #include "http/gate/gate.h"
 #include "http/routes/errors.h"
 #include "http/server/server.h"
 #include "net/runtime/listener.h"
 #include "net/runtime/worker_pools.h"
+#include "ring/placement/topology.h"
 #include "storage/engine/leveldb_engine.h"
 
 namespace dendro {
@@ -30,7 +25,7 @@ struct ServingLoop {
   EventLoop loop;
   PeerLinks peers;
   std::optional<Scope> scope{std::in_place};
-  std::optional<Operations> operations;
+  std::optional<Service> service;
   std::optional<Gate> gate;
   std::optional<Server> server;
 };
@@ -54,10 +49,9 @@ struct Host::Parts {
   Router router{all_routes()};
   ServerState state{router.routes(), credentials, options.data, [this] { return connections(); }};
   std::atomic<bool> serving = false;
-  std::atomic<std::size_t> buffered_bytes = 0;
   std::unique_ptr<Engine> engine;
   std::optional<WorkerPools> workers;
-  std::optional<Accounts> accounts;
+  std::optional<ServiceCommons> commons;
   std::deque<ServingLoop> serving_loops;
   std::unique_ptr<Node> node;
   std::optional<Listener> listener;
@@ -72,24 +66,9 @@ struct Host::Parts {
   }
 
   void open_gate(ServingLoop& serving_loop, std::size_t index) {
-    serving_loop.operations.emplace(
-        Operations{Tokens(node->coordinator(index)), Vitals(node->coordinator(index)), state});
-    const Services services{serving_loop.loop,
-                            *serving_loop.scope,
-                            Objects(node->coordinator(index)),
-                            Datatypes(node->coordinator(index)),
-                            Buckets(node->coordinator(index)),
-                            Tables(node->coordinator(index)),
-                            Sensors(node->coordinator(index)),
-                            Companies(node->coordinator(index)),
-                            Admin(node->coordinator(index)),
-                            Backups(node->coordinator(index)),
-                            buffered_bytes,
-                            *serving_loop.operations};
-    serving_loop.gate.emplace(
-        Gate::Shared{router, options.guard, state}, services,
-        Callers(Tokens(node->coordinator(index)), *accounts, credentials.secrets, options.token_rate),
-        RequestLog(options.log), state.counts[index]);
+    serving_loop.service.emplace(*commons, node->coordinator(index), serving_loop.loop, *serving_loop.scope);
+    serving_loop.gate.emplace(Gate::Shared{router, options.guard, state}, *serving_loop.service,
+                              RequestLog(options.log), state.counts[index]);
   }
 
   std::size_t connections() const {
@@ -139,7 +118,7 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
 
   parts.workers.emplace(Node::write_threads(options.threads), lookup_threads_per_loop * options.threads,
                         options.threads);
-  parts.accounts.emplace(*parts.workers);
+  parts.commons.emplace(*parts.workers, credentials.secrets, options.token_rate);
   std::vector<NodeLoop> loops;
   while (loops.size() < options.threads) {
     ServingLoop& serving_loop = parts.serving_loops.emplace_back(*parts.workers, credentials);

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/base64.h"
-#include "base/text.h"
-#include "formats/url.h"
 #include "net/security/crypto.h"
 
 namespace dendro {
@@ -14,24 +11,6 @@ namespace {
 constexpr std::string_view token_prefix = "dendro_";
 constexpr std::size_t id_bytes = 6;
 constexpr std::size_t random_bytes = 24;
-
-// `decoded` holds the result if it is not in the request as it is.
-std::string_view token_in(const MessageHead& request, std::string& decoded) {
-  const auto header = request.headers.find("Authorization");
-  if (!header) {
-    // Some clients of InfluxDB 1 can send a password only in the URL.
-    const std::string_view target = request.target;
-    if (!target.starts_with("/write?") && !target.starts_with("/query?")) return {};
-    return decoded = Query(target.substr(target.find('?') + 1)).find("p").value_or("");
-  }
-  const std::string_view scheme = header->substr(0, header->find(' '));
-  const std::string_view text = header->substr(std::min(header->find_first_not_of(' ', scheme.size()), header->size()));
-  if (equals_ignoring_case(scheme, "Bearer") || equals_ignoring_case(scheme, "Token")) return text;
-  if (!equals_ignoring_case(scheme, "Basic")) return {};
-  decoded = decode_base64(text).value_or("");
-  const std::size_t colon = decoded.find(':');
-  return colon == std::string::npos ? std::string_view() : std::string_view(decoded).substr(colon + 1);
-}
 
 }  // namespace
 
@@ -71,21 +50,19 @@ Callers::Callers(Tokens tokens, Accounts& accounts, std::span<const std::string>
   for (const std::string& secret : secrets) secret_hashes_.push_back(sha256(secret));
 }
 
-std::shared_ptr<const Caller> Callers::identify(const MessageHead& request, const Loop& loop) {
+std::shared_ptr<const Caller> Callers::identify(std::string_view token, const Loop& loop) {
   if (secret_hashes_.empty()) return administrator_;
-  std::string decoded;
-  const std::string_view text = token_in(request, decoded);
-  if (text.empty()) {
+  if (token.empty()) {
     return stranger(
         "this node needs a token: send \"Authorization: Bearer TOKEN\", or give dendro --token or DENDRO_TOKEN");
   }
   const Document& document = tokens_.topology()->document();
   if (std::exchange(epoch_, document.epoch) != document.epoch) verified_.clear();
-  auto known = verified_.find(text);
+  auto known = verified_.find(token);
   if (known == verified_.end()) {
-    auto caller = verify(text, document.access);
+    auto caller = verify(token, document.access);
     if (!caller) return stranger("the token is not valid: it is mistyped, revoked, or another cluster's");
-    known = verified_.emplace(text, std::move(caller)).first;
+    known = verified_.emplace(token, std::move(caller)).first;
   }
   const auto& expires = known->second->expires;
   return expires && loop.wall_clock() >= *expires ? stranger("the token has expired") : known->second;

@@ -10,7 +10,6 @@
 #include <unordered_map>
 
 #include "coordinator/admin/tokens.h"
-#include "net/message/headers.h"
 #include "net/runtime/worker_pools.h"
 
 namespace dendro {
@@ -65,7 +64,8 @@ class Callers {
   // With no secrets, everybody may do everything. `default_rate` is for tokens that have none; zero is no limit.
   Callers(Tokens tokens, Accounts& accounts, std::span<const std::string> secrets, std::uint32_t default_rate);
 
-  std::shared_ptr<const Caller> identify(const MessageHead& request, const Loop& loop);
+  // `token` is empty if the request has none. Never null: see Caller::refusal.
+  std::shared_ptr<const Caller> identify(std::string_view token, const Loop& loop);
 
  private:
   std::shared_ptr<const Caller> verify(std::string_view text, const AccessList& list) const;

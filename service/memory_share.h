@@ -1,45 +1,38 @@
 #pragma once
 
-#include "base/limits_http.h"
-#include "http/routes/route.h"
+#include <atomic>
+#include <utility>
+
+#include "base/limits_service.h"
+#include "base/result.h"
 
 namespace dendro {
 
-// One request's share of limits::buffered_values_bytes, which it holds until it is destroyed. Each call fails with
+// A request's share of limits::buffered_values_bytes, which it holds until it is destroyed. Each call fails with
 // Errc::unavailable if the node has no room, or if the caller's token would hold more than half. What is small always
-// fits, so that large requests cannot crowd it out.
-class BufferShare {
+// fits, so that large requests cannot crowd it out: the number of connections bounds those.
+class MemoryShare {
  public:
   // Uploads leave a quarter to the writers of objects.
   static constexpr std::size_t uploads_bytes = limits::buffered_values_bytes / 4 * 3;
-  // What a long text counts as: its reader holds no more however long it gets.
-  static constexpr std::size_t text_charge_max = uploads_bytes / 10 * 3;
 
-  explicit BufferShare(Context& context) : context_(context) {}
-  BufferShare(const BufferShare&) = delete;
-  BufferShare& operator=(const BufferShare&) = delete;
-  ~BufferShare();
+  // The counts are of all loops. `of_token` is null for a caller without a token. Both must outlast the share.
+  MemoryShare(std::atomic<std::size_t>& of_node, std::atomic<std::size_t>* of_token)
+      : of_node_(of_node), of_token_(of_token) {}
+  MemoryShare(MemoryShare&& other) noexcept
+      : of_node_(other.of_node_), of_token_(other.of_token_), bytes_(std::exchange(other.bytes_, 0)) {}
+  MemoryShare& operator=(MemoryShare&&) = delete;
+  ~MemoryShare();
 
   bool held() const { return bytes_ > 0; }
-  Status grow_to(std::size_t bytes) { return charge(bytes, limits::buffered_values_bytes); }
-  // Reads the request's whole body into `body`. `what` names it when it is past `limit`.
-  Task<Status> read_body(std::string& body, std::size_t limit, const char* what);
-
-  // For an upload, which is worked on as it arrives: appends to `bytes` until they are `enough`. False at its end.
-  Task<Result<bool>> read(std::string& bytes, std::size_t enough, std::size_t charge_max = text_charge_max);
-  // Counts the text that has come of an upload, where that is more than the upload itself.
-  Status count_text(std::size_t bytes) { return charge(std::min(text_ += bytes, text_charge_max), uploads_bytes); }
+  Status grow_to(std::size_t bytes, std::size_t node_max = limits::buffered_values_bytes);
+  // For work that no connection waits for, and that must therefore count however small it is.
+  Status hold_anyway() { return grow_to(limits::inline_value_bytes + 1); }
 
  private:
-  Status charge(std::size_t bytes, std::size_t node_max);
-
-  Context& context_;
+  std::atomic<std::size_t>& of_node_;
+  std::atomic<std::size_t>* of_token_;
   std::size_t bytes_ = 0;
-  std::size_t received_ = 0;
-  std::size_t text_ = 0;
 };
-
-// The readers of uploads know gzip by its first bytes, so this only refuses other codings.
-Status check_content_encoding(const Context& context);
 
 }  // namespace dendro

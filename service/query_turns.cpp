@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/counters.h"
-#include "base/limits_http.h"
+#include "base/limits_service.h"
 
 namespace dendro {
 namespace {
@@ -88,8 +88,8 @@ void QueryTurns::watch() {
     const bool has_none = running_for(queue.owner) == 0;
     for (Turn* turn : running_) {
       if (wanted == 0 || (!has_none && turn->owner_ != queue.owner)) continue;
-      if (turn->exchange_.stalled_for() < limits::query_stall) continue;
-      turn->exchange_.drop("it stopped reading while other queries waited");
+      if (turn->requester_.stalled_for() < limits::query_stall) continue;
+      turn->requester_.drop("it stopped reading while other queries waited");
       --wanted;
     }
   }

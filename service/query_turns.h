@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/await.h"
-#include "http/server/exchange.h"
+#include "service/requester.h"
 
 namespace dendro {
 
@@ -17,8 +17,8 @@ class QueryTurns {
   class Turn {
    public:
     // `share` is how many the owner may run at once.
-    Turn(QueryTurns& turns, const void* owner, std::size_t share, Exchange& exchange)
-        : turns_(turns), owner_(owner), share_(share), exchange_(exchange) {}
+    Turn(QueryTurns& turns, const void* owner, std::size_t share, Requester& requester)
+        : turns_(turns), owner_(owner), share_(share), requester_(requester) {}
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -31,7 +31,7 @@ class QueryTurns {
     QueryTurns& turns_;
     const void* owner_;
     std::size_t share_;
-    Exchange& exchange_;
+    Requester& requester_;
     Duration since_{};
     bool running_ = false;
     std::optional<Signal> woken_;  // Set while it waits.

@@ -17,6 +17,17 @@ class Coordinator;
 // nothing. It may be asked more than once. Of the writes that race on one key, each is asked about the last that won.
 using Condition = std::function<Status(const Object&)>;
 
+// What a deletion found.
+struct Removal {
+  bool was_live = false;                   // If not, there was nothing to delete,
+  std::optional<VersionVector> tombstone;  // and this is the context of an earlier deletion that is still known.
+
+  static Removal of(const Object& before) {
+    if (before.live() || before.siblings.empty()) return {before.live(), std::nullopt};
+    return {false, before.clock};
+  }
+};
+
 // Reads and writes objects across the cluster, from one loop. A quorum that cannot be met is Errc::invalid if no
 // cluster of this size could, Errc::unavailable if nothing was changed, and Errc::unknown if a write may have happened.
 // A key that holds another kind of value is Errc::conflict, except to remove().

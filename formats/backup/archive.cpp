@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
-#include "base/limits_http.h"
+#include "base/limits_service.h"
 
 namespace dendro {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "base/limits_http.h"
 #include "base/limits_input.h"
+#include "base/limits_service.h"
 
 namespace dendro {
 namespace {

@@ -217,7 +217,6 @@ Result<QueryRequest> parse_query(const Catalog& table, const FieldGroups& readab
   TRY_ASSIGN(request.projection, project(table, readable, chosen));
   request.projection.include(table, request.expanded);
   request.projection.stamps = stamps;
-  query.question.wanted = request.counts ? std::vector<FieldId>() : request.projection.wanted(table);
   return request;
 }
 

@@ -24,6 +24,8 @@ class JsonWriter {
   JsonWriter& close_array() { return close(']'); }
   // Begins a member. Its value is what is written next.
   JsonWriter& key(std::string_view name);
+  // The same, for a name that is JSON already.
+  JsonWriter& raw_key(std::string_view json) { return raw(json).end_with(':'); }
 
   JsonWriter& value(std::string_view text);
   JsonWriter& value(std::nullptr_t) { return raw("null"); }
@@ -61,6 +63,8 @@ class JsonWriter {
 
   // Ends a whole value, as the last line of a reply or one of JSON Lines.
   void end_line() { end_with('\n'); }
+  // The same, with nothing between it and the next.
+  void restart() { needs_comma_ = false; }
 
  private:
   void begin_value() {

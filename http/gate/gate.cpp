@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/limits_http.h"
+#include "base/base64.h"
+#include "base/text.h"
 #include "http/routes/errors.h"
 
 namespace dendro {
 namespace {
-
-Counter rate_limited("dendro_rate_limited_requests_total", "Requests that were refused for their token's rate limit");
 
 using NewId = std::array<char, 16>;
 
@@ -26,82 +25,77 @@ std::string_view request_id(const MessageHead& request, Loop& loop, NewId& digit
   return {digits.data(), digits.size()};
 }
 
-Status authorize(const Context& context, const Route& route) {
-  if (route.traits.check == Check::handler) {
-    if (context.caller->allows_somewhere(route.right)) return ok;
-    return error(Errc::forbidden, "this token lacks the right \"{}\"", name_of(route.right));
+// `decoded` holds the result if it is not in the request as it is.
+std::string_view token_in(const MessageHead& request, std::string& decoded) {
+  const auto header = request.headers.find("Authorization");
+  if (!header) {
+    // Some clients of InfluxDB 1 can send a password only in the URL.
+    const std::string_view target = request.target;
+    if (!target.starts_with("/write?") && !target.starts_with("/query?")) return {};
+    return decoded = Query(target.substr(target.find('?') + 1)).find("p").value_or("");
   }
-  return context.caller->require(route.right,
-                                 route.traits.check == Check::path ? resource_in_path(context) : Resource::cluster());
+  const std::string_view scheme = header->substr(0, header->find(' '));
+  const std::string_view text = header->substr(std::min(header->find_first_not_of(' ', scheme.size()), header->size()));
+  if (equals_ignoring_case(scheme, "Bearer") || equals_ignoring_case(scheme, "Token")) return text;
+  if (!equals_ignoring_case(scheme, "Basic")) return {};
+  decoded = decode_base64(text).value_or("");
+  const std::size_t colon = decoded.find(':');
+  return colon == std::string::npos ? std::string_view() : std::string_view(decoded).substr(colon + 1);
 }
 
-// False if it has answered with a refusal, whose reason is then in `failure`.
-bool admit(Context& context, const Route& route, const Caller& caller, std::string& failure) {
-  if (is_public(route)) return true;
-  Exchange& exchange = context.exchange;
-  if (!caller.refusal.empty()) {
-    // Not Basic, which a browser would remember and send along for any page.
-    exchange.add_header("WWW-Authenticate", "Bearer realm=\"dendro\"");
-    failure = caller.refusal;
-    exchange.respond(401, text_type, failure + "\n");
-    return false;
+Status authorize(Context& context, const Route& route) {
+  if (is_public(route)) return ok;
+  if (route.traits.check == Check::handler) {
+    TRY(context.session.authorize_somewhere(route.right));
+  } else {
+    TRY(context.session.authorize(route.right,
+                                  route.traits.check == Check::path ? resource_in_path(context) : Resource::cluster()));
   }
-  if (caller.rate != 0 && !caller.account->admit(caller.rate, context.loop.now())) {
-    rate_limited.add();
+  return ok;
+}
+
+void refuse(Exchange& exchange, const Route& route, const Error& failure) {
+  if (failure.cause == Cause::rate_limit) {
     exchange.add_header("Retry-After", "1");
     exchange.add_header("X-Dendro-Outcome", "refused");
-    failure = fmt::format("this token may make {} requests a second on each node", caller.rate);
     // Telegraf drops a batch after any 4xx from this one route.
-    exchange.respond(route.pattern == "/write" ? 503 : 429, text_type, failure + "\n");
-    return false;
+    return exchange.respond(route.pattern == "/write" ? 503 : 429, text_type, failure.message + "\n");
   }
-  const Status allowed = authorize(context, route);
-  if (allowed) return true;
-  failure = allowed.error().message;
-  respond_error(exchange, allowed.error());
-  return false;
+  // Not Basic, which a browser would remember and send along for any page.
+  if (failure.cause == Cause::no_valid_token) exchange.add_header("WWW-Authenticate", "Bearer realm=\"dendro\"");
+  respond_error(exchange, failure);
 }
 
 }  // namespace
 
 Task<> Gate::handle(Exchange& exchange) {
-  Loop& loop = services_.loop;
+  Loop& loop = service_.loop();
   const Duration begun = loop.now();
   NewId digits{};
   RequestLog::Entry entry{.id = request_id(exchange.request(), loop, digits)};
   exchange.add_header("X-Request-Id", entry.id);
 
-  const std::shared_ptr<const Caller> caller = callers_.identify(exchange.request(), loop);
-  Context context{services_, *caller->account, exchange};
-  context.caller = &caller->permissions;
-  context.token_id = caller->id;
-  if (!caller->id.empty()) context.buffered_by_token = &caller->account->buffered_bytes;
-
-  std::string failure;
+  std::string decoded;
+  Session session(service_, token_in(exchange.request(), decoded), exchange);
+  Context context{session, exchange, shared_.server};
+  Status outcome = ok;
   if (shared_.guard.admit(exchange)) entry.route = shared_.router.resolve(context);
-  if (entry.route != nullptr && admit(context, *entry.route, *caller, failure)) {
-    Task<Status> work =
-        entry.route->traits.query ? run_in_turn(context, *entry.route, *caller) : entry.route->handler(context);
-    const Status outcome = co_await work;
-    if (!outcome) {
-      failure = outcome.error().message;
-      entry.cut_off = exchange.responded();
-      entry.cut_off ? exchange.abort() : respond_error(exchange, outcome.error());
-    }
+  if (entry.route != nullptr) {
+    outcome = authorize(context, *entry.route);
+    if (outcome) outcome = co_await entry.route->handler(context);
+  }
+  if (!outcome) {
+    entry.failure = outcome.error().message;
+    entry.cut_off = exchange.responded();
+    entry.cut_off ? exchange.abort() : refuse(exchange, *entry.route, outcome.error());
+  } else if (session.holds_memory()) {
+    co_await exchange.flush();  // A large answer counts until the client has taken most of it.
   }
 
   entry.took = loop.now() - begun;
-  entry.failure = failure;
   if (entry.route != nullptr) shared_.server.durations[entry.route - shared_.server.routes.data()].observe(entry.took);
   counts_.by_status.at(exchange.status()).fetch_add(1, std::memory_order_relaxed);
   log_.note(context, entry);
-}
-
-Task<Status> Gate::run_in_turn(Context& context, const Route& route, const Caller& caller) {
-  const std::size_t share = caller.id.empty() ? limits::running_queries_of_secret : limits::running_queries_of_token;
-  QueryTurns::Turn turn(turns_, caller.account.get(), share, context.exchange);
-  CO_TRY(co_await turn.take());
-  co_return co_await route.handler(context);
 }
 
 }  // namespace dendro

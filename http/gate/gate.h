@@ -4,13 +4,11 @@
 #include "http/gate/request_log.h"
 #include "http/routes/router.h"
 #include "http/routes/server_state.h"
-#include "service/callers.h"
-#include "service/query_turns.h"
 
 namespace dendro {
 
 // Every request of one loop passes through here, and no handler runs unless it gets by each step: the guard against
-// web pages, its token, that token's rate, the right that its route asks for, and its turn.
+// web pages, its token, that token's rate, and the right that its route asks for.
 class Gate {
  public:
   struct Shared {
@@ -19,23 +17,14 @@ class Gate {
     ServerState& server;
   };
 
-  Gate(const Shared& shared, const Services& services, Callers callers, RequestLog log, RequestCounts& counts)
-      : shared_(shared),
-        services_(services),
-        callers_(std::move(callers)),
-        turns_(services.loop),
-        log_(log),
-        counts_(counts) {}
+  Gate(const Shared& shared, Service& service, RequestLog log, RequestCounts& counts)
+      : shared_(shared), service_(service), log_(log), counts_(counts) {}
 
   Task<> handle(Exchange& exchange);
 
  private:
-  Task<Status> run_in_turn(Context& context, const Route& route, const Caller& caller);
-
   Shared shared_;
-  Services services_;
-  Callers callers_;
-  QueryTurns turns_;
+  Service& service_;
   RequestLog log_;
   RequestCounts& counts_;
 };

@@ -40,7 +40,7 @@ bool RequestLog::has_room(Duration now) {
 void RequestLog::note(const Context& context, const Entry& entry) {
   const int status = context.exchange.status();
   const char* const trouble = trouble_with(status, entry);
-  if (!options_.all && (trouble == nullptr || !has_room(context.loop.now()))) return;
+  if (!options_.all && (trouble == nullptr || !has_room(context.session.loop().now()))) return;
 
   std::vector<LogField> fields;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -54,7 +54,7 @@ void RequestLog::note(const Context& context, const Entry& entry) {
   fields.push_back({"status", std::int64_t{status}});
   fields.push_back({"ms", static_cast<double>(entry.took / std::chrono::microseconds(1)) / 1000});
   add("client", context.exchange.client());
-  add("token", context.token_id);
+  add("token", context.session.token_id());
   // The message about any other mistake of a client may quote what it sent.
   if (entry.cut_off || status >= 500 || is_denial(status)) add("error", entry.failure);
   if (left_out_ > 0) fields.push_back({"lines_left_out", std::exchange(left_out_, 0)});

@@ -4,8 +4,11 @@
 
 namespace dendro {
 
-int http_status(Errc code) {
-  switch (code) {
+int http_status(const Error& failure) {
+  if (failure.cause == Cause::unmet_condition) return 412;
+  if (failure.cause == Cause::no_valid_token) return 401;
+  if (failure.cause == Cause::rate_limit) return 429;
+  switch (failure.code) {
     case Errc::invalid:
       return 400;
     case Errc::forbidden:
@@ -30,7 +33,7 @@ int http_status(Errc code) {
 }
 
 void respond_error(Exchange& exchange, const Error& failure) {
-  const int status = http_status(failure.code);
+  const int status = http_status(failure);
   const std::string& method = exchange.request().method;
   std::string body = failure.message + "\n";
   if (status == 503) exchange.add_header("Retry-After", "1");

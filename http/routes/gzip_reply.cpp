@@ -48,7 +48,7 @@ bool wants_gzip(const Context& context, std::string_view content_type, std::stri
 
 Task<std::string> gzip(Context& context, std::string_view body) {
   if (body.size() <= limits::inline_value_bytes) co_return deflated(body);
-  co_return co_await context.compute([&] { return deflated(body); });
+  co_return co_await context.session.compute([&] { return deflated(body); });
 }
 
 }  // namespace dendro

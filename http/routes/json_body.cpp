@@ -6,7 +6,7 @@ namespace dendro {
 
 Task<Result<const JsonNode*>> JsonBody::read() {
   std::string text;
-  CO_TRY(co_await share_.read_body(text, limits::query_body_bytes, "the body"));
+  CO_TRY(co_await context_.session.read_all(text, limits::query_body_bytes, "the body"));
   const auto json = parser_.parse(text.empty() ? std::string_view("{}") : text);
   if (!json) co_return error(json.error().code, "the body is not JSON: {}", json.error().message);
   co_return json;

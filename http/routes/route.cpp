@@ -1,7 +1,7 @@
 #include "http/routes/route.h"
 
-#include "http/routes/server_state.h"
-#include "ring/placement/topology.h"
+#include "base/limits_http.h"
+#include "base/text.h"
 
 namespace dendro {
 namespace {
@@ -20,22 +20,16 @@ std::string_view Context::path(std::string_view name, std::string_view absent) c
   return absent;
 }
 
-// A client may close its sending half and still wait for the answer, so what is quick is never given up.
-std::function<bool()> Context::abandonment() const {
-  constexpr std::chrono::milliseconds grace{250};
-  return [this, patience = loop.now() + grace] { return exchange.client_closed() && loop.now() >= patience; };
+Task<Result<std::string>> Context::read_small_body() {
+  std::string body;
+  CO_TRY(co_await exchange.read_all(body, limits::settings_body_bytes, "the request's body"));
+  co_return body;
 }
 
-Status require_type(const Context& context, std::string_view type) {
-  if (type == default_type || context.operations.vitals.topology()->document().has_type(type)) return ok;
-  return error(Errc::not_found, "Unknown bucket type: {}", url_encode(type));
-}
-
-Result<BucketId> bucket_in_path(const Context& context) {
-  const std::string_view type = context.path("type", default_type);
-  TRY(require_type(context, type));
-  TRY(check_bucket(type, context.path("bucket")));
-  return BucketId{std::string(type), std::string(context.path("bucket"))};
+Status check_content_encoding(const Context& context) {
+  const std::string_view coding = context.header("Content-Encoding").value_or("identity");
+  if (equals_ignoring_case(coding, "identity") || equals_ignoring_case(coding, "gzip")) return ok;
+  return error(Errc::invalid, "the Content-Encoding {} is not supported: use gzip, or none", in_quotes(coding));
 }
 
 Routes all_routes() {

@@ -3,7 +3,6 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,71 +10,45 @@
 
 #include "base/await.h"
 #include "base/runtime.h"
-#include "coordinator/admin/admin.h"
-#include "coordinator/admin/backups.h"
-#include "coordinator/node.h"
-#include "coordinator/objects/buckets.h"
-#include "coordinator/objects/datatypes.h"
-#include "coordinator/objects/objects.h"
-#include "coordinator/sensors/companies.h"
-#include "coordinator/sensors/sensors.h"
-#include "coordinator/tables/tables.h"
 #include "formats/parameters.h"
+#include "formats/text/json_writer.h"
 #include "formats/url.h"
 #include "http/server/exchange.h"
+#include "service/session.h"
 
 namespace dendro {
 
 inline constexpr std::string_view json_type = "application/json";
 inline constexpr std::string_view text_type = "text/plain; charset=utf-8";
 
-struct Operations;
-
-// What the handlers on one loop work with.
-struct Services {
-  Loop& loop;
-  Scope& scope;  // For tasks beside the handler's own.
-  Objects objects;
-  Datatypes datatypes;
-  Buckets buckets;
-  Tables tables;
-  Sensors sensors;
-  Companies companies;
-  Admin admin;
-  Backups backups;
-  std::atomic<std::size_t>& buffered_bytes;  // Of the large values on their way through this node, on all loops.
-  Operations& operations;                    // For the routes that run and watch the node.
-};
+struct ServerState;
 
 // One request. It lasts until the handler returns.
-struct Context : Services {
+struct Context {
   struct Capture {
     std::string_view name;
     std::string value;
   };
 
-  Workers& workers;  // On which the jobs of different tokens take turns.
+  Session& session;  // All that a handler may do, it does by passing this to service/.
   Exchange& exchange;
+  const ServerState& server;
   Query query;
   boost::container::static_vector<Capture, 6> captures;
-  const Permissions* caller = nullptr;  // Set before the handler runs. On an open node it allows everything.
-  std::string_view token_id;            // Empty for the secret, and on an open node.
-  std::atomic<std::size_t>* buffered_by_token = nullptr;  // Its part of buffered_bytes.
 
   // The decoded path segment that "{name}" matched, which is never empty; or `absent` if the route has none.
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().headers.find(name); }
-  // Tells a query whether to give up, because its client has gone.
-  std::function<bool()> abandonment() const;
+  // Nanoseconds since 1970.
+  std::int64_t now() const { return session.loop().wall_clock(); }
 
-  // Both run `work` off the loop: what takes long, and what may wait for the disk, as a time zone's name does.
-  template <class Work>
-  auto compute(Work work) {
-    return offload(loop, workers, Pool::bulk, std::move(work));
-  }
-  template <class Work>
-  auto look_up(Work work) {
-    return offload(loop, workers, Pool::lookup, std::move(work));
+  // Reads a body of settings, or a form.
+  Task<Result<std::string>> read_small_body();
+  // Responds with a line of JSON: an object with the members that `write` gives to a JsonWriter.
+  template <class Write>
+  Status respond_json(int status, Write write) {
+    exchange.respond(status, json_type, json_object(write) + '\n');
+    return ok;
   }
 };
 
@@ -83,17 +56,16 @@ struct Context : Services {
 // has begun, cuts that off.
 using Handler = Task<Status> (*)(Context&);
 
-// On what the caller must have a route's right. Right::none with Check::path makes a route public.
+// On what the caller must have a route's right. Right::none with Check::path makes a route public. The service decides
+// what a caller may do: the gate checks this only to refuse early, and /openapi.json shows it.
 enum class Check : std::uint8_t {
   path,     // The "{company}", "{table}" or "{bucket}" in the pattern; the cluster if it has none of them.
   cluster,  // The cluster, whatever the pattern has.
-  handler   // Anything at all. The handler must then ask Context::caller about each resource that it touches or shows.
+  handler   // Anything at all, as the resources are named in the query or the body, or are those that it lists.
 };
 
 struct RouteTraits {
   Check check = Check::path;
-  // Its work grows with the data, as that of a query, a listing or an export does. Callers take turns at such routes.
-  bool query = false;
   // For /openapi.json: the parameters of its URL, and the media types of its body, with commas between.
   std::span<const Parameter> parameters{};
   std::string_view body{};
@@ -114,10 +86,8 @@ using Routes = std::vector<Route>;
 // "/types/sensors/..." hides "/types/{type}/...".
 Routes all_routes();
 
-// Errc::not_found if there is no such bucket type.
-Status require_type(const Context& context, std::string_view type);
-// The bucket that "{type}" and "{bucket}" name, if that type exists.
-Result<BucketId> bucket_in_path(const Context& context);
+// The readers of uploads know gzip by its first bytes, so this only refuses other codings.
+Status check_content_encoding(const Context& context);
 
 void add_access_routes(Routes& routes);
 void add_backup_routes(Routes& routes);

@@ -6,11 +6,8 @@
 #include <functional>
 
 #include "base/counters.h"
-#include "coordinator/admin/tokens.h"
-#include "coordinator/admin/vitals.h"
 #include "http/routes/route.h"
 #include "net/security/credentials.h"
-#include "service/admin/recent_counts.h"
 
 namespace dendro {
 
@@ -27,14 +24,6 @@ struct ServerState {
   std::function<std::size_t()> connections;
   std::deque<Histogram> durations;   // One for each route.
   std::deque<RequestCounts> counts;  // One for each loop.
-  mutable RecentCounts recent;
-};
-
-// What the routes that run and watch a node work with, on one loop.
-struct Operations {
-  Tokens tokens;
-  Vitals vitals;
-  const ServerState& server;
 };
 
 }  // namespace dendro

@@ -7,22 +7,17 @@
 #include "base/runtime.h"
 #include "base/task.h"
 #include "net/message/headers.h"
+#include "service/requester.h"
 
 namespace dendro {
 
-// One request and its response, as a handler sees them. Used on one loop, with one call awaited at a time.
-class Exchange {
+// One request and its response, as a handler sees them. Used on one loop, with one call awaited at a time. The first
+// read() answers "Expect: 100-continue".
+class Exchange : public Requester {
  public:
-  virtual ~Exchange() = default;
-
   virtual const MessageHead& request() const = 0;
 
-  // Appends the next piece of the request's body to `out`: at least a byte, and at most about limits::unread_bytes.
-  // False, with nothing appended, at its end. The client is held back while nobody reads, and the first call answers
-  // "Expect: 100-continue". Fails if the body is malformed, cut short or stalled.
-  virtual Task<Result<bool>> read(std::string& out) = 0;
-  // The whole body. Errc::too_large past `limit`, as early as that is known.
-  Task<Result<std::string>> read_all(std::size_t limit);
+  std::optional<std::uint64_t> announced_bytes() const final { return request().content_length; }
 
   // For the response that respond() or begin() then sends. Not for Content-Type or the framing headers.
   virtual void add_header(std::string_view name, std::string_view value) = 0;
@@ -42,17 +37,8 @@ class Exchange {
   virtual void abort() = 0;
   // True after respond() or begin().
   virtual bool responded() const = 0;
-  // True once the client has closed the connection, or just its sending half.
-  virtual bool client_closed() const = 0;
-
   // The status that it has responded with.
   virtual int status() const = 0;
-  // The client's IP address.
-  virtual std::string client() const = 0;
-  // How long the present call has waited for the client to take any of the response. Zero if none does.
-  virtual Duration stalled_for() const = 0;
-  // Breaks the connection off, so that the present call, and each later one, fails. Any task of the loop may call it.
-  virtual void drop(std::string_view reason) = 0;
 };
 
 }  // namespace dendro

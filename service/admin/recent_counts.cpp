@@ -1,6 +1,6 @@
 #include "service/admin/recent_counts.h"
 
-#include "service/objects/objects.h"
+#include "service/objects/object_calls.h"
 #include "vnode/replica.h"
 
 namespace dendro {
@@ -9,8 +9,8 @@ namespace {
 constexpr std::size_t samples_a_minute = 30;
 
 RecentCounts::Counts totals() {
-  return {{{"node_gets", object_reads.count.value()},
-           {"node_puts", object_writes.count.value()},
+  return {{{"node_gets", service::object_reads.count.value()},
+           {"node_puts", service::object_writes.count.value()},
            {"vnode_gets", replica_reads.value()},
            {"vnode_puts", replica_writes.value()},
            {"read_repairs", counters::read_repairs.value()}}};

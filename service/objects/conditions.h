@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "net/message/headers.h"
+#include "base/result.h"
+#include "base/runtime.h"
 #include "storage/object/object.h"
 
 namespace dendro {
@@ -16,6 +17,9 @@ std::string base62(std::uint64_t number);
 std::string entity_tag(const Object& object);
 std::int64_t last_modified(const Object& object);
 
+// 22 letters and digits.
+std::string new_key_name(Loop& loop);
+
 // What a request asks of the object as it is. It owns its text.
 struct Conditions {
   std::optional<std::string> if_match;              // Entity tags with commas between, or "*".
@@ -24,15 +28,12 @@ struct Conditions {
   std::optional<std::int64_t> if_modified_since;
   std::optional<VersionVector> if_not_modified;
 
-  static Result<Conditions> in(const Headers& headers, bool writes);
   bool any() const { return if_match || if_none_match || if_unmodified_since || if_modified_since || if_not_modified; }
 
+  // Errc::conflict, with Cause::unmet_condition for all but `if_not_modified`.
   Status check(const Object& object, bool writes) const;
-  // True if a read is a 304. Requires a live object.
+  // True if a read need not send the object again. Requires a live object.
   bool client_has(const Object& object) const;
 };
-
-// True for the failure that is a 412.
-bool is_unmet_condition(const Error& failure);
 
 }  // namespace dendro

@@ -1,53 +1,50 @@
 #include "service/objects/objects.h"
 
-namespace dendro {
-namespace {
+#include "ring/placement/topology.h"
+#include "service/objects/buckets.h"
+#include "service/objects/object_calls.h"
 
-// Counts a call when it ends.
-class Counted {
- public:
-  explicit Counted(CallCounters& counters) : counters_(counters) {}
-  Counted(const Counted&) = delete;
-  Counted& operator=(const Counted&) = delete;
-  ~Counted() {
-    counters_.count.add();
-    counters_.time.observe(std::chrono::steady_clock::now() - begun_);
+namespace dendro::service {
+
+Task<Result<Object>> get_object(Session& session, Key key, CallOptions options) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::read, key.type(), key.bucket()));
+  auto read = counted_get(Objects(*cluster), std::move(key), options.quorums);
+  CO_TRY_ASSIGN(Object object, co_await session.within(options.timeout, Errc::unavailable, std::move(read)));
+  std::size_t bytes = 0;
+  for (const Sibling& sibling : object.siblings) bytes += sibling.content.value.size();
+  CO_TRY(session.output().grow_to(bytes));
+  co_return object;
+}
+
+Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, CallOptions options) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
+  if (write.returns_object) CO_TRY(session.authorize(Right::read, Resource::bucket(key.type(), key.bucket())));
+  CO_TRY_ASSIGN(Content content, std::move(write.content).finish());
+  CO_TRY(session.input().grow_to(content.value.size()));
+  auto put =
+      counted_put(Objects(*cluster), std::move(key), std::move(content), std::move(write.basis), options.quorums);
+  CO_TRY_ASSIGN(Object object, co_await session.within(options.timeout, Errc::unknown, std::move(put)));
+  co_return write.returns_object ? std::move(object) : Object();
+}
+
+Task<Result<Removal>> delete_object(Session& session, Key key, Basis basis, CallOptions options) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
+  auto removal = counted_remove(Objects(*cluster), std::move(key), std::move(basis), options.quorums);
+  co_return co_await session.within(options.timeout, Errc::unknown, std::move(removal));
+}
+
+Result<std::vector<std::pair<std::size_t, std::string>>> preference_list(Session& session, const Key& key) {
+  TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::read, key.type(), key.bucket()));
+  const auto topology = Vitals(*cluster).topology();
+  const Document& document = topology->document();
+  const auto& owners = (&topology->reading() == &topology->current() ? document.ring : document.change->target).owners;
+  std::vector<std::pair<std::size_t, std::string>> list;
+  for (const NodeId replica : topology->reading().replicas(key)) {
+    std::size_t partition = partition_of(key.point(), owners.size());
+    while (owners[partition] != replica) partition = (partition + 1) % owners.size();
+    list.emplace_back(partition, document.find(replica)->address);
   }
-
- private:
-  CallCounters& counters_;
-  std::chrono::steady_clock::time_point begun_ = std::chrono::steady_clock::now();
-};
-
-Condition condition_of(const Basis& basis) {
-  return [&basis](const Object& object) { return basis.conditions.check(object, true); };
+  return list;
 }
 
-}  // namespace
-
-CallCounters object_reads{{"dendro_object_reads_total", "Reads of objects that this node coordinated"}, {}};
-CallCounters object_writes{{"dendro_object_writes_total", "Writes and deletions of objects that this node coordinated"},
-                           {}};
-
-Task<Result<Object>> read_object(Objects objects, Key key, Quorums quorums) {
-  const Counted counted(object_reads);
-  co_return co_await objects.get(key, quorums);
-}
-
-Task<Result<Object>> write_object(Objects objects, Key key, Content content, Basis basis, Quorums quorums) {
-  const Counted counted(object_writes);
-  if (!basis.conditions.any()) co_return co_await objects.put(key, std::move(content), basis.context, quorums);
-  const Condition condition = condition_of(basis);
-  co_return co_await objects.put_if(key, std::move(content), condition, quorums);
-}
-
-Task<Result<Object>> delete_object(Objects objects, Key key, Basis basis, Quorums quorums) {
-  const Counted counted(object_writes);
-  const Condition condition = condition_of(basis);
-  const Condition* const given = basis.conditions.any() ? &condition : nullptr;
-  co_return co_await objects.remove(key, basis.context, quorums, given);
-}
-
-std::string new_key_name(Loop& loop) { return base62(loop.random()) + base62(loop.random()); }
-
-}  // namespace dendro
+}  // namespace dendro::service

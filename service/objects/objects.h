@@ -1,19 +1,12 @@
-// Reads and writes of one object, for the routes of single keys and of batches. Each task owns its arguments, and is
-// counted for /stats.
+// Objects, one at a time.
 #pragma once
 
-#include "base/counters.h"
-#include "http/routes/route.h"
+#include "coordinator/objects/objects.h"
 #include "service/objects/conditions.h"
+#include "service/objects/content.h"
+#include "service/session.h"
 
-namespace dendro {
-
-struct CallCounters {
-  Counter count;
-  Histogram time;
-};
-extern CallCounters object_reads;
-extern CallCounters object_writes;
+namespace dendro::service {
 
 // What a write or a deletion builds on.
 struct Basis {
@@ -21,12 +14,18 @@ struct Basis {
   Conditions conditions;
 };
 
-// As the methods of Objects.
-Task<Result<Object>> read_object(Objects objects, Key key, Quorums quorums);
-Task<Result<Object>> write_object(Objects objects, Key key, Content content, Basis basis, Quorums quorums);
-Task<Result<Object>> delete_object(Objects objects, Key key, Basis basis, Quorums quorums);
+struct ObjectPut {
+  NewContent content;
+  Basis basis;
+  bool returns_object = false;  // Takes the right to read too, as the object may have other siblings.
+};
 
-// 22 letters and digits.
-std::string new_key_name(Loop& loop);
+// These are as the methods of Objects, in buckets of a type that exists. A put returns the object only if asked to.
+Task<Result<Object>> get_object(Session& session, Key key, CallOptions options);
+Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, CallOptions options);
+Task<Result<Removal>> delete_object(Session& session, Key key, Basis basis, CallOptions options);
 
-}  // namespace dendro
+// The replicas of a key, in order of preference: the partition by which each has it, and its address.
+Result<std::vector<std::pair<std::size_t, std::string>>> preference_list(Session& session, const Key& key);
+
+}  // namespace dendro::service

@@ -69,7 +69,9 @@ class TestNode final : public FrameReceiver {
     if (failure) co_return respond_error(exchange, *failure);
     const std::string& path = exchange.request().target;
     if (path == "/echo") {
-      const auto body = co_await exchange.read_all(8 * limits::mib);
+      std::string text;
+      const Status read = co_await exchange.read_all(text, 8 * limits::mib, "the request's body");
+      const Result<std::string> body = read ? Result<std::string>(std::move(text)) : read.error();
       co_return body ? exchange.respond(200, "text/plain", *body) : respond_error(exchange, body.error());
     }
     exchange.begin(200, "text/plain");

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "formats/text/json.h"
 #include "formats/url.h"
-#include "http/routes/riak/listing_reply.h"
+#include "http/object_headers.h"
 #include "ring/key.h"
 #include "tools/cli/terminal.h"
 #include "tools/objects/bucket_command.h"

@@ -157,7 +157,7 @@ class FindRecords final : public TableCommand {
     for (const JsonNode& member : **query) members.emplace_back(member.key, member.dump());
     const auto query_with = [&](std::string_view name, std::string_view value) {
       return json_object([&](JsonWriter& body) {
-        for (const auto& [key, text] : members) body.key(key).raw(text);
+        for (const auto& [key, held] : members) body.key(key).raw(held);
         body.key(name).raw(value);
       });
     };

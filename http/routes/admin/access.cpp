@@ -1,40 +1,23 @@
 // The routes behind `dendro token` and `dendro role`.
+#include "service/admin/access.h"
 #include "base/await.h"
-#include "base/limits_http.h"
 #include "formats/admin/access_json.h"
-#include "formats/log_format.h"
-#include "http/routes/server_state.h"
-#include "service/callers.h"
+#include "http/routes/route.h"
 
 namespace dendro {
 namespace {
 
-bool access_control(const Context& context) { return !context.operations.server.credentials.secrets.empty(); }
-
-void audit(const Context& context, std::string_view event, std::string_view what, std::string_view name) {
-  const std::array<LogField, 3> fields{{{what, std::string(name)},
-                                        {"by", std::string(context.token_id.empty() ? "secret" : context.token_id)},
-                                        {"client", context.exchange.client()}}};
-  log_event(LogLevel::info, event, fields);
-}
-
-// An open node takes no tokens: they would guard nothing now, and anybody could plant one for later.
 Task<Result<Json>> read_request(Context& context) {
-  if (!access_control(context)) {
-    co_return error(Errc::conflict, "this node has no access control; start every node with --secret-file first");
-  }
+  CO_TRY(service::check_takes_tokens(context.session));
   CO_TRY(context.query.allow_only({}));
-  CO_TRY_ASSIGN(const std::string body, co_await context.exchange.read_all(limits::settings_body_bytes));
+  CO_TRY_ASSIGN(const std::string body, co_await context.read_small_body());
   co_return parse_json(body);
 }
 
 Task<Status> create_token(Context& context) {
   CO_TRY_ASSIGN(const Json request, co_await read_request(context));
-  CO_TRY_ASSIGN(Token token, read_token_request(request, context.loop.wall_clock()));
-  const MintedToken minted = mint_token();
-  token.hash = minted.hash;
-  CO_TRY(co_await context.operations.tokens.add(minted.id, token));
-  audit(context, "token created", "token", minted.id);
+  CO_TRY_ASSIGN(const Token token, read_token_request(request, context.now()));
+  CO_TRY_ASSIGN(const MintedToken minted, co_await service::create_token(context.session, token));
   Json reply = json_of(minted.id, token);
   reply["token"] = minted.text;
   context.exchange.add_header("Cache-Control", "no-store");
@@ -43,30 +26,28 @@ Task<Status> create_token(Context& context) {
 }
 
 Task<Status> list_tokens(Context& context) {
-  const auto topology = context.operations.tokens.topology();
+  CO_TRY_ASSIGN(const auto access, service::tokens_and_roles(context.session));
   const auto print = [&] {
     Json list = Json::array();
-    for (const auto& [id, token] : topology->document().access.tokens) list.push_back(json_of(id, token));
+    for (const auto& [id, token] : access->tokens) list.push_back(json_of(id, token));
     return json_line(list);
   };
-  const std::string body = co_await context.compute(print);
+  const std::string body = co_await context.session.compute(print);
   context.exchange.respond(200, json_type, body);
   co_return ok;
 }
 
 Task<Status> revoke_token(Context& context) {
   const std::string id(context.path("id"));
-  CO_TRY(co_await context.operations.tokens.revoke(id));
-  audit(context, "token revoked", "token", id);
+  CO_TRY(co_await service::revoke_token(context.session, id));
   context.exchange.respond(204);
   co_return ok;
 }
 
 Task<Status> list_roles(Context& context) {
+  CO_TRY_ASSIGN(const auto access, service::tokens_and_roles(context.session));
   Json list = Json::array();
-  for (const auto& [name, grants] : context.operations.tokens.topology()->document().access.roles) {
-    list.push_back({{"role", name}, {"grants", json_of(grants)}});
-  }
+  for (const auto& [name, grants] : access->roles) list.push_back({{"role", name}, {"grants", json_of(grants)}});
   context.exchange.respond(200, json_type, json_line(list));
   co_return ok;
 }
@@ -78,26 +59,23 @@ Task<Status> set_role(Context& context) {
   }
   CO_TRY_ASSIGN(const auto grants, read_grants(request["grants"]));
   const std::string name(context.path("role"));
-  CO_TRY(co_await context.operations.tokens.set_role(name, grants));
-  audit(context, "role set", "role", name);
+  CO_TRY(co_await service::set_role(context.session, name, grants));
   context.exchange.respond(204);
   co_return ok;
 }
 
 Task<Status> delete_role(Context& context) {
   const std::string name(context.path("role"));
-  CO_TRY(co_await context.operations.tokens.delete_role(name));
-  audit(context, "role deleted", "role", name);
+  CO_TRY(co_await service::delete_role(context.session, name));
   context.exchange.respond(204);
   co_return ok;
 }
 
 Task<Status> who_am_i(Context& context) {
-  const auto& tokens = context.operations.tokens.topology()->document().access.tokens;
-  const auto token = tokens.find(std::string(context.token_id));
-  Json reply = token != tokens.end() ? json_of(token->first, token->second) : Json{{"id", nullptr}};
-  reply["access_control"] = access_control(context);
-  reply["grants"] = json_of(context.caller->grants());
+  CO_TRY_ASSIGN(const service::Identity identity, service::who_is(context.session));
+  Json reply = identity.token ? json_of(context.session.token_id(), *identity.token) : Json{{"id", nullptr}};
+  reply["access_control"] = identity.access_control;
+  reply["grants"] = json_of(context.session.permissions().grants());
   context.exchange.respond(200, json_type, json_line(reply));
   co_return ok;
 }

@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/server_state.h"
+#include "service/admin/cluster.h"
 
 namespace dendro {
 namespace {
@@ -64,6 +65,8 @@ void add_requests(Exposition& out, const ServerState& server) {
 
 void add_cluster(Exposition& out, const Health& health, const NodeReport& report) {
   out.single("dendro_epoch", health.epoch, "The epoch of the cluster document that this node holds");
+  out.single("dendro_format_level", health.level, "The format level that the cluster uses");
+  out.single("dendro_format_level_known", newest_level, "The latest format level that this release knows");
   out.single("dendro_nodes", health.members, "Members of the cluster");
   out.single("dendro_nodes_up", health.members_up, "Members that this node can reach");
   out.single("dendro_partitions", health.partitions, "Partitions of the ring");
@@ -77,6 +80,21 @@ void add_cluster(Exposition& out, const Health& health, const NodeReport& report
              "1 while this node may lack some of its copies");
   out.single("dendro_accepts_writes", health.accepts_writes, "0 while this node's disk is nearly full, or failing");
   out.single("dendro_stored_bytes", report.stored_bytes, "About how much disk this node's values take");
+}
+
+void add_jobs(Exposition& out, const std::vector<JobReport>& jobs) {
+  const auto for_each_job = [&](std::string_view name, std::string_view help, auto value_of) {
+    out.family(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    for (const JobReport& job : jobs) out.sample(name, fmt::format(R"(task="{}")", job.name), value_of(job));
+  };
+  // The label is not "job", which Prometheus keeps for the scrape's own.
+  for_each_job("dendro_background_last_success_timestamp_seconds",
+               "When a background job last succeeded, or 0 if it has yet to",
+               [](const JobReport& job) { return job.last_success / 1'000'000'000; });
+  for_each_job("dendro_background_failures_total", "Rounds of a background job that failed",
+               [](const JobReport& job) { return job.failures; });
+  for_each_job("dendro_background_overdue", "1 while a background job keeps failing, or is stuck",
+               [](const JobReport& job) { return job.overdue; });
 }
 
 // Reads files.
@@ -108,22 +126,21 @@ void add_process(Exposition& out, const std::filesystem::path& data) {
 }  // namespace
 
 Task<Status> get_metrics(Context& context) {
-  Operations& operations = context.operations;
-  CO_TRY_ASSIGN(const NodeReport report, co_await operations.vitals.report());
-  const Health health = operations.vitals.health();
+  CO_TRY_ASSIGN(const service::NodeFigures figures, co_await service::node_figures(context.session));
   const auto print = [&] {
     Exposition out;
     out.family("dendro_build_info", "gauge", "The version that runs");
     out.sample("dendro_build_info", fmt::format(R"(version="{}")", program_version()), 1);
-    add_requests(out, operations.server);
+    add_requests(out, context.server);
     for (const Counter* counter : Counter::all()) out.single(counter->name(), counter->value(), counter->help());
-    add_cluster(out, health, report);
-    out.single("dendro_buffered_bytes", context.buffered_bytes.load(),
+    add_cluster(out, figures.health, figures.report);
+    add_jobs(out, figures.health.jobs);
+    out.single("dendro_buffered_bytes", figures.buffered_bytes,
                "Large values and uploads on their way through this node");
-    add_process(out, operations.server.data);
+    add_process(out, context.server.data);
     return std::move(out.text);
   };
-  const std::string text = co_await context.look_up(print);
+  const std::string text = co_await context.session.look_up(print);
   context.exchange.respond(200, "text/plain; version=0.0.4; charset=utf-8", text);
   co_return ok;
 }

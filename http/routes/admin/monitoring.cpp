@@ -2,6 +2,7 @@
 
 #include "formats/text/json.h"
 #include "http/routes/server_state.h"
+#include "service/admin/cluster.h"
 
 namespace dendro {
 namespace {
@@ -24,9 +25,10 @@ std::vector<std::string> problems_of(const Health& health, const Context& contex
   note(health.catching_up && !health.rebuilding, "this node may lack some copies, and is catching up with the others");
   note(health.damaged, "this node's disk is damaged");
   note(!health.accepts_writes, "this node's disk is nearly full, or failing, so it takes no writes");
-  if (const auto& tls = context.operations.server.credentials.tls) {
-    note(std::chrono::seconds(tls->expiry()) -
-                 std::chrono::floor<std::chrono::seconds>(Duration(context.loop.wall_clock())) <
+  for (const JobReport& job : health.jobs)
+    note(job.overdue, fmt::format("the background job {} is overdue: see this node's log", job.name));
+  if (const auto& tls = context.server.credentials.tls) {
+    note(std::chrono::seconds(tls->expiry()) - std::chrono::floor<std::chrono::seconds>(Duration(context.now())) <
              certificate_notice,
          "this node's certificate has less than 14 days left");
   }
@@ -35,7 +37,7 @@ std::vector<std::string> problems_of(const Health& health, const Context& contex
 
 // A 503 makes a load balancer drop the node, so it is only for one that can serve nothing at all.
 Task<Status> get_health(Context& context) {
-  const Health health = context.operations.vitals.health();
+  const Health health = context.session.service().health();
   const std::vector<std::string> problems = problems_of(health, context);
   const bool serves = health.without_quorum < health.partitions;
   CO_TRY_ASSIGN(const auto strict, context.query.boolean("strict"));
@@ -55,29 +57,31 @@ Task<Status> get_health(Context& context) {
   co_return ok;
 }
 
-Json replicas_json(const Placement& ring) {
-  Json partitions = Json::array();
-  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
-    Json& ids = partitions.emplace_back(Json::array());
-    for (const NodeId node :
-         ring.replicas(start_of_partition(partition, ring.partitions()), limits::replicas_default)) {
-      ids.push_back(fmt::format("{:016x}", static_cast<std::uint64_t>(node)));
-    }
+void write_replicas(JsonWriter& json, const service::PartitionMap::Partitions& partitions) {
+  json.open_array();
+  for (const std::vector<NodeId>& replicas : partitions) {
+    json.open_array();
+    for (const NodeId node : replicas) json.value(fmt::format("{:016x}", static_cast<std::uint64_t>(node)));
+    json.close_array();
   }
-  return partitions;
+  json.close_array();
 }
 
 Task<Status> get_partitions(Context& context) {
-  const auto topology = context.operations.vitals.topology();
-  const Json reply{{"epoch", topology->document().epoch},
-                   {"replicas", replicas_json(topology->current())},
-                   {"replicas_after", topology->target() != nullptr ? replicas_json(*topology->target()) : Json()}};
-  context.exchange.respond(200, json_type, json_line(reply));
-  co_return ok;
+  CO_TRY_ASSIGN(const service::PartitionMap map, service::partition_map(context.session));
+  co_return context.respond_json(200, [&](JsonWriter& json) {
+    write_replicas(json.member("epoch", map.epoch).key("replicas"), map.now);
+    json.key("replicas_after");
+    if (map.after) {
+      write_replicas(json, *map.after);
+    } else {
+      json.value(nullptr);
+    }
+  });
 }
 
 Task<Status> get_openapi(Context& context) {
-  static const std::string description = describe_routes(context.operations.server.routes);
+  static const std::string description = describe_routes(context.server.routes);
   context.exchange.respond(200, json_type, description);
   co_return ok;
 }

@@ -3,12 +3,13 @@
 
 #include "formats/admin/ring_json.h"
 #include "http/routes/route.h"
+#include "service/admin/cluster.h"
 
 namespace dendro {
 namespace {
 
 Task<Status> status(Context& context) {
-  const RingStatus ring = co_await context.admin.status();
+  CO_TRY_ASSIGN(const RingStatus ring, co_await service::ring_status(context.session));
   context.exchange.respond(200, json_type, json_of(ring));
   co_return ok;
 }
@@ -16,7 +17,7 @@ Task<Status> status(Context& context) {
 Task<Status> locate(Context& context) {
   const std::string_view type = context.query.find("type").value_or(default_type);
   CO_TRY_ASSIGN(const Key key, Key::make(type, context.path("bucket"), context.path("key")));
-  const Location location = co_await context.admin.locate(key);
+  CO_TRY_ASSIGN(const Location location, co_await service::locate_key(context.session, key));
   context.exchange.respond(200, json_type, json_of(location));
   co_return ok;
 }
@@ -24,11 +25,9 @@ Task<Status> locate(Context& context) {
 Task<Status> rebalance(Context& context) {
   constexpr std::array<std::string_view, 1> parameters{"partitions"};
   CO_TRY(context.query.allow_only(parameters));
-  CO_TRY_ASSIGN(const auto given, context.query.number("partitions"));
-  std::optional<std::uint32_t> partitions;
-  if (given) CO_TRY(check_partition_count(partitions.emplace(std::min<std::uint64_t>(*given, UINT32_MAX))));
+  CO_TRY_ASSIGN(const auto partitions, context.query.number("partitions"));
   const bool apply = context.exchange.request().method == "POST";
-  CO_TRY_ASSIGN(const RebalancePlan plan, co_await context.admin.rebalance(partitions, apply));
+  CO_TRY_ASSIGN(const RebalancePlan plan, co_await service::rebalance(context.session, partitions, apply));
   context.exchange.respond(200, json_type, json_of(plan));
   co_return ok;
 }
@@ -44,7 +43,7 @@ Task<Status> stage(Context& context) {
   }
   const std::string node(*context.query.find("node"));
   const std::string replacement(context.query.find("with").value_or(""));
-  CO_TRY(co_await context.admin.stage(How, node, replacement));
+  CO_TRY(co_await service::stage_departure(context.session, How, node, replacement));
   co_return co_await status(context);
 }
 

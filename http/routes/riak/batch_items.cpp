@@ -9,11 +9,18 @@
 #include "base/text.h"
 #include "formats/text/json_writer.h"
 #include "http/object_headers.h"
+#include "http/routes/errors.h"
 
 namespace dendro {
 namespace {
 
 using Element = simdjson::dom::element;
+using service::BatchItem;
+using service::BatchLists;
+using service::BatchVerb;
+
+// By BatchVerb.
+constexpr std::array<std::string_view, 3> batch_verb_names{"put", "delete", "get"};
 
 template <class T>
 Result<T> as(Element element, std::string_view name, const char* expected) {
@@ -26,13 +33,13 @@ Result<std::string_view> text_of(Element element, std::string_view name) {
   return as<std::string_view>(element, name, "a string");
 }
 
-Status add_term(Content& content, std::string_view field, Element term) {
-  if (term.is_int64() || term.is_uint64()) return add_index_entry(content, field, simdjson::minify(term));
+Status add_term(NewContent& content, std::string_view field, Element term) {
+  if (term.is_int64() || term.is_uint64()) return content.add_index_entry(field, simdjson::minify(term));
   TRY_ASSIGN(const auto text, as<std::string_view>(term, field, "a term, or an array of terms"));
-  return add_index_entry(content, field, text);
+  return content.add_index_entry(field, text);
 }
 
-Status add_indexes(Content& content, Element element) {
+Status add_indexes(NewContent& content, Element element) {
   TRY_ASSIGN(const auto indexes, as<simdjson::dom::object>(element, "indexes", "an object"));
   for (const auto [field, terms] : indexes) {
     if (!terms.is_array()) {
@@ -41,11 +48,11 @@ Status add_indexes(Content& content, Element element) {
     }
     for (const Element term : simdjson::dom::array(terms)) TRY(add_term(content, field, term));
   }
-  sort_index_entries(content);
+  content.sort_index_entries();
   return ok;
 }
 
-Status add_links(Content& content, Element element) {
+Status add_links(NewContent& content, Element element) {
   TRY_ASSIGN(const auto links, as<simdjson::dom::array>(element, "links", "an array"));
   for (const Element link : links) {
     std::array<std::string_view, 3> names;
@@ -53,13 +60,13 @@ Status add_links(Content& content, Element element) {
         link["tag"].get(names[2]) != simdjson::SUCCESS || names[0].empty() || names[1].empty()) {
       return error(Errc::invalid, "a link must have the strings bucket, key and tag");
     }
-    content.links.push_back({std::string(names[0]), std::string(names[1]), std::string(names[2])});
+    content.add_link({std::string(names[0]), std::string(names[1]), std::string(names[2])});
   }
   return ok;
 }
 
 // False if it is no member of a value.
-Result<bool> read_content_member(Content& content, std::string_view name, Element element) {
+Result<bool> read_content_member(NewContent& content, std::string_view name, Element element) {
   if (name == "indexes") {
     TRY(add_indexes(content, element));
   } else if (name == "links") {
@@ -68,20 +75,21 @@ Result<bool> read_content_member(Content& content, std::string_view name, Elemen
     TRY_ASSIGN(const auto meta, as<simdjson::dom::object>(element, name, "an object"));
     for (const auto [key, value] : meta) {
       TRY_ASSIGN(const auto text, text_of(value, key));
-      TRY(add_metadata(content, key, text));
+      TRY(content.add_metadata(key, text));
     }
   } else if (name == "value") {
-    TRY_ASSIGN(content.value, text_of(element, name));
+    TRY_ASSIGN(content.value(), text_of(element, name));
   } else if (name == "value_base64") {
     TRY_ASSIGN(const auto text, text_of(element, name));
     auto bytes = decode_base64(text);
     if (!bytes) return error(Errc::invalid, "\"value_base64\" is not padded base64");
-    content.value = std::move(*bytes);
+    content.value() = std::move(*bytes);
   } else if (name == "content_type") {
-    TRY_ASSIGN(content.content_type, text_of(element, name));
+    TRY_ASSIGN(const auto text, text_of(element, name));
+    content.set_content_type(text);
   } else if (name == "content_encoding") {
     TRY_ASSIGN(const auto text, text_of(element, name));
-    content.headers.emplace_back("Content-Encoding", text);
+    content.set_coding(text);
   } else {
     return false;
   }
@@ -89,7 +97,7 @@ Result<bool> read_content_member(Content& content, std::string_view name, Elemen
 }
 
 // False if it is no member of a write.
-Result<bool> read_basis_member(Basis& basis, std::string_view name, Element element) {
+Result<bool> read_basis_member(service::Basis& basis, std::string_view name, Element element) {
   if (name != "context" && name != "if_match" && name != "if_none_match") return false;
   TRY_ASSIGN(const auto text, text_of(element, name));
   if (name == "context") {
@@ -100,17 +108,18 @@ Result<bool> read_basis_member(Basis& basis, std::string_view name, Element elem
   return true;
 }
 
-Status complete(Content& content, simdjson::dom::object members) {
+Status complete(NewContent& content, simdjson::dom::object members) {
   const bool is_text = members["value"].error() == simdjson::SUCCESS;
   if (is_text == (members["value_base64"].error() == simdjson::SUCCESS)) {
     return error(Errc::invalid, R"(it must have one of "value" and "value_base64")");
   }
-  if (content.content_type.empty())
-    content.content_type = is_text ? "text/plain; charset=utf-8" : "application/octet-stream";
-  if (media_type(content.content_type).find('/') == std::string_view::npos) {
-    return error(Errc::invalid, "{} is not a valid media type", in_quotes(content.content_type));
+  const std::string& content_type = content.get().content_type;
+  if (content_type.empty())
+    content.set_content_type(is_text ? "text/plain; charset=utf-8" : "application/octet-stream");
+  if (media_type(content_type).find('/') == std::string_view::npos) {
+    return error(Errc::invalid, "{} is not a valid media type", in_quotes(content_type));
   }
-  const std::size_t bytes = metadata_bytes(content);
+  const std::size_t bytes = service::metadata_bytes(content.get());
   if (bytes <= limits::metadata_bytes) return ok;
   return error(Errc::too_large, "its metadata, indexes and links have {} bytes; the limit is {}", bytes,
                limits::metadata_bytes);
@@ -137,51 +146,79 @@ Result<BatchItem> parse_item(Element element, BatchVerb verb, const BucketId& bu
   return item;
 }
 
-void append_member(std::string& out, std::string_view name, std::string_view text) {
-  if (out.back() != '{') out += ',';
-  out.append(json_string(name)).append(":").append(json_string(text));
+// The entries are in order, so those of one index follow each other.
+void write_indexes(JsonWriter& json, const std::vector<IndexEntry>& entries) {
+  json.key("indexes").open_object();
+  for (auto entry = entries.begin(); entry != entries.end();) {
+    const std::string& index = entry->index;
+    json.key(index).open_array();
+    for (; entry != entries.end() && entry->index == index; ++entry) {
+      is_integer_index(index) ? json.raw(decimal_of_term(entry->term)) : json.value(entry->term);
+    }
+    json.close_array();
+  }
+  json.close_object();
 }
 
-void append_indexes(std::string& out, const std::vector<IndexEntry>& entries) {
-  out += ",\"indexes\":{";
-  for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    if (entry == entries.begin() || entry[-1].index != entry->index) out.append(json_string(entry->index)).append(":[");
-    out += is_integer_index(entry->index) ? decimal_of_term(entry->term) : json_string(entry->term);
-    const bool last = entry + 1 == entries.end();
-    out += last ? "]}" : entry[1].index == entry->index ? "," : "],";
+void write_content(JsonWriter& json, const Content& content) {
+  json.member("content_type", content.content_type);
+  const auto is_meta = [](const auto& header) { return header.first.starts_with(meta_prefix); };
+  for (const auto& header : content.headers) {
+    if (!is_meta(header)) json.member("content_encoding", header.second);
   }
-}
-
-void append_sibling(std::string& out, const Sibling& sibling) {
-  const Content& content = sibling.content;
-  out += fmt::format(R"({{"vtag":"{}","modified":"{}")", base62(sibling.tag), http_date(sibling.modified));
-  if (content.deleted) {
-    out += ",\"deleted\":true}";
-    return;
+  if (std::ranges::any_of(content.headers, is_meta)) {
+    json.key("meta").open_object();
+    for (const auto& header : content.headers) {
+      if (is_meta(header)) json.member(std::string_view(header.first).substr(meta_prefix.size()), header.second);
+    }
+    json.close_object();
   }
-  append_member(out, "content_type", content.content_type);
-  std::string meta = "{";
-  for (const auto& [name, value] : content.headers) {
-    const bool is_meta = name.starts_with(meta_prefix);
-    append_member(is_meta ? meta : out,
-                  is_meta ? std::string_view(name).substr(meta_prefix.size()) : "content_encoding", value);
-  }
-  if (meta.size() > 1) out.append(",\"meta\":").append(meta).append("}");
-  if (!content.indexes.empty()) append_indexes(out, content.indexes);
-  for (const Link& link : content.links) {
-    out += &link == content.links.data() ? ",\"links\":[{" : ",{";
-    append_member(out, "bucket", link.bucket);
-    append_member(out, "key", link.key);
-    append_member(out, "tag", link.tag);
-    out += &link == &content.links.back() ? "}]" : "}";
+  if (!content.indexes.empty()) write_indexes(json, content.indexes);
+  if (!content.links.empty()) {
+    json.key("links").open_array();
+    for (const Link& link : content.links) {
+      json.open_object().member("bucket", link.bucket).member("key", link.key).member("tag", link.tag).close_object();
+    }
+    json.close_array();
   }
   const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
   if (simdjson::validate_utf8(content.value) && std::ranges::none_of(content.value, is_binary)) {
-    append_member(out, "value", content.value);
+    json.member("value", content.value);
   } else {
-    out.append(R"(,"value_base64":")").append(encode_base64(content.value)).append("\"");
+    json.member("value_base64", encode_base64(content.value));
   }
-  out += '}';
+}
+
+// Requires a live one.
+void write_object(JsonWriter& json, const Object& object) {
+  json.member("context", context_text(object.clock)).member("etag", entity_tag(object)).key("siblings").open_array();
+  for (const Sibling& sibling : object.siblings) {
+    json.open_object().member("vtag", base62(sibling.tag)).member("modified", http_date(sibling.modified));
+    if (sibling.content.deleted) {
+      json.member("deleted", true);
+    } else {
+      write_content(json, sibling.content);
+    }
+    json.close_object();
+  }
+  json.close_array();
+}
+
+// Its status is the one that a request for that key alone would get.
+void write_outcome(JsonWriter& json, BatchVerb verb, const BatchItem& item) {
+  if (!item.outcome) {
+    const Error& failure = item.outcome.error();
+    const int status = http_status(failure);
+    json.member("status", status).member("error", failure.message);
+    if (status == 503 && verb != BatchVerb::get)
+      json.member("outcome", failure.code == Errc::unavailable ? "refused" : "unknown");
+  } else if (verb != BatchVerb::put && !item.found) {
+    json.member("status", 404);
+  } else if (verb != BatchVerb::get) {
+    json.member("status", 204);
+  } else {
+    write_object(json.member("status", item.object.siblings.size() == 1 ? 200 : 300), item.object);
+  }
 }
 
 }  // namespace
@@ -214,17 +251,21 @@ Result<BatchLists> parse_batch(std::string& body, const BucketId& bucket, bool u
   return lists;
 }
 
-std::size_t metadata_bytes(const Content& content) {
-  return content.content_type.size() + encode(content.headers).size() + encode(content.indexes).size() +
-         encode(content.links).size();
-}
-
-void append_object_members(std::string& out, const Object& object) {
-  out += fmt::format(R"(,"context":"{}","etag":"{}","siblings":[)", context_text(object.clock), entity_tag(object));
-  for (const Sibling& sibling : object.siblings) {
-    append_sibling(out, sibling);
-    out += &sibling == &object.siblings.back() ? ']' : ',';
-  }
+std::string batch_reply(const BatchLists& lists, bool url_encoded) {
+  return json_object([&](JsonWriter& json) {
+           for (std::size_t verb = 0; verb < lists.size(); ++verb) {
+             if (!lists[verb]) continue;
+             json.key(batch_verb_names[verb]).open_array();
+             for (const BatchItem& item : *lists[verb]) {
+               json.open_object().key("key");
+               url_encoded ? json.value(url_encode(item.key.name())) : json.value(item.key.name());
+               write_outcome(json, static_cast<BatchVerb>(verb), item);
+               json.close_object();
+             }
+             json.close_array();
+           }
+         }) +
+         '\n';
 }
 
 }  // namespace dendro

@@ -1,18 +1,13 @@
 // The routes of the data types, and of Riak's older counters.
 #include <charconv>
 
-#include "coordinator/objects/datatypes.h"
-
 #include "base/await.h"
-#include "base/base64.h"
 #include "base/text.h"
 #include "formats/datatype_json.h"
-#include "formats/quorums.h"
+#include "http/routes/errors.h"
 #include "http/routes/riak/object_reply.h"
-#include "http/routes/riak/timeout.h"
-#include "http/routes/server_state.h"
-#include "service/memory_share.h"
-#include "service/objects/objects.h"
+#include "http/routes/riak/riak_routes.h"
+#include "service/objects/datatypes.h"
 
 namespace dendro {
 namespace {
@@ -27,9 +22,8 @@ constexpr std::array<Parameter, 3> datatype_parameters{
 
 struct Target {
   Key key;
-  DataType type{};
-  std::uint8_t hll_precision = 0;
-  Quorums quorums;
+  service::DatatypeKind kind;
+  CallOptions options;
   std::optional<ItemRange> range;
   bool shows_context = false;
 };
@@ -44,22 +38,14 @@ Result<std::int64_t> index_parameter(const Query& query, std::string_view name, 
 }
 
 Result<Target> target_of(const Context& context, std::string_view name) {
-  TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
   Target target;
-  TRY_ASSIGN(target.key, Key::make(bucket.type, bucket.name, name));
-  const auto topology = context.operations.vitals.topology();
-  const BucketProps& props = topology->props(target.key.prefix());
-  if (!props.datatype) {
-    return error(Errc::forbidden, "{}",
-                 props.latest_wins() ? "Bucket must be allow_mult=true"
-                                     : "Bucket datatype 'undefined' is not a supported type.");
-  }
-  target.type = *props.datatype;
-  target.hll_precision = props.hll_precision.value_or(hll_precision_default);
-  TRY_ASSIGN(target.quorums, parse_quorums(context.query));
+  TRY_ASSIGN(target.key, key_in_bucket(context, name));
+  TRY_ASSIGN(target.kind, service::datatype_of(context.session, target.key));
+  TRY_ASSIGN(target.options, parse_call_options(context.query));
   TRY_ASSIGN(const auto include_context, context.query.boolean("include_context"));
-  target.shows_context = include_context != false && (target.type == DataType::set || target.type == DataType::map);
-  if (target.type == DataType::list) {
+  target.shows_context =
+      include_context != false && (target.kind.type == DataType::set || target.kind.type == DataType::map);
+  if (target.kind.type == DataType::list) {
     TRY_ASSIGN(const std::int64_t start, index_parameter(context.query, "start", 0));
     TRY_ASSIGN(const std::int64_t stop, index_parameter(context.query, "stop", -1));
     target.range = {start, stop};
@@ -75,75 +61,72 @@ bool redirected_to_counters(Context& context) {
   return true;
 }
 
-// These two own their arguments, as they may outlast a request that has timed out.
-Task<Result<std::optional<Contents>>> read_value(Datatypes datatypes, Target target) {
-  co_return co_await datatypes.get(target.key, target.range, target.quorums);
+Task<Result<std::optional<Contents>>> read_value(Context& context, const Target& target) {
+  return service::get_datatype(context.session, target.key, target.kind.type, target.range, target.options);
 }
 
-Task<Result<DatatypeOutcome>> update_value(Datatypes datatypes, Target target, DatatypeUpdate update) {
-  co_return co_await datatypes.update(target.key, std::move(update), target.quorums);
+Task<Result<DatatypeOutcome>> update_value(Context& context, const Target& target, DatatypeUpdate update) {
+  return service::update_datatype(context.session, target.key, target.kind.type, std::move(update), target.options);
 }
 
 template <class Work>
 auto compute(Context& context, std::size_t bytes, Work work) -> Task<decltype(work())> {
   if (bytes <= quick_bytes) co_return work();
-  co_return co_await context.compute(std::move(work));
+  co_return co_await context.session.compute(std::move(work));
 }
 
 // `contents` and `popped` may each be null.
 Task<Status> respond_with(Context& context, int status, const Target& target, const Contents* contents,
                           const std::vector<std::string>* popped) {
-  std::string body = fmt::format(R"({{"type":"{}")", name_of(target.type));
-  BufferShare share(context);
+  std::string body;
+  JsonWriter json(body);
+  json.open_object().member("type", name_of(target.kind.type));
   if (contents != nullptr) {
-    CO_TRY(share.grow_to(2 * contents->entries.size()));
-    const auto print = [&] { return value_json(target.type, target.hll_precision, *contents); };
+    const auto print = [&] { return value_json(target.kind.type, target.kind.hll_precision, *contents); };
     CO_TRY_ASSIGN(const std::string value, co_await compute(context, contents->entries.size(), print));
-    body.append(R"(,"value":)").append(value);
-    if (target.range) body += fmt::format(R"(,"length":{})", contents->length);
-    if (target.shows_context) body += fmt::format(R"(,"context":"{}")", encode_base64(encode_context(contents->clock)));
+    json.key("value").raw(value);
+    if (target.range) json.member("length", contents->length);
+    if (target.shows_context) json.member("context", context_text(contents->clock));
   }
-  if (popped != nullptr) body.append(R"(,"popped":)").append(strings_json(*popped));
-  context.exchange.respond(status, json_type, body += '}');
-  if (share.held()) co_await context.exchange.flush();
+  if (popped != nullptr) json.key("popped").array_of(*popped);
+  json.close_object();
+  context.exchange.respond(status, json_type, body);
   co_return ok;
 }
 
 Task<Status> get_datatype(Context& context) {
   if (redirected_to_counters(context)) co_return ok;
   CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key")));
-  CO_TRY_ASSIGN(const auto contents,
-                co_await within(context, read_value(context.datatypes, target), Errc::unavailable));
+  CO_TRY_ASSIGN(const auto contents, co_await read_value(context, target));
   if (contents) co_return co_await respond_with(context, 200, target, &*contents, nullptr);
-  context.exchange.respond(404, json_type, fmt::format(R"({{"type":"{}","error":"notfound"}})", name_of(target.type)));
+  const auto absent = [&](JsonWriter& json) {
+    json.member("type", name_of(target.kind.type)).member("error", "notfound");
+  };
+  context.exchange.respond(404, json_type, json_object(absent));
   co_return ok;
 }
 
 Task<Status> update_datatype(Context& context) {
   if (redirected_to_counters(context)) co_return ok;
   const bool keyless = context.path("key").empty();
-  const std::string new_name = keyless ? new_key_name(context.loop) : "";
+  const std::string new_name = keyless ? new_key_name(context.session.loop()) : "";
   CO_TRY_ASSIGN(const Target target, target_of(context, context.path("key", new_name)));
   CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
   if (media_type(context.header("Content-Type").value_or("")) != json_type) {
     context.exchange.respond(406, text_type, "an operation must have the Content-Type application/json\n");
     co_return ok;
   }
-  BufferShare share(context);
-  std::string body;
-  CO_TRY(co_await share.read_body(body, limits::value_bytes, "the operation"));
-  DatatypeUpdate update{.wants_contents = return_body == true, .range = target.range};
-  const auto parse = [&] { return parse_operation(target.type, target.hll_precision, body); };
-  CO_TRY_ASSIGN(update.operation, co_await compute(context, body.size(), parse));
-  const bool pops = std::ranges::any_of(update.operation.steps, [](const Step& step) {
-    return step.verb == Verb::pop_front || step.verb == Verb::pop_back;
-  });
-  if (pops || return_body == true)
-    CO_TRY(context.caller->require(Right::read, Resource::bucket(target.key.type(), target.key.bucket())));
 
-  const auto outcome =
-      co_await within(context, update_value(context.datatypes, target, std::move(update)), Errc::unknown);
-  if (!outcome && outcome.error().code == Errc::not_found) {
+  std::string body;
+  CO_TRY(co_await context.session.read_all(body, limits::value_bytes, "the operation"));
+  DatatypeUpdate update{.wants_contents = return_body == true, .range = target.range};
+  const auto parse = [&] { return parse_operation(target.kind.type, target.kind.hll_precision, body); };
+  CO_TRY_ASSIGN(update.operation, co_await compute(context, body.size(), parse));
+  const bool pops = service::pops(update.operation);
+
+  const auto outcome = co_await update_value(context, target, std::move(update));
+  // What was to be removed is not there. The message is its name.
+  if (!outcome && outcome.error().code == Errc::not_found && outcome.error().cause == Cause::none) {
     context.exchange.respond(
         500, text_type,
         fmt::format("Error:\n{{precondition,{{not_present,<<{}>>}}}}\n", in_quotes(outcome.error().message)));
@@ -161,9 +144,10 @@ Task<Status> update_datatype(Context& context) {
 }
 
 Result<Target> counter_target(const Context& context) {
-  TRY_ASSIGN(Key key, Key::make(default_type, context.path("bucket"), context.path("key")));
-  TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  return Target{std::move(key), DataType::counter, 0, quorums};
+  Target target;
+  TRY_ASSIGN(target.key, key_in_bucket(context, context.path("key")));
+  TRY_ASSIGN(target.options, parse_call_options(context.query));
+  return target;
 }
 
 Status respond_with_total(Context& context, const Contents& contents) {
@@ -174,8 +158,7 @@ Status respond_with_total(Context& context, const Contents& contents) {
 
 Task<Status> get_counter(Context& context) {
   CO_TRY_ASSIGN(const Target target, counter_target(context));
-  CO_TRY_ASSIGN(const auto contents,
-                co_await within(context, read_value(context.datatypes, target), Errc::unavailable));
+  CO_TRY_ASSIGN(const auto contents, co_await read_value(context, target));
   if (!contents) co_return error(Errc::not_found, "not found");
   co_return respond_with_total(context, *contents);
 }
@@ -183,18 +166,16 @@ Task<Status> get_counter(Context& context) {
 Task<Status> increment_counter(Context& context) {
   CO_TRY_ASSIGN(const Target target, counter_target(context));
   CO_TRY_ASSIGN(const auto return_value, context.query.boolean("returnvalue"));
-  if (return_value == true)
-    CO_TRY(context.caller->require(Right::read, Resource::bucket(default_type, target.key.bucket())));
-  if (context.operations.vitals.topology()->props(target.key.prefix()).allow_mult != true) {
-    context.exchange.respond(409, text_type, "Counters require bucket property 'allow_mult=true'");
+  // Riak ends this one message without a line end.
+  if (const Status takes = service::check_takes_counters(context.session, target.key); !takes) {
+    context.exchange.respond(http_status(takes.error()), text_type, takes.error().message);
     co_return ok;
   }
-  CO_TRY_ASSIGN(const std::string body, co_await context.exchange.read_all(limits::settings_body_bytes));
+  CO_TRY_ASSIGN(const std::string body, co_await context.read_small_body());
   CO_TRY_ASSIGN(Step step, parse_increment(std::string_view(body).substr(0, body.find_last_not_of(" \r\n") + 1)));
   DatatypeUpdate update{.wants_contents = return_value == true};
   update.operation.steps.push_back(std::move(step));
-  CO_TRY_ASSIGN(const auto outcome,
-                co_await within(context, update_value(context.datatypes, target, std::move(update)), Errc::unknown));
+  CO_TRY_ASSIGN(const auto outcome, co_await update_value(context, target, std::move(update)));
   if (return_value == true) co_return respond_with_total(context, outcome.contents);
   context.exchange.respond(204);
   co_return ok;

@@ -1,7 +1,7 @@
 // What Riak's clients ask about the server: its resources, its figures and where a key lives. Also what it lacks.
 #include "formats/text/json.h"
 #include "http/routes/riak/riak_routes.h"
-#include "http/routes/server_state.h"
+#include "service/admin/cluster.h"
 #include "service/objects/objects.h"
 
 namespace dendro {
@@ -41,31 +41,29 @@ Task<Status> list_resources(Context& context) {
   co_return ok;
 }
 
-void add_times(Json& stats, const std::string& prefix, const Histogram& times) {
-  const Histogram::Totals totals = times.totals();
+void add_times(Json& stats, const std::string& prefix, const Histogram::Totals& totals) {
   stats[prefix + "mean"] = totals.sum_ns / 1000 / std::max<std::uint64_t>(totals.count, 1);
   for (const auto& [name, quantile] : {std::pair{"median", 0.5}, {"95", 0.95}, {"99", 0.99}, {"100", 1.0}}) {
     stats[prefix + name] = totals.quantile_us(quantile);
   }
 }
 
-void add_members(Json& stats, const Context& context) {
-  const auto topology = context.operations.vitals.topology();
-  const Document& document = topology->document();
+void add_members(Json& stats, const std::vector<service::Activity::Node>& nodes) {
   stats["connected_nodes"] = Json::array();
-  std::string ownership;
-  for (const Member& member : document.members) {
-    if (member.id == context.admin.self()) {
-      stats["nodename"] = member.address;
-    } else if (context.admin.is_up(member.id)) {
-      stats["connected_nodes"].push_back(member.address);
+  std::vector<std::string> ownership;
+  std::size_t partitions = 0;
+  for (const auto& node : nodes) {
+    if (node.is_self) {
+      stats["nodename"] = node.address;
+    } else if (node.is_up) {
+      stats["connected_nodes"].push_back(node.address);
     }
-    stats["ring_members"].push_back(member.address);
-    ownership += fmt::format("{}{{'{}',{}}}", ownership.empty() ? "" : ",", member.address,
-                             std::ranges::count(document.ring.owners, member.id));
+    stats["ring_members"].push_back(node.address);
+    ownership.push_back(fmt::format("{{'{}',{}}}", node.address, node.partitions));
+    partitions += node.partitions;
   }
-  stats["ring_ownership"] = '[' + ownership + ']';
-  stats["ring_num_partitions"] = stats["ring_creation_size"] = document.ring.owners.size();
+  stats["ring_ownership"] = fmt::format("[{}]", fmt::join(ownership, ","));
+  stats["ring_num_partitions"] = stats["ring_creation_size"] = partitions;
 }
 
 // Every caller is told the versions, as a client cannot work without them.
@@ -73,33 +71,29 @@ Task<Status> show_stats(Context& context) {
   Json stats{{"riak_kv_version", protocol_version},
              {"riak_core_version", protocol_version},
              {"storage_backend", "riak_kv_eleveldb_backend"}};
-  if (context.caller->allows(Right::read, Resource::cluster())) {
-    add_members(stats, context);
-    for (const auto& [name, total, recent] : context.operations.server.recent.read(context.loop)) {
+  if (const auto activity = service::node_activity(context.session)) {
+    add_members(stats, activity->nodes);
+    for (const auto& [name, total, recent] : activity->counts) {
       stats[name] = recent;
       stats[std::string(name) + "_total"] = total;
     }
-    add_times(stats, "node_get_fsm_time_", object_reads.time);
-    add_times(stats, "node_put_fsm_time_", object_writes.time);
+    add_times(stats, "node_get_fsm_time_", activity->read_times);
+    add_times(stats, "node_put_fsm_time_", activity->write_times);
   }
   context.exchange.respond(200, json_type, json_line(stats));
   co_return ok;
 }
 
 Task<Status> show_preflist(Context& context) {
-  CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  CO_TRY_ASSIGN(const Key key, Key::make(bucket.type, bucket.name, context.path("key")));
-  const auto topology = context.operations.vitals.topology();
-  const Document& document = topology->document();
-  const auto& owners = (&topology->reading() == &topology->current() ? document.ring : document.change->target).owners;
-  Json list = Json::array();
-  for (const NodeId replica : topology->reading().replicas(key)) {
-    std::size_t partition = partition_of(key.point(), owners.size());
-    while (owners[partition] != replica) partition = (partition + 1) % owners.size();
-    list.push_back({{"partition", partition}, {"node", document.find(replica)->address}, {"primary", true}});
-  }
-  context.exchange.respond(200, json_type, json_line({{"preflist", list}}));
-  co_return ok;
+  CO_TRY_ASSIGN(const Key key, key_in_bucket(context, context.path("key")));
+  CO_TRY_ASSIGN(const auto replicas, service::preference_list(context.session, key));
+  co_return context.respond_json(200, [&](JsonWriter& json) {
+    json.key("preflist").open_array();
+    for (const auto& [partition, address] : replicas) {
+      json.open_object().member("node", address).member("partition", partition).member("primary", true).close_object();
+    }
+    json.close_array();
+  });
 }
 
 Task<Status> refuse_feature(Context& context) {

@@ -4,11 +4,10 @@
 
 #include "base/base64.h"
 #include "base/text.h"
-#include "formats/text/json_writer.h"
 #include "http/object_headers.h"
 #include "http/routes/gzip_reply.h"
-#include "http/routes/riak/timeout.h"
-#include "service/objects/objects.h"
+#include "http/routes/riak/riak_routes.h"
+#include "service/objects/listings.h"
 
 namespace dendro {
 namespace {
@@ -43,25 +42,24 @@ Result<bool> names_are_url_encoded(const Query& query) {
   return encoding.has_value();
 }
 
-Result<ListingReply> ListingReply::make(Context& context, ListingStyle style, std::string_view field) {
-  ListingReply reply(context, style, field);
-  const Query& query = context.query;
-  TRY_ASSIGN(reply.timeout_, parse_timeout(query));
+Status ListingReply::read_parameters() {
+  const Query& query = context_.query;
+  TRY_ASSIGN(timeout_, parse_timeout(query));
   if (const auto text = query.find("max_results")) {
     const auto count = parse_unsigned(*text);
     if (count.value_or(0) == 0) {
       return error(Errc::invalid, "Invalid \"max_results\". {} is not a positive integer",
                    count ? "0" : in_quotes(*text));
     }
-    reply.left_ = *count;
+    left_ = *count;
   }
   if (const std::string_view text = query.find("continuation").value_or(""); !text.empty()) {
-    TRY_ASSIGN(reply.next_, parse_continuation(text));
+    TRY_ASSIGN(next_, parse_continuation(text));
   }
-  TRY_ASSIGN(reply.url_encoded_, names_are_url_encoded(query));
-  if (reply.url_encoded_) context.exchange.add_header(name_encoding_header, "url");
-  if (style == ListingStyle::parts) reply.boundary_ = new_key_name(context.loop);
-  return reply;
+  TRY_ASSIGN(url_encoded_, names_are_url_encoded(query));
+  if (url_encoded_) context_.exchange.add_header(name_encoding_header, "url");
+  if (style_ == ListingStyle::parts) boundary_ = new_key_name(context_.session.loop());
+  return ok;
 }
 
 std::uint32_t ListingReply::page_size() const {
@@ -69,20 +67,24 @@ std::uint32_t ListingReply::page_size() const {
 }
 
 // A client cuts a stream at each "}", and decodes it in blocks, so neither that nor any but ASCII is left as it is.
-void ListingReply::append_name(std::string& out, std::string_view name) const {
+std::string ListingReply::name_json(std::string_view name) const {
   const auto plain = [](unsigned char byte) { return byte >= ' ' && byte < '}' && byte != '"' && byte != '\\'; };
-  if (url_encoded_) {
-    out.append(1, '"').append(url_encode(name)).append(1, '"');
-  } else if (std::ranges::all_of(name, plain)) {
-    out.append(1, '"').append(name).append(1, '"');
-  } else {
-    for (const char letter : json_string(name, true)) letter == '}' ? out.append("\\u007d") : out.append(1, letter);
-  }
+  if (url_encoded_) return '"' + url_encode(name) + '"';
+  std::string out;
+  if (std::ranges::all_of(name, plain)) return std::move(out.append(1, '"').append(name).append(1, '"'));
+  for (const char letter : json_string(name, true)) letter == '}' ? out.append("\\u007d") : out.append(1, letter);
+  return out;
 }
 
-std::string ListingReply::opening() const {
-  const bool has_members = style_ == ListingStyle::whole && preamble_ && !preamble_->empty();
-  return fmt::format("{{{}{}\"{}\":[", has_members ? *preamble_ : "", has_members ? "," : "", field_);
+void ListingReply::write_properties(JsonWriter& json) const {
+  if (properties_ && !properties_->empty()) json.key("props").raw(*properties_);
+}
+
+void ListingReply::open_names() {
+  if (std::exchange(names_open_, true)) return;
+  json_.open_object();
+  if (style_ == ListingStyle::whole) write_properties(json_);
+  json_.key(field_).open_array();
 }
 
 Task<Status> ListingReply::write(std::string text) {
@@ -90,8 +92,8 @@ Task<Status> ListingReply::write(std::string text) {
   if (!exchange.responded()) {
     exchange.begin(200,
                    style_ == ListingStyle::parts ? "multipart/mixed;boundary=" + boundary_ : std::string(json_type));
-    if (style_ == ListingStyle::objects && preamble_) {
-      const std::string first = '{' + *preamble_ + '}';
+    if (style_ == ListingStyle::objects && properties_) {
+      const std::string first = json_object([&](JsonWriter& json) { write_properties(json); });
       CO_TRY(co_await exchange.write(first));
     }
   }
@@ -108,20 +110,17 @@ Task<Status> ListingReply::add(const std::vector<Found>& page, std::string_view 
   const std::size_t count = std::min<std::uint64_t>(page.size(), left_);
   for (std::size_t i = 0; i < count; ++i) {
     const Found& found = page[i];
-    if (std::exchange(empty_, false)) {
-      unsent_ = opening();
-    } else {
-      unsent_ += ',';
-    }
+    open_names();
     if (with_terms_) {
-      append_name(unsent_ += '{', text_of_term(index, found.term));
-      unsent_ += ':';
+      json_.open_object().raw_key(name_json(text_of_term(index, found.term))).raw(name_json(found.name)).close_object();
+    } else {
+      json_.raw(name_json(found.name));
     }
-    append_name(unsent_, found.name);
-    if (with_terms_) unsent_ += '}';
     if (whole || (unsent_.size() < object_bytes && i + 1 < count)) continue;
-    CO_TRY(co_await write_object(unsent_ += "]}"));
-    empty_ = true;
+    json_.close_array().close_object().restart();
+    names_open_ = false;
+    CO_TRY(co_await write_object(unsent_));
+    unsent_.clear();
   }
   if (count == 0) co_return ok;
   left_ -= count;
@@ -131,14 +130,16 @@ Task<Status> ListingReply::add(const std::vector<Found>& page, std::string_view 
 }
 
 Task<Status> ListingReply::finish() {
-  const std::string continuation = left_ == 0 ? fmt::format("\"continuation\":\"{}\"", continuation_text(next_)) : "";
+  const auto write_continuation = [&](JsonWriter& json) { json.member("continuation", continuation_text(next_)); };
   if (style_ == ListingStyle::parts) {
-    const std::string last = '{' + continuation + '}';
+    const std::string last = json_object(write_continuation);
     if (left_ == 0) CO_TRY(co_await write_object(last));
     co_return co_await write(fmt::format("\r\n--{}--\r\n", boundary_));
   }
-  if (empty_) unsent_ = opening();
-  unsent_.append(left_ == 0 ? "]," : "]").append(continuation).append("}");
+  open_names();
+  json_.close_array();
+  if (left_ == 0) write_continuation(json_);
+  json_.close_object();
   if (style_ == ListingStyle::objects || context_.exchange.responded()) co_return co_await write(std::move(unsent_));
   if (wants_gzip(context_, json_type, unsent_)) {
     unsent_ = co_await gzip(context_, unsent_);
@@ -159,11 +160,14 @@ Task<Status> ListingReply::fail(Error failure) {
 }
 
 Task<Status> ListingReply::send_keys(ScanSpec spec) {
+  CO_TRY(read_parameters());
   spec.from = std::max(spec.from, next_);
   spec.page_entries = page_size();
-  spec.abandoned = [this, gone = context_.abandonment()] { return is_late() || gone(); };
+  spec.abandoned = [this] { return is_late(); };
   const std::string index = spec.index;
-  for (Scan scan = context_.buckets.list(std::move(spec)); left_ > 0;) {
+  CO_TRY_ASSIGN(Scan scan, co_await service::list_keys(context_.session, std::move(spec)));
+  begun_ = context_.session.loop().now();  // The wait for a turn does not count.
+  while (left_ > 0) {
     const auto page = co_await scan.next();
     if (!page) co_return co_await fail(page.error());
     if (page->empty()) break;
@@ -173,14 +177,12 @@ Task<Status> ListingReply::send_keys(ScanSpec spec) {
 }
 
 Task<Status> ListingReply::send_buckets(BucketRange range) {
-  const std::function<bool(const std::string&)> allowed = [&](const std::string& name) {
-    return context_.caller->allows(Right::read, Resource::bucket(range.type, name));
-  };
+  CO_TRY(read_parameters());
   for (bool more = true; more && left_ > 0;) {
     if (is_late()) co_return co_await fail(Error());
     range.from = next_;
     range.names_max = page_size();
-    CO_TRY_ASSIGN(auto names, co_await context_.buckets.names(range, allowed));
+    CO_TRY_ASSIGN(auto names, co_await service::list_bucket_names(context_.session, range));
     more = names.size() == range.names_max;
     std::vector<Found> page;
     for (std::string& name : names) page.push_back({std::move(name), {}, {}});

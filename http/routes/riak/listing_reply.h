@@ -3,13 +3,11 @@
 
 #include <limits>
 
-#include "coordinator/objects/buckets.h"
+#include "coordinator/quorum/scan.h"
 #include "http/routes/route.h"
 
 namespace dendro {
 
-// In reply to `encoding=url`, which other servers pass over.
-inline constexpr std::string_view name_encoding_header = "X-Dendro-Encoding";
 // Whether the request has encoding=url.
 Result<bool> names_are_url_encoded(const Query& query);
 
@@ -21,11 +19,15 @@ enum class ListingStyle : std::uint8_t {
 
 class ListingReply {
  public:
-  // Reads max_results, continuation, encoding and timeout. `field` names the array in the JSON.
-  static Result<ListingReply> make(Context& context, ListingStyle style, std::string_view field);
+  // `field` names the array in the JSON.
+  ListingReply(Context& context, ListingStyle style, std::string_view field)
+      : context_(context), style_(style), field_(field), begun_(context.session.loop().now()) {}
+  ListingReply(const ListingReply&) = delete;
+  ListingReply& operator=(const ListingReply&) = delete;
 
-  // Members of the JSON, with commas between, that come before the names. A stream has them in an object of their own.
-  void begin_with(std::string members) { preamble_ = std::move(members); }
+  // For the route that shows a bucket's properties, as JSON, before its keys. A stream then begins with an object of
+  // its own, even if there are none.
+  void begin_with_properties(std::string properties) { properties_ = std::move(properties); }
   // Shows {"TERM": "key"} in place of each key.
   void show_terms() { with_terms_ = true; }
 
@@ -34,13 +36,13 @@ class ListingReply {
   Task<Status> send_buckets(BucketRange range);
 
  private:
-  ListingReply(Context& context, ListingStyle style, std::string_view field)
-      : context_(context), style_(style), field_(field), begun_(context.loop.now()) {}
-
-  bool is_late() const { return timeout_ && context_.loop.now() - begun_ >= *timeout_; }
+  // Reads max_results, continuation, encoding and timeout.
+  Status read_parameters();
+  bool is_late() const { return timeout_ && context_.session.loop().now() - begun_ >= *timeout_; }
   std::uint32_t page_size() const;
-  void append_name(std::string& out, std::string_view name) const;
-  std::string opening() const;
+  std::string name_json(std::string_view name) const;
+  void write_properties(JsonWriter& json) const;
+  void open_names();
   Task<Status> write(std::string text);
   Task<Status> write_object(std::string_view json);
   Task<Status> add(const std::vector<Found>& page, std::string_view index);
@@ -56,10 +58,11 @@ class ListingReply {
   std::string next_;  // The least name or place that has not been shown.
   bool url_encoded_ = false;
   bool with_terms_ = false;
-  std::optional<std::string> preamble_;
+  std::optional<std::string> properties_;
   std::string boundary_;
-  std::string unsent_;  // Of a whole reply.
-  bool empty_ = true;
+  std::string unsent_;
+  JsonWriter json_{unsent_};
+  bool names_open_ = false;  // An object has been begun, and its array of names.
 };
 
 }  // namespace dendro

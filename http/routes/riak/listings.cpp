@@ -4,6 +4,7 @@
 #include "formats/quorums.h"
 #include "http/routes/riak/listing_reply.h"
 #include "http/routes/riak/riak_routes.h"
+#include "service/objects/buckets.h"
 
 namespace dendro {
 namespace {
@@ -17,20 +18,23 @@ Result<std::optional<ListingStyle>> style_in(const Query& query, std::string_vie
   return error(Errc::invalid, "{} query parameter must be true, false or stream", name);
 }
 
-// `preamble` is for ListingReply::begin_with, and is the whole reply unless keys are asked for.
-Task<Status> respond_with_keys(Context& context, BucketId bucket, std::optional<std::string> preamble) {
+// `properties` are for ListingReply::begin_with_properties, and are the whole reply unless keys are asked for.
+Task<Status> respond_with_keys(Context& context, BucketId bucket, std::optional<std::string> properties) {
   CO_TRY_ASSIGN(const auto style, style_in(context.query, "keys"));
   if (!style) {
-    if (preamble == "") co_return error(Errc::not_found, "neither props nor keys are asked for");
-    context.exchange.respond(200, json_type, '{' + preamble.value_or("") + '}');
+    if (properties == "") co_return error(Errc::not_found, "neither props nor keys are asked for");
+    const auto write = [&](JsonWriter& json) {
+      if (properties) json.key("props").raw(*properties);
+    };
+    context.exchange.respond(200, json_type, json_object(write));
     co_return ok;
   }
   ScanSpec spec{std::move(bucket)};
   CO_TRY_ASSIGN(spec.quorums, parse_quorums(context.query));
   spec.from = context.query.find("prefix").value_or("");
   if (spec.from.find_first_not_of('\xff') != std::string::npos) spec.to = after_prefix(spec.from);
-  CO_TRY_ASSIGN(ListingReply reply, ListingReply::make(context, *style, "keys"));
-  if (preamble) reply.begin_with(std::move(*preamble));
+  ListingReply reply(context, *style, "keys");
+  if (properties) reply.begin_with_properties(std::move(*properties));
   co_return co_await reply.send_keys(std::move(spec));
 }
 
@@ -42,16 +46,17 @@ Task<Status> list_keys(Context& context) {
 Task<Status> show_legacy_bucket(Context& context) {
   CO_TRY_ASSIGN(BucketId bucket, bucket_in_path(context));
   CO_TRY_ASSIGN(const auto with_props, context.query.boolean("props"));
-  std::optional<std::string> props = with_props == false ? "" : "\"props\":" + properties_text(context, bucket);
+  std::optional<std::string> props = "";
+  if (with_props != false) {
+    CO_TRY_ASSIGN(props, service::bucket_properties(context.session, bucket));
+  }
   co_return co_await respond_with_keys(context, std::move(bucket), std::move(props));
 }
 
 Task<Status> list_bucket_names(Context& context) {
   const std::string type(context.path("type", default_type));
-  CO_TRY(require_part_in_type(context, type));
-  CO_TRY(require_type(context, type));
   CO_TRY_ASSIGN(const auto style, style_in(context.query, "buckets"));
-  CO_TRY_ASSIGN(ListingReply reply, ListingReply::make(context, style.value_or(ListingStyle::whole), "buckets"));
+  ListingReply reply(context, style.value_or(ListingStyle::whole), "buckets");
   BucketRange range{type, std::string(context.query.find("prefix").value_or(""))};
   co_return co_await reply.send_buckets(std::move(range));
 }
@@ -68,14 +73,13 @@ constexpr std::array<Parameter, 7> listing_parameters{
 }  // namespace
 
 void add_listing_routes(Routes& routes) {
-  const RouteTraits of_keys{.query = true,
-                            .parameters = std::span(listing_parameters).first(listing_parameters.size() - 1)};
+  const RouteTraits of_keys{.parameters = std::span(listing_parameters).first(listing_parameters.size() - 1)};
   for (const std::string bucket : bucket_patterns) {
     routes.push_back({"GET", bucket + "/keys", Right::read, list_keys, "Lists a bucket's keys", of_keys});
   }
   routes.push_back(
       {"GET", legacy_bucket_pattern, Right::read, show_legacy_bucket, "Shows a bucket's properties and keys", of_keys});
-  const RouteTraits of_buckets{Check::handler, true, std::span(listing_parameters).subspan(1)};
+  const RouteTraits of_buckets{Check::handler, std::span(listing_parameters).subspan(1)};
   for (const char* pattern : {"/buckets", "/types/{type}/buckets", "/riak"}) {
     routes.push_back({"GET", pattern, Right::read, list_bucket_names, "Lists the buckets that hold keys", of_buckets});
   }

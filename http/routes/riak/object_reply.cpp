@@ -1,7 +1,5 @@
 #include "http/routes/riak/object_reply.h"
 
-#include "service/objects/objects.h"
-
 #include <array>
 
 namespace dendro {
@@ -28,7 +26,7 @@ void respond_with_choices(Context& context, const Object& object, Dialect dialec
   exchange.add_header("Vary", "Accept");
   constexpr std::array<std::string_view, 2> offers{"text/plain", "multipart/mixed"};
   if (negotiate(context.header("Accept"), offers) == 1) {
-    const std::string boundary = new_key_name(context.loop);
+    const std::string boundary = new_key_name(context.session.loop());
     return exchange.respond(300, "multipart/mixed; boundary=" + boundary,
                             multipart_body(context, object, dialect, boundary));
   }
@@ -48,9 +46,9 @@ std::string_view content_type_of(const Sibling& sibling) {
   return sibling.content.deleted ? std::string_view("application/octet-stream") : sibling.content.content_type;
 }
 
-void respond_not_found(Context& context, const Object& object) {
-  if (!object.siblings.empty()) {
-    context.exchange.add_header(context_header, context_text(object.clock));
+void respond_not_found(Context& context, const std::optional<VersionVector>& tombstone) {
+  if (tombstone) {
+    context.exchange.add_header(context_header, context_text(*tombstone));
     context.exchange.add_header("X-Riak-Deleted", "true");
   }
   context.exchange.respond(404, "text/plain", "not found\n");

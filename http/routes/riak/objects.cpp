@@ -6,34 +6,20 @@
 #include "http/routes/gzip_reply.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"
-#include "http/routes/riak/timeout.h"
-#include "service/memory_share.h"
 #include "service/objects/objects.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::string_view coding_header = "Content-Encoding";
-
-Result<Key> key_named(const Context& context, std::string_view name) {
-  TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  return Key::make(bucket.type, bucket.name, name);
-}
-
-Result<Basis> basis_of(const Context& context) {
-  Basis basis;
+Result<service::Basis> basis_of(const Context& context) {
+  service::Basis basis;
   TRY_ASSIGN(basis.context, parse_context(context.header(context_header).value_or("")));
-  TRY_ASSIGN(basis.conditions, Conditions::in(context.exchange.request().headers, true));
+  TRY_ASSIGN(basis.conditions, conditions_in(context.exchange.request().headers, true));
   return basis;
 }
 
-Status respond_text(Context& context, int status, const std::string& line) {
+void respond_text(Context& context, int status, const std::string& line) {
   context.exchange.respond(status, text_type, line + "\n");
-  return ok;
-}
-
-Status respond_if_unmet(Context& context, const Error& failure) {
-  return is_unmet_condition(failure) ? respond_text(context, 412, failure.message) : failure;
 }
 
 bool accepts(const Context& context, std::string_view content_type) {
@@ -42,7 +28,7 @@ bool accepts(const Context& context, std::string_view content_type) {
 
 std::optional<std::string_view> coding_of(const Content& content) {
   for (const auto& [name, value] : content.headers) {
-    if (name == coding_header) return value;
+    if (name == coding_name) return value;
   }
   return std::nullopt;
 }
@@ -64,42 +50,37 @@ std::string why_unacceptable(const Context& context, const Object& object) {
 
 // Returns true if the reply is to carry the object, which is then left with the siblings that were asked for.
 Result<bool> select_or_respond(Context& context, Object& object) {
-  const auto responded = [](const Status& outcome) { return outcome ? Result<bool>(false) : outcome.error(); };
-  TRY_ASSIGN(const Conditions conditions, Conditions::in(context.exchange.request().headers, false));
+  TRY_ASSIGN(const Conditions conditions, conditions_in(context.exchange.request().headers, false));
   const auto vtag = context.query.find("vtag");
   const bool live = object.live();
   if (live && vtag)
     std::erase_if(object.siblings, [&](const Sibling& sibling) { return base62(sibling.tag) != *vtag; });
   if (!live || object.siblings.empty()) {
-    respond_not_found(context, object);
+    respond_not_found(context, Removal::of(object).tombstone);
     return false;
   }
   if (const std::string reason = why_unacceptable(context, object); !reason.empty()) {
-    return responded(respond_text(context, 406, reason));
+    respond_text(context, 406, reason);
+    return false;
   }
-  if (const Status met = conditions.check(object, false); !met)
-    return responded(respond_if_unmet(context, met.error()));
+  TRY(conditions.check(object, false));
   if (!conditions.client_has(object)) return true;
   context.exchange.add_header("ETag", '"' + entity_tag(object) + '"');
   context.exchange.respond(304);
   return false;
 }
 
-// `share` grows by the size of the reply.
-Task<Status> answer_read(Context& context, Dialect dialect, BufferShare& share) {
-  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key")));
-  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(Object object,
-                co_await within(context, read_object(context.objects, std::move(key), quorums), Errc::unavailable));
+Task<Status> answer_read(Context& context, Dialect dialect) {
+  CO_TRY_ASSIGN(Key key, key_in_bucket(context, context.path("key")));
+  CO_TRY_ASSIGN(const CallOptions options, parse_call_options(context.query));
+  CO_TRY_ASSIGN(Object object, co_await service::get_object(context.session, std::move(key), options));
   CO_TRY_ASSIGN(const bool wanted, select_or_respond(context, object));
   if (!wanted) co_return ok;
-  std::size_t bytes = 0;
-  for (const auto& sibling : object.siblings) bytes += sibling.content.value.size();
-  CO_TRY(share.grow_to(bytes));
+
   Content& content = object.siblings.front().content;
   if (object.siblings.size() == 1 && wants_gzip(context, content.content_type, content.value) && !coding_of(content)) {
     content.value = co_await gzip(context, content.value);
-    content.headers.emplace_back(coding_header, "gzip");
+    content.headers.emplace_back(coding_name, "gzip");
     content.headers.emplace_back("Vary", "Accept-Encoding");
   }
   respond_with_object(context, object, dialect, 200);
@@ -108,43 +89,41 @@ Task<Status> answer_read(Context& context, Dialect dialect, BufferShare& share) 
 
 template <Dialect dialect>
 Task<Status> get_route(Context& context) {
-  BufferShare share(context);
-  CO_TRY(co_await answer_read(context, dialect, share));
-  if (share.held()) co_await context.exchange.flush();
-  co_return ok;
+  return answer_read(context, dialect);
 }
 
 Task<Status> answer_write(Context& context, Dialect dialect) {
   const bool keyless = context.path("key").empty();
-  const std::string new_name = keyless ? new_key_name(context.loop) : "";
-  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key", new_name)));
-  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  const std::string new_name = keyless ? new_key_name(context.session.loop()) : "";
+  CO_TRY_ASSIGN(Key key, key_in_bucket(context, context.path("key", new_name)));
+  CO_TRY_ASSIGN(const CallOptions options, parse_call_options(context.query));
   CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
-  if (return_body == true) CO_TRY(context.caller->require(Right::read, Resource::bucket(key.type(), key.bucket())));
-  CO_TRY_ASSIGN(Basis basis, basis_of(context));
-  CO_TRY_ASSIGN(Content content, content_in(context.exchange.request().headers, dialect));
-  if (content.content_type.empty()) co_return error(Errc::invalid, "Missing Content-Type request header");
-  if (media_type(content.content_type).find('/') == std::string_view::npos) {
-    co_return respond_text(context, 415,
-                           in_quotes(content.content_type) + " is not a valid media type for the Content-type header.");
-  }
-  if (!accepts(context, content.content_type)) {
-    co_return respond_text(context, 406, "Accept does not take the request's own Content-Type; nothing was stored");
-  }
-  BufferShare share(context);
-  CO_TRY(co_await share.read_body(content.value, limits::value_bytes, "the value"));
+  service::ObjectPut write{.returns_object = return_body == true};
+  CO_TRY_ASSIGN(write.basis, basis_of(context));
+  CO_TRY_ASSIGN(write.content, content_in(context.exchange.request().headers, dialect));
 
-  auto write = write_object(context.objects, std::move(key), std::move(content), std::move(basis), quorums);
-  const auto object = co_await within(context, std::move(write), Errc::unknown);
-  if (!object) co_return respond_if_unmet(context, object.error());
+  const std::string& content_type = write.content.get().content_type;
+  if (content_type.empty()) co_return error(Errc::invalid, "Missing Content-Type request header");
+  if (media_type(content_type).find('/') == std::string_view::npos) {
+    respond_text(context, 415, in_quotes(content_type) + " is not a valid media type for the Content-type header.");
+    co_return ok;
+  }
+  if (!accepts(context, content_type)) {
+    respond_text(context, 406, "Accept does not take the request's own Content-Type; nothing was stored");
+    co_return ok;
+  }
+
+  CO_TRY(co_await context.session.read_all(write.content.value(), limits::value_bytes, "the value"));
+  CO_TRY_ASSIGN(const Object object,
+                co_await service::put_object(context.session, std::move(key), std::move(write), options));
   if (keyless) {
     const std::string keys =
         dialect == Dialect::legacy ? "/riak/" + url_encode(context.path("bucket")) : bucket_path(context) + "/keys";
     context.exchange.add_header("Location", fmt::format("{}/{}", keys, new_name));
   }
-  if (return_body == true && object->live()) {
-    const int status = object->siblings.front().content.value.empty() ? 204 : 200;
-    respond_with_object(context, *object, dialect, keyless ? 201 : status);
+  if (object.live()) {
+    const int status = object.siblings.front().content.value.empty() ? 204 : 200;
+    respond_with_object(context, object, dialect, keyless ? 201 : status);
   } else {
     context.exchange.respond(keyless ? 201 : 204);
   }
@@ -157,16 +136,15 @@ Task<Status> put_route(Context& context) {
 }
 
 Task<Status> delete_route(Context& context) {
-  CO_TRY_ASSIGN(Key key, key_named(context, context.path("key")));
-  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(Basis basis, basis_of(context));
-  auto deletion = delete_object(context.objects, std::move(key), std::move(basis), quorums);
-  const auto before = co_await within(context, std::move(deletion), Errc::unknown);
-  if (!before) co_return respond_if_unmet(context, before.error());
-  if (before->live()) {
+  CO_TRY_ASSIGN(Key key, key_in_bucket(context, context.path("key")));
+  CO_TRY_ASSIGN(const CallOptions options, parse_call_options(context.query));
+  CO_TRY_ASSIGN(service::Basis basis, basis_of(context));
+  CO_TRY_ASSIGN(const Removal removal,
+                co_await service::delete_object(context.session, std::move(key), std::move(basis), options));
+  if (removal.was_live) {
     context.exchange.respond(204);
   } else {
-    respond_not_found(context, *before);
+    respond_not_found(context, removal.tombstone);
   }
   co_return ok;
 }

@@ -10,11 +10,14 @@ namespace dendro {
 inline constexpr std::array<const char*, 2> bucket_patterns{"/buckets/{bucket}", "/types/{type}/buckets/{bucket}"};
 inline constexpr const char* legacy_bucket_pattern = "/riak/{bucket}";
 
-// The JSON object of the effective properties of a bucket, or with an empty name of a type.
-std::string properties_text(const Context& context, const BucketId& bucket);
+// The bucket that "{type}" and "{bucket}" name, if that type exists; and a key in it.
+Result<BucketId> bucket_in_path(const Context& context);
+Result<Key> key_in_bucket(const Context& context, std::string_view name);
 
-// Fails unless the caller may read the cluster, or has some right to a bucket of the type.
-Status require_part_in_type(const Context& context, std::string_view type);
+// Riak's `timeout` parameter. Empty if it is absent or zero.
+Result<std::optional<Duration>> parse_timeout(const Query& query);
+// That, and the quorums.
+Result<CallOptions> parse_call_options(const Query& query);
 
 void add_batch_routes(Routes& routes);
 void add_discovery_routes(Routes& routes);

@@ -1,44 +1,45 @@
+#include "service/sensors/companies.h"
 #include "base/await.h"
 #include "formats/company_options.h"
-#include "formats/text/json_writer.h"
 #include "formats/text/time_text.h"
 #include "http/routes/sensors/sensor_routes.h"
 
 namespace dendro {
 namespace {
 
-std::string company_json(const std::string& name, const Company& company) {
-  return fmt::format(R"({{"company":{},"timezone":{},"retention":{},"kept_from":{}}})", json_string(name),
-                     json_string(company.timezone.empty() ? "UTC" : company.timezone),
-                     company.retention == 0 ? "null" : json_string(retention_text(company.retention)),
-                     company.kept_from ? json_string(time_text(*company.kept_from)) : "null");
+void write_company(JsonWriter& json, const std::string& name, const Company& company) {
+  json.member("company", name).member("timezone", company.timezone.empty() ? "UTC" : company.timezone);
+  json.key("retention").text_or_null(company.retention == 0 ? "" : retention_text(company.retention));
+  json.key("kept_from").text_or_null(company.kept_from ? time_text(*company.kept_from) : "");
 }
 
 Task<Status> list_companies(Context& context) {
   CO_TRY(context.query.allow_only({}));
-  CO_TRY_ASSIGN(const auto companies, co_await context.companies.list());
-  std::string list;
+  CO_TRY_ASSIGN(const auto companies, co_await service::list_companies(context.session));
+  std::string body;
+  JsonWriter json(body);
+  json.open_array();
   for (const auto& [name, company] : companies) {
-    if (!context.caller->allows(Right::read, Resource::company(name))) continue;
-    list += (list.empty() ? "" : ",") + company_json(name, company);
+    write_company(json.open_object(), name, company);
+    json.close_object();
   }
-  context.exchange.respond(200, json_type, fmt::format("[{}]\n", list));
+  json.close_array().end_line();
+  context.exchange.respond(200, json_type, body);
   co_return ok;
 }
 
 Task<Status> set_company(Context& context) {
-  CO_TRY_ASSIGN(const std::string name, company_in_path(context));
+  const std::string name(context.path("company"));
   const auto parse = [&] { return parse_company_change(context.query, Spelling::parameter); };
-  CO_TRY_ASSIGN(const CompanyChange change, co_await context.look_up(parse));
-  CO_TRY_ASSIGN(const Company company, co_await context.companies.set(name, change));
-  context.exchange.respond(200, json_type, company_json(name, company) + '\n');
-  co_return ok;
+  CO_TRY_ASSIGN(const CompanyChange change, co_await context.session.look_up(parse));
+  CO_TRY_ASSIGN(const Company company, co_await service::set_company(context.session, name, change));
+  co_return context.respond_json(200, [&](JsonWriter& json) { write_company(json, name, company); });
 }
 
 Task<Status> drop_company(Context& context) {
   CO_TRY(context.query.allow_only({}));
-  CO_TRY_ASSIGN(const std::string name, company_in_path(context));
-  CO_TRY(co_await context.companies.drop(name));
+  const std::string name(context.path("company"));
+  CO_TRY(co_await service::drop_company(context.session, name));
   context.exchange.respond(204);
   co_return ok;
 }
@@ -51,7 +52,7 @@ void add_company_routes(Routes& routes) {
                     Right::read,
                     list_companies,
                     "Lists the companies that the caller may read",
-                    {.check = Check::handler, .query = true}});
+                    {.check = Check::handler}});
   routes.push_back({"PUT",
                     "/companies/{company}",
                     Right::admin,

@@ -8,6 +8,8 @@
 #include "formats/quorums.h"
 #include "http/routes/json_body.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/sensors/companies.h"
+#include "service/sensors/readings.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
@@ -72,14 +74,14 @@ class StreamedAnswer {
     Printing& printing = printing_.emplace_back();
     printing.passage = std::move(passage);
     printing.text = std::move(spare_);
-    context_.scope.spawn(print(printing));
+    context_.session.scope().spawn(print(printing));
   }
 
   Task<> print(Printing& printing) {
     const auto done = printing.done.sender();
     const auto work = [&] { return printer_.print(printing.passage, printing.text); };
     if (printing.passage.rows < rows_printed_on_the_loop) co_return done(work());
-    Status printed = co_await context_.compute(work);
+    Status printed = co_await context_.session.compute(work);
     done(std::move(printed));
   }
 
@@ -113,40 +115,11 @@ class StreamedAnswer {
 };
 
 Task<Status> answer_query(Context& context, QueryOptions options) {
-  options.query.abandoned = context.abandonment();
-  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(options.query)));
+  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream,
+                co_await service::query_readings(context.session, std::move(options.query)));
   const std::string_view content_type = choose_format(context, options.print);
   StreamedAnswer answer(context, content_type, std::move(options.print));
   co_return co_await answer.send(*stream);
-}
-
-Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
-  Readings some;
-  for (const QueryPiece& piece : pieces) {
-    TRY(unpack_chunk(piece.chunk, some, limits::slice_readings));
-    if (all.size() + some.size() > limits::slice_readings) {
-      return error(Errc::too_large, "this key holds more than {} readings: query them at /sensors/{{company}}/readings",
-                   limits::slice_readings);
-    }
-    for (std::size_t i = 0; i < some.size(); ++i) all.push_back(some.times[i], some.values[i], some.flags[i]);
-  }
-  return ok;
-}
-
-Task<Result<Readings>> read_span(Context& context, const std::string& company, const SensorKey& key,
-                                 const Quorums& quorums) {
-  SensorQuery query{
-      .company = company, .filter = {{key.series.serial}, {key.series.channel}}, .span = key.span, .quorums = quorums};
-  CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await context.sensors.query(std::move(query)));
-  Readings readings;
-  while (true) {
-    CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream->next());
-    if (pieces.empty()) co_return readings;
-    // A "*" in the name matches other series too.
-    std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
-    const auto append = [&] { return append_readings(pieces, readings); };
-    CO_TRY(co_await context.compute(append));
-  }
 }
 
 }  // namespace
@@ -162,59 +135,55 @@ Task<Status> query_labels(Context& context) {
     co_return error(Errc::invalid, "here the body names the serials and channels");
   JsonBody body(context);
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
-  const Company company = context.companies.settings(options.query.company);
+  CO_TRY_ASSIGN(const Company company, service::company_settings(context.session, options.query.company));
   const std::string zone(context.query.find("timezone").value_or(company.timezone));
-  const auto parse = [&, now = context.loop.wall_clock()] { return parse_labels(*json, now, Zone::named(zone)); };
-  CO_TRY_ASSIGN(options.query.labels, co_await context.look_up(parse));
+  const auto parse = [&, now = context.now()] { return parse_labels(*json, now, Zone::named(zone)); };
+  CO_TRY_ASSIGN(options.query.labels, co_await context.session.look_up(parse));
   options.print.labelled = true;
   co_return co_await answer_query(context, std::move(options));
 }
 
 Task<Status> get_series(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
-  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  const std::string company(context.path("company"));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
   CO_TRY_ASSIGN(const std::vector<SeriesInfo> series,
-                co_await context.sensors.series(company, options.query.filter, quorums));
+                co_await service::list_series(context.session, company, options.query.filter, quorums));
   const std::string_view content_type = choose_format(context, options.print);
   const auto print = [&] { return print_series(series, options.print); };
-  const std::string body = co_await context.compute(print);
+  const std::string body = co_await context.session.compute(print);
   context.exchange.respond(200, content_type, body);
   co_return ok;
 }
 
 Task<Status> get_latest(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
-  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  const std::string company(context.path("company"));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
   CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces,
-                co_await context.sensors.latest(company, options.query.filter, quorums));
+                co_await service::latest_readings(context.session, company, options.query.filter, quorums));
   const std::string_view content_type = choose_format(context, options.print);
   const auto print = [&] { return print_latest(pieces, options.print); };
-  CO_TRY_ASSIGN(const std::string body, co_await context.compute(print));
+  CO_TRY_ASSIGN(const std::string body, co_await context.session.compute(print));
   context.exchange.respond(200, content_type, body);
   co_return ok;
 }
 
 Task<Status> get_sensor_key(Context& context) {
-  CO_TRY_ASSIGN(const std::string company, company_in_path(context));
+  const std::string company(context.path("company"));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  const Error absent = error(Errc::not_found, "not found");
-  const auto key = parse_sensor_key(company, context.path("key"));
-  if (!key) co_return absent;
-  CO_TRY_ASSIGN(const DayHeader header, co_await context.sensors.header(company, key->series, key->day, quorums));
-  if (header.hours.empty() || (key->interval != 0 && key->interval != header.interval)) co_return absent;
+  CO_TRY_ASSIGN(const service::SensorValue value,
+                co_await service::read_sensor_key(context.session, company, context.path("key"), quorums));
 
   constexpr std::array offers{msgpack_type, json_type};
   const bool json = negotiate(context.header("Accept"), offers) == 1;
   std::string body;
-  if (key->interval == 0) {
-    body = json ? day_header_json(company, key->series, header) : encode_day_header(company, key->series, header);
+  if (const auto* const header = std::get_if<DayHeader>(&value.content)) {
+    body = json ? day_header_json(company, value.series, *header) : encode_day_header(company, value.series, *header);
   } else {
-    CO_TRY_ASSIGN(const Readings readings, co_await read_span(context, company, *key, quorums));
-    if (readings.empty()) co_return absent;
+    const auto& readings = std::get<Readings>(value.content);
     const auto print = [&] { return json ? readings_json(readings) : pack_chunk(readings); };
-    body = co_await context.compute(print);
+    body = co_await context.session.compute(print);
   }
   context.exchange.add_header("Vary", "Accept");
   context.exchange.respond(200, offers[json ? 1 : 0], body);

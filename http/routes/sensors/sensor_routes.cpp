@@ -5,6 +5,7 @@
 #include "base/await.h"
 #include "formats/input/read_options.h"
 #include "formats/quorums.h"
+#include "service/sensors/companies.h"
 
 namespace dendro {
 namespace {
@@ -16,22 +17,17 @@ constexpr std::array<Parameter, 3> influx_parameters{
 
 }  // namespace
 
-Result<std::string> company_in_path(const Context& context) {
-  const std::string_view company = context.path("company");
-  TRY(check_sensor_name("company", company));
-  return std::string(company);
-}
-
 Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser parser) {
-  CO_TRY_ASSIGN(std::string company, company_in_path(context));
-  const std::string zone = context.companies.settings(company).timezone;
-  const Nanos now = context.loop.wall_clock();
+  std::string company(context.path("company"));
+  CO_TRY_ASSIGN(const Company settings, service::company_settings(context.session, company));
+  const std::string& zone = settings.timezone;
+  const Nanos now = context.now();
   const auto parse = [&] { return parser(context.query, Spelling::parameter, now, zone); };
   QueryOptions options;
   if (zone.empty() && !context.query.find("timezone")) {
     CO_TRY_ASSIGN(options, parse());
   } else {
-    CO_TRY_ASSIGN(options, co_await context.look_up(parse));
+    CO_TRY_ASSIGN(options, co_await context.session.look_up(parse));
   }
   options.query.company = std::move(company);
   CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
@@ -68,34 +64,26 @@ void add_sensor_routes(Routes& routes) {
                       "Answers CREATE DATABASE, which changes nothing",
                       {.check = Check::handler}});
   }
-  routes.push_back({"GET",
-                    readings,
-                    Right::read,
-                    get_readings,
-                    "Raw or reduced readings",
-                    {.query = true, .parameters = query_parameters()}});
+  routes.push_back(
+      {"GET", readings, Right::read, get_readings, "Raw or reduced readings", {.parameters = query_parameters()}});
   routes.push_back({"DELETE",
                     readings,
                     Right::write,
                     delete_readings,
                     "Erases a span of some series",
-                    {.query = true, .parameters = erase_parameters()}});
+                    {.parameters = erase_parameters()}});
   routes.push_back({"POST",
                     "/sensors/{company}/query",
                     Right::read,
                     query_labels,
                     "Readings of measuring points, each pieced together from spans of series",
-                    {.query = true, .parameters = query_parameters().subspan(2), .body = json_type}});
-  const RouteTraits of_series{.query = true, .parameters = series_parameters()};
+                    {.parameters = query_parameters().subspan(2), .body = json_type}});
+  const RouteTraits of_series{.parameters = series_parameters()};
   routes.push_back(
       {"GET", "/sensors/{company}/latest", Right::read, get_latest, "The newest reading of each series", of_series});
   routes.push_back({"GET", "/sensors/{company}/series", Right::read, get_series, "Lists the series", of_series});
-  routes.push_back({"GET",
-                    "/types/sensors/buckets/{company}/keys/{key}",
-                    Right::read,
-                    get_sensor_key,
-                    "A day's header, or a chunk of readings",
-                    {.query = true}});
+  routes.push_back({"GET", "/types/sensors/buckets/{company}/keys/{key}", Right::read, get_sensor_key,
+                    "A day's header, or a chunk of readings"});
 }
 
 }  // namespace dendro

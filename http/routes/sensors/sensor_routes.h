@@ -1,7 +1,6 @@
 // The handlers of the sensor routes. See docs/sensors.md.
 #pragma once
 
-#include "formats/input/shipment.h"
 #include "formats/output/query_options.h"
 #include "http/routes/route.h"
 
@@ -17,13 +16,6 @@ Task<Status> get_series(Context& context);
 Task<Status> get_latest(Context& context);
 Task<Status> delete_readings(Context& context);
 Task<Status> get_sensor_key(Context& context);
-
-// Erases side by side. If it fails, some may have been erased.
-Task<Status> erase_all(Context& context, const std::string& company, std::span<const Erasure> erasures,
-                       const Quorums& quorums);
-
-// The checked "{company}" of the path.
-Result<std::string> company_in_path(const Context& context);
 
 using SelectionParser = Result<QueryOptions> (*)(const Query&, Spelling, Nanos now, std::string_view company_zone);
 // With the company and the quorums filled in.

@@ -3,7 +3,7 @@
 #include "base/await.h"
 #include "formats/quorums.h"
 #include "formats/tables/schema_json.h"
-#include "formats/text/json_writer.h"
+#include "formats/tables/value_text.h"
 
 namespace dendro {
 namespace {
@@ -14,13 +14,8 @@ constexpr std::array<Parameter, 1> defining_parameters{
 
 Task<Status> list_tables(Context& context) {
   CO_TRY(context.query.allow_only({}));
-  std::string list;
-  for (const std::string& name : context.tables.names()) {
-    if (context.caller->allows(Right::read, Resource::table(name)))
-      append_json_string(list += list.empty() ? "" : ",", name);
-  }
-  context.exchange.respond(200, json_type, fmt::format("{{\"tables\":[{}]}}\n", list));
-  co_return ok;
+  CO_TRY_ASSIGN(const auto names, service::list_tables(context.session));
+  co_return context.respond_json(200, [&](JsonWriter& json) { json.key("tables").array_of(names); });
 }
 
 Status respond_with_definition(Context& context, int status) {
@@ -41,15 +36,15 @@ Task<Status> define_table(Context& context) {
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
   CO_TRY_ASSIGN(Schema schema, parse_schema(*json));
   const std::string name(context.path("table"));
-  Tables& tables = context.tables;
-  const bool existed = static_cast<bool>(tables.open(name));
-  CO_TRY(co_await tables.define(name, std::move(schema), drop_fields == true));
-  co_return respond_with_definition(context, existed ? 200 : 201);
+  CO_TRY_ASSIGN(const bool is_new,
+                co_await service::define_table(context.session, name, std::move(schema), drop_fields == true));
+  co_return respond_with_definition(context, is_new ? 201 : 200);
 }
 
 Task<Status> drop_table(Context& context) {
   CO_TRY(context.query.allow_only({}));
-  CO_TRY(co_await context.tables.drop(std::string(context.path("table"))));
+  const std::string name(context.path("table"));
+  CO_TRY(co_await service::drop_table(context.session, name));
   context.exchange.respond(204);
   co_return ok;
 }
@@ -57,19 +52,16 @@ Task<Status> drop_table(Context& context) {
 }  // namespace
 
 Result<TableAccess> TableAccess::open(const Context& context) {
-  const std::string_view name = context.path("table");
-  TableAccess access{
-      context.tables, {}, context.caller->groups(Right::read, name), context.caller->groups(Right::write, name), {}};
-  TRY_ASSIGN(access.table, access.tables.open(name));
-  TRY_ASSIGN(access.quorums, parse_quorums(context.query));
-  return access;
+  TRY_ASSIGN(service::TableView view, service::open_table(context.session, context.path("table")));
+  TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
+  return TableAccess{std::move(view), quorums};
 }
 
-ChangeOptions TableAccess::change_options(ChangeOptions options) const {
-  options.quorums = quorums;
-  options.readable = readable;
-  options.writable = writable;
-  return options;
+Status take_time_parameter(const Context& context, RecordChange& change) {
+  if (const auto time = context.query.find("time"); time && !change.time) {
+    TRY_ASSIGN(change.time, time_from_text("time", *time));
+  }
+  return ok;
 }
 
 Status check_parameters(const Context& context, std::span<const Parameter> known) {
@@ -91,8 +83,7 @@ void add_table_routes(Routes& routes) {
                     define_table,
                     "Defines a table, or changes its definition",
                     {.parameters = defining_parameters, .body = json_type}});
-  routes.push_back(
-      {"DELETE", "/tables/{table}", Right::admin, drop_table, "Drops a table with all its records", {.query = true}});
+  routes.push_back({"DELETE", "/tables/{table}", Right::admin, drop_table, "Drops a table with all its records"});
   add_record_routes(routes);
   add_record_query_routes(routes);
   add_table_transfer_routes(routes);

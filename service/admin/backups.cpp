@@ -1,0 +1,87 @@
+#include "service/admin/backups.h"
+
+#include "base/limits_service.h"
+#include "ring/placement/topology.h"
+#include "storage/sensor/series_key.h"
+
+namespace dendro::service {
+namespace {
+
+struct WholeBackup {
+  BackupHead head;
+  std::vector<BackupRecord> records;
+  std::size_t content_bytes = 0;
+};
+
+Result<WholeBackup> read_whole(std::string_view file) {
+  WholeBackup whole;
+  BackupReader reader({[&](BackupHead head) {
+                         whole.head = std::move(head);
+                         return ok;
+                       },
+                       [&](std::vector<BackupRecord> records) -> Status {
+                         if (reader.content_bytes() > limits::backup_block_bytes) {
+                           return error(Errc::too_large,
+                                        "the backup is too large for one request: use `dendro restore`");
+                         }
+                         for (BackupRecord& record : records) {
+                           TRY(inspect_record(record));
+                           whole.records.push_back(std::move(record));
+                         }
+                         return ok;
+                       }});
+  Status read = reader.feed(file);
+  if (read) read = reader.finish();
+  if (!read) return Error{read.error().code == Errc::corrupt ? Errc::invalid : read.error().code, read.error().message};
+  whole.content_bytes = reader.content_bytes();
+  return whole;
+}
+
+}  // namespace
+
+Task<Result<BackupFile>> BackupFile::open(Session& session, const BackupSelection& selection) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
+  for (const std::string& company : selection.companies) CO_TRY(check_sensor_name("company", company));
+  for (const BucketId& bucket : selection.buckets) CO_TRY(check_bucket(bucket.type, bucket.name));
+  CO_TRY(co_await session.take_turn());
+
+  BackupFile file(session);
+  file.head_.begun = session.loop().wall_clock();
+  CO_TRY_ASSIGN(file.stream_, co_await Backups(*cluster).open(selection));
+  file.head_.settings = file.stream_->settings();
+  file.head_.level = backup_level(Vitals(*cluster).topology()->document().level);
+  CO_TRY_ASSIGN(file.records_, co_await file.stream_->next());
+  co_return std::move(file);
+}
+
+Task<Result<std::string>> BackupFile::next() {
+  if (stage_ == Stage::ended) co_return std::string();
+  if (stage_ == Stage::head) {
+    stage_ = Stage::first_records;
+    co_return writer_.begin(head_);
+  }
+  if (std::exchange(stage_, Stage::records) == Stage::records) {
+    CO_TRY_ASSIGN(records_, co_await stream_->next());
+  }
+  if (!records_.empty()) co_return co_await session_.compute([&] { return writer_.add(records_); });
+  stage_ = Stage::ended;
+  co_return writer_.end();
+}
+
+Task<Result<RecordContents>> restore_backup(Session& session) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
+  std::string file;
+  CO_TRY(co_await session.read_all(file, limits::backup_block_bytes, "a backup in one request"));
+  CO_TRY_ASSIGN(WholeBackup whole, co_await session.compute([&] { return read_whole(file); }));
+  CO_TRY(require_level(Vitals(*cluster).topology()->document(), whole.head.level, "this backup"));
+  CO_TRY(session.input().grow_to(whole.content_bytes));
+
+  Backups backups(*cluster);
+  CO_TRY(co_await backups.restore_settings(whole.head.settings));
+  auto written = co_await backups.restore(std::move(whole.records));
+  // Some of the records may have been written, so this is no refusal.
+  if (!written && written.error().code == Errc::unavailable) co_return Error{Errc::unknown, written.error().message};
+  co_return written;
+}
+
+}  // namespace dendro::service

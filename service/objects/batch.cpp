@@ -1,0 +1,123 @@
+#include "service/objects/batch.h"
+
+#include <set>
+
+#include "base/limits_objects.h"
+#include "service/objects/buckets.h"
+#include "service/objects/object_calls.h"
+
+namespace dendro::service {
+namespace {
+
+// Enough to fill a commit, and few enough that large values stay within what the replicas take at once.
+constexpr std::size_t writes_at_once = 256;
+constexpr std::size_t reads_at_once = 32;
+constexpr std::size_t written_bytes_at_once = 4 * limits::mib;
+
+class BatchRun {
+ public:
+  BatchRun(Session& session, Objects objects, const Quorums& quorums)
+      : session_(session), objects_(objects), quorums_(quorums) {}
+
+  Task<> run(BatchVerb verb, std::vector<BatchItem>& items) {
+    TaskGroup<std::size_t> running(session_.scope());
+    std::set<std::string_view> busy;
+    std::vector<std::size_t> sizes(items.size());
+    std::size_t bytes = 0;
+    for (std::size_t next = 0; next < items.size() || running.running() > 0;) {
+      const bool has_room = running.running() < (verb == BatchVerb::get ? reads_at_once : writes_at_once) &&
+                            bytes < written_bytes_at_once;
+      if (next < items.size() && has_room && busy.insert(items[next].key.bytes()).second) {
+        bytes += sizes[next] = items[next].content.value().size();
+        running.start(run_item(verb, items[next], next));
+        ++next;
+        continue;
+      }
+      const std::size_t done = co_await running.next();
+      busy.erase(items[done].key.bytes());
+      bytes -= sizes[done];
+    }
+  }
+
+ private:
+  Task<std::size_t> run_item(BatchVerb verb, BatchItem& item, std::size_t index) {
+    Task<Status> work = verb == BatchVerb::get ? read(item) : verb == BatchVerb::put ? put(item) : remove(item);
+    item.outcome = co_await work;
+    co_return index;
+  }
+
+  Status has_room_in_reply() const {
+    if (!memory_ || read_bytes_ < limits::batch_bytes) return memory_;
+    return error(Errc::too_large, "the reply has reached its limit of {} bytes; ask for this key again",
+                 limits::batch_bytes);
+  }
+
+  Task<Status> read(BatchItem& item) {
+    CO_TRY(has_room_in_reply());
+    CO_TRY_ASSIGN(Object object, co_await counted_get(objects_, item.key, quorums_));
+    CO_TRY(has_room_in_reply());
+    for (const Sibling& sibling : object.siblings)
+      read_bytes_ += sibling.content.value.size() + metadata_bytes(sibling.content);
+    memory_ = session_.input().grow_to(2 * read_bytes_);  // By now the values that were put have gone.
+    CO_TRY(memory_);
+    item.found = object.live();
+    item.object = std::move(object);
+    co_return ok;
+  }
+
+  Task<Status> put(BatchItem& item) {
+    CO_TRY_ASSIGN(Content content, std::move(item.content).finish());
+    CO_TRY(co_await counted_put(objects_, item.key, std::move(content), std::move(item.basis), quorums_));
+    co_return ok;
+  }
+
+  Task<Status> remove(BatchItem& item) {
+    CO_TRY_ASSIGN(const Removal removal, co_await counted_remove(objects_, item.key, std::move(item.basis), quorums_));
+    item.found = removal.was_live;
+    co_return ok;
+  }
+
+  Session& session_;
+  Objects objects_;
+  const Quorums& quorums_;
+  std::size_t read_bytes_ = 0;
+  Status memory_ = ok;  // Once the node has had no room for a value, no more are read.
+};
+
+// Authorises and charges all lists, before any is begun.
+Status admit_lists(Session& session, const BatchLists& lists, const BucketId& bucket) {
+  const std::string prefix = Key::bucket_prefix(bucket.type, bucket.name);
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  for (const BatchVerb verb : batch_verbs) {
+    const auto& items = lists[static_cast<std::size_t>(verb)];
+    if (!items) continue;
+    TRY(authorize_bucket(session, verb == BatchVerb::get ? Right::read : Right::write, bucket.type, bucket.name));
+    count += items->size();
+    for (const BatchItem& item : *items) {
+      if (item.key.prefix() != prefix) return error(Errc::invalid, "the keys of a batch must be of one bucket");
+      bytes += item.content.get().value.size();
+    }
+  }
+  if (count > limits::batch_items) return error(Errc::too_large, "a batch has at most {} items", limits::batch_items);
+  return session.input().grow_to(bytes);
+}
+
+}  // namespace
+
+Task<Status> run_batch(Session& session, const BucketId& bucket, BatchLists& lists, const Quorums& quorums) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, find_bucket(session, bucket.type, bucket.name));
+  CO_TRY(admit_lists(session, lists, bucket));
+  BatchRun batch(session, Objects(*cluster), quorums);
+  for (const BatchVerb verb : batch_verbs) {
+    if (auto& items = lists[static_cast<std::size_t>(verb)]) co_await batch.run(verb, *items);
+  }
+  co_return ok;
+}
+
+std::size_t metadata_bytes(const Content& content) {
+  return content.content_type.size() + encode(content.headers).size() + encode(content.indexes).size() +
+         encode(content.links).size();
+}
+
+}  // namespace dendro::service

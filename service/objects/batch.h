@@ -1,0 +1,34 @@
+// Many keys of one bucket in one request. Each is read or written by itself.
+#pragma once
+
+#include <array>
+
+#include "service/objects/objects.h"
+
+namespace dendro::service {
+
+enum class BatchVerb : std::uint8_t { put, remove, get };
+inline constexpr std::array batch_verbs{BatchVerb::put, BatchVerb::remove, BatchVerb::get};
+
+struct BatchItem {
+  Key key;
+  NewContent content;  // Of a put.
+  Basis basis;         // Of a put or a deletion.
+
+  // What became of it.
+  Status outcome = ok;
+  bool found = false;  // A read or a deletion met a live value.
+  Object object;       // What a read found.
+};
+
+// By BatchVerb. Empty for a list that the request does not have.
+using BatchLists = std::array<std::optional<std::vector<BatchItem>>, batch_verbs.size()>;
+
+// Does the lists in the order of their verbs, and fills in each item's outcome. An item that fails holds up no other,
+// and items with the same key are done in their order. If the call itself fails, nothing has been done.
+Task<Status> run_batch(Session& session, const BucketId& bucket, BatchLists& lists, const Quorums& quorums);
+
+// Of all but its value, as it is stored.
+std::size_t metadata_bytes(const Content& content);
+
+}  // namespace dendro::service

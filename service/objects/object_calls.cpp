@@ -1,0 +1,54 @@
+#include "service/objects/object_calls.h"
+
+#include <chrono>
+
+namespace dendro::service {
+namespace {
+
+// Counts a call when it ends.
+class Counted {
+ public:
+  explicit Counted(CallCounters& counters) : counters_(counters) {}
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() {
+    counters_.count.add();
+    counters_.time.observe(std::chrono::steady_clock::now() - begun_);
+  }
+
+ private:
+  CallCounters& counters_;
+  std::chrono::steady_clock::time_point begun_ = std::chrono::steady_clock::now();
+};
+
+Condition condition_of(const Basis& basis) {
+  return [&basis](const Object& object) { return basis.conditions.check(object, true); };
+}
+
+}  // namespace
+
+CallCounters object_reads{{"dendro_object_reads_total", "Reads of objects that this node coordinated"}, {}};
+CallCounters object_writes{{"dendro_object_writes_total", "Writes and deletions of objects that this node coordinated"},
+                           {}};
+
+Task<Result<Object>> counted_get(Objects objects, Key key, Quorums quorums) {
+  const Counted counted(object_reads);
+  co_return co_await objects.get(key, quorums);
+}
+
+Task<Result<Object>> counted_put(Objects objects, Key key, Content content, Basis basis, Quorums quorums) {
+  const Counted counted(object_writes);
+  if (!basis.conditions.any()) co_return co_await objects.put(key, std::move(content), basis.context, quorums);
+  const Condition condition = condition_of(basis);
+  co_return co_await objects.put_if(key, std::move(content), condition, quorums);
+}
+
+Task<Result<Removal>> counted_remove(Objects objects, Key key, Basis basis, Quorums quorums) {
+  const Counted counted(object_writes);
+  const Condition condition = condition_of(basis);
+  const Condition* const given = basis.conditions.any() ? &condition : nullptr;
+  CO_TRY_ASSIGN(const Object before, co_await objects.remove(key, basis.context, quorums, given));
+  co_return Removal::of(before);
+}
+
+}  // namespace dendro::service

@@ -1,0 +1,90 @@
+#include "service/sensors/live.h"
+
+#include "coordinator/sensors/single_readings.h"
+#include "formats/input/blocks.h"
+#include "formats/input/lines/live.h"
+#include "service/sensors/companies.h"
+#include "service/upload.h"
+
+namespace dendro::service {
+namespace {
+
+class LiveWrite {
+ public:
+  LiveWrite(Session& session, Sensors sensors, std::string company, Quorums quorums, const ReadOptions& options)
+      : session_(session),
+        sensors_(sensors),
+        company_(std::move(company)),
+        quorums_(quorums),
+        options_(options),
+        cutter_(options) {}
+
+  Task<Result<IngestReport>> run() {
+    UploadReader body(session_);
+    std::string bytes;
+    for (bool more = true; more;) {
+      bytes.clear();
+      CO_TRY_ASSIGN(more, co_await body.read(bytes, limits::block_bytes));
+      for (bool fed = false, drained = false; !drained; fed = true) {
+        std::optional<LiveBlock> block;
+        SingleReadings singles = sensors_.single_readings(company_);
+        const auto step = [&]() -> Status {
+          if (!fed && !bytes.empty()) TRY(cutter_.feed(bytes));
+          if (!fed && !more) TRY(cutter_.feed({}));
+          TRY_ASSIGN(const bool ready, cutter_.take(text_));
+          drained = !ready || cutter_.exhausted();
+          if (ready) block.emplace(text_, line_, options_).offer(singles);
+          return ok;
+        };
+        CO_TRY(co_await session_.compute(step));
+        if (!block) continue;
+        CO_TRY(body.count_text(text_.size()));
+        CO_TRY(co_await write(*block, singles));
+        line_ += block->lines();
+      }
+    }
+    co_return std::move(report_);
+  }
+
+ private:
+  // The readings that a quorum finds plainly new are stored at once. The others go the way of any delivery, which
+  // tells duplicates from conflicts.
+  Task<Status> write(LiveBlock& block, const SingleReadings& singles) {
+    CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await sensors_.write_singles(singles, quorums_));
+    const auto ship = [&] { return block.ship(report_); };
+    if (block.take_back(doubted) == 0) {
+      ship();
+      co_return ok;
+    }
+    const std::vector<Shipment> shipments = co_await session_.compute(ship);
+    for (const Shipment& shipment : shipments) {
+      CO_TRY_ASSIGN(const WriteReport written, co_await sensors_.write(company_, shipment.deliveries(), quorums_));
+      if (written.conflicts.empty() && written.expired == 0) continue;
+      const auto explain = [&] { return shipment.explain(written); };
+      CO_TRY_ASSIGN(IngestReport explained, co_await session_.compute(explain));
+      report_.add(std::move(explained));
+    }
+    co_return ok;
+  }
+
+  Session& session_;
+  Sensors sensors_;
+  std::string company_;
+  Quorums quorums_;
+  const ReadOptions& options_;
+  BlockCutter cutter_;
+  std::string text_;
+  std::uint64_t line_ = 1;  // The first of text_.
+  IngestReport report_;
+};
+
+}  // namespace
+
+Task<Result<IngestReport>> write_lines(Session& session, std::string company, const ReadOptions& options,
+                                       const Quorums& quorums) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::write, company));
+  LiveWrite write(session, Sensors(*cluster), std::move(company), quorums, options);
+  co_return co_await write.run();
+}
+
+}  // namespace dendro::service

@@ -1,0 +1,26 @@
+// Tables as a whole.
+#pragma once
+
+#include "coordinator/tables/tables.h"
+#include "service/session.h"
+
+namespace dendro::service {
+
+// A table, and the fields that the caller may read and write. With those, a front end can parse a request and name what
+// is wrong with it. The calls below take only the table, and check the fields again.
+struct TableView {
+  CatalogPtr table;
+  FieldGroups readable;
+  FieldGroups writable;
+};
+
+// For a caller with any right on the table.
+Result<TableView> open_table(Session& session, std::string_view name);
+// Those that the caller may read.
+Result<std::vector<std::string>> list_tables(Session& session);
+
+// These are as the methods of Tables, and take `admin` on the table. The first returns true if the table is new.
+Task<Result<bool>> define_table(Session& session, const std::string& name, Schema wanted, bool may_drop_fields);
+Task<Status> drop_table(Session& session, const std::string& name);
+
+}  // namespace dendro::service
