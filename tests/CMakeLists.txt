@@ -14,7 +14,7 @@ endfunction()
 dendro_tests(base dendro_base)
 dendro_tests(ring dendro_ring)
 dendro_tests(storage dendro_storage)
-dendro_tests(sim dendro_coordinator)
+dendro_tests(sim dendro_service)
 dendro_tests(formats dendro_formats)
 dendro_tests(http dendro_http)
 

@@ -33,6 +33,51 @@ TEST_CASE("a struct comes back as it was, a negative zero too") {
   CHECK(std::signbit(back->real));
 }
 
+// One struct, as three releases in turn define it.
+struct AtFirst {
+  std::string name;
+  DENDRO_FIELDS(name)
+};
+struct AtSecond {
+  std::string name;
+  std::uint32_t limit = 7;
+  DENDRO_FIELDS(name, since<2>(limit))
+};
+struct AtThird {
+  std::string name;
+  std::uint32_t limit = 7;
+  std::vector<std::string> tags{"usual"};
+  DENDRO_FIELDS(name, since<2>(limit), since<3>(tags))
+};
+
+TEST_CASE("members that were added read as their defaults from older bytes, and are left out while they have those") {
+  const auto read = decode<AtThird>(encode(AtFirst{"a"}), "sample");
+  REQUIRE(read);
+  CHECK(read->limit == 7);
+  CHECK(read->tags == std::vector<std::string>{"usual"});
+  CHECK(encode(*read) == encode(AtFirst{"a"}));
+  CHECK(encode(AtThird{"a", 0}) == encode(AtSecond{"a", 0}));
+
+  const auto last_only = decode<AtThird>(encode(AtThird{"a", 7, {}}), "sample");
+  REQUIRE(last_only);
+  CHECK(last_only->limit == 7);
+  CHECK(last_only->tags.empty());
+}
+
+TEST_CASE("a value needs the level of the latest member that it uses, however deep that lies") {
+  using Nested = std::map<int, std::optional<AtThird>>;
+  CHECK(level_needed(Nested{{1, AtThird{"a"}}}) == first_level);
+  CHECK(level_needed(Nested{{1, AtThird{"a"}}, {2, AtThird{"b", 8}}}) == 2);
+  CHECK(level_needed(Nested{{1, AtThird{"a", 7, {}}}, {2, AtThird{"b", 8}}}) == 3);
+}
+
+TEST_CASE("an older reader refuses members that it does not know as too new, and too few as damage") {
+  const auto older = decode<std::vector<AtSecond>>(encode(std::vector{AtThird{"a", 7, {}}}), "sample");
+  REQUIRE_FALSE(older);
+  CHECK(older.error().code == Errc::too_new);
+  CHECK(decode<AtThird>(encode(std::vector<int>()), "sample").error().code == Errc::corrupt);
+}
+
 TEST_CASE("anything but the exact shape is refused") {
   const std::string bytes = encode(sample());
   for (std::size_t size = 0; size < bytes.size(); ++size) CHECK_FALSE(decode<Sample>(bytes.substr(0, size), "sample"));

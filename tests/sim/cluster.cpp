@@ -169,7 +169,8 @@ void Process::start(const std::string& join) {
     machine_.farewell = reason;
     cluster_.crash(machine_);
   };
-  auto node = Node::open({machine_.address, machine_.zone, join, stop, cluster_.timing}, *machine_.disk, *this, loops);
+  auto node = Node::open({machine_.address, machine_.zone, join, stop, cluster_.timing, machine_.level}, *machine_.disk,
+                         *this, loops);
   if (!node) return stop(node.error());
   node_ = std::move(*node);
   node_->start([this, stop](const Status& status) { status ? void(ready_ = true) : stop(status.error()); });
@@ -185,7 +186,7 @@ void Process::die(bool announced) {
   }
 }
 
-Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions, std::size_t zones)
+Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions, std::size_t zones, Level level)
     : world(seed), zones_(zones) {
   set_log_level(LogLevel::silent);
   timing.call = 2s;
@@ -197,10 +198,12 @@ Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partiti
   timing.reap = 2s;
   std::vector<Member> members;
   for (std::size_t i = 0; i < founders; ++i) {
-    const Machine& machine = add_machine();
+    Machine& machine = add_machine();
+    machine.level = level;
     members.push_back({NodeId{world.random()}, machine.address, machine.zone});
   }
-  const Document document = *founding_document(world.random(), members, partitions);
+  Document document = *founding_document(world.random(), members, partitions);
+  document.level = level;
   for (std::size_t i = 0; i < founders; ++i) INVARIANT(found_node(*machines[i].disk, members[i].id, document));
   for (Machine& machine : machines) start(machine);
   world.run_for(1ms);

@@ -28,6 +28,7 @@ struct Machine {
   std::string zone;
   std::unique_ptr<MemoryEngine> disk = std::make_unique<MemoryEngine>();
   std::shared_ptr<Process> process;  // Null while it is off.
+  Level level = newest_level;        // The latest that its release knows.
   Duration skew{};
   Duration frozen_until{};
   std::size_t sync_fails = 0;     // One in how many.
@@ -71,7 +72,8 @@ class Process final : public Workers, public std::enable_shared_from_this<Proces
 
 class Cluster {
  public:
-  Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions = 8, std::size_t zones = 0);
+  Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions = 8, std::size_t zones = 0,
+          Level level = newest_level);
   ~Cluster();
 
   // Starts it, joining through a node that is ready if its disk is empty. Does nothing if it runs or cannot yet.

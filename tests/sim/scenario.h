@@ -12,7 +12,8 @@ using Values = std::multiset<std::string>;
 // A cluster for a test that tells one story, step by step.
 class Scenario : public Cluster {
  public:
-  explicit Scenario(std::size_t nodes = 3, std::uint32_t partitions = 8) : Cluster(1, nodes, partitions) {}
+  explicit Scenario(std::size_t nodes = 3, std::uint32_t partitions = 8, Level level = newest_level)
+      : Cluster(1, nodes, partitions, 0, level) {}
 
   Client via(Machine& machine, Quorums quorums = {}) { return {*this, &machine, quorums}; }
   template <class T>
