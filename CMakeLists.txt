@@ -4,7 +4,7 @@ project(dendro VERSION 0.1.0 LANGUAGES C CXX)
 option(DENDRO_TESTS "Build the tests and the benchmark tools" OFF)
 option(DENDRO_FUZZ "Build the libFuzzer programs, which takes clang and DENDRO_TESTS" OFF)
 option(DENDRO_WERROR "Treat compiler warnings as errors" OFF)
-option(DENDRO_UNITY "Compile the sources of each folder as one unit, over a precompiled header" ON)
+option(DENDRO_UNITY "Compile the sources of each library as one unit" ON)
 set(DENDRO_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -35,7 +35,7 @@ dendro_layer(http dendro_service)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # The loops over readings are worth vectorising whatever their length. Neither flag changes a result.
-  set(vectorised_sources ${PROJECT_BINARY_DIR}/CMakeFiles/dendro_storage.dir/Unity/unity_storage_sensor_cxx.cxx)
+  set(vectorised_sources ${PROJECT_BINARY_DIR}/CMakeFiles/dendro_storage.dir/Unity/unity_sensor_cxx.cxx)
   if(NOT DENDRO_UNITY)
     file(GLOB vectorised_sources storage/sensor/*.cpp)
   endif()

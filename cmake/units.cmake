@@ -1,9 +1,9 @@
 # Most of the time that a source file takes goes into headers, and into templates that its neighbours use too. So the
-# files of a folder are compiled as one unit, in which the names in their unnamed namespaces must differ, and the
-# libraries' headers are compiled once for all units. clang-tidy still checks each file by itself.
+# files of a library are compiled as one unit, in which the names in their unnamed namespaces must differ, and the
+# headers of other projects are compiled once for all units.
 
-if(DENDRO_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  add_compile_options(-fpch-preprocess)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+add_compile_options(-fpch-preprocess)
   file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
   add_library(dendro_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
   target_link_libraries(dendro_precompiled PRIVATE fmt::fmt spdlog::spdlog)
@@ -31,10 +31,13 @@ function(dendro_sources target folder)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DENDRO_UNITY} UNITY_BUILD_MODE GROUP)
   dendro_precompile(${target})
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH unit)
-    cmake_path(RELATIVE_PATH unit BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${unit} unit)
-    # Test cases name their fixtures freely, so each file of them is a unit.
+        set(unit all)
+    # The store includes little, so a unit for each of its folders costs next to nothing, and can have its own options.
+    if(folder STREQUAL "storage")
+      cmake_path(GET source PARENT_PATH unit)
+      cmake_path(GET unit FILENAME unit)
+    endif()
+# Test cases name their fixtures freely, so each file of them is a unit.
     if(NOT source MATCHES "_test\\.cpp$")
       set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
     endif()

@@ -7,7 +7,7 @@
 namespace dendro {
 namespace {
 
-constexpr std::array<Parameter, 2> parameters{{
+constexpr std::array<Parameter, 2> company_settings{{
     {"timezone", "ZONE|OFFSET", "The default for the dates and the buckets of its queries"},
     {"retention", "DURATION|off", "Erase readings older than this, such as 90d, 18mo or 5y"},
 }};
@@ -28,10 +28,10 @@ std::optional<Nanos> retention_named(std::string_view text) {
 
 }  // namespace
 
-std::span<const Parameter> company_parameters() { return parameters; }
+std::span<const Parameter> company_parameters() { return company_settings; }
 
 Result<CompanyChange> parse_company_change(const Query& query, Spelling spelling) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters, {}));
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, company_settings, {}));
   CompanyChange change;
   const auto zone = [](std::string_view name) {
     return Zone::named(name) ? std::optional<std::string>(name == "UTC" ? "" : name) : std::nullopt;

@@ -13,7 +13,7 @@
 namespace dendro {
 namespace {
 
-struct Entry {
+struct CommandEntry {
   std::string group;  // Empty for a command of one word.
   std::string name;
   std::string summary;
@@ -22,7 +22,7 @@ struct Entry {
 
 std::vector<CommandSynopsis> synopses();
 
-std::vector<Entry> entries() {
+std::vector<CommandEntry> entries() {
   return {
       {"", "init", "Found a cluster in an empty folder", init_command},
       {"", "serve", "Run a node", serve_command},
@@ -83,7 +83,8 @@ std::vector<Entry> entries() {
 
 std::vector<CommandSynopsis> synopses() {
   std::vector<CommandSynopsis> all;
-  for (const Entry& entry : entries()) all.push_back({entry.group, entry.name, entry.summary, entry.make()->options()});
+  for (const CommandEntry& entry : entries())
+    all.push_back({entry.group, entry.name, entry.summary, entry.make()->options()});
   return all;
 }
 
@@ -136,7 +137,7 @@ int run(int argc, char** argv) {
 
   std::map<std::string, CLI::App*> groups{{"", &app}};
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
-  for (const Entry& entry : entries()) {
+  for (const CommandEntry& entry : entries()) {
     CLI::App*& group = groups[entry.group];
     if (group == nullptr)
       group = app.add_subcommand(

@@ -10,7 +10,7 @@
 namespace dendro {
 namespace {
 
-constexpr auto parameters = std::to_array<Parameter>({
+constexpr auto reading_parameters = std::to_array<Parameter>({
     {"serial", "SERIAL", "The sensor's serial, for a file without a serial column"},
     {"channel", "NAME", "The channel's name, for a file with one column of values"},
     {"unit", "UNIT", "The values' unit, for a file without a unit column"},
@@ -190,10 +190,10 @@ Result<ReadOptions> live_options(std::string_view precision, Nanos now) {
   return error(Errc::invalid, "the precision must be ns, us, ms, s, m or h, not {}", in_quotes(precision));
 }
 
-std::span<const Parameter> read_parameters() { return parameters; }
+std::span<const Parameter> read_parameters() { return reading_parameters; }
 
 Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters, {"r", "pr", "w", "dw", "pw"}));
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, reading_parameters, {"r", "pr", "w", "dw", "pw"}));
   ReadOptions options;
   options.spelling = spelling;
   options.now = now;

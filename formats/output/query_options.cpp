@@ -10,7 +10,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t series_parameter_count = 5;  // The first ones.
-constexpr std::array<Parameter, 12> parameters{{
+constexpr std::array<Parameter, 12> querying_parameters{{
     {"serial", "SERIAL", "Only this sensor; * is a wildcard", Parameter::Kind::repeated},
     {"channel", "NAME", "Only this channel; * is a wildcard", Parameter::Kind::repeated},
     {"format", "csv|json|msgpack", "The form of the output"},
@@ -95,9 +95,9 @@ Result<std::string> parse_span(const Given& given, Spelling spelling, Nanos now,
 
 }  // namespace
 
-std::span<const Parameter> query_parameters() { return parameters; }
+std::span<const Parameter> query_parameters() { return querying_parameters; }
 
-std::span<const Parameter> series_parameters() { return std::span(parameters).first(series_parameter_count); }
+std::span<const Parameter> series_parameters() { return std::span(querying_parameters).first(series_parameter_count); }
 
 Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling) {
   TRY_ASSIGN(const Given given, Given::check(query, spelling, series_parameters(), {"pr"}));
@@ -123,7 +123,7 @@ Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, 
 
 Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, Nanos now,
                                          std::string_view company_zone) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters, {"pr"}));
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, querying_parameters, {"pr"}));
   TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
   SensorQuery& wanted = options.query;
 

@@ -8,14 +8,13 @@ namespace dendro {
 namespace {
 
 using Type = JsonNode::Type;
-using Verb = FieldEdit::Verb;
 
 Status read_operations(const Field& field, const JsonNode& json, RecordChange& change) {
   const std::string_view adding = field.type == FieldType::set ? "add" : "append";
   for (const JsonNode& member : json) {
-    FieldEdit edit{field.id, member.key == "remove" ? Verb::remove : Verb::add, {}};
+    FieldEdit edit{field.id, member.key == "remove" ? FieldEdit::Verb::remove : FieldEdit::Verb::add, {}};
     if (field.type == FieldType::counter && member.key == "increment" && !member.is(Type::null)) {
-      edit.verb = Verb::increment;
+      edit.verb = FieldEdit::Verb::increment;
       TRY_ASSIGN(edit.value, value_from_json(field, member));
     } else if (field.is_collection() && (member.key == adding || member.key == "remove")) {
       TRY_ASSIGN(edit.value, elements_from_json(field, member));
@@ -81,7 +80,7 @@ Status read_change(const Catalog& table, const JsonNode& json, const ReadOptions
       TRY(read_operations(*field, member, change));
     } else {
       TRY_ASSIGN(std::string value, value_from_json(*field, member, options));
-      change.edits.push_back({field->id, Verb::assign, std::move(value)});
+      change.edits.push_back({field->id, FieldEdit::Verb::assign, std::move(value)});
     }
   }
   return ok;

@@ -11,7 +11,7 @@
 namespace dendro {
 namespace {
 
-constexpr auto parameters = std::to_array<Parameter>({
+constexpr auto importing_parameters = std::to_array<Parameter>({
     {"time", "TIME", "When the rows were true, or now; a field that has changed since keeps its value"},
     {"source", "NAME", "Where the rows come from, which each field that they change will show"},
     {"replace", "", "Unset the fields that a row leaves empty, instead of leaving them as they are",
@@ -34,10 +34,10 @@ Status check_utf8(std::string_view row, const ReadOptions& options) {
 
 }  // namespace
 
-std::span<const Parameter> import_parameters() { return parameters; }
+std::span<const Parameter> import_parameters() { return importing_parameters; }
 
 Result<ImportOptions> parse_import_options(const Query& query, Spelling spelling, std::int64_t now) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters, {"r", "pr", "w", "dw", "pw"}));
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, importing_parameters, {"r", "pr", "w", "dw", "pw"}));
   Query of_reading;
   for (const auto& [name, value] : query.parameters()) {
     if (name != "time" && name != "source") of_reading.add(name, value);

@@ -8,15 +8,13 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 bool is_padding(char letter, char separator) {
   return letter == ' ' || letter == '\r' || (letter == '\t' && separator != '\t');
 }
 
 struct Quoted {
-  std::size_t closing = npos;    // npos if the cell is not properly closed.
-  std::size_t delimiter = npos;  // The separator or line end after it.
+  std::size_t closing = std::string_view::npos;    // std::string_view::npos if the cell is not properly closed.
+  std::size_t delimiter = std::string_view::npos;  // The separator or line end after it.
   bool escapes = false;
   bool cut_short = false;  // More text might close it.
 };
@@ -27,10 +25,11 @@ Quoted scan_quoted(std::string_view text, char separator) {
   text = text.substr(0, limits::quoted_cell_bytes);
   bool escapes = false;
   std::size_t closing = text.find('"', 1);
-  for (; closing != npos && text.substr(closing).starts_with("\"\""); closing = text.find('"', closing + 2)) {
+  for (; closing != std::string_view::npos && text.substr(closing).starts_with("\"\"");
+       closing = text.find('"', closing + 2)) {
     escapes = true;
   }
-  for (std::size_t at = closing == npos ? text.size() : closing + 1; at < text.size(); ++at) {
+  for (std::size_t at = closing == std::string_view::npos ? text.size() : closing + 1; at < text.size(); ++at) {
     if (text[at] == separator || text[at] == '\n') return {closing, at, escapes};
     if (!is_padding(text[at], separator)) return {};
   }
@@ -44,7 +43,7 @@ bool begins_cell(std::string_view text, std::size_t at, char separator) {
 
 bool looks_like_formula(std::string_view text, bool numbers_too) {
   const std::size_t first = text.find_first_not_of('\'');
-  return first != npos && std::string_view("=+-@\t\r").find(text[first]) != npos &&
+  return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos &&
          (numbers_too || !whole_value(text.substr(first)));
 }
 
@@ -63,7 +62,7 @@ std::string_view CellReader::take() {
 
 std::string_view CellReader::take_quoted(const char* opening) {
   const Quoted quoted = scan_quoted({opening, end_}, separator_);
-  if (quoted.closing == npos) {
+  if (quoted.closing == std::string_view::npos) {
     const char* line_end = std::find(opening, end_, '\n');
     misquoted_ = true;
     skip_to(line_end);
@@ -88,13 +87,13 @@ std::size_t whole_rows(std::string_view text, char separator) {
   for (std::size_t from = 0;;) {
     const std::size_t quote = text.find('"', from);
     const std::size_t line_end = text.substr(from, quote - from).rfind('\n');
-    if (line_end != npos) whole = from + line_end + 1;
-    if (quote == npos) return whole;
+    if (line_end != std::string_view::npos) whole = from + line_end + 1;
+    if (quote == std::string_view::npos) return whole;
     from = quote + 1;
     if (!begins_cell(text, quote, separator)) continue;
     const Quoted quoted = scan_quoted(text.substr(quote), separator);
-    from = quoted.closing != npos ? quote + quoted.delimiter : text.find('\n', quote);
-    if (quoted.cut_short || from == npos) return whole;
+    from = quoted.closing != std::string_view::npos ? quote + quoted.delimiter : text.find('\n', quote);
+    if (quoted.cut_short || from == std::string_view::npos) return whole;
   }
 }
 

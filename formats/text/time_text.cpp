@@ -14,7 +14,7 @@ namespace {
 
 namespace chrono = std::chrono;
 
-struct Field {
+struct DatePart {
   unsigned number = 0;
   std::ptrdiff_t digits = 0;  // None for a month's name.
 };
@@ -34,18 +34,18 @@ class Scanner {
     next_ += word.size();
     return true;
   }
-  Field digits() {
+  DatePart digits() {
     std::uint64_t number = 0;
     const char* first = std::exchange(next_, take_digits(next_, end_, number));
     return {static_cast<unsigned>(number), next_ - first};
   }
   // One or two digits, or else 99, which fits no field of a clock.
   unsigned small_number(std::ptrdiff_t digits_min) {
-    const Field field = digits();
+    const DatePart field = digits();
     return field.digits >= digits_min && field.digits <= 2 ? field.number : 99;
   }
   // Digits, or a month's name. Zero if neither.
-  Field date_field() {
+  DatePart date_field() {
     static constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
                                                              "may",       "june",     "july",     "august",
                                                              "september", "october",  "november", "december"};
@@ -61,7 +61,7 @@ class Scanner {
   const char* end_;
 };
 
-bool make_day(Field year, Field month, Field day_of_month, std::int32_t& day) {
+bool make_day(DatePart year, DatePart month, DatePart day_of_month, std::int32_t& day) {
   if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day_of_month.digits < 1 ||
       day_of_month.digits > 2) {
     return false;
@@ -94,13 +94,13 @@ char* print_fraction(char* out, std::uint32_t part, std::uint32_t unit) {
 
 const char* parse_date(const char* next, const char* end, DateOrder order, std::int32_t& day) {
   Scanner in(next, end);
-  const Field first = in.date_field();
+  const DatePart first = in.date_field();
   const char joiner = in.peek();
   if ((joiner != '-' && joiner != '/' && joiner != '.' && joiner != ' ') || !in.skip(joiner)) return nullptr;
-  const Field second = in.date_field();
+  const DatePart second = in.date_field();
   if (joiner == ' ' && first.digits == 0) in.skip(',');
   if (!in.skip(joiner) || (joiner == ' ' && first.digits > 0 && second.digits > 0)) return nullptr;
-  const Field third = in.digits();
+  const DatePart third = in.digits();
 
   if (first.digits == 4) order = DateOrder::ymd;
   if (first.digits == 0) order = DateOrder::mdy;
@@ -122,7 +122,7 @@ std::optional<std::int32_t> day_of_date(unsigned year, unsigned month, unsigned 
 
 const char* parse_compact_clock(const char* next, const char* end, bool unpadded, Clock& clock) {
   Scanner in(next, end);
-  const Field first = in.digits();
+  const DatePart first = in.digits();
   unsigned packed = first.digits == 6 ? first.number : first.number * 100;  // As hhmmss.
   if (first.digits >= 1 && first.digits <= 2 && in.skip('.')) {
     packed = first.number * 10'000 + in.small_number(2) * 100;
@@ -175,7 +175,7 @@ const char* parse_offset(const char* next, const char* end, std::int32_t& offset
   const bool named = in.peek() >= 'A' && (in.skip_word("UTC") || in.skip_word("GMT"));
   const bool west = in.skip('-');
   if (!west && !in.skip('+')) return named ? in.next() : nullptr;
-  const Field first = in.digits();
+  const DatePart first = in.digits();
   unsigned hours = first.number;
   unsigned minutes = 0;
   if (first.digits == 4) {

@@ -33,7 +33,7 @@ bool finished(const RingStatus& status) {
   });
 }
 
-void show(Progress& progress, const RingStatus& status) {
+void show_progress(Progress& progress, const RingStatus& status) {
   NodeReport sum;
   for (const NodeStatus& node : status.nodes) {
     if (!node.report) continue;
@@ -89,7 +89,7 @@ class Rebalance final : public ClientCommand {
         for (const std::string& wait : ring_waits(status)) remark(wait);
         return ok;
       }
-      show(progress, status);
+      show_progress(progress, status);
     }
   }
 

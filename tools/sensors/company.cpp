@@ -11,7 +11,7 @@ namespace dendro {
 namespace {
 
 // Of one company, or an array of them.
-Result<Exit> show(const std::string& reply, bool as_json) {
+Result<Exit> show_companies(const std::string& reply, bool as_json) {
   Json companies = Json::parse(reply, nullptr, false);
   if (companies.is_object()) companies = Json::array({companies});
   Table table({"company", "timezone", "retention", "kept from"});
@@ -30,7 +30,7 @@ class ListCompanies final : public ClientCommand {
 
   Result<Exit> run_with(Client& client) override {
     TRY_ASSIGN(const std::string reply, client.fetch({.target = "/companies"}));
-    return show(reply, json());
+    return show_companies(reply, json());
   }
 };
 
@@ -46,7 +46,7 @@ class SetCompany final : public ClientCommand {
     }
     TRY_ASSIGN(const std::string reply,
                client.fetch({"PUT", "/companies/" + url_encode(flags_.company()) + query.encoded()}));
-    return show(reply, json());
+    return show_companies(reply, json());
   }
 
   ParameterFlags flags_{company_parameters()};

@@ -15,7 +15,7 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t threads_max = 16;  // The steps that go in order leave no work for more.
+constexpr std::size_t reading_threads_max = 16;  // The steps that go in order leave no work for more.
 
 class IngestCommand final : public ClientCommand {
   Options own_options() override {
@@ -72,7 +72,7 @@ class IngestCommand final : public ClientCommand {
       preview.add(shipment);
       return ok;
     };
-    const std::size_t threads = std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, threads_max);
+    const std::size_t threads = std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, reading_threads_max);
     Result<IngestReport> read = read_on_threads(reader, threads, source, sink);
     if (read) report = std::move(*read);
     if (const Status shipped = shipper.drain(report); !shipped) {

@@ -8,7 +8,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\r\n";
 
 std::string_view after_any(std::string_view text, std::string_view letters = blanks) {
@@ -19,7 +18,7 @@ std::string_view start_of(std::string_view head) { return after_any(without_byte
 
 // The length of the value that `text` begins with, or npos if it may go on.
 std::size_t value_size(std::string_view text) {
-  if (text.empty()) return npos;
+  if (text.empty()) return std::string_view::npos;
   if (text[0] != '"' && text[0] != '[' && text[0] != '{') return text.find_first_of(",:]} \t\r\n", 1);
   std::size_t depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -34,7 +33,7 @@ std::size_t value_size(std::string_view text) {
     }
     if (depth == 0) return at + 1;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 // Visits the items of a whole array, or the keys and values of a whole object in turn.
@@ -131,7 +130,7 @@ Result<bool> JsonRecords::step(std::string& out) {
       break;
   }
   const std::size_t size = value_size(rest);
-  if (size == npos) return false;
+  if (size == std::string_view::npos) return false;
   place_ == Place::rows ? emit_row(rest.substr(0, size), out) : emit(rest.substr(0, size), out);
   return advance(size, place_);
 }
@@ -142,7 +141,7 @@ void JsonRecords::survey_entry(std::string_view rest) {
   columns_ = {R"("time")", R"("value")", R"("flags")"};
   rows_seen_ = false;
   const std::size_t size = value_size(rest);
-  surveyed_ = size != npos;
+  surveyed_ = size != std::string_view::npos;
   if (!surveyed_) return;
   std::string_view key;
   for_each_item(rest.substr(0, size), [&](std::string_view item) {
@@ -156,7 +155,7 @@ void JsonRecords::survey_entry(std::string_view rest) {
 
 Result<bool> JsonRecords::step_in_entry(std::string_view rest) {
   const std::size_t key_size = value_size(rest);
-  if (key_size == npos) return false;
+  if (key_size == std::string_view::npos) return false;
   const std::string_view key = rest.substr(0, key_size);
   const std::string_view value = after_any(rest.substr(key_size), ": \t\r\n");
   const std::size_t before = rest.size() - value.size();
@@ -165,7 +164,7 @@ Result<bool> JsonRecords::step_in_entry(std::string_view rest) {
     return advance(before + 1, Place::rows);
   }
   const std::size_t size = value_size(value);
-  if (size == npos) return false;
+  if (size == std::string_view::npos) return false;
   if (!surveyed_ && note_member(key, value.substr(0, size)) && rows_seen_) {
     return malformed("in a series this long, the rows must come last");
   }

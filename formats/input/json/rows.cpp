@@ -12,7 +12,7 @@ namespace {
 
 namespace json = simdjson::ondemand;
 
-struct Member {
+struct ReadingMember {
   std::string key;
   Role role = Role::left_out;
   std::string_view text;  // Of a string, its content. Empty for null.
@@ -39,9 +39,9 @@ Role role_of(std::string_view key, const ReadOptions& options) {
 }
 
 // Takes lines apart, one at a time. It remembers the last one's keys, which the next is likely to repeat.
-class RecordReader {
+class JsonRowReader {
  public:
-  RecordReader(std::string_view text, const ReadOptions& options) : options_(options), rest_(text) {}
+  JsonRowReader(std::string_view text, const ReadOptions& options) : options_(options), rest_(text) {}
 
   // Moves to the next line that is not blank. False at the end.
   bool next() {
@@ -74,13 +74,13 @@ class RecordReader {
     return document.current_location().error() == simdjson::SUCCESS ? simdjson::TAPE_ERROR : simdjson::SUCCESS;
   }
 
-  std::span<const Member> members() const { return {members_.data(), count_}; }
-  const Member* find(Role role) const {
-    const auto found = std::ranges::find(members(), role, &Member::role);
+  std::span<const ReadingMember> members() const { return {members_.data(), count_}; }
+  const ReadingMember* find(Role role) const {
+    const auto found = std::ranges::find(members(), role, &ReadingMember::role);
     return found != members().end() ? &*found : nullptr;
   }
   std::string_view text_of(Role role) const {
-    const Member* member = find(role);
+    const ReadingMember* member = find(role);
     return member != nullptr ? member->text : std::string_view();
   }
   std::string_view line() const { return line_; }
@@ -91,7 +91,7 @@ class RecordReader {
     std::string_view key;
     SIMDJSON_TRY(field.unescaped_key().get(key));
     if (count_ == members_.size()) members_.emplace_back();
-    Member& member = members_[count_++];
+    ReadingMember& member = members_[count_++];
     if (member.key != key) member = {std::string(key), role_of(key, options_)};
     const std::string_view token = field.value().raw_json_token();
     member.is_string = token.starts_with('"');
@@ -107,7 +107,7 @@ class RecordReader {
   std::uint64_t lines_ = 0;
   std::string padded_;
   json::parser parser_;
-  std::vector<Member> members_;
+  std::vector<ReadingMember> members_;
   std::size_t count_ = 0;
 };
 
@@ -154,7 +154,7 @@ class JsonRowParser {
                                       records_.text_of(Role::unit), records_.text_of(Role::interval)};
     const bool has_channel = records_.find(Role::channel) != nullptr;
     Status outcome = ok;
-    for (const Member& member : records_.members()) {
+    for (const ReadingMember& member : records_.members()) {
       if (member.role != Role::value && (is_long || member.role != Role::left_out)) continue;
       RowLabels::LabelCells own = names;
       if (!has_channel && (member.role != Role::value || options_.channel.empty())) own[1] = member.key;
@@ -166,7 +166,7 @@ class JsonRowParser {
 
   Status check_members(bool is_long) const {
     unsigned seen = 0;
-    for (const Member& member : records_.members()) {
+    for (const ReadingMember& member : records_.members()) {
       const unsigned bit = 1U << static_cast<unsigned>(member.role);
       if (member.role == Role::left_out) continue;
       if ((seen & bit) != 0) return error(Errc::invalid, "{} repeats an earlier key's role", in_quotes(member.key));
@@ -178,7 +178,7 @@ class JsonRowParser {
     return ok;
   }
 
-  Status add_reading(const Member& member, const RowLabels::LabelCells& names, std::uint32_t flags) {
+  Status add_reading(const ReadingMember& member, const RowLabels::LabelCells& names, std::uint32_t flags) {
     const auto value = member.text == "true" ? 1.0 : member.text == "false" ? 0.0 : whole_value(member.text);
     const bool missing = value ? options_.marks_missing(*value) : options_.marks_missing(member.text);
     if (!value && !missing && member.role != Role::value && (member.is_string || member.is_nested)) {
@@ -211,7 +211,7 @@ class JsonRowParser {
 
   const Layout& layout_;
   const ReadOptions& options_;
-  RecordReader records_;
+  JsonRowReader records_;
   RowLabels& labels_;
   RepeatedHours* hours_;
   ParsedBlock& block_;
@@ -224,9 +224,9 @@ class JsonRowParser {
 
 JsonSample sample_json(std::string_view head, const ReadOptions& options) {
   JsonSample sample;
-  for (RecordReader records(head, options); records.next();) {
+  for (JsonRowReader records(head, options); records.next();) {
     ++sample.records;
-    const Member* time = records.parse() == simdjson::SUCCESS ? records.find(Role::time) : nullptr;
+    const ReadingMember* time = records.parse() == simdjson::SUCCESS ? records.find(Role::time) : nullptr;
     if (time == nullptr) continue;
     sample.time_key = time->key;
     sample.has_serial = sample.has_serial || records.find(Role::serial) != nullptr;

@@ -13,8 +13,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 constexpr auto plain_letters = [] {
   std::array<bool, 256> plain{};
   for (std::size_t letter = '!'; letter <= '~'; ++letter)
@@ -30,7 +28,7 @@ std::size_t string_size(std::string_view text) {
   const std::size_t end = std::min(text.size(), limits::string_field_bytes + 3);
   std::size_t at = 1;
   while (at < end && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-  if (at + 1 >= end) return end < text.size() ? 0 : npos;
+  if (at + 1 >= end) return end < text.size() ? 0 : std::string_view::npos;
   return ends_value(text[at + 1]) ? at + 1 : 0;
 }
 
@@ -46,11 +44,11 @@ std::size_t point_size(std::string_view text, bool complete) {
       in_fields = !is_comment;
     } else if (in_fields && text.substr(at).starts_with("=\"")) {
       const std::size_t size = string_size(text.substr(at + 1));
-      if (size == npos && !complete) return npos;
-      at += size == npos ? 0 : size;
+      if (size == std::string_view::npos && !complete) return std::string_view::npos;
+      at += size == std::string_view::npos ? 0 : size;
     }
   }
-  return at < text.size() ? at + 1 : npos;
+  return at < text.size() ? at + 1 : std::string_view::npos;
 }
 
 // Clients print a large float as its shortest digits and then zeros. It looks like an integer, but nothing is rounded.
@@ -185,11 +183,11 @@ const char* PointScanner::rebuild_serial(std::string_view measurement, Point& po
 }
 
 std::string_view PointScanner::unescaped(std::string_view name) {
-  if (name.find('\\') == npos) return name;
+  if (name.find('\\') == std::string_view::npos) return name;
   std::string& plain = built_names_.emplace_front();
   for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool escapes =
-        name[at] == '\\' && at + 1 < name.size() && std::string_view(",= \\").find(name[at + 1]) != npos;
+    const bool escapes = name[at] == '\\' && at + 1 < name.size() &&
+                         std::string_view(",= \\").find(name[at + 1]) != std::string_view::npos;
     plain += name[escapes ? ++at : at];
   }
   return plain;
@@ -222,7 +220,7 @@ const char* PointScanner::read_fields(Point& point) {
 const char* PointScanner::read_other_value(std::string_view channel, Point& point) {
   if (*next_ == '"') {
     const std::size_t size = string_size({next_, end_});
-    if (size == 0 || size == npos)
+    if (size == 0 || size == std::string_view::npos)
       return fail(
           fmt::format("a string is not closed within {} bytes, or text follows it", limits::string_field_bytes));
     lines_ += std::count(next_, next_ + size, '\n');
@@ -234,7 +232,7 @@ const char* PointScanner::read_other_value(std::string_view channel, Point& poin
   while (!ends_value(*next_)) ++next_;
   const std::string_view text(first, next_);
   if (text.empty()) return "a field has no value";
-  if (text.find_first_of("\"\\") != npos) return "a field's value holds a quote or a backslash";
+  if (text.find_first_of("\"\\") != std::string_view::npos) return "a field's value holds a quote or a backslash";
   const auto value = field_value(text);
   if (value ? options_.marks_missing(*value) : options_.marks_missing(text)) {
     ++missing_;
@@ -303,9 +301,9 @@ bool is_line_protocol(std::string_view head) {
 std::size_t first_point(std::string_view text) { return std::min(point_size(text, true), text.size()); }
 
 std::size_t whole_points(std::string_view text) {
-  if (text.find('"') == npos) return text.rfind('\n') + 1;
+  if (text.find('"') == std::string_view::npos) return text.rfind('\n') + 1;
   std::size_t whole = 0;
-  for (std::size_t size = 0; (size = point_size(text.substr(whole), false)) != npos;) whole += size;
+  for (std::size_t size = 0; (size = point_size(text.substr(whole), false)) != std::string_view::npos;) whole += size;
   return whole;
 }
 

@@ -12,8 +12,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 // "Key: value", "Key = value", a key and cells, or a key with its value on the next line. Else only a key.
 struct Statement {
   std::string key;
@@ -37,14 +35,16 @@ std::vector<Statement> statements_in(std::string_view text, char separator) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     std::vector<std::string> cells = filled_cells(line, separator);
-    const std::size_t mark = cells.empty() ? npos : cells[0].find_first_of(":=");
-    if (std::exchange(awaits_value, false) && cells.size() == 1 && (mark == npos || Zone::named(cells[0]))) {
+    const std::size_t mark = cells.empty() ? std::string_view::npos : cells[0].find_first_of(":=");
+    if (std::exchange(awaits_value, false) && cells.size() == 1 &&
+        (mark == std::string_view::npos || Zone::named(cells[0]))) {
       statements.back().values = std::move(cells);
     } else if (!cells.empty()) {
       Statement statement{std::string(trimmed(std::string_view(cells[0]).substr(0, mark)))};
-      cells[0] = mark == npos ? "" : std::string(trimmed(std::string_view(cells[0]).substr(mark + 1)));
+      cells[0] =
+          mark == std::string_view::npos ? "" : std::string(trimmed(std::string_view(cells[0]).substr(mark + 1)));
       if (cells[0].empty()) cells.erase(cells.begin());
-      awaits_value = mark != npos && cells.empty();
+      awaits_value = mark != std::string_view::npos && cells.empty();
       statement.values = std::move(cells);
       statements.push_back(std::move(statement));
     }
@@ -55,7 +55,7 @@ std::vector<Statement> statements_in(std::string_view text, char separator) {
 bool is_plain_serial(std::string_view text) {
   const auto is_alphanumeric = [](unsigned char letter) { return std::isalnum(letter) != 0; };
   const auto allowed = [&](char letter) {
-    return is_alphanumeric(letter) || std::string_view("-_.:/").find(letter) != npos;
+    return is_alphanumeric(letter) || std::string_view("-_.:/").find(letter) != std::string_view::npos;
   };
   return !text.empty() && text.size() <= 64 && is_alphanumeric(text.front()) && std::ranges::all_of(text, allowed) &&
          std::ranges::any_of(text, is_digit);
@@ -81,8 +81,9 @@ std::set<std::string> serials_in_names(const std::vector<std::string>& names) {
   std::set<std::string> serials;
   for (const std::string& name : names) {
     const std::size_t at = name.find("S/N");
-    const std::size_t first = at == npos ? npos : name.find_first_not_of(":# ", at + 3);
-    if (first == npos) continue;
+    const std::size_t first =
+        at == std::string_view::npos ? std::string_view::npos : name.find_first_not_of(":# ", at + 3);
+    if (first == std::string_view::npos) continue;
     const std::string serial = name.substr(first, name.find_first_of(",;) ", first) - first);
     serials.insert(is_plain_serial(serial) ? serial : "");
   }
@@ -101,7 +102,8 @@ std::optional<Zone> stated_zone(const std::vector<Statement>& statements) {
     if (is_offset && !text.empty() && is_digit(text[0])) text.insert(0, "+");
     const bool says_utc = text.starts_with("UTC") || text.starts_with("GMT");
     if (!is_zone && !(says_utc && text.size() > 3)) continue;
-    const auto zone = says_utc || text.find_first_of("/+-") != npos ? Zone::named(text) : std::nullopt;
+    const auto zone =
+        says_utc || text.find_first_of("/+-") != std::string_view::npos ? Zone::named(text) : std::nullopt;
     if (!zone && !is_zone) continue;
     if (!zone || (stated && stated->rules_name() != zone->rules_name())) return std::nullopt;
     stated = zone;

@@ -44,7 +44,7 @@ Task<Result<IngestReport>> write_lines(Context& context, Api api) {
   co_return co_await service::write_lines(context.session, std::string(*company), options, quorums);
 }
 
-Task<Status> answer_write(Context& context, Api api) {
+Task<Status> answer_lines(Context& context, Api api) {
   const Result<IngestReport> report = co_await write_lines(context, api);
   if (!report) {
     respond_failure(context, api, report.error());
@@ -68,9 +68,9 @@ Task<Status> answer_write(Context& context, Api api) {
 
 }  // namespace
 
-Task<Status> post_influx_v1(Context& context) { return answer_write(context, Api::v1); }
+Task<Status> post_influx_v1(Context& context) { return answer_lines(context, Api::v1); }
 
-Task<Status> post_influx_v2(Context& context) { return answer_write(context, Api::v2); }
+Task<Status> post_influx_v2(Context& context) { return answer_lines(context, Api::v2); }
 
 Task<Status> influx_query(Context& context) {
   CO_TRY_ASSIGN(const std::string form, co_await context.read_small_body());
