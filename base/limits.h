@@ -38,8 +38,9 @@ inline constexpr std::size_t day_units = 64;              // Of one series, in o
 // The store
 inline constexpr std::size_t commit_bytes = 4 * mib;  // A lane stops adding edits to a commit at this size.
 inline constexpr std::size_t tail_bytes = 64 * mib;   // Unsealed readings in memory, at which sealing starts.
-inline constexpr std::size_t log_bytes = 128 * mib;   // Likewise for their log. At twice either, nothing is logged.
-inline constexpr std::size_t logged_readings = 2048;  // A larger delivery is packed at once.
+inline constexpr std::size_t journal_bytes =
+    128 * mib;  // Likewise for the journal. At twice either, tails take no more.
+inline constexpr std::size_t journaled_readings = 2048;  // A larger delivery is packed at once.
 inline constexpr std::size_t seals_per_commit = 1024;
 inline constexpr std::size_t answer_bytes = 512 * kib;  // An answer about one value stops growing at this size,
 inline constexpr std::size_t answer_parts = 64;         // or once it has read this many parts.

@@ -85,7 +85,7 @@ struct Answer {
   std::string resume;
 };
 
-// The small copies that a value has taken since it was last written whole. They live in memory and in the log.
+// The small copies that a value has taken since it was last written whole. They live in memory and in the journal.
 class Tail {
  public:
   virtual ~Tail() = default;
@@ -137,7 +137,7 @@ class Value {
   virtual Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) = 0;
   // Tidies the parts, and returns the head to store.
   virtual Result<std::string> seal(Parts& parts) = 0;
-  // Null for a kind that is never logged.
+  // Null for a kind that has no tails.
   virtual std::unique_ptr<Tail> open_tail() const = 0;
 
   // What another replica needs to know to send only what this one lacks.

@@ -63,7 +63,7 @@ Task<Result<PullProgress>> pull(Shard& shard, const PullRequest& request, std::u
   const Pool pool = end == 1 ? Pool::lookup : Pool::bulk;
   CO_TRY_ASSIGN(auto lacking, co_await offload(shard.loop, shard.workers, pool,
                                                [&] { return find_lacking(shard.store, request.entries, end); }));
-  // An equal digest may be that of readings whose log entry is not synced yet.
+  // An equal digest may be that of readings whose journal entry is not synced yet.
   if (lacking.size() < end) CO_TRY(co_await shard.store.flush(shard.loop));
   PullProgress progress;
   while (!lacking.empty() && (progress.bytes < limits::pull_bytes || !lacking.front().resume.empty())) {

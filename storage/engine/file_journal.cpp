@@ -56,19 +56,19 @@ class EntryReader {
 
 }  // namespace
 
-fs::path FileJournal::path_of(LogName log) const {
-  return folder_ / fmt::format("{}-{}{}", log.lane, log.number, extension);
+fs::path FileJournal::path_of(JournalSegment segment) const {
+  return folder_ / fmt::format("{}-{}{}", segment.lane, segment.number, extension);
 }
 
-Result<SyncedFile*> FileJournal::file_of(LogName log) {
+Result<SyncedFile*> FileJournal::file_of(JournalSegment segment) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = files_.find(log); found != files_.end()) return &found->second;
-  TRY_ASSIGN(SyncedFile file, SyncedFile::create(path_of(log)));
-  return &files_.emplace(log, std::move(file)).first->second;
+  if (const auto found = files_.find(segment); found != files_.end()) return &found->second;
+  TRY_ASSIGN(SyncedFile file, SyncedFile::create(path_of(segment)));
+  return &files_.emplace(segment, std::move(file)).first->second;
 }
 
-Status FileJournal::append(LogName log, std::string_view entry) {
-  TRY_ASSIGN(SyncedFile* const file, file_of(log));
+Status FileJournal::append(JournalSegment segment, std::string_view entry) {
+  TRY_ASSIGN(SyncedFile* const file, file_of(segment));
   std::string header;
   for (const std::uint64_t word : {file->size(), std::uint64_t{entry.size()}, hash64(entry, file->size() + 1)}) {
     append_big_endian(header, word);
@@ -76,28 +76,28 @@ Status FileJournal::append(LogName log, std::string_view entry) {
   return file->append(header, entry);
 }
 
-Result<std::vector<LogName>> FileJournal::list() {
-  std::vector<LogName> logs;
+Result<std::vector<JournalSegment>> FileJournal::list() {
+  std::vector<JournalSegment> segments;
   std::error_code failure;
   for (const fs::directory_entry& file : fs::directory_iterator(folder_, failure)) {
-    LogName log;
+    JournalSegment segment;
     char dash = 0;
-    std::istringstream(file.path().filename()) >> log.lane >> dash >> log.number;
-    if (file.path() == path_of(log)) logs.push_back(log);
+    std::istringstream(file.path().filename()) >> segment.lane >> dash >> segment.number;
+    if (file.path() == path_of(segment)) segments.push_back(segment);
   }
   if (failure) return error(Errc::storage, "cannot read the folder {}: {}", folder_.string(), failure.message());
-  std::ranges::sort(logs);
-  return logs;
+  std::ranges::sort(segments);
+  return segments;
 }
 
 // A bad entry at the end was torn by a power cut, and never acknowledged. One with a sound one after it is damage.
-Status FileJournal::read(LogName log, const std::function<Status(std::string_view entry)>& take) {
-  const fs::path path = path_of(log);
+Status FileJournal::read(JournalSegment segment, const std::function<Status(std::string_view entry)>& take) {
+  const fs::path path = path_of(segment);
   std::error_code failure;
   EntryReader reader(path, fs::file_size(path, failure));
   while (const auto entry = failure ? std::nullopt : reader.next()) {
     if (reader.passed_over() && !salvaged_) {
-      return error(Errc::corrupt, "the log {} is damaged: checksum mismatch", path.string());
+      return error(Errc::corrupt, "the journal file {} is damaged: checksum mismatch", path.string());
     }
     TRY(take(*entry));
   }
@@ -105,14 +105,14 @@ Status FileJournal::read(LogName log, const std::function<Status(std::string_vie
   return ok;
 }
 
-Status FileJournal::remove(LogName log) {
+Status FileJournal::remove(JournalSegment segment) {
   {
     const std::scoped_lock lock(mutex_);
-    files_.erase(log);
+    files_.erase(segment);
   }
   std::error_code failure;
-  fs::remove(path_of(log), failure);
-  if (failure) return error(Errc::storage, "cannot remove {}: {}", path_of(log).string(), failure.message());
+  fs::remove(path_of(segment), failure);
+  if (failure) return error(Errc::storage, "cannot remove {}: {}", path_of(segment).string(), failure.message());
   return sync_folder(folder_);
 }
 

@@ -10,7 +10,7 @@
 
 namespace dendro {
 
-// A file for each log, in one folder. See docs/formats.md.
+// A file for each segment, in one folder. See docs/formats.md.
 class FileJournal final : public Journal {
  public:
   static constexpr const char* extension = ".tails";
@@ -19,19 +19,19 @@ class FileJournal final : public Journal {
   FileJournal(std::filesystem::path folder, const std::atomic<bool>& salvaged)
       : folder_(std::move(folder)), salvaged_(salvaged) {}
 
-  Status append(LogName log, std::string_view entry) override;
-  Result<std::vector<LogName>> list() override;
-  Status read(LogName log, const std::function<Status(std::string_view entry)>& take) override;
-  Status remove(LogName log) override;
+  Status append(JournalSegment segment, std::string_view entry) override;
+  Result<std::vector<JournalSegment>> list() override;
+  Status read(JournalSegment segment, const std::function<Status(std::string_view entry)>& take) override;
+  Status remove(JournalSegment segment) override;
 
  private:
-  std::filesystem::path path_of(LogName log) const;
-  Result<SyncedFile*> file_of(LogName log);
+  std::filesystem::path path_of(JournalSegment segment) const;
+  Result<SyncedFile*> file_of(JournalSegment segment);
 
   std::filesystem::path folder_;
   const std::atomic<bool>& salvaged_;
   std::mutex mutex_;
-  std::map<LogName, SyncedFile> files_;
+  std::map<JournalSegment, SyncedFile> files_;
 };
 
 }  // namespace dendro

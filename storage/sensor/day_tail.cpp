@@ -95,7 +95,7 @@ class DayTail final : public Tail {
     const auto copy = decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day");
     if (!copy || copy->parts.size() != 1 || !knows_erases(copy->facts)) return false;
     thread_local Run incoming;
-    if (!unpack_run(copy->parts.front(), incoming, limits::logged_readings) || !is_live(incoming)) return false;
+    if (!unpack_run(copy->parts.front(), incoming, limits::journaled_readings) || !is_live(incoming)) return false;
     if (incoming.drop_erased(facts_) && incoming.empty()) return false;
 
     append_latest(run_);

@@ -182,16 +182,16 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   return ok;
 }
 
-// A change is logged even if the tail already had it, because its first arrival may not have been synced. The key's
-// point stands for it, once the key has been `named` in a part of the log that no checkpoint under way will delete.
-void Editor::log_change(const Change& change, bool named) {
-  const std::size_t before = context_.log->bytes().size();
-  context_.log->add({named ? std::string_view() : change.key.bytes, change.key.point}, change.copy);
-  bytes_ += context_.log->bytes().size() - before;
+// A change is journaled even if the tail already had it, because its first arrival may not have been synced. The key's
+// point stands for it, once the key has been `named` in a part of the journal that no checkpoint under way will delete.
+void Editor::journal_change(const Change& change, bool named) {
+  const std::size_t before = context_.journal->bytes().size();
+  context_.journal->add({named ? std::string_view() : change.key.bytes, change.key.point}, change.copy);
+  bytes_ += context_.journal->bytes().size() - before;
 }
 
 std::size_t Editor::absorb(std::span<const Change> changes) {
-  if (context_.log == nullptr) return 0;
+  if (context_.journal == nullptr) return 0;
   Tails& tails = context_.tails;
   std::array<std::pair<std::uint64_t, std::uint64_t>, few_changes> digests;
   std::size_t count = 0;
@@ -206,7 +206,7 @@ std::size_t Editor::absorb(std::span<const Change> changes) {
     digests[count] = {before, tail.digest()};
     const bool named = entry->checkpoints_begun == tails.checkpoints_begun;
     if (!named) entry->checkpoints_begun = tails.checkpoints_begun;
-    log_change(changes[count], named);
+    journal_change(changes[count], named);
   }
   // Apart, because each atomic add would otherwise wait for the memory that its tail has just written to.
   for (std::size_t i = 0; context_.tree != nullptr && i < count; ++i) {
@@ -219,7 +219,7 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   // A tail stands on what is on the disk, which readers cannot see while it is only in this commit.
   auto tail = loaded.value->open_tail();
   if (!tail || rows_.contains(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
-  log_change({key, copy}, false);
+  journal_change({key, copy}, false);
   if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
   if (loaded.stored.digest == 0) set_row(layout::ring_row(key), row_of({}));
   const std::scoped_lock lock(context_.tails.mutex);
@@ -245,7 +245,8 @@ Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy)
     if (loaded.outranks(copy)) return std::string(other_kind_remark);
     TRY(loaded.give_way_to(copy));
   }
-  if (context_.log != nullptr && context_.tails.has_room_for(key) && open_tail(key, loaded, copy)) return std::string();
+  if (context_.journal != nullptr && context_.tails.has_room_for(key) && open_tail(key, loaded, copy))
+    return std::string();
   TRY_ASSIGN(std::string remark, loaded.value->merge(copy, loaded.parts));
   TRY(save(key, loaded));
   return remark;

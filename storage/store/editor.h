@@ -28,8 +28,8 @@ class Editor {
     DigestTree* tree;  // May be null.
     std::uint32_t boot;
     std::int64_t wall_clock;
-    // Changes are appended here. Null if nothing may be logged.
-    LogWriter* log;
+    // Changes are appended here. Null if nothing may be journaled.
+    JournalEntryWriter* journal;
     // For the buckets' properties. Without it, all values go to the disk.
     std::shared_ptr<const Topology> topology;
     MemoryBudget* budget = nullptr;  // Set if `topology` is.
@@ -41,7 +41,7 @@ class Editor {
   Result<std::string> update(const Key& key, std::string_view change);
   // Merges each of a few changes, and keeps the remarks that are not empty. A failure may come after some are made.
   Status merge(std::span<const Change> changes, std::vector<std::string>& remarks);
-  // Forgets a value, if it still has this digest and none of it is in the log. True if it is gone.
+  // Forgets a value, if it still has this digest and none of it is in the journal. True if it is gone.
   Result<bool> drop(const Key& key, std::uint64_t digest);
   // Writes the key's tail into its value.
   Status seal(const Key& key);
@@ -53,7 +53,7 @@ class Editor {
   // The Engine::recoveries() that its reads stand on.
   std::uint64_t basis() const { return basis_; }
   std::size_t bytes() const { return bytes_; }
-  // True if the log has kept a value from being dropped.
+  // True if the journal has kept a value from being dropped.
   bool wants_checkpoint() const { return wants_checkpoint_; }
   Status commit();
 
@@ -79,7 +79,7 @@ class Editor {
   std::size_t absorb(std::span<const Change> changes);
   Result<std::string> merge_in_full(const Key& key, std::string_view copy);
   bool open_tail(const Key& key, const Loaded& loaded, std::string_view copy);
-  void log_change(const Change& change, bool named);
+  void journal_change(const Change& change, bool named);
   void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
 
   Context context_;

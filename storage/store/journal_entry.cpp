@@ -22,7 +22,7 @@ std::size_t shared_bytes(std::string_view bytes, std::string_view other) {
 
 }  // namespace
 
-void LogWriter::add(KeyView key, std::string_view copy) {
+void JournalEntryWriter::add(KeyView key, std::string_view copy) {
   const bool alike = key.bytes.empty() && copy.size() == pattern_.size();
   const std::size_t shared = alike ? shared_bytes(copy.substr(0, shared_max), pattern_) : 0;
   if (shared == 0) {
@@ -36,13 +36,13 @@ void LogWriter::add(KeyView key, std::string_view copy) {
   std::copy(copy.begin() + shared, copy.end(), store_big_endian(out + 1, key.point));
 }
 
-void LogWriter::clear() {
+void JournalEntryWriter::clear() {
   bytes_.clear();
   pattern_.clear();
 }
 
-Status read_log_entry(std::string_view entry, const std::function<Status(Change)>& take) {
-  const Error malformed = error(Errc::corrupt, "an entry of the log is malformed");
+Status read_journal_entry(std::string_view entry, const std::function<Status(Change)>& take) {
+  const Error malformed = error(Errc::corrupt, "an entry of the journal is malformed");
   std::string_view pattern;
   std::string copy;
   while (!entry.empty()) {

@@ -1,4 +1,4 @@
-// An entry of a lane's log: the copies that tails have taken. See docs/formats.md.
+// An entry of the journal: the copies that tails have taken. See docs/formats.md.
 #pragma once
 
 #include <functional>
@@ -7,7 +7,7 @@
 
 namespace dendro {
 
-class LogWriter {
+class JournalEntryWriter {
  public:
   // Leave out the key's bytes if an earlier record, which is sure to be replayed, has them with this point.
   void add(KeyView key, std::string_view copy);
@@ -22,6 +22,6 @@ class LogWriter {
 };
 
 // Calls `take` with each record, until it returns a failure.
-Status read_log_entry(std::string_view entry, const std::function<Status(Change)>& take);
+Status read_journal_entry(std::string_view entry, const std::function<Status(Change)>& take);
 
 }  // namespace dendro

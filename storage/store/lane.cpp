@@ -43,7 +43,7 @@ Lane::Pending* Lane::take() {
 
 bool Lane::over_limit(std::size_t times) const {
   const std::size_t lanes = commons_.lanes_with_tails;
-  return tails_.memory * lanes > limits::tail_bytes * times || log_bytes_ * lanes > limits::log_bytes * times;
+  return tails_.memory * lanes > limits::tail_bytes * times || journal_bytes_ * lanes > limits::journal_bytes * times;
 }
 
 void Lane::drain() {
@@ -54,16 +54,16 @@ void Lane::drain() {
     requested = std::exchange(checkpoint_requested_, false);
     if (!queue_.empty()) wall_clock_ = queue_.back()->wall_clock_;
   }
-  // A checkpoint must cover the whole log, so it waits for an entry that a failed commit left unwritten.
-  if (!checkpoint_ && unwritten_log_.empty() && (requested || over_limit(1))) {
+  // A checkpoint must cover the whole journal, so it waits for an entry that a failed commit left unwritten.
+  if (!checkpoint_ && unwritten_entry_.empty() && (requested || over_limit(1))) {
     checkpoint_.emplace();
     ++tails_.checkpoints_begun;
   }
 
   // What a failed commit left unwritten is in the tails already, so it is written first and nothing joins it.
-  const bool may_log = unwritten_log_.empty() && !over_limit(2);
+  const bool may_journal = unwritten_entry_.empty() && !over_limit(2);
   Editor editor({commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_,
-                 may_log ? &unwritten_log_ : nullptr, commons_.current_topology(), &commons_.budget, index_});
+                 may_journal ? &unwritten_entry_ : nullptr, commons_.current_topology(), &commons_.budget, index_});
   close_outdated_tails(editor.basis());
   std::vector<Pending*> finished;
   while (editor.bytes() < limits::commit_bytes) {
@@ -93,38 +93,40 @@ bool Lane::advance_checkpoint(Editor& editor) {
       return false;
     }
     if (!editor.seal(*Key::from_bytes(next->first))) {
-      checkpoint_.reset();  // The log stays, as it is all that holds this tail.
+      checkpoint_.reset();  // The journal stays, as it is all that holds this tail.
       return false;
     }
   }
   return true;
 }
 
-Status Lane::write_log() {
-  if (unwritten_log_.empty()) return ok;
-  std::size_t& bytes = logs_[tails_.checkpoints_begun];
-  TRY(commons_.engine.journal().append({index_, tails_.checkpoints_begun}, unwritten_log_.bytes()));
-  bytes += unwritten_log_.bytes().size();
-  log_bytes_ += unwritten_log_.bytes().size();
-  unwritten_log_.clear();
+Status Lane::write_journal() {
+  if (unwritten_entry_.empty()) return ok;
+  std::size_t& bytes = segments_[tails_.checkpoints_begun];
+  TRY(commons_.engine.journal().append({index_, tails_.checkpoints_begun}, unwritten_entry_.bytes()));
+  bytes += unwritten_entry_.bytes().size();
+  journal_bytes_ += unwritten_entry_.bytes().size();
+  unwritten_entry_.clear();
   return ok;
 }
 
-Status Lane::remove_old_logs() {
-  for (auto log = logs_.begin(); log != logs_.end() && log->first < tails_.checkpoints_begun; log = logs_.erase(log)) {
-    TRY(commons_.engine.journal().remove({index_, log->first}));
-    log_bytes_ -= log->second;
+Status Lane::remove_old_segments() {
+  while (!segments_.empty() && segments_.begin()->first < tails_.checkpoints_begun) {
+    const auto [number, bytes] = *segments_.begin();
+    TRY(commons_.engine.journal().remove({index_, number}));
+    journal_bytes_ -= bytes;
+    segments_.erase(number);
   }
   std::erase_if(tails_.lingering, [&](const auto& key) { return key.second < tails_.checkpoints_begun; });
   return ok;
 }
 
-// A crash between the steps leaves more in the log than is needed, and merging that again is harmless.
+// A crash between the steps leaves more in the journal than is needed, and merging that again is harmless.
 Status Lane::commit(Editor& editor) {
   const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
-  Status committed = write_log();
+  Status committed = write_journal();
   if (committed) committed = editor.commit();
-  if (committed && checkpoint_ends) committed = remove_old_logs();
+  if (committed && checkpoint_ends) committed = remove_old_segments();
   if (!committed || checkpoint_ends) checkpoint_.reset();
   return committed;
 }

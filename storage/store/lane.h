@@ -56,7 +56,7 @@ class Lane {
 
   Lane(LaneCommons& commons, std::uint8_t index) : commons_(commons), index_(index) {}
 
-  // Starts to seal every tail and then delete the log.
+  // Starts to seal every tail and then delete the journal.
   void request_checkpoint();
   Tails& tails() { return tails_; }
   // Closes the tails if the engine has recovered since they were opened, as a failed commit may have turned up under
@@ -70,8 +70,8 @@ class Lane {
   bool over_limit(std::size_t times) const;
   // Seals some tails. True if that ends the checkpoint.
   bool advance_checkpoint(Editor& editor);
-  Status write_log();
-  Status remove_old_logs();
+  Status write_journal();
+  Status remove_old_segments();
   Status commit(Editor& editor);
   static void resume(std::vector<Pending*> finished);
 
@@ -86,10 +86,11 @@ class Lane {
 
   std::int64_t wall_clock_ = 0;
   std::uint64_t recoveries_ = 0;
-  LogWriter unwritten_log_;
-  // The bytes in each log, by its number. Each checkpoint begins a log, and ends by removing those before it.
-  std::map<std::uint64_t, std::size_t> logs_;
-  std::size_t log_bytes_ = 0;
+  JournalEntryWriter unwritten_entry_;
+  // The bytes in each of the lane's segments, by its number. Each checkpoint begins one, and ends by removing those
+  // before it.
+  std::map<std::uint64_t, std::size_t> segments_;
+  std::size_t journal_bytes_ = 0;
   std::optional<std::string> checkpoint_;  // While one is under way: the next key to seal.
 };
 

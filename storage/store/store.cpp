@@ -56,33 +56,33 @@ Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std
                                            std::int64_t wall_clock) {
   TRY(check_format(engine));
   std::unique_ptr<Store> store(new Store(engine, workers, loops, boot));
-  TRY(store->replay_log(wall_clock));
+  TRY(store->replay_journal(wall_clock));
   return store;
 }
 
-// Rebuilds the tails, seals them and deletes the log. A crash on the way only repeats merges.
-Status Store::replay_log(std::int64_t wall_clock) {
+// Rebuilds the tails, seals them and deletes the journal. A crash on the way only repeats merges.
+Status Store::replay_journal(std::int64_t wall_clock) {
   Tails tails;
-  LogWriter relogged;
+  JournalEntryWriter discarded;
   std::unordered_map<std::uint64_t, std::string> keys;  // By point.
   std::vector<std::string> remarks;
-  const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &relogged}); };
+  const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &discarded}); };
   const auto replay_entry = [&](std::string_view entry) -> Status {
     Editor replay = editor();
-    TRY(read_log_entry(entry, [&](Change change) -> Status {
+    TRY(read_journal_entry(entry, [&](Change change) -> Status {
       std::string& key = keys[change.key.point];
       if (!change.key.bytes.empty()) key = change.key.bytes;
       if (key.empty() && engine().salvaged()) return ok;  // The entry that named it is lost.
-      if (key.empty()) return error(Errc::corrupt, "the log has a change to a key that it has not named");
+      if (key.empty()) return error(Errc::corrupt, "the journal has a change to a key that it has not named");
       change.key.bytes = key;
       return replay.merge({&change, 1}, remarks);
     }));
-    relogged.clear();
+    discarded.clear();
     return replay.commit();
   };
   Journal& journal = engine().journal();
-  TRY_ASSIGN(const std::vector<LogName> logs, journal.list());
-  for (const LogName log : logs) TRY(journal.read(log, replay_entry));
+  TRY_ASSIGN(const std::vector<JournalSegment> segments, journal.list());
+  for (const JournalSegment segment : segments) TRY(journal.read(segment, replay_entry));
 
   while (!tails.ordered.empty()) {
     Editor sealing = editor();
@@ -92,7 +92,7 @@ Status Store::replay_log(std::int64_t wall_clock) {
     }
     TRY(sealing.commit());
   }
-  for (const LogName log : logs) TRY(journal.remove(log));
+  for (const JournalSegment segment : segments) TRY(journal.remove(segment));
   return ok;
 }
 

@@ -35,7 +35,7 @@ struct TombstonePage : KeyPage {
 class Store {
  public:
   static std::size_t lane_count(std::size_t loops);
-  // Refuses a format that it does not know, and replays the log. `boot` is random.
+  // Refuses a format that it does not know, and replays the journal. `boot` is random.
   static Result<std::unique_ptr<Store>> open(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot,
                                              std::int64_t wall_clock);
 
@@ -79,7 +79,7 @@ class Store {
 
  private:
   Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot);
-  Status replay_log(std::int64_t wall_clock);
+  Status replay_journal(std::int64_t wall_clock);
 
   LaneCommons commons_;
   std::vector<std::unique_ptr<Lane>> lanes_;

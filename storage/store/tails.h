@@ -28,7 +28,7 @@ struct Tails {
   std::mutex mutex;
   Ordered ordered;
   std::size_t memory = 0;
-  // The points of the keys whose tails are sealed but still in the log, each with its Entry::checkpoints_begun.
+  // The points of the keys whose tails are sealed but still in the journal, each with its Entry::checkpoints_begun.
   // Such a value cannot be forgotten yet, as a replay would bring part of it back. The lane's alone.
   std::unordered_map<std::uint64_t, std::uint64_t> lingering;
   std::uint64_t checkpoints_begun = 0;
@@ -38,7 +38,7 @@ struct Tails {
     const Slot& slot = slots_[slot_for(key.point)];
     return slot.key == key.bytes ? slot.entry : nullptr;
   }
-  // The log names a tail by its point, so a key whose point another tail has cannot have one.
+  // The journal names a tail by its point, so a key whose point another tail has cannot have one.
   bool has_room_for(KeyView key) const { return slots_[slot_for(key.point)].entry == nullptr; }
   void insert(const Key& key, Entry entry);
   void erase(const Key& key);

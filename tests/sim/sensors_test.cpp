@@ -8,7 +8,7 @@ using BySerial = std::map<std::string, std::vector<Point>>;
 
 bool has_log(const Machine& machine) {
   return std::ranges::any_of(*machine.disk->rows(),
-                             [](const auto& row) { return row.first.front() == MemoryEngine::log_section; });
+                             [](const auto& row) { return row.first.front() == MemoryEngine::journal_section; });
 }
 
 TEST_CASE("a scan of many pages is whole, with a stale replica and a node that dies on the way") {

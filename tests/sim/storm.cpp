@@ -239,8 +239,8 @@ class Storm {
       if (!machine.process || document_on(machine).ring != topology.document().ring)
         return member.address + " is off or behind";
       for (const auto& [row, value] : *machine.disk->rows()) {
-        if (row.front() == layout::tombstones || row.front() == MemoryEngine::log_section)
-          return member.address + " keeps a " + (row.front() == MemoryEngine::log_section ? "log" : "tombstone");
+        if (row.front() == layout::tombstones || row.front() == MemoryEngine::journal_section)
+          return member.address + " keeps a " + (row.front() == MemoryEngine::journal_section ? "log" : "tombstone");
       }
       if (!derived_rows_are_right(machine)) return member.address + " has other index rows than its values give";
       held[member.id] = digests_on(machine);

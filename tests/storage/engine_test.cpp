@@ -161,20 +161,20 @@ TEST_CASE_FIXTURE(OnDisk, "a damaged block is an error, and ends a scan") {
   CHECK_FALSE(engine->get(std::to_string(1000 + rows.size())));
 }
 
-TEST_CASE_FIXTURE(OnDisk, "a log that is torn at its end loses only that entry, and other damage is an error") {
-  const LogName log{3, 12};
+TEST_CASE_FIXTURE(OnDisk, "a journal that is torn at its end loses only that entry, and other damage is an error") {
+  const JournalSegment segment{3, 12};
   const std::vector<std::string> entries{"first", std::string(100, '\0'), "", "last"};
-  for (const std::string& entry : entries) REQUIRE(engine->journal().append(log, entry));
+  for (const std::string& entry : entries) REQUIRE(engine->journal().append(segment, entry));
   REQUIRE(engine->journal().append({10, 0}, "other"));
   reopen();
-  CHECK((*engine->journal().list() == std::vector{log, {10, 0}}));
+  CHECK((*engine->journal().list() == std::vector{segment, {10, 0}}));
 
   const fs::path path = folder / "3-12.tails";
   const std::string whole(std::istreambuf_iterator<char>(std::ifstream(path).rdbuf()), {});
   const auto read_from = [&](const std::string& bytes) -> Result<std::vector<std::string>> {
     std::ofstream(path) << bytes;
     std::vector<std::string> read;
-    TRY(engine->journal().read(log, [&](std::string_view entry) {
+    TRY(engine->journal().read(segment, [&](std::string_view entry) {
       read.emplace_back(entry);
       return Status(ok);
     }));
@@ -195,8 +195,8 @@ TEST_CASE_FIXTURE(OnDisk, "a log that is torn at its end loses only that entry, 
   engine.reset();
   engine = *open_leveldb(folder, false, true);
   CHECK((*read_from(flipped(12)) == std::vector(entries.begin() + 1, entries.end())));
-  REQUIRE(engine->journal().remove(log));
-  CHECK((*engine->journal().list() == std::vector<LogName>{{10, 0}}));
+  REQUIRE(engine->journal().remove(segment));
+  CHECK((*engine->journal().list() == std::vector<JournalSegment>{{10, 0}}));
 }
 
 TEST_CASE_FIXTURE(OnDisk, "a folder that is in use, empty or damaged is refused by name") {

@@ -6,16 +6,16 @@
 
 namespace dendro {
 
-TEST_CASE("a log entry gives back each record, and one that is cut short is refused or ends on a whole record") {
+TEST_CASE("a journal entry gives back each record, and one that is cut short is refused or ends on a whole record") {
   using Record = std::tuple<std::uint64_t, std::string, std::string>;
   const auto read = [](std::string_view entry, std::vector<Record>& records) {
-    return read_log_entry(entry, [&](Change change) {
+    return read_journal_entry(entry, [&](Change change) {
       records.emplace_back(change.key.point, change.key.bytes, change.copy);
       return Status(ok);
     });
   };
   std::mt19937_64 random(1);
-  LogWriter writer;
+  JournalEntryWriter writer;
   std::vector<Record> written;
   for (int i = 0; i < 200; ++i) {
     std::string copy(std::array{0U, 22U, 22U, 22U, 300U}.at(random() % 16 < 12 ? 1 : random() % 5), 'x');

@@ -12,7 +12,7 @@ namespace dendro {
 // rows too.
 class MemoryEngine final : public Engine, private Journal {
  public:
-  static constexpr char log_section = 'l';
+  static constexpr char journal_section = 'l';
   using Rows = std::map<std::string, Row, std::less<>>;
   enum class Sync : std::uint8_t { succeeds, fails_unwritten, fails_written };
 
@@ -100,38 +100,38 @@ class MemoryEngine final : public Engine, private Journal {
     Rows::const_iterator at_;
   };
 
-  static std::string start_of(LogName log) {
-    std::string row{log_section};
-    append_big_endian(row, log.lane);
-    append_big_endian(row, log.number);
+  static std::string start_of(JournalSegment segment) {
+    std::string row{journal_section};
+    append_big_endian(row, segment.lane);
+    append_big_endian(row, segment.number);
     return row;
   }
   Rows rows_from(const std::string& start) const {
     return {rows_->lower_bound(start), rows_->lower_bound(after_prefix(start))};
   }
 
-  Status append(LogName log, std::string_view entry) override {
-    std::string row = start_of(log);
+  Status append(JournalSegment segment, std::string_view entry) override {
+    std::string row = start_of(segment);
     append_big_endian(row, ++entries_);
     Batch batch;
     batch.put(std::move(row), std::string(entry));
     return commit(batch);
   }
-  Result<std::vector<LogName>> list() override {
-    std::vector<LogName> logs;
-    for (const auto& [row, entry] : rows_from({log_section})) {
-      const LogName log{load_big_endian<std::uint32_t>(row, 1), load_big_endian<std::uint64_t>(row, 5)};
-      if (logs.empty() || logs.back() != log) logs.push_back(log);
+  Result<std::vector<JournalSegment>> list() override {
+    std::vector<JournalSegment> segments;
+    for (const auto& [row, entry] : rows_from({journal_section})) {
+      const JournalSegment segment{load_big_endian<std::uint32_t>(row, 1), load_big_endian<std::uint64_t>(row, 5)};
+      if (segments.empty() || segments.back() != segment) segments.push_back(segment);
     }
-    return logs;
+    return segments;
   }
-  Status read(LogName log, const std::function<Status(std::string_view entry)>& take) override {
-    for (const auto& [row, entry] : rows_from(start_of(log))) TRY(take(*entry));
+  Status read(JournalSegment segment, const std::function<Status(std::string_view entry)>& take) override {
+    for (const auto& [row, entry] : rows_from(start_of(segment))) TRY(take(*entry));
     return ok;
   }
-  Status remove(LogName log) override {
+  Status remove(JournalSegment segment) override {
     Batch batch;
-    for (const auto& [row, entry] : rows_from(start_of(log))) batch.erase(row);
+    for (const auto& [row, entry] : rows_from(start_of(segment))) batch.erase(row);
     return commit(batch);
   }
 
