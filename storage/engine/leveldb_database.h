@@ -8,10 +8,26 @@
 #include <filesystem>
 #include <memory>
 #include <mutex>
+#include <string_view>
 
 #include "base/result.h"
 
 namespace dendro {
+
+inline leveldb::Slice slice_of(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+
+inline leveldb::ReadOptions checked_reads(bool fill_cache) {
+  leveldb::ReadOptions options;
+  options.fill_cache = fill_cache;
+  options.verify_checksums = true;
+  return options;
+}
+
+inline leveldb::WriteOptions synced_writes() {
+  leveldb::WriteOptions options;
+  options.sync = true;
+  return options;
+}
 
 // A LevelDB database that can be closed and opened again while other threads use it.
 class Database {

@@ -2,63 +2,32 @@
 #include "storage/engine/leveldb_engine.h"
 
 #include <fcntl.h>
-#include <leveldb/write_batch.h>
-#include <spdlog/spdlog.h>
-#include <sys/statvfs.h>
 
-#include <algorithm>
 #include <atomic>
-#include <deque>
 #include <thread>
 
 #include "base/descriptor.h"
-#include "base/limits.h"
 #include "storage/engine/data_folder.h"
 #include "storage/engine/file_journal.h"
-#include "storage/engine/head_filter.h"
-#include "storage/engine/leveldb_database.h"
-#include "storage/engine/row_cache.h"
+#include "storage/engine/reclaimer.h"
+#include "storage/engine/reopener.h"
 
 namespace dendro {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t row_cache_bytes = 64 * limits::mib;
-constexpr std::size_t bulk_changes = 1024;            // Such a batch would push out the rows that are in use.
-constexpr std::size_t group_bytes = 8 * limits::mib;  // A group of batches takes no more once it has this much.
-// Kept free for compactions and for the writes that make room: a twentieth of the disk, within these bounds.
-constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
-constexpr std::uint64_t reserve_bytes_max = 256 * limits::mib;
-// A deletion does not say how much it frees. This is about a chunk's size.
-constexpr std::uint64_t deleted_row_bytes = 16 * limits::kib;
-constexpr std::uint64_t deleted_rows_min = 16;
-constexpr std::chrono::seconds reclaim_interval{2};
-constexpr int rest_per_reclaim = 20;
-constexpr std::chrono::milliseconds watch_interval{250};
-
-leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 std::string_view view(leveldb::Slice bytes) { return {bytes.data(), bytes.size()}; }
-bool is_cached(std::string_view key) { return key.starts_with(head_row_prefix); }
 
-leveldb::ReadOptions checked_reads(bool fill_cache) {
-  leveldb::ReadOptions options;
-  options.fill_cache = fill_cache;
-  options.verify_checksums = true;
-  return options;
-}
-
-leveldb::WriteOptions synced_writes() {
-  leveldb::WriteOptions options;
-  options.sync = true;
-  return options;
-}
-
-// False if it was stopped.
-bool sleep_unless_stopped(const std::stop_token& stop, std::chrono::nanoseconds pause) {
-  std::mutex unshared;
-  std::unique_lock idle(unshared);
-  return !std::condition_variable_any().wait_for(idle, stop, pause, [&] { return stop.stop_requested(); });
+std::uint64_t size_of_files(const fs::path& folder, const char* extension) {
+  std::uint64_t bytes = 0;
+  std::error_code gone;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
+    if (file.path().extension() != extension) continue;
+    const std::uintmax_t size = file.file_size(gone);
+    if (!gone) bytes += size;
+  }
+  return bytes;
 }
 
 class LevelDbCursor final : public Cursor {
@@ -69,7 +38,7 @@ class LevelDbCursor final : public Cursor {
 
   void seek(std::string_view key) override {
     if (!failure_.ok()) return;
-    rows_->Seek(slice(key));
+    rows_->Seek(slice_of(key));
     failure_ = rows_->status();
   }
   void next() override {
@@ -92,6 +61,7 @@ class LevelDbCursor final : public Cursor {
   leveldb::Status failure_;
 };
 
+// Joins the classes that do the work into an Engine, and owns the threads of the two that work by themselves.
 class LevelDbEngine final : public Engine {
  public:
   LevelDbEngine(const fs::path& folder, Descriptor locked_folder)
@@ -99,67 +69,22 @@ class LevelDbEngine final : public Engine {
 
   Status open(bool create) {
     TRY(database_.open(create));
-    measure_space();
-    watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
-    reclaimer_ = std::jthread([this](const std::stop_token& stop) {
-      heads_.learn(*this, stop);
-      reclaim(stop);
+    disk_.measure();
+    reopening_ = std::jthread([this](const std::stop_token& stop) { reopener_.run(stop); });
+    reclaiming_ = std::jthread([this](const std::stop_token& stop) {
+      rows_.learn_heads(*this, stop);
+      reclaimer_.run(*this, stop);
     });
     return ok;
   }
 
-  Result<Row> get(std::string_view key) override {
-    if (heads_.rules_out(key)) return Row();
-    RowCache::Lookup cached;
-    if (is_cached(key)) cached = cache_.find(key);
-    if (cached.row) return std::move(*cached.row);
-
-    TRY_ASSIGN(const auto db, database_.lease());
-    std::string value;
-    const leveldb::Status status = db->Get(checked_reads(is_cached(key)), slice(key), &value);
-    if (!status.ok() && !status.IsNotFound()) return database_.describe(status);
-    Row row = status.ok() ? std::make_shared<const std::string>(std::move(value)) : nullptr;
-    if (is_cached(key)) cache_.fill(key, row, cached.ticket);
-    return row;
-  }
-
-  std::optional<Row> peek(std::string_view key) override {
-    if (!is_cached(key)) return std::nullopt;
-    std::optional<Row> row = cache_.find(key).row;
-    return !row && heads_.rules_out(key) ? std::optional(Row()) : row;
-  }
-
+  Result<Row> get(std::string_view key) override { return rows_.get(key); }
+  std::optional<Row> peek(std::string_view key) override { return rows_.peek(key); }
   std::unique_ptr<Cursor> cursor(Walk walk) override { return std::make_unique<LevelDbCursor>(database_, walk); }
-
-  // The caller at the front of the queue writes for those behind it.
-  Status commit(const Batch& batch) override {
-    Committer self{batch};
-    std::unique_lock lock(mutex_);
-    if (batch.basis && batch.basis != recoveries_) return error(Errc::storage, "the database has just been reopened");
-    committers_.push_back(&self);
-    self.turn.wait(lock, [&] { return self.outcome || committers_.front() == &self; });
-    if (self.outcome) return std::move(*self.outcome);
-
-    const std::vector<const Batch*> group = next_group();
-    Status outcome = failure_ ? Status(*failure_) : ok;
-    if (outcome) {
-      lock.unlock();
-      outcome = write(group);
-      lock.lock();
-      if (!outcome) stop_writing(outcome.error());
-    }
-    for (std::size_t left = group.size(); left > 0; --left) {
-      committers_.front()->outcome = outcome;
-      committers_.front()->turn.notify_one();
-      committers_.pop_front();
-    }
-    if (!committers_.empty()) committers_.front()->turn.notify_one();
-    return outcome;
-  }
-
+  Status commit(const Batch& batch) override { return commits_.commit(batch); }
   Journal& journal() override { return journal_; }
-  std::uint64_t recoveries() const override { return recoveries_; }
-
+  std::uint64_t recoveries() const override { return commits_.recoveries(); }
+  void compact() override { reclaimer_.compact(); }
   Status intact() const override { return database_.intact(); }
   bool salvaged() const override { return salvaged_; }
 
@@ -172,170 +97,34 @@ class LevelDbEngine final : public Engine {
   }
 
   Status accepts_writes() override {
-    if (failed_) {
-      const std::lock_guard lock(mutex_);
-      if (failure_) return *failure_;
-    }
-    if (!nearly_full_) return ok;
+    TRY(commits_.status());
+    if (!disk_.nearly_full()) return ok;
     return error(Errc::storage, "the disk that holds {} is nearly full", folder_.string());
   }
 
   std::uint64_t size(std::string_view from, std::string_view to) override {
-    const leveldb::Range range(slice(from), slice(to));
+    const leveldb::Range range(slice_of(from), slice_of(to));
     std::uint64_t bytes = 0;
     if (const auto db = database_.lease()) (*db)->GetApproximateSizes(&range, 1, &bytes);
-    // That leaves out the newest data, which is only in logs. They are counted whole, as ranges asked for are wide.
-    std::error_code gone;
-    for (const auto& [folder, extension] : {std::pair(folder_ / "db", ".log"), {folder_, FileJournal::extension}}) {
-      for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
-        const std::uintmax_t logged = file.path().extension() == extension ? file.file_size(gone) : 0;
-        bytes += gone ? 0 : logged;
-        gone.clear();
-      }
-    }
-    return bytes;
-  }
-
-  // CompactRange rewrites the deepest tables only where a table above overlaps them, and a memtable may be flushed
-  // straight to the deepest level. So it flushes first, and then lays a table over the whole range.
-  void compact() override {
-    const auto compact_range = [&](const leveldb::Slice* end) {
-      if (const auto db = database_.lease(); db && !failed_) (*db)->CompactRange(nullptr, end);
-    };
-    deleted_rows_ = 0;
-    ++database_.hurrying;
-    const leveldb::Slice nothing;
-    compact_range(&nothing);
-    Batch extremes;
-    extremes.erase(std::string(1, '\0'));
-    extremes.erase("\xff");
-    if (commit(extremes)) compact_range(nullptr);
-    --database_.hurrying;
+    // That leaves out the newest data, which is only in LevelDB's log and in the journal. Those are counted whole, as
+    // the ranges asked for are wide.
+    return bytes + size_of_files(folder_ / "db", ".log") + size_of_files(folder_, FileJournal::extension);
   }
 
  private:
-  struct Committer {
-    const Batch& batch;
-    std::optional<Status> outcome;
-    std::condition_variable turn;
-  };
-
-  std::vector<const Batch*> next_group() const {
-    std::vector<const Batch*> group;
-    std::size_t bytes = 0;
-    for (const Committer* committer : committers_) {
-      if (bytes >= group_bytes) break;
-      group.push_back(&committer->batch);
-      for (const auto& [key, value] : committer->batch.changes) bytes += key.size() + (value ? value->size() : 0);
-    }
-    return group;
-  }
-
-  Status write(const std::vector<const Batch*>& group) {
-    leveldb::WriteBatch merged;
-    for (const Batch* batch : group) {
-      for (const auto& [key, value] : batch->changes) {
-        value ? merged.Put(key, *value) : merged.Delete(key);
-        if (value) heads_.add(key);
-      }
-    }
-    TRY_ASSIGN(const auto db, database_.lease());
-    if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
-      return Error{Errc::storage, database_.describe(status).message};
-    }
-    for (const Batch* batch : group) {
-      for (const auto& [key, value] : batch->changes) {
-        if (is_cached(key)) cache_.update(key, value, batch->changes.size() < bulk_changes);
-        if (!value) ++deleted_rows_;
-      }
-    }
-    unmeasured_bytes_ += merged.ApproximateSize();
-    if (unmeasured_bytes_ >= reserve_bytes_min / 8) {
-      unmeasured_bytes_ = 0;
-      measure_space();
-    }
-    return ok;
-  }
-
-  // After a failed append LevelDB would take further writes, and lose them at the next start.
-  void stop_writing(const Error& failure) {
-    spdlog::error("{}; no more is written until it has been reopened", failure.message);
-    failure_ = failure;
-    failed_ = true;
-  }
-
-  void measure_space() {
-    struct statvfs disk {};
-    if (fstatvfs(locked_folder_.get(), &disk) != 0 || disk.f_blocks == 0) return;
-    const std::uint64_t capacity = std::uint64_t{disk.f_blocks} * disk.f_frsize;
-    nearly_full_ =
-        std::uint64_t{disk.f_bavail} * disk.f_frsize < std::clamp(capacity / 20, reserve_bytes_min, reserve_bytes_max);
-  }
-
-  // Reopening writes the log out as a table, and if that fails, reads fail too. So the disk is tried first.
-  bool disk_works() const {
-    const char* name = "probe";
-    const std::string filler(limits::mib, '\0');
-    const Descriptor file(openat(locked_folder_.get(), name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-    unlinkat(locked_folder_.get(), name, 0);
-    return file && ::write(file.get(), filler.data(), filler.size()) == std::ssize(filler) &&
-           fdatasync(file.get()) == 0;
-  }
-
-  void watch(const std::stop_token& stop) {
-    for (auto pause = watch_interval; sleep_unless_stopped(stop, pause);) {
-      measure_space();
-      const bool recovered = !failed_ || nearly_full_ || (disk_works() && reopen());
-      pause = recovered ? watch_interval : std::min(2 * pause, 16 * watch_interval);
-    }
-  }
-
-  // LevelDB compacts only as it is written to, so what an erase deleted could stay for good. Once the
-  // deletions pause, and may amount to a quarter of the database, this gives their space back.
-  void reclaim(const std::stop_token& stop) {
-    std::uint64_t seen = 0;
-    for (std::chrono::nanoseconds pause = reclaim_interval; sleep_unless_stopped(stop, pause);) {
-      const auto begun = std::chrono::steady_clock::now();
-      const std::uint64_t deleted = deleted_rows_;
-      const bool paused = std::exchange(seen, deleted) == deleted;
-      if (paused && deleted >= deleted_rows_min && 4 * deleted * deleted_row_bytes >= size({}, "\xff")) compact();
-      pause = reclaim_interval + rest_per_reclaim * (std::chrono::steady_clock::now() - begun);
-    }
-  }
-
-  bool reopen() {
-    if (const Status opened = database_.open(false); !opened) {
-      spdlog::error("cannot reopen yet: {}", opened.error().message);
-      return false;
-    }
-    cache_.clear();  // The write that failed may have turned up.
-    spdlog::info("reopened the database in {}", folder_.string());
-    const std::lock_guard lock(mutex_);
-    ++recoveries_;
-    failure_.reset();
-    failed_ = false;
-    return true;
-  }
-
   fs::path folder_;
   Descriptor locked_folder_;
-  Database database_;
-  RowCache cache_{row_cache_bytes};
-  HeadFilter heads_;
-  std::size_t unmeasured_bytes_ = 0;  // Belongs to the front committer.
-  std::atomic<std::uint64_t> recoveries_ = 0;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
   FileJournal journal_{folder_, salvaged_};
-  std::atomic<std::uint64_t> deleted_rows_ = 0;  // Since the last compact().
-  std::atomic<bool> nearly_full_ = false;
-  std::atomic<bool> failed_ = false;  // Whether failure_ is set, for those who do not hold the mutex.
-
-  std::mutex mutex_;
-  std::deque<Committer*> committers_;
-  std::optional<Error> failure_;
-
-  std::jthread watcher_;
-  std::jthread reclaimer_;
+  Database database_;
+  CachedRows rows_{database_};
+  DiskWatch disk_{locked_folder_};
+  GroupCommit commits_{rows_, disk_};
+  Reopener reopener_{folder_, database_, rows_, disk_, commits_};
+  Reclaimer reclaimer_{database_, rows_, commits_};
+  // Last, so that they stop before what they use is destroyed.
+  std::jthread reopening_;
+  std::jthread reclaiming_;
 };
 
 }  // namespace

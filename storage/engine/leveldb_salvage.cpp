@@ -42,21 +42,17 @@ Status salvage_rows(const std::filesystem::path& from, const std::filesystem::pa
         from.string(), status.ToString());
   }
   const std::unique_ptr<leveldb::DB> damaged(opened);
-  leveldb::ReadOptions checked;
-  checked.verify_checksums = true;
-  checked.fill_cache = false;
-  const std::unique_ptr<leveldb::Iterator> rows(damaged->NewIterator(checked));
+  const std::unique_ptr<leveldb::Iterator> rows(damaged->NewIterator(checked_reads(false)));
 
   Database fresh(to);
   TRY(fresh.open(true));
   TRY_ASSIGN(const auto target, fresh.lease());
-  leveldb::WriteOptions synced;
-  synced.sync = true;
   for (rows->SeekToFirst(); rows->Valid();) {  // The iterator steps over a bad block.
     leveldb::WriteBatch batch;
     for (; rows->Valid() && batch.ApproximateSize() < limits::commit_bytes; rows->Next())
       batch.Put(rows->key(), rows->value());
-    if (const leveldb::Status status = target->Write(synced, &batch); !status.ok()) return fresh.describe(status);
+    if (const leveldb::Status status = target->Write(synced_writes(), &batch); !status.ok())
+      return fresh.describe(status);
   }
   return ok;
 }
