@@ -5,35 +5,9 @@
 #include "storage/kinds.h"
 #include "storage/store/changes.h"
 #include "storage/store/layout.h"
+#include "storage/store/value_rows.h"
 
 namespace dendro {
-namespace {
-
-Row row_of(std::string bytes) { return std::make_shared<const std::string>(std::move(bytes)); }
-
-std::vector<PartId> sorted_ids(const Value& value) {
-  std::vector<PartId> ids = value.part_ids();
-  std::ranges::sort(ids);
-  return ids;
-}
-
-// Empties `rows`.
-template <class Rows>
-std::vector<Batch::Change> take_changes(Rows& rows) {
-  std::vector<Batch::Change> changes;
-  changes.reserve(rows.size());
-  while (!rows.empty()) {
-    auto row = rows.extract(rows.begin());
-    changes.push_back({std::move(row.key()), std::move(row.mapped())});
-  }
-  std::ranges::sort(changes, {}, &Batch::Change::key);
-  return changes;
-}
-
-// About what a row takes in memory, beside its bytes.
-constexpr std::size_t memory_row_overhead = 160;
-
-}  // namespace
 
 Error holds_other_kind() {
   return error(Errc::conflict, "the key holds another kind of value, such as a counter in place of an object");
@@ -43,11 +17,7 @@ struct Editor::Loaded {
   Kind kind;
   std::unique_ptr<Value> value;
   Parts parts;
-  // As stored:
-  Row row;
-  layout::Head stored;  // Its digest is zero if there is none.
-  std::vector<PartId> stored_parts;
-  std::vector<Batch::Change> stored_derived;
+  StoredRows stored;
   // With the tail:
   std::uint64_t digest = 0;
   Tails::Entry* tail = nullptr;
@@ -60,21 +30,15 @@ struct Editor::Loaded {
   }
   bool differs_in_kind_from(std::string_view bytes) const { return !bytes.empty() && !has_tag(bytes, kind); }
   bool outranks(std::string_view bytes) const { return kind > static_cast<Kind>(bytes.front()); }
+
+  // True if none of the stored rows can stay, because they are in another tier or of another kind.
+  bool must_move_to(Tier tier) const { return stored.head_row && (stored.tier() != tier || stored.head.kind != kind); }
 };
 
-Result<Row> Editor::get_row(const std::string& row) {
-  const auto in_memory = memory_rows_.empty() ? memory_rows_.end() : memory_rows_.find(row);
-  if (in_memory != memory_rows_.end() && in_memory->second) return in_memory->second;
-  if (const auto found = rows_.find(row); found != rows_.end()) return found->second;
-  return in_memory != memory_rows_.end() ? Row() : context_.engine.get(row);
+const BucketProps& Editor::props_of(const Key& key) const {
+  static const BucketProps defaults;
+  return context_.topology ? context_.topology->props(key.prefix()) : defaults;
 }
-
-void Editor::set_row(bool in_memory, std::string row, Row value) {
-  bytes_ += row.size() + (value ? value->size() : 0);
-  (in_memory ? memory_rows_ : rows_).insert_or_assign(std::move(row), std::move(value));
-}
-
-void Editor::set_row(std::string row, Row value) { set_row(false, std::move(row), std::move(value)); }
 
 Tails::Entry* Editor::tail_of(const Key& key) {
   Tails::Entry* entry = context_.tails.find(key);
@@ -82,7 +46,7 @@ Tails::Entry* Editor::tail_of(const Key& key) {
 }
 
 Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source) {
-  TRY_ASSIGN(const Row row, get_row(layout::row_in(layout::heads, key.bytes())));
+  TRY_ASSIGN(Row row, rows_.get(layout::row_in(layout::heads, key.bytes())));
   Tails::Entry* const tail = tail_of(key);
   const std::string tail_copy = tail == nullptr ? std::string() : tail->tail->copy();
   if (tail != nullptr) kind_source = tail_copy;
@@ -91,14 +55,13 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
     TRY_ASSIGN(head, layout::decode_head(*row));
   }
   TRY_ASSIGN(auto value, load_value(head.kind, head.body));
-  Loaded loaded{head.kind, std::move(value),
-                Parts([this, &key](PartId id) { return get_row(layout::part_row(key, id)); })};
-  loaded.row = row;
-  loaded.stored = head;
-  loaded.digest = head.digest;
-  loaded.stored_parts = sorted_ids(*loaded.value);
-  if (row) loaded.stored_derived = layout::derived_rows(key, head, *loaded.value);
-  loaded.tail = tail;
+  StoredRows stored = stored_rows(key, std::move(row), head, *value);
+  Loaded loaded{.kind = head.kind,
+                .value = std::move(value),
+                .parts = Parts([this, &key](PartId id) { return rows_.get(layout::part_row(key, id)); }),
+                .stored = std::move(stored),
+                .digest = head.digest,
+                .tail = tail};
   if (tail != nullptr) {
     TRY(loaded.value->merge(tail_copy, loaded.parts));
     loaded.digest = loaded.value->digest();
@@ -106,7 +69,8 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
   return loaded;
 }
 
-// Notes that the value's rows are about to change.
+// Notes that the value's rows are about to change: for the digest tree, and for its tail, which stands on those rows
+// and so must take no more.
 void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after) {
   if (context_.tree != nullptr) digest_changes_.push_back({key, loaded.digest, digest_after});
   if (loaded.tail == nullptr) return;
@@ -118,67 +82,46 @@ void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_a
 
 // Leaves `loaded` as if nothing were stored.
 void Editor::erase_rows(const Key& key, Loaded& loaded) {
-  const bool in_memory = loaded.stored.in_memory;
-  for (const PartId& id : std::exchange(loaded.stored_parts, {}))
-    set_row(in_memory, layout::part_row(key, id), nullptr);
-  for (auto& derived : std::exchange(loaded.stored_derived, {})) set_row(in_memory, std::move(derived.key), nullptr);
-  set_row(in_memory, layout::row_in(layout::heads, key.bytes()), nullptr);
-  set_row(in_memory, layout::ring_row(key), nullptr);
-  if (in_memory) memory_uses_.emplace_back(key, MemoryBudget::Use{});
-  loaded.stored = {};
+  if (loaded.stored.tier() == Tier::memory) memory_uses_.emplace_back(key, MemoryBudget::Use{});
+  erase_stored(rows_, key, loaded.stored);
 }
 
 Status Editor::save(const Key& key, Loaded& loaded) {
-  static const BucketProps defaults;
-  const BucketProps& props = context_.topology ? context_.topology->props(key.prefix()) : defaults;
+  const BucketProps& props = props_of(key);
+  const Tier tier = props.in_memory() ? Tier::memory : Tier::disk;
   Value& value = *loaded.value;
   const std::uint64_t digest = value.digest();
-  const bool in_memory = props.in_memory();
-  const bool moves = loaded.row && (loaded.stored.in_memory != in_memory || loaded.stored.kind != loaded.kind);
-  if (digest == 0 || (digest == loaded.stored.digest && !moves && loaded.stored.indexing == props.indexing)) {
+  const bool moves = loaded.must_move_to(tier);
+  const bool unchanged = digest == loaded.stored.head.digest && loaded.stored.head.indexing == props.indexing;
+  if (digest == 0 || (unchanged && !moves)) {
     if (loaded.tail != nullptr) retire(key, loaded, digest);
     return ok;
   }
+
+  // All that can fail comes first, so that a failure leaves no trace.
   TRY_ASSIGN(const std::string body, value.seal(loaded.parts));
-  const std::vector<PartId> ids = sorted_ids(value);
-  std::vector<Batch::Change> added;
-  std::size_t bytes = 0;  // Of all its rows, if they are in memory.
-  const auto count = [&](const Batch::Change& row) {
-    bytes += row.key.size() + row.value->size() + memory_row_overhead;
-  };
-  for (const PartId& id : ids) {
-    const bool is_new = moves || !std::ranges::binary_search(loaded.stored_parts, id);
-    if (!is_new && !in_memory) continue;
-    Batch::Change part{layout::part_row(key, id), {}};
-    TRY_ASSIGN(part.value, loaded.parts.get(id));
-    count(part);
-    if (is_new) added.push_back(std::move(part));
-  }
+  const auto kept = moves ? std::span<const PartId>() : std::span<const PartId>(loaded.stored.parts);
+  TRY_ASSIGN(PartRows parts, collect_parts(key, value, loaded.parts, kept, tier));
 
   retire(key, loaded, digest);
   if (moves) erase_rows(key, loaded);
   const bool tombstone = value.tombstone();
-  const layout::Head head{loaded.kind,    digest,    context_.wall_clock,
-                          tombstone,      in_memory, tombstone ? 0 : value.expires(),
-                          props.indexing, body};
-  std::vector<Batch::Change> rewritten = layout::derived_rows(key, head, value);
-  for (Batch::Change& old : loaded.stored_derived) {
-    if (!std::ranges::binary_search(rewritten, old.key, {}, &Batch::Change::key))
-      set_row(in_memory, std::move(old.key), nullptr);
+  const layout::Head head{.kind = loaded.kind,
+                          .digest = digest,
+                          .committed = context_.wall_clock,
+                          .tombstone = tombstone,
+                          .in_memory = tier == Tier::memory,
+                          .expires = tombstone ? 0 : value.expires(),
+                          .indexing = props.indexing,
+                          .body = body};
+  ValueWriter writer(rows_, tier, key, loaded.stored);
+  writer.write_parts(std::move(parts));
+  writer.write_derived(head, value);
+  writer.write_head(head);
+  if (tier == Tier::memory) {
+    const MemoryBudget::Use use{.lane = context_.lane, .written = value.written(), .bytes = writer.memory()};
+    memory_uses_.emplace_back(key, use);
   }
-  for (const PartId& id : loaded.stored_parts) {
-    if (!std::ranges::binary_search(ids, id)) set_row(in_memory, layout::part_row(key, id), nullptr);
-  }
-  rewritten.push_back({layout::row_in(layout::heads, key.bytes()), row_of(layout::encode_head(head))});
-  if (in_memory) {
-    std::ranges::for_each(rewritten, count);
-    bytes += 2 * (key.bytes().size() + memory_row_overhead);  // In the ring index and in the budget.
-    memory_uses_.emplace_back(key, MemoryBudget::Use{context_.lane, value.written(), bytes});
-  }
-  for (auto* const rows : {&added, &rewritten}) {
-    for (auto& [row, content] : *rows) set_row(in_memory, std::move(row), std::move(content));
-  }
-  if (loaded.stored.digest == 0) set_row(in_memory, layout::ring_row(key), row_of({}));
   return ok;
 }
 
@@ -187,7 +130,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
 void Editor::journal_change(const Change& change, bool named) {
   const std::size_t before = context_.journal->bytes().size();
   context_.journal->add({named ? std::string_view() : change.key.bytes, change.key.point}, change.copy);
-  bytes_ += context_.journal->bytes().size() - before;
+  journaled_bytes_ += context_.journal->bytes().size() - before;
 }
 
 std::size_t Editor::absorb(std::span<const Change> changes) {
@@ -218,10 +161,10 @@ std::size_t Editor::absorb(std::span<const Change> changes) {
 bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view copy) {
   // A tail stands on what is on the disk, which readers cannot see while it is only in this commit.
   auto tail = loaded.value->open_tail();
-  if (!tail || rows_.contains(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
+  if (!tail || rows_.changes_on_disk(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
   journal_change({key, copy}, false);
   if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
-  if (loaded.stored.digest == 0) set_row(layout::ring_row(key), row_of({}));
+  if (loaded.stored.head.digest == 0) add_to_ring_index(rows_, Tier::disk, key);
   const std::scoped_lock lock(context_.tails.mutex);
   context_.tails.insert(key, {std::move(tail), false, context_.tails.checkpoints_begun});
   return true;
@@ -255,7 +198,7 @@ Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy)
 Result<std::string> Editor::update(const Key& key, std::string_view change) {
   TRY_ASSIGN(Loaded loaded, load(key, change));
   if (loaded.differs_in_kind_from(change)) {
-    if (loaded.outranks(change) || !loaded.stored.tombstone) return holds_other_kind();
+    if (loaded.outranks(change) || !loaded.stored.head.tombstone) return holds_other_kind();
     TRY(loaded.give_way_to(change));
   }
   TRY_ASSIGN(std::string copy, loaded.value->update(change, context_.boot, loaded.parts));
@@ -282,24 +225,25 @@ Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
   return true;
 }
 
-// What is evicted goes in the same step, so the memory never holds more than a commit beyond its limits.
-void Editor::commit_to_memory() {
+// Charges this commit to the memory budget. What that evicts goes in the same step, so the memory never holds more than
+// a commit beyond its limits.
+void Editor::evict() {
   if (!context_.topology) return;
   for (const auto& [key, use] : std::exchange(memory_uses_, {})) {
     context_.budget->record(key, use, *context_.topology, context_.wall_clock);
   }
   for (const Key& key : context_.budget->take_evicted(context_.lane)) {
     auto loaded = load(key, {});
-    if (!loaded || !loaded->stored.in_memory) continue;
+    if (!loaded || loaded->stored.tier() != Tier::memory) continue;
     retire(key, *loaded, 0);
     erase_rows(key, *loaded);
   }
-  if (!memory_rows_.empty()) context_.engine.commit_to_memory({take_changes(memory_rows_), {}});
 }
 
 Status Editor::commit() {
-  if (!rows_.empty()) TRY(context_.engine.commit({take_changes(rows_), basis_}));
-  commit_to_memory();
+  TRY(rows_.commit_to_disk());
+  evict();
+  rows_.commit_to_memory();
   for (const DigestChange& change : digest_changes_) context_.tree->change(change.key, change.before, change.after);
   if (sealed_.empty()) return ok;
   const std::scoped_lock lock(context_.tails.mutex);

@@ -2,15 +2,13 @@
 
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "base/hash.h"
 #include "ring/key.h"
-#include "storage/engine/tiered_engine.h"
 #include "storage/store/digest_tree.h"
 #include "storage/store/journal_entry.h"
 #include "storage/store/memory_budget.h"
+#include "storage/store/pending_rows.h"
 #include "storage/store/tails.h"
 
 namespace dendro {
@@ -35,7 +33,7 @@ class Editor {
     MemoryBudget* budget = nullptr;  // Set if `topology` is.
     std::size_t lane = 0;
   };
-  explicit Editor(const Context& context) : context_(context), basis_(context.engine.recoveries()) {}
+  explicit Editor(const Context& context) : context_(context), rows_(context.engine) {}
 
   // Returns what Value::update does.
   Result<std::string> update(const Key& key, std::string_view change);
@@ -47,12 +45,10 @@ class Editor {
   Status seal(const Key& key);
   // Stores the value anew if its bucket's indexing or back end has changed since it was last written.
   Status refresh(const Key& key);
-  // A null value deletes the row.
-  void set_row(std::string row, Row value);
 
   // The Engine::recoveries() that its reads stand on.
-  std::uint64_t basis() const { return basis_; }
-  std::size_t bytes() const { return bytes_; }
+  std::uint64_t basis() const { return rows_.basis(); }
+  std::size_t bytes() const { return rows_.bytes() + journaled_bytes_; }
   // True if the journal has kept a value from being dropped.
   bool wants_checkpoint() const { return wants_checkpoint_; }
   Status commit();
@@ -65,16 +61,15 @@ class Editor {
     std::uint64_t after = 0;
   };
 
-  using Rows = std::unordered_map<std::string, Row, StringHash>;
-
-  Result<Row> get_row(const std::string& row);
-  void set_row(bool in_memory, std::string row, Row value);
+  const BucketProps& props_of(const Key& key) const;
+  // Null if the key has none, or this commit has sealed it.
   Tails::Entry* tail_of(const Key& key);
   // The value with its tail merged in. `kind_source` is a copy or change, whose kind a new value takes.
   Result<Loaded> load(const Key& key, std::string_view kind_source);
+  // Every value that is written to the rows passes through here, whether a client, a repair or a seal changed it.
   Status save(const Key& key, Loaded& loaded);
   void erase_rows(const Key& key, Loaded& loaded);
-  void commit_to_memory();
+  void evict();
   // Returns how many of the changes, from the first, their open tails took.
   std::size_t absorb(std::span<const Change> changes);
   Result<std::string> merge_in_full(const Key& key, std::string_view copy);
@@ -83,13 +78,11 @@ class Editor {
   void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
 
   Context context_;
-  std::uint64_t basis_;
-  Rows rows_;
-  Rows memory_rows_;
+  PendingRows rows_;
   std::vector<std::pair<Key, MemoryBudget::Use>> memory_uses_;
   std::set<Key> sealed_;
   std::vector<DigestChange> digest_changes_;
-  std::size_t bytes_ = 0;
+  std::size_t journaled_bytes_ = 0;
   bool wants_checkpoint_ = false;
 };
 
