@@ -1,11 +1,23 @@
 #include "storage/store/lane.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/limits.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "storage/store/changes.h"
 
 namespace dendro {
+namespace {
+
+// A lane that is over its limits tries a checkpoint again at every commit.
+constexpr Duration warning_interval = std::chrono::minutes(10);
+
+}  // namespace
+
+Counter checkpoint_failures("dendro_checkpoint_failures_total",
+                            "Checkpoints of a lane that failed, and left its journal in place");
 
 void Lane::Pending::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
@@ -15,9 +27,9 @@ void Lane::Pending::await_suspend(std::coroutine_handle<> waiter) {
   lane_.wake(std::move(lock));
 }
 
-void Lane::request_checkpoint() {
+void Lane::request_checkpoint(CheckpointWaiter waiter) {
   std::unique_lock lock(mutex_);
-  checkpoint_requested_ = true;
+  checkpoint_requests_.push_back(std::move(waiter));
   wake(std::move(lock));
 }
 
@@ -48,12 +60,13 @@ bool Lane::over_limit(std::size_t times) const {
 
 void Lane::drain() {
   std::shared_lock working(commons_.gate);
-  bool requested = false;
   {
     const std::scoped_lock lock(mutex_);
-    requested = std::exchange(checkpoint_requested_, false);
+    std::ranges::move(checkpoint_requests_, std::back_inserter(checkpoint_waiters_));
+    checkpoint_requests_.clear();
     if (!queue_.empty()) wall_clock_ = queue_.back()->wall_clock_;
   }
+  const bool requested = checkpoint_wanted_ || !checkpoint_waiters_.empty();
   // A checkpoint must cover the whole journal, so it waits for an entry that a failed commit left unwritten.
   if (!checkpoint_ && unwritten_entry_.empty() && (requested || over_limit(1))) {
     checkpoint_.emplace();
@@ -62,8 +75,15 @@ void Lane::drain() {
 
   // What a failed commit left unwritten is in the tails already, so it is written first and nothing joins it.
   const bool may_journal = unwritten_entry_.empty() && !over_limit(2);
-  Editor editor({commons_.engine, tails_, commons_.tree.get(), commons_.boot, wall_clock_,
-                 may_journal ? &unwritten_entry_ : nullptr, commons_.current_topology(), &commons_.budget, index_});
+  Editor editor({.engine = commons_.engine,
+                 .tails = tails_,
+                 .tree = commons_.tree.get(),
+                 .boot = commons_.boot,
+                 .wall_clock = wall_clock_,
+                 .journal = may_journal ? &unwritten_entry_ : nullptr,
+                 .topology = commons_.current_topology(),
+                 .budget = &commons_.budget,
+                 .lane = index_});
   close_outdated_tails(editor.basis());
   std::vector<Pending*> finished;
   while (editor.bytes() < limits::commit_bytes) {
@@ -79,25 +99,39 @@ void Lane::drain() {
   working.unlock();
   resume(std::move(finished));
 
+  checkpoint_wanted_ = editor.wants_checkpoint();
+  const bool checkpoint_due = checkpoint_ || checkpoint_wanted_ || !checkpoint_waiters_.empty();
   std::unique_lock lock(mutex_);
   scheduled_ = false;
-  checkpoint_requested_ = checkpoint_requested_ || editor.wants_checkpoint();
-  if (!queue_.empty() || checkpoint_requested_ || checkpoint_) wake(std::move(lock));
+  if (!queue_.empty() || !checkpoint_requests_.empty() || checkpoint_due) wake(std::move(lock));
 }
 
-bool Lane::advance_checkpoint(Editor& editor) {
+Result<bool> Lane::advance_checkpoint(Editor& editor) {
   auto next = tails_.ordered.lower_bound(*checkpoint_);
   for (std::size_t sealed = 0; next != tails_.ordered.end(); ++next, ++sealed) {
     if (sealed == limits::seals_per_commit || (sealed > 0 && editor.bytes() >= 2 * limits::commit_bytes)) {
       checkpoint_ = next->first;
       return false;
     }
-    if (!editor.seal(*Key::from_bytes(next->first))) {
-      checkpoint_.reset();  // The journal stays, as it is all that holds this tail.
-      return false;
+    const Key key = *Key::from_bytes(next->first);
+    if (const Status status = editor.seal(key); !status) {
+      return error(status.error().code, "cannot seal the tail of {}: {}", in_quotes(key.name()),
+                   status.error().message);
     }
   }
   return true;
+}
+
+// Those who wait report a failure themselves, so it is logged here only if nobody does.
+void Lane::end_checkpoint(const Status& outcome) {
+  checkpoint_.reset();
+  if (!outcome) checkpoint_failures.add();
+  const bool warned = warned_at_ && std::abs(wall_clock_ - *warned_at_) < warning_interval.count();
+  if (!outcome && checkpoint_waiters_.empty() && !warned) {
+    log_warning("a checkpoint failed, so the journal stays: {}", outcome.error().message);
+    warned_at_ = wall_clock_;
+  }
+  for (const CheckpointWaiter& waiter : std::exchange(checkpoint_waiters_, {})) waiter(outcome);
 }
 
 Status Lane::write_journal() {
@@ -123,11 +157,19 @@ Status Lane::remove_old_segments() {
 
 // A crash between the steps leaves more in the journal than is needed, and merging that again is harmless.
 Status Lane::commit(Editor& editor) {
-  const bool checkpoint_ends = checkpoint_ && advance_checkpoint(editor);
+  const Result<bool> sealed = checkpoint_ ? advance_checkpoint(editor) : Result<bool>(false);
+  const bool all_sealed = sealed && *sealed;
   Status committed = write_journal();
   if (committed) committed = editor.commit();
-  if (committed && checkpoint_ends) committed = remove_old_segments();
-  if (!committed || checkpoint_ends) checkpoint_.reset();
+  if (committed && all_sealed) committed = remove_old_segments();
+
+  // A checkpoint that is waited for also fails if it could not begin, because an earlier entry is still unwritten.
+  const bool checkpointing = checkpoint_ || !checkpoint_waiters_.empty();
+  if (!sealed) {
+    end_checkpoint(sealed.error());  // The journal stays, as it is all that holds that tail.
+  } else if (all_sealed || (checkpointing && !committed)) {
+    end_checkpoint(committed);
+  }
   return committed;
 }
 

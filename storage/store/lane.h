@@ -7,10 +7,13 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "base/counters.h"
 #include "base/runtime.h"
 #include "storage/store/editor.h"
 
 namespace dendro {
+
+extern Counter checkpoint_failures;
 
 // Runs on the lane's thread, and may read the disk.
 using Edit = std::function<Status(Editor&)>;
@@ -56,8 +59,10 @@ class Lane {
 
   Lane(LaneCommons& commons, std::uint8_t index) : commons_(commons), index_(index) {}
 
-  // Starts to seal every tail and then delete the journal.
-  void request_checkpoint();
+  // Runs once, on the lane's thread.
+  using CheckpointWaiter = std::function<void(Status)>;
+  // Starts a checkpoint unless one is under way, and tells `waiter` how that has ended.
+  void request_checkpoint(CheckpointWaiter waiter);
   Tails& tails() { return tails_; }
   // Closes the tails if the engine has recovered since they were opened, as a failed commit may have turned up under
   // them. For use while no edit runs.
@@ -69,7 +74,8 @@ class Lane {
   Pending* take();
   bool over_limit(std::size_t times) const;
   // Seals some tails. True if that ends the checkpoint.
-  bool advance_checkpoint(Editor& editor);
+  Result<bool> advance_checkpoint(Editor& editor);
+  void end_checkpoint(const Status& outcome);
   Status write_journal();
   Status remove_old_segments();
   Status commit(Editor& editor);
@@ -82,7 +88,7 @@ class Lane {
   std::mutex mutex_;  // For the three members below.
   std::deque<Pending*> queue_;
   bool scheduled_ = false;
-  bool checkpoint_requested_ = false;
+  std::vector<CheckpointWaiter> checkpoint_requests_;
 
   std::int64_t wall_clock_ = 0;
   std::uint64_t recoveries_ = 0;
@@ -92,6 +98,9 @@ class Lane {
   std::map<std::uint64_t, std::size_t> segments_;
   std::size_t journal_bytes_ = 0;
   std::optional<std::string> checkpoint_;  // While one is under way: the next key to seal.
+  bool checkpoint_wanted_ = false;         // By the last commit, which the journal kept from dropping a value.
+  std::vector<CheckpointWaiter> checkpoint_waiters_;
+  std::optional<std::int64_t> warned_at_;  // The wall clock when a failed checkpoint was last logged.
 };
 
 }  // namespace dendro

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/await.h"
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "storage/kinds.h"
@@ -110,12 +111,17 @@ Task<Status> Store::flush(Loop& loop) {
 }
 
 Task<Status> Store::checkpoint(Loop& loop) {
-  request_checkpoint();
-  return flush(loop);
-}
-
-void Store::request_checkpoint() {
-  for (const auto& lane : lanes_) lane->request_checkpoint();
+  Inbox<Status> ended;
+  const Lane::CheckpointWaiter waiter = [&loop, send = ended.sender()](Status outcome) {
+    loop.post([send, outcome = std::move(outcome)] { send(outcome); });
+  };
+  for (const auto& lane : lanes_) lane->request_checkpoint(waiter);
+  Status outcome = ok;
+  for (std::size_t left = lanes_.size(); left > 0; --left) {
+    const Status status = co_await ended.next();
+    if (outcome) outcome = status;
+  }
+  co_return outcome;
 }
 
 Result<ReadResult> Store::read(const Key& key, const Inquiry& inquiry) {
