@@ -70,7 +70,7 @@ Result<bool> DotMap::remove(const PathRange& range, const VersionVector& seen, P
 
 Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) const {
   const bool whole = entries_.runs().empty() || !base.covers(forgotten_);
-  DotMapCopy copy{{}, clock_, {}, {}};
+  DotMapCopy copy{.clock = clock_};
   if (whole) {
     copy.complete.emplace_back();
   } else {
@@ -82,15 +82,18 @@ Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) con
     }
   }
   std::vector<Entry> entries;
-  bool all = false;
-  const auto take = [&](const Entry& entry) {
-    if (copy.base.covers(entry.dot) == all) entries.push_back(entry);
+  const auto take_new = [&](const Entry& entry) {
+    if (!copy.base.covers(entry.dot)) entries.push_back(entry);
     return true;
   };
-  TRY(entries_.scan({}, Direction::forward, take, parts, copy.base));
+  TRY(entries_.scan({}, Direction::forward, take_new, parts, copy.base));
   if (!copy.base.dots.empty()) {
-    all = true;
-    for (const PathRange& range : copy.complete) TRY(entries_.scan(range, Direction::forward, take, parts));
+    // The receiver removes what a complete range lacks, so those ranges need their old entries too.
+    const auto take_old = [&](const Entry& entry) {
+      if (copy.base.covers(entry.dot)) entries.push_back(entry);
+      return true;
+    };
+    for (const PathRange& range : copy.complete) TRY(entries_.scan(range, Direction::forward, take_old, parts));
     std::ranges::sort(entries, before);
     const auto same = [](const Entry& a, const Entry& b) { return a.place() == b.place(); };
     entries.erase(std::unique(entries.begin(), entries.end(), same), entries.end());
@@ -100,7 +103,9 @@ Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) con
 }
 
 DotMapCopy DotMap::erasure() const {
-  DotMapCopy copy{{}, clock_, {PathRange{}}, {}};
+  DotMapCopy copy{.clock = clock_, .complete = {PathRange{}}};
+  // A copy whose clock is covered changes nothing, so the erasure needs a dot of its own. That follows from the clock,
+  // so replicas that hold the same make the same erasure.
   if (entries_.count() > 0) copy.clock.add({digest_of(clock_), 1});
   return copy;
 }

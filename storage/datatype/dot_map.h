@@ -16,7 +16,9 @@ struct DotMapCopy {
   DENDRO_FIELDS(base, clock, complete, entries)
 };
 
-// A replica takes operations only after all that their makers knew, so two maps with one clock hold the same.
+// A map always holds the effect of every operation that its clock covers. A copy leaves out only what its base covers,
+// and merge() refuses it unless this map's clock covers that base, so a merge never raises the clock over a gap. Hence
+// two maps with one clock hold the same, and the clock alone makes the digest.
 class DotMap {
  public:
   struct Removal {

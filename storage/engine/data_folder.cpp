@@ -33,7 +33,8 @@ bool holds_rows(const fs::path& db) {
   });
 }
 
-// The mark is durable before any row can be lost, and the two databases swap in one step.
+// A crash at any point is safe. The mark is durable before any row can be lost, so the node never takes a salvaged
+// database for a whole one. And the two databases swap in one step, so the folder always has one or the other.
 Status salvage(const fs::path& folder, const Descriptor& locked) {
   const auto failed = [&] {
     return error(Errc::storage, "cannot salvage the data folder {}: {}", folder.string(), system_message());

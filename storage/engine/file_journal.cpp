@@ -23,18 +23,16 @@ class EntryReader {
 
   // The next entry that is sound, or nothing at the end. The view lasts until the next call.
   std::optional<std::string_view> next() {
-    for (; at_ + header_bytes <= size_ && file_; ++at_, passed_over_ = true) {
-      const std::size_t missing = header_bytes - header_.erase(0, 1).size();
-      file_.read(&header_.append(missing, '\0')[header_bytes - missing], static_cast<std::streamsize>(missing));
-      if (word(0) != at_ || word(1) > size_ - at_ - header_bytes) continue;
-      entry_.resize(word(1));
-      file_.read(entry_.data(), std::ssize(entry_));
-      if (hash64(entry_, at_ + 1) == word(2)) {
+    while (at_ + header_bytes <= size_ && file_) {
+      if (read_entry()) {
         at_ += header_bytes + entry_.size();
         header_.clear();
         return entry_;
       }
-      file_.seekg(static_cast<std::streamoff>(at_ + header_bytes));
+      // Nothing says where the next sound entry begins, so each byte is tried.
+      ++at_;
+      header_.erase(0, 1);
+      passed_over_ = true;
     }
     return std::nullopt;
   }
@@ -42,6 +40,21 @@ class EntryReader {
   bool failed() const { return !file_; }
 
  private:
+  // True if a sound entry begins at at_. If not, the file is left just after the header.
+  bool read_entry() {
+    const std::size_t known = header_.size();
+    header_.resize(header_bytes);
+    file_.read(&header_[known], static_cast<std::streamsize>(header_bytes - known));
+    const std::uint64_t place = word(0);
+    const std::uint64_t length = word(1);
+    if (place != at_ || length > size_ - at_ - header_bytes) return false;
+    entry_.resize(length);
+    file_.read(entry_.data(), std::ssize(entry_));
+    if (hash64(entry_, at_ + 1) == word(2)) return true;
+    file_.seekg(static_cast<std::streamoff>(at_ + header_bytes));
+    return false;
+  }
+
   std::uint64_t word(std::size_t index) const {
     return load_big_endian<std::uint64_t>(header_, index * sizeof(std::uint64_t));
   }
@@ -49,7 +62,7 @@ class EntryReader {
   std::ifstream file_;
   std::uint64_t size_;
   std::uint64_t at_ = 0;
-  std::string header_;
+  std::string header_;  // The bytes from at_ on that have been read.
   std::string entry_;
   bool passed_over_ = false;
 };

@@ -20,7 +20,10 @@ void HeadFilter::learn(Engine& engine, const std::stop_token& stop) {
     const auto rows = engine.cursor(Walk::once);
     rows->seek(next);
     const auto on_head = [&] { return rows->valid() && rows->key().starts_with(head_row_prefix); };
-    for (std::size_t left = limits::page_steps; left > 0 && on_head(); --left, rows->next()) add(rows->key());
+    for (std::size_t left = limits::page_steps; left > 0 && on_head(); --left) {
+      add(rows->key());
+      rows->next();
+    }
     if (!rows->status()) return;
     complete_ = !on_head();
     if (!complete_) next = rows->key();

@@ -129,7 +129,8 @@ class ObjectValue final : public Value {
   }
 
   std::string erasure() const override {
-    Version mark{{{eraser, state_.clock.counter(eraser) + 1}, eraser, written(), {.deleted = true}}, 0};
+    const Dot dot{eraser, state_.clock.counter(eraser) + 1};
+    Version mark{.sibling = {.dot = dot, .tag = eraser, .modified = written(), .content = {.deleted = true}}};
     Copy copy{{state_.clock, {}}, {}};
     copy.state.clock.add(mark.dot());
     copy.state.versions.push_back(std::move(mark));
@@ -145,6 +146,8 @@ class ObjectValue final : public Value {
     return entries;
   }
 
+  // A version goes only if the other side has seen its dot and no longer holds it, which means that a write replaced
+  // it. One that the other side has not seen is concurrent, and stays as a sibling.
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     TRY_ASSIGN(Copy copy, decode_copy(bytes));
     std::erase_if(state_.versions, [&](const Version& version) { return copy.state.has_replaced(version.dot()); });
@@ -170,7 +173,8 @@ class ObjectValue final : public Value {
       return !state_.hides(version) && !write.context.covers(version.dot()) && version.sibling.tag != write.tag;
     };
     const bool refused = write.conditional && std::ranges::any_of(state_.versions, unseen);
-    if (!refused && state_.clock.counter(write.tag) == 0) TRY(add_version(std::move(write), boot, parts));
+    const bool repeat_is_here = state_.clock.counter(write.tag) != 0;
+    if (!refused && !repeat_is_here) TRY(add_version(std::move(write), boot, parts));
     return copy_for({}, parts);
   }
 
@@ -214,7 +218,12 @@ class ObjectValue final : public Value {
     if (!write.repeated) issued_ = dot;
     state_.clock.add(dot);
 
-    Version version{{dot, write.tag, write.modified, std::move(write.content), write.expires}, 0, write.hides_older};
+    Version version{.sibling = {.dot = dot,
+                                .tag = write.tag,
+                                .modified = write.modified,
+                                .content = std::move(write.content),
+                                .expires = write.expires},
+                    .hides_older = write.hides_older};
     std::string& value = version.sibling.content.value;
     if (value.size() > limits::inline_value_bytes) {
       version.parted_bytes = static_cast<std::uint32_t>(value.size());

@@ -43,6 +43,9 @@ bool VersionVector::well_formed() const {
          std::ranges::find(dots, 0U, &Dot::counter) == dots.end();
 }
 
+// The top half of an actor is the boot that made it, and the rest is random. `issued` is stored in the key's head, so
+// it is gone if the key was forgotten. If it is of another boot, or the clock has gone past it, the replica may have
+// issued later dots that it no longer knows of.
 Dot next_dot(const VersionVector& clock, Dot issued, std::uint32_t boot, std::uint64_t random) {
   const bool remembered = issued.actor >> 32U == boot && clock.counter(issued.actor) == issued.counter;
   if (remembered && issued.counter > 0) return {issued.actor, issued.counter + 1};

@@ -78,6 +78,7 @@ std::vector<Erase> DayFacts::erases_within(TimeSpan span) const {
 }
 
 std::string_view DayFacts::unit_at(Nanos time) const {
+  // Greater is better: a span that holds the time, then the last to end before it, then the first to begin after it.
   const auto fit = [&](const DeclaredUnit& declared) {
     const TimeSpan span = declared.span;
     if (span.contains(time)) return std::tuple{2, Nanos{declared.generation}, span.from};

@@ -9,7 +9,10 @@
 
 namespace dendro {
 
-// Orders writes and erases within a day. A write takes the greatest that a quorum has seen, and an erase one more.
+// Orders writes and erases within a day, without a clock. A write takes the greatest that a quorum has seen, and an
+// erase one more. If read and write quorums overlap, an erase is therefore above every reading that was acknowledged
+// before it began, and a write that begins after it was acknowledged is not below it. Where the two race, either may
+// win, but the same one does on every replica, as only their generations decide.
 using Generation = std::uint32_t;
 
 // Removes the readings in its span that have a lower generation.

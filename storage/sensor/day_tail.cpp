@@ -25,6 +25,7 @@ class DayTail final : public Tail {
         sealed_to_(day.chunks.empty() ? all_time.from : day.chunks.back().span.to),
         facts_(day.facts) {}
 
+  // No erase is above the day's generation, and an instant that is new here has no reading to contradict.
   bool admits(std::string_view copy) const override {
     const auto single = SingleCopy::from(copy);
     return single && single->generation >= facts_.generation && is_new(single->reading.time);

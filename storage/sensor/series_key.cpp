@@ -1,7 +1,5 @@
 #include "storage/sensor/series_key.h"
 
-#include <boost/locale/utf.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -61,23 +59,31 @@ std::vector<std::string_view> split_at_dashes(std::string_view text) {
   return parts;
 }
 
+// The code of the first control character, if there is one. Requires UTF-8, in which U+0080 to U+009F are the byte 0xc2
+// and then the code itself.
+std::optional<unsigned> first_control_character(std::string_view text) {
+  unsigned previous = 0;
+  for (const char letter : text) {
+    const unsigned byte = static_cast<unsigned char>(letter);
+    if (byte < 0x20 || byte == 0x7f || (previous == 0xc2 && byte < 0xa0)) return byte;
+    previous = byte;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Status check_sensor_name(const char* what, std::string_view name) {
-  namespace utf = boost::locale::utf;
   if (name.empty()) return error(Errc::invalid, "the {} is empty", what);
   if (name.size() > limits::sensor_name_bytes) {
     return error(Errc::invalid, "the {} has {} bytes, and the limit is {}", what, name.size(),
                  limits::sensor_name_bytes);
   }
-  for (const auto* next = name.begin(); next != name.end();) {
-    const utf::code_point letter = utf::utf_traits<char>::decode(next, name.end());
-    if (letter == utf::illegal || letter == utf::incomplete)
-      return error(Errc::invalid, "the {} is not UTF-8", what).because(Cause::not_utf8);
-    if (letter < 0x20 || (letter >= 0x7f && letter < 0xa0)) {
-      return error(Errc::invalid, "the {} holds the control character U+{:04X}", what, letter);
-    }
+  const std::string_view valid = name.substr(0, find_invalid_utf8(name));
+  if (const auto control = first_control_character(valid)) {
+    return error(Errc::invalid, "the {} holds the control character U+{:04X}", what, *control);
   }
+  if (valid.size() < name.size()) return error(Errc::invalid, "the {} is not UTF-8", what).because(Cause::not_utf8);
   return ok;
 }
 

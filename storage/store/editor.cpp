@@ -125,8 +125,9 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   return ok;
 }
 
-// A change is journaled even if the tail already had it, because its first arrival may not have been synced. The key's
-// point stands for it, once the key has been `named` in a part of the journal that no checkpoint under way will delete.
+// A change is journaled even if the tail already had it, because its first arrival may not have been synced. Once the
+// key has been `named` in the lane's current segment, its point stands for it. A name in an earlier segment does not
+// count, because a checkpoint will delete that one first.
 void Editor::journal_change(const Change& change, bool named) {
   const std::size_t before = context_.journal->bytes().size();
   context_.journal->add({named ? std::string_view() : change.key.bytes, change.key.point}, change.copy);
@@ -138,7 +139,8 @@ std::size_t Editor::absorb(std::span<const Change> changes) {
   Tails& tails = context_.tails;
   std::array<std::pair<std::uint64_t, std::uint64_t>, few_changes> digests;
   std::size_t count = 0;
-  for (const std::scoped_lock lock(tails.mutex); count < changes.size(); ++count) {
+  std::unique_lock lock(tails.mutex);
+  for (; count < changes.size(); ++count) {
     Tails::Entry* const entry = tails.find(changes[count].key);
     if (entry == nullptr || entry->closed) break;
     Tail& tail = *entry->tail;
@@ -151,10 +153,11 @@ std::size_t Editor::absorb(std::span<const Change> changes) {
     if (!named) entry->checkpoints_begun = tails.checkpoints_begun;
     journal_change(changes[count], named);
   }
-  // Apart, because each atomic add would otherwise wait for the memory that its tail has just written to.
-  for (std::size_t i = 0; context_.tree != nullptr && i < count; ++i) {
-    context_.tree->change(changes[i].key, digests[i].first, digests[i].second);
-  }
+  lock.unlock();
+  if (context_.tree == nullptr) return count;
+  // The tree has a loop of its own, because each atomic add would otherwise wait for the memory that its tail has just
+  // written to.
+  for (std::size_t i = 0; i < count; ++i) context_.tree->change(changes[i].key, digests[i].first, digests[i].second);
   return count;
 }
 
@@ -166,17 +169,21 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
   if (loaded.stored.head.digest == 0) add_to_ring_index(rows_, Tier::disk, key);
   const std::scoped_lock lock(context_.tails.mutex);
-  context_.tails.insert(key, {std::move(tail), false, context_.tails.checkpoints_begun});
+  context_.tails.insert(key, {.tail = std::move(tail), .checkpoints_begun = context_.tails.checkpoints_begun});
   return true;
 }
 
 Status Editor::merge(std::span<const Change> changes, std::vector<std::string>& remarks) {
   INVARIANT(changes.size() <= few_changes);
   if (context_.tree != nullptr) context_.tree->prefetch(changes);
-  context_.tails.prefetch(changes, true);
-  for (std::size_t next = absorb(changes); next < changes.size(); next += 1 + absorb(changes.subspan(next + 1))) {
-    TRY_ASSIGN(const Key key, changes[next].checked_key());
-    TRY_ASSIGN(std::string remark, merge_in_full(key, changes[next].copy));
+  context_.tails.prefetch(changes, Tails::Use::absorb);
+  // Open tails take runs of changes cheaply. The change that ends a run needs its value loaded.
+  while (!changes.empty()) {
+    changes = changes.subspan(absorb(changes));
+    if (changes.empty()) break;
+    TRY_ASSIGN(const Key key, changes.front().checked_key());
+    TRY_ASSIGN(std::string remark, merge_in_full(key, changes.front().copy));
+    changes = changes.subspan(1);
     if (!remark.empty()) remarks.push_back(std::move(remark));
   }
   return ok;
@@ -216,6 +223,7 @@ Status Editor::refresh(const Key& key) {
 Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
   TRY_ASSIGN(Loaded loaded, load(key, {}));
   if (loaded.digest != digest && loaded.digest != 0) return false;
+  // While the journal holds part of the value, a replay would bring that part back without the rest.
   if (loaded.tail != nullptr || context_.tails.lingering.contains(key.point())) {
     wants_checkpoint_ = true;
     return false;
@@ -240,6 +248,7 @@ void Editor::evict() {
   }
 }
 
+// The disk goes first, as only it can fail. The sealed tails go last, so that their readings can be read throughout.
 Status Editor::commit() {
   TRY(rows_.commit_to_disk());
   evict();

@@ -23,11 +23,11 @@ class Editor {
   struct Context {
     TieredEngine& engine;
     Tails& tails;
-    DigestTree* tree;  // May be null.
+    DigestTree* tree = nullptr;  // May be null.
     std::uint32_t boot;
     std::int64_t wall_clock;
     // Changes are appended here. Null if nothing may be journaled.
-    JournalEntryWriter* journal;
+    JournalEntryWriter* journal = nullptr;
     // For the buckets' properties. Without it, all values go to the disk.
     std::shared_ptr<const Topology> topology;
     MemoryBudget* budget = nullptr;  // Set if `topology` is.

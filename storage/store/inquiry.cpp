@@ -24,11 +24,19 @@ Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, 
     case Ask::erasure:
     case Ask::expiry:
       if (const std::string copy = value.erasure(); !copy.empty()) {
-        return Answer{(value.tombstone() || has_expired(value.expires(), inquiry.now) ? '\0' : '\1') + copy, {}};
+        const bool dead = value.tombstone() || has_expired(value.expires(), inquiry.now);
+        return Answer{(dead ? erases_dead : erases_live) + copy, {}};
       }
       return Answer{};
   }
   return error(Errc::invalid, "a node asked what no value can answer");
+}
+
+// Whether the inquiry gets only the digest of a value that has, or has not, expired.
+bool is_hidden_from(Ask ask, bool expired) {
+  if (ask == Ask::erasure) return false;
+  if (ask == Ask::expiry) return !expired;
+  return expired;
 }
 
 }  // namespace
@@ -41,8 +49,7 @@ Result<ReadResult> inspect(std::string_view head_row, std::string_view tail, con
   } else {
     TRY_ASSIGN(head, layout::decode_head(head_row));
   }
-  const bool hidden =
-      inquiry.ask != Ask::erasure && has_expired(head.expires, inquiry.now) != (inquiry.ask == Ask::expiry);
+  const bool hidden = is_hidden_from(inquiry.ask, has_expired(head.expires, inquiry.now));
   if (tail.empty() && (inquiry.ask == Ask::digest || hidden)) return ReadResult{head.digest, {}, {}};
   if (tail.empty() && inquiry.ask == Ask::live && inquiry.index.empty()) {
     return ReadResult{head.digest, std::string(head.tombstone ? "" : live_answer), {}};

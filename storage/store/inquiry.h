@@ -17,13 +17,16 @@ enum class Ask : std::uint8_t {
   outline = 2,
   extract = 3,
   live = 4,  // live_answer, or nothing for a tombstone.
-  // A byte that is 1 if the value is live, and then Value::erasure(). A dead one has an erasure too, because what
+  // A byte that says whether the value is live, and then Value::erasure(). A dead one has an erasure too, because what
   // killed it may not be on a quorum.
   erasure = 5,
   expiry = 6  // The same, but only if the value has expired.
 };
 
 inline constexpr std::string_view live_answer = "y";
+// The first byte of an answer to Ask::erasure or Ask::expiry.
+inline constexpr char erases_live = 1;
+inline constexpr char erases_dead = 0;
 
 struct Inquiry {
   Ask ask = Ask::digest;

@@ -36,7 +36,16 @@ struct LaneCommons {
   }
 };
 
-// The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together.
+// The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together: first one
+// journal entry with what the tails took, then one batch of rows. As no other thread writes these keys, an edit can
+// build on the one before without a lock, and before that is synced. This is safe because no edit is answered until the
+// whole commit is synced, and if that fails, all of them are told that their outcome is unknown.
+//
+// A checkpoint deletes the journal without losing a change:
+//   1. It begins a new segment, which takes all later entries.
+//   2. It seals each tail into its value's rows, some in each commit. A change in an older segment is in a tail that
+//      was there at step 1, or in the rows already.
+//   3. Only once the last of those commits is synced does it remove the older segments.
 class Lane {
  public:
   // Resumes with the edit's own status, once all that the edit changed or saw is synced.
@@ -72,6 +81,7 @@ class Lane {
   void wake(std::unique_lock<std::mutex> lock);
   void drain();
   Pending* take();
+  // True if the tails or the journal take more than this many times the lane's share of their limit.
   bool over_limit(std::size_t times) const;
   // Seals some tails. True if that ends the checkpoint.
   Result<bool> advance_checkpoint(Editor& editor);

@@ -76,8 +76,11 @@ Result<Head> decode_head(std::string_view row) {
   const auto cut_short = [] { return error(Errc::corrupt, "a stored head is cut short"); };
   if (row.size() <= flags_offset + 1) return cut_short();
   const unsigned flags = load_big_endian<std::uint8_t>(row, flags_offset);
-  Head head{static_cast<Kind>(row.front()), load_big_endian<std::uint64_t>(row, digest_offset),
-            time_at(row, committed_offset), (flags & is_tombstone) != 0, (flags & is_in_memory) != 0};
+  Head head{.kind = static_cast<Kind>(row.front()),
+            .digest = load_big_endian<std::uint64_t>(row, digest_offset),
+            .committed = time_at(row, committed_offset),
+            .tombstone = (flags & is_tombstone) != 0,
+            .in_memory = (flags & is_in_memory) != 0};
   row.remove_prefix(flags_offset + 1);
   if ((flags & has_expiry) != 0) {
     if (row.size() <= sizeof head.expires) return cut_short();

@@ -23,7 +23,9 @@ class PageScan {
         entries_max_(std::clamp<std::size_t>(request.entries_max, 1, limits::page_entries)) {}
 
   Result<Page> run() {
-    for (std::size_t lane = 0; lane < store_.lanes() && request_.index.empty(); ++lane) list_tails(store_.tails(lane));
+    if (request_.index.empty()) {
+      for (std::size_t lane = 0; lane < store_.lanes(); ++lane) list_tails(store_.tails(lane));
+    }
     cursor_ = store_.engine().cursor(Walk::often);
     cursor_->seek(row_prefix_ + request_.from);
     auto tail = tailed_.begin();
@@ -84,14 +86,19 @@ class PageScan {
     std::inplace_merge(tailed_.begin(), tailed_.begin() + static_cast<std::ptrdiff_t>(listed_before), tailed_.end());
   }
 
+  // It is safe to leave a dead value out. If it is dead on every replica of the quorum, so is their merge. If one has
+  // it live, that one lists it, and the coordinator reads the key by quorum because the others do not.
+  bool leaves_out(const layout::Head& head) const {
+    if (head.committed < request_.since) return true;
+    if (head.tombstone) return request_.ask == Ask::erasure || request_.ask == Ask::live;
+    return request_.ask != Ask::erasure && has_expired(head.expires, request_.now);
+  }
+
   Result<ReadResult> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
     TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor_->value()));
-    // Dead values merge to a dead one, and a replica that has a live one lists it.
-    const bool erases = request_.ask == Ask::erasure;
-    if (head.tombstone ? erases || request_.ask == Ask::live : !erases && has_expired(head.expires, request_.now))
-      return ReadResult{};
-    if (head.committed < request_.since) return ReadResult{};
+    if (leaves_out(head)) return ReadResult{};
     auto result = inspect(cursor_->value(), {}, inquiry, parts);
+    // A part is missing if a write has replaced it since the cursor was made.
     return !result && result.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(result);
   }
 
@@ -114,7 +121,9 @@ class PageScan {
     const auto role = static_cast<ScanRole>(request_.roles[partition]);
     if (role == ScanRole::none) return ok;
 
-    const Inquiry inquiry{role == ScanRole::answerer ? request_.ask : Ask::digest, request_.question, {}, request_.now};
+    const Inquiry inquiry{.ask = role == ScanRole::answerer ? request_.ask : Ask::digest,
+                          .argument = request_.question,
+                          .now = request_.now};
     Parts parts([&](PartId id) { return store_.engine().get(layout::part_row(key, id)); });
     auto result = tailed                   ? store_.read(key, inquiry)
                   : request_.index.empty() ? find_at_head(key, inquiry, parts)

@@ -47,7 +47,8 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
 std::size_t Store::lane_count(std::size_t loops) { return small_lanes(loops) + bulky_lanes(loops); }
 
 Store::Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot)
-    : commons_{TieredEngine(engine), workers, boot, bulky_lanes(loops)} {
+    : commons_{
+          .engine = TieredEngine(engine), .workers = workers, .boot = boot, .lanes_with_tails = bulky_lanes(loops)} {
   for (std::size_t i = 0; i < lane_count(loops); ++i) {
     lanes_.push_back(std::make_unique<Lane>(commons_, static_cast<std::uint8_t>(i)));
   }
@@ -64,10 +65,16 @@ Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std
 // Rebuilds the tails, seals them and deletes the journal. A crash on the way only repeats merges.
 Status Store::replay_journal(std::int64_t wall_clock) {
   Tails tails;
-  JournalEntryWriter discarded;
+  JournalEntryWriter discarded;                         // What the tails take here is in the journal already.
   std::unordered_map<std::uint64_t, std::string> keys;  // By point.
   std::vector<std::string> remarks;
-  const auto editor = [&] { return Editor({commons_.engine, tails, nullptr, commons_.boot, wall_clock, &discarded}); };
+  const auto editor = [&] {
+    return Editor({.engine = commons_.engine,
+                   .tails = tails,
+                   .boot = commons_.boot,
+                   .wall_clock = wall_clock,
+                   .journal = &discarded});
+  };
   const auto replay_entry = [&](std::string_view entry) -> Status {
     Editor replay = editor();
     TRY(read_journal_entry(entry, [&](Change change) -> Status {
@@ -102,6 +109,7 @@ void Store::configure(std::shared_ptr<const Topology> topology) {
   commons_.topology = std::move(topology);
 }
 
+// A lane answers its edits in order, so an empty one is answered after all that were queued before it.
 Task<Status> Store::flush(Loop& loop) {
   for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
     auto nothing = edit(loop, lane, [](Editor& /*editor*/) { return Status(ok); });
@@ -159,7 +167,7 @@ Result<std::vector<std::uint32_t>> Store::screen(std::string_view changes) {
     Tails& open = tails(lane);
     TRY(for_each_few(changes, in_lane(lane), [&](std::span<const Change> few) {
       const std::scoped_lock lock(open.mutex);
-      open.prefetch(few, false);
+      open.prefetch(few, Tails::Use::read);
       for (const Change& change : few) {
         const Tails::Entry* const entry = open.find(change.key);
         if (entry == nullptr || entry->closed || !entry->tail->admits(change.copy)) doubted.push_back(change.index);

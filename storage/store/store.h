@@ -46,6 +46,7 @@ class Store {
   std::size_t lanes() const { return lanes_.size(); }
   std::size_t lane_of(KeyView key) const {
     const std::size_t small = lanes_.size() - commons_.lanes_with_tails;
+    // Scales the top half of the point to a lane, so that each lane has one arc of the ring.
     const auto share_of = [&](std::size_t lanes) { return (key.point >> 32U) * lanes >> 32U; };
     return is_bulky(key) ? small + share_of(commons_.lanes_with_tails) : share_of(small);
   }

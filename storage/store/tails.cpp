@@ -35,7 +35,8 @@ void Tails::erase(const Key& key) {
   }
 }
 
-void Tails::prefetch(std::span<const Change> changes, bool to_write) const {
+// Each pass reads the addresses that the one before has fetched: the slots, then the tails, then the tails' ends.
+void Tails::prefetch(std::span<const Change> changes, Use use) const {
   for (const Change& change : changes) __builtin_prefetch(&slots_[home_of(change.key.point)]);
   for (const Change& change : changes) {
     const Slot& slot = slots_[slot_for(change.key.point)];
@@ -45,10 +46,15 @@ void Tails::prefetch(std::span<const Change> changes, bool to_write) const {
     __builtin_prefetch(&slot.key.back());
     for (std::size_t at = 0; at < busy_tail_bytes; at += cache_line_bytes) {
       const char* const line = reinterpret_cast<const char*>(slot.tail) + at;
-      to_write ? prefetch_to_write(line) : __builtin_prefetch(line);
+      if (use == Use::absorb) {
+        prefetch_to_write(line);
+      } else {
+        __builtin_prefetch(line);
+      }
     }
   }
-  for (const Change& change : to_write ? changes : std::span<const Change>()) {
+  if (use == Use::read) return;
+  for (const Change& change : changes) {
     if (const Tail* const tail = slots_[slot_for(change.key.point)].tail) prefetch_to_write(tail->end());
   }
 }

@@ -12,7 +12,9 @@
 
 namespace dendro {
 
-// The open tails of one lane, by key. The lane alone changes them, under the mutex; other threads read under it.
+// The open tails of one lane, by key. A tail holds a value's latest small copies in memory, so that each costs a few
+// bytes of the journal and not a rewrite of the value. The value is its rows merged with its tail. The lane alone
+// changes the tails, under the mutex; other threads read under it, and may see a copy just before it is synced.
 //
 // A tail leaves only after the commit that sealed it. So a reader that copies a tail first and reads the disk second
 // misses nothing, and what it sees twice merges away.
@@ -23,6 +25,7 @@ struct Tails {
     bool closed = false;
     std::uint64_t checkpoints_begun = 0;  // When it last took a copy.
   };
+  enum class Use : bool { read, absorb };
   using Ordered = std::map<std::string, Entry, std::less<>>;
 
   std::mutex mutex;
@@ -43,7 +46,7 @@ struct Tails {
   void insert(const Key& key, Entry entry);
   void erase(const Key& key);
   // Starts to bring these keys' tails into the processor's cache. Waiting for each in turn is most of a live write.
-  void prefetch(std::span<const Change> changes, bool to_write) const;
+  void prefetch(std::span<const Change> changes, Use use) const;
 
  private:
   // The index is a table with open addressing, because its slots can be prefetched.

@@ -14,7 +14,7 @@ constexpr std::size_t part_id_bytes = 2 * sizeof(std::uint64_t);
 
 // Calls `visit` with the rest of the key and the value of each row in a section, and a batch to add changes to.
 template <class Visit>
-Status revise(Engine& engine, char section, Visit visit) {
+Status revise_section(Engine& engine, char section, Visit visit) {
   Batch batch;
   const auto cursor = engine.cursor(Walk::once);
   for (cursor->seek(layout::start_of(section)); cursor->valid() && cursor->key().front() == section; cursor->next()) {
@@ -42,14 +42,14 @@ Result<bool> has_all_parts(Engine& engine, const Key& key, const Value& value) {
 
 Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
   for (const char section : {layout::expiries, layout::indexes, layout::tombstones}) {
-    TRY(revise(engine, section, [&](std::string_view rest, std::string_view /*value*/, Batch& batch) {
+    TRY(revise_section(engine, section, [&](std::string_view rest, std::string_view /*value*/, Batch& batch) {
       batch.erase(layout::row_in(section, rest));
       return Status(ok);
     }));
   }
 
   std::uint64_t dropped = 0;
-  TRY(revise(engine, layout::heads, [&](std::string_view bytes, std::string_view head, Batch& batch) -> Status {
+  TRY(revise_section(engine, layout::heads, [&](std::string_view bytes, std::string_view head, Batch& batch) -> Status {
     TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
     TRY_ASSIGN(const auto value, value_in(head));
     TRY_ASSIGN(const Row indexed, engine.get(layout::ring_row(key)));
@@ -67,25 +67,26 @@ Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
 
   std::string owner;
   std::vector<PartId> owned;
-  TRY(revise(engine, layout::parts, [&](std::string_view row, std::string_view /*part*/, Batch& batch) -> Status {
-    const std::string_view key = row.substr(0, row.size() - std::min(row.size(), part_id_bytes));
-    if (key != owner) {
-      owner = key;
-      owned.clear();
-      TRY_ASSIGN(const Row head, engine.get(layout::row_in(layout::heads, key)));
-      if (head) {
-        TRY_ASSIGN(const auto value, value_in(*head));
-        owned = value->part_ids();
-        std::ranges::sort(owned);
-      }
-    }
-    const bool used =
-        !owned.empty() && std::ranges::binary_search(
+  TRY(revise_section(
+      engine, layout::parts, [&](std::string_view row, std::string_view /*part*/, Batch& batch) -> Status {
+        const std::string_view key = row.substr(0, row.size() - std::min(row.size(), part_id_bytes));
+        if (key != owner) {
+          owner = key;
+          owned.clear();
+          TRY_ASSIGN(const Row head, engine.get(layout::row_in(layout::heads, key)));
+          if (head) {
+            TRY_ASSIGN(const auto value, value_in(*head));
+            owned = value->part_ids();
+            std::ranges::sort(owned);
+          }
+        }
+        const bool used = !owned.empty() &&
+                          std::ranges::binary_search(
                               owned, PartId{load_big_endian<std::uint64_t>(row, key.size()),
                                             load_big_endian<std::uint64_t>(row, row.size() - sizeof(std::uint64_t))});
-    if (!used) batch.erase(layout::row_in(layout::parts, row));
-    return ok;
-  }));
+        if (!used) batch.erase(layout::row_in(layout::parts, row));
+        return ok;
+      }));
   return dropped;
 }
 

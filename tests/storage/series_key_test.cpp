@@ -41,6 +41,12 @@ TEST_CASE("no other spelling is a sensor key") {
   }
 }
 
+TEST_CASE("a bad sensor name is refused for its first fault") {
+  CHECK(check_sensor_name("unit", "a\xc2\x85\xff").error().message == "the unit holds the control character U+0085");
+  CHECK(check_sensor_name("unit", "\xff\n").error().cause == Cause::not_utf8);
+  CHECK(check_sensor_name("unit", "\xc2\xa0\xe2\x80\x85"));
+}
+
 TEST_CASE("a sensor name is short UTF-8 without control characters") {
   CHECK(check_sensor_name("unit", "µS/cm"));
   CHECK(check_sensor_name("unit", std::string(255, 'x')));
