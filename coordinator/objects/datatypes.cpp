@@ -1,7 +1,7 @@
 #include "coordinator/objects/datatypes.h"
 
 #include "coordinator/quorum/asking.h"
-#include "coordinator/quorum/in_order.h"
+#include "coordinator/quorum/key_pulls.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 
@@ -34,12 +34,19 @@ Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::option
   co_return std::optional(std::move(contents));
 }
 
+// An operation must see all that was acknowledged before it, or a removal could pass over an earlier add. So it carries
+// the clocks of a quorum, and the ordering replica does nothing unless it has all that they cover. It then pulls from
+// the others and is asked again, which is safe because it made no change.
 Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate update, const Quorums& quorums) {
   const Quorums asking = quorums_to_ask(quorums);
-  const Write write{.quorums = quorums, .repeatable = false};
-  const std::function<std::string(bool)> encoded = [&](bool /*repeated*/) {
-    return encode_tagged(Kind::datatype, update);
+  const Write write{quorums};
+  DatatypeOutcome outcome;
+  const auto encoded = [&](bool /*repeated*/) { return encode_tagged(Kind::datatype, update); };
+  const auto take_outcome = [&](std::string_view reply) -> Result<std::string> {
+    TRY_ASSIGN(outcome, decode<DatatypeOutcome>(reply, "answer of a replica"));
+    return std::exchange(outcome.copy, {});
   };
+  const OrderedChange change{.encode = encoded, .copy_in = take_outcome, .repeatable = false, .needs_base = true};
   update.random = coordinator_.loop.random();
   update.lifetime.written = coordinator_.loop.wall_clock();
   if (update.lifetime.expires == 0)
@@ -52,18 +59,10 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
     Attempts attempts = begun;
     update.known = acknowledged;
     if (context_counts) update.known.merge(*update.operation.context);
-    CO_TRY_ASSIGN(const Ordered ordered, co_await order(coordinator_, key, write, encoded, attempts));
-    auto outcome = decode<DatatypeOutcome>(ordered.copy, "answer of a replica");
-    if (!outcome) co_return attempts.verdict(outcome.error());
-    if (outcome->copy.empty()) {
-      const bool from_all = co_await gather_on(coordinator_, key, ordered);
-      context_counts = context_counts && !from_all;
-      continue;
-    }
-    ChangeList changes{std::string(key.prefix())};
-    changes.add(key, std::exchange(outcome->copy, {}));
-    CO_TRY(co_await replicate_in_order(coordinator_, key, changes, write, attempts, ordered));
-    co_return outcome;
+    CO_TRY_ASSIGN(const Ordered ordered, co_await order_and_replicate(coordinator_, key, write, change, attempts));
+    if (!ordered.copy.empty()) co_return outcome;
+    const bool from_all = co_await gather_on(coordinator_, key, ordered.replica);
+    if (from_all) context_counts = false;
   }
   co_return error(Errc::unavailable,
                   "the replicas that are up lack an operation that this one builds on; read the key again");

@@ -43,7 +43,7 @@ Status check_write(const Key& key, const Content& content, const BucketProps& pr
 Task<Result<std::string>> read_copy(Coordinator& coordinator, const Key& key, Ask ask, const Quorums& quorums,
                                     std::int64_t now = 0) {
   CO_TRY(check_key(key));
-  const Inquiry inquiry{ask, {}, {}, now};
+  const Inquiry inquiry{.ask = ask, .now = now};
   CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator, std::span(&key, 1), inquiry, quorums));
   co_return std::move(results.front().bytes);
 }
@@ -55,36 +55,32 @@ Result<Object> shown_in(Coordinator& coordinator, const Key& key, std::string_vi
   return as_shown(std::move(object), coordinator.peers.topology()->props(key.prefix()), coordinator.loop.wall_clock());
 }
 
-struct Written {
-  Object object;
-  // Set if a replica holds a value that may be older than this write, and that this write did not cover.
-  std::optional<VersionVector> missed;
-};
-
-Task<Result<Written>> write_once(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
+// Gives `change` a new tag.
+Task<Result<Ordered>> write_once(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
                                  Attempts& attempts) {
   change.tag = shard.loop.random();
-  const std::function<std::string(bool)> encoded = [&change](bool repeated) {
+  const auto encoded = [&change](bool repeated) {
     change.repeated = repeated;
     return encode_tagged(Kind::object, change);
   };
-  CO_TRY_ASSIGN(const Ordered ordered, co_await order(shard, key, write, encoded, attempts));
-  ChangeList changes{std::string(key.prefix())};
-  changes.add(key, ordered.copy);
-  CO_TRY_ASSIGN(const auto remarks, co_await replicate(shard, changes, write, attempts, &ordered));
-  Written written;
-  CO_TRY_ASSIGN(written.object, object_of_copy(ordered.copy));
+  return order_and_replicate(shard, key, write, {.encode = encoded}, attempts);
+}
 
+// If a replica holds a value that may be older than the write with this tag, and that the write did not cover: a
+// context that covers it. `written` is the object as the write left it.
+Result<std::optional<VersionVector>> missed_by(std::uint64_t tag, const Object& written,
+                                               const std::vector<std::string>& remarks) {
   // Another dot of this write's own actor is a later write, and need not be covered.
-  const auto own = std::ranges::find(written.object.siblings, change.tag, &Sibling::tag);
-  const auto later = [&](Dot dot) { return own != written.object.siblings.end() && dot.actor == own->dot.actor; };
+  const auto own = std::ranges::find(written.siblings, tag, &Sibling::tag);
+  const auto later = [&](Dot dot) { return own != written.siblings.end() && dot.actor == own->dot.actor; };
+  std::optional<VersionVector> missed;
   for (const std::string& remark : remarks) {
-    CO_TRY_ASSIGN(const auto unseen, decode<UnseenSiblings>(remark, "remark of a replica"));
+    TRY_ASSIGN(const auto unseen, decode<UnseenSiblings>(remark, "remark of a replica"));
     if (std::ranges::all_of(unseen.dots, later)) continue;
-    if (!written.missed) written.missed = written.object.clock;
-    written.missed->merge(unseen.clock);
+    if (!missed) missed = written.clock;
+    missed->merge(unseen.clock);
   }
-  co_return written;
+  return missed;
 }
 
 void stamp(Shard& shard, const Key& key, ObjectWrite& change) {
@@ -94,26 +90,20 @@ void stamp(Shard& shard, const Key& key, ObjectWrite& change) {
   change.hides_older = props.latest_wins();
 }
 
+// An overwrite replaces what the ordering replica holds, and that replica may have missed an earlier write. If any two
+// write quorums overlap, every value that was acknowledged before this write began is on a replica that has replied to
+// it, and a reply names what the write did not cover. So a second round over all that the replies showed replaces them
+// all. What that round still misses was concurrent with this write and may stay as a sibling, so there is no third.
 Task<Result<Object>> write_object(Shard& shard, const Key& key, ObjectWrite change, const Quorums& quorums) {
-  const Write write{quorums, change.content.deleted};
+  const Write write{.quorums = quorums, .frees_space = change.content.deleted};
   Attempts attempts(shard);
-  CO_TRY_ASSIGN(Written written, co_await write_once(shard, key, write, change, attempts));
-  // Every value acknowledged before the write began is on a replica that has replied, so a second round covers them
-  // all.
-  if (change.overwrite && written.missed) {
-    change.context = std::move(*written.missed);
-    CO_TRY_ASSIGN(written, co_await write_once(shard, key, write, change, attempts));
-  }
-  co_return std::move(written.object);
-}
-
-Task<Result<std::vector<std::string>>> write_again(Shard& shard, const Key& key, std::string_view copy,
-                                                   const Quorums& quorums) {
-  ChangeList changes{std::string(key.prefix())};
-  changes.add(key, copy);
-  const Write write{quorums, true};
-  Attempts attempts(shard);
-  co_return co_await replicate(shard, changes, write, attempts);
+  CO_TRY_ASSIGN(const Ordered first, co_await write_once(shard, key, write, change, attempts));
+  CO_TRY_ASSIGN(Object written, object_of_copy(first.copy));
+  CO_TRY_ASSIGN(std::optional<VersionVector> missed, missed_by(change.tag, written, first.remarks));
+  if (!change.overwrite || !missed) co_return written;
+  change.context = std::move(*missed);
+  CO_TRY_ASSIGN(const Ordered second, co_await write_once(shard, key, write, change, attempts));
+  co_return object_of_copy(second.copy);
 }
 
 Task<Result<Object>> read_for_condition(Coordinator& coordinator, const Key& key, const Quorums& quorums) {
@@ -122,11 +112,16 @@ Task<Result<Object>> read_for_condition(Coordinator& coordinator, const Key& key
   co_return shown_in(coordinator, key, copy);
 }
 
-// `seen` begins as a read by quorum. The ordering replica turns the write down if it holds more than that, and what it
-// holds is then put on a quorum, where the next read finds it. A deletion of nothing is no write.
+// Writes only over a state that the condition has passed. `seen` begins as a read by quorum.
+//   1. The write carries the clock of `seen`, and the ordering replica turns it down if it holds a sibling beyond that.
+//      It checks and writes in one edit, so of two writes from one state that it orders, only the first is made.
+//   2. It answers with what it holds either way, and that goes to a quorum. So after a refusal the next read finds what
+//      came first, and the condition is asked again.
+//   3. If a replica failed before the one that refused, it may have made the write, so the outcome is unknown.
+// Two writes that different replicas order, as around a failover, can both be made. A deletion of nothing is no write.
 Task<Result<Object>> write_object_if(Coordinator& coordinator, const Key& key, ObjectWrite change, Object& seen,
                                      const Condition& condition, const Quorums& quorums) {
-  const Write write{quorums, change.content.deleted};
+  const Write write{.quorums = quorums, .frees_space = change.content.deleted};
   change.conditional = true;
   for (const Attempts all(coordinator); !all.expired();) {
     if (change.content.deleted && !seen.live()) co_return seen;
@@ -134,8 +129,9 @@ Task<Result<Object>> write_object_if(Coordinator& coordinator, const Key& key, O
     change.context = seen.clock;
     stamp(coordinator, key, change);
     Attempts attempts(coordinator);
-    CO_TRY_ASSIGN(Written written, co_await write_once(coordinator, key, write, change, attempts));
-    if (std::ranges::count(written.object.siblings, change.tag, &Sibling::tag) > 0) co_return std::move(written.object);
+    CO_TRY_ASSIGN(const Ordered ordered, co_await write_once(coordinator, key, write, change, attempts));
+    CO_TRY_ASSIGN(Object held, object_of_copy(ordered.copy));
+    if (std::ranges::count(held.siblings, change.tag, &Sibling::tag) > 0) co_return held;
     if (change.repeated) co_return error(Errc::unknown, "a replica failed while it ordered the write");
     CO_TRY_ASSIGN(seen, co_await read_for_condition(coordinator, key, quorums));
   }
@@ -200,7 +196,8 @@ Task<Result<Object>> Objects::remove(const Key& key, const std::optional<Version
   CO_TRY_ASSIGN(Object before, shown_in(coordinator_, key, copy));
   // An erasure or a tombstone is written again, as the one that was read may not be on a quorum.
   if (before.siblings.empty()) {
-    if (!copy.empty()) CO_TRY(co_await write_again(coordinator_, key, copy, quorums));
+    const Write write{.quorums = quorums, .frees_space = true};
+    if (!copy.empty()) CO_TRY(co_await write_back(coordinator_, key, copy, write));
     co_return before;
   }
   ObjectWrite change;

@@ -11,6 +11,7 @@ namespace dendro {
 class ChangeList {
  public:
   explicit ChangeList(std::string bucket) : bucket_(std::move(bucket)) {}
+  ChangeList(const Key& key, std::string_view copy) : bucket_(key.prefix()) { add(key, copy); }
 
   void add(KeyView key, std::string_view copy) {
     append_change(bytes_, key, copy);
@@ -29,7 +30,8 @@ class ChangeList {
     for (std::uint64_t& point : points_) {
       char* const header = &bytes_[bytes_.size() - rest.size()];
       take_change(rest, change);
-      store_big_endian(header, point = KeyView::of(change.key.bytes).point);
+      point = KeyView::of(change.key.bytes).point;
+      store_big_endian(header, point);
     }
   }
   void add(const ChangeList& other, std::size_t index) {

@@ -1,7 +1,14 @@
 // The quorum write, for values of every kind.
+//
+// A copy goes from here to each replica as an ApplyRequest, and a change that must be ordered as an UpdateRequest.
+// vnode/replica.cpp hands both to the key's Lane, whose Editor merges or updates the Value and turns it into rows.
+// The reply leaves once the Engine has synced those.
+//
+// Nothing undoes a write that misses its quorum, and repair will spread it. So once any replica may hold it, a failure
+// is Errc::unknown.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
 
 #include "coordinator/quorum/attempts.h"
@@ -12,23 +19,48 @@ namespace dendro {
 struct Write {
   const Quorums& quorums;
   bool frees_space = false;
-  bool repeatable = true;  // If not, no second replica orders it once the first may have.
 };
 
-// A change that one replica has put in order and synced.
+// Merges one copy into each key, on a quorum of its replicas, and returns their remarks. A failed attempt is repeated
+// in full, which is harmless because merging is idempotent.
+Task<Result<std::vector<std::string>>> replicate(Shard& shard, const ChangeList& changes, const Write& write,
+                                                 Attempts& attempts);
+
+// Puts a copy that a read has found on a quorum. A read may find what only one replica holds, and that can still be
+// lost. So whoever relies on what was read, and writes nothing that includes it, writes it back first.
+Task<Status> write_back(Shard& shard, const Key& key, std::string_view copy, const Write& write);
+
+// A change that is not a copy yet, because it needs a dot or builds on the value. See Value::update.
+struct OrderedChange {
+  // Is told whether an earlier replica may have ordered the change too.
+  std::function<std::string(bool repeated)> encode;
+  // If set, finds the copy in the ordering replica's reply. No bytes mean that there is nothing to replicate.
+  std::function<Result<std::string>(std::string_view reply)> copy_in;
+  // If not, no second replica orders it once the first may have.
+  bool repeatable = true;
+  // A replica may refuse the copy because it lacks earlier ones. If too many do, they first pull the key.
+  bool needs_base = false;
+};
+
 struct Ordered {
   std::string copy;
-  NodeId replica{};
-  std::uint64_t fence = 0;
+  NodeId replica{};                  // The one that ordered it,
+  std::uint64_t fence = 0;           // under this fence.
+  std::vector<std::string> remarks;  // Of the others.
 };
 
-// Has the first replica that is able to order a change to the key. `change` is told whether an earlier replica may
-// have ordered it too.
-Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write,
-                            const std::function<std::string(bool repeated)>& change, Attempts& attempts);
-
-// Merges one copy into each key, on a quorum of its replicas, and returns their remarks.
-Task<Result<std::vector<std::string>>> replicate(Shard& shard, const ChangeList& changes, const Write& write,
-                                                 Attempts& attempts, const Ordered* ordered = nullptr);
+// Has one replica put a change in order, and a quorum merge the copy that results:
+//   1. The first replica that is up makes the change, and syncs it before the copy leaves. So no other node knows of a
+//      dot that its issuer could lose in a crash.
+//   2. If that replica is sure to have changed nothing, the next one is asked instead.
+//   3. If its outcome is unknown, it may have made the change, which must not count twice. A change that is not
+//      repeatable then fails as unknown. Any other goes to the next replica, marked as repeated.
+//   4. A repeated change takes a dot made from its own tag, wherever it is ordered. Two replicas might give that dot
+//   two
+//      meanings, so after a second unknown outcome the write fails as unknown.
+//   5. The copy goes to the other replicas. The ordering one counts toward the quorum without another message, but only
+//      under the same fence, as it may have handed the key off since.
+Task<Result<Ordered>> order_and_replicate(Shard& shard, const Key& key, const Write& write, OrderedChange change,
+                                          Attempts& attempts);
 
 }  // namespace dendro

@@ -11,7 +11,8 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t claim_attempts = 8;
-// After this many times as long as a request may take, a write has ended whatever the clocks say.
+// A claim that is this many times as old as a request may get is taken to be abandoned. Its age is this node's clock
+// less that of the node that wrote it, so the margin holds only while the clocks are close.
 constexpr int abandoned_after = 4;
 constexpr Quorums majorities{};
 
@@ -21,7 +22,12 @@ struct Claim {
   DENDRO_FIELDS(id, time)
 };
 
-enum class Standing : std::uint8_t { none, lapsed, pending, held };
+enum class Standing : std::uint8_t {
+  none,     // There is no claim.
+  lapsed,   // Its record does not have the alias, and the write that claimed it can no longer give it.
+  pending,  // That write may still be under way.
+  held      // Its record has the alias.
+};
 
 struct Inspected {
   Key key;
@@ -46,7 +52,7 @@ Task<Result<Inspected>> inspect_claim(Coordinator& coordinator, const Catalog& t
   const Sibling& written = seen.object.siblings.front();
   CO_TRY_ASSIGN(seen.claim, decode<Claim>(written.content.value, "claim to an alias"));
   CO_TRY_ASSIGN(const Key owner, table.key_of(seen.claim.id));
-  const Inquiry whole{Ask::extract, {}, {}, before_all_expiry};
+  const Inquiry whole{.ask = Ask::extract, .now = before_all_expiry};
   CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, std::span(&owner, 1), whole, majorities));
   CO_TRY_ASSIGN(const Record record, record_of_copy(results.front().bytes));
   const std::int64_t now = coordinator.loop.wall_clock();
@@ -59,11 +65,8 @@ Task<Result<Inspected>> inspect_claim(Coordinator& coordinator, const Catalog& t
   seen.standing = holds ? Standing::held : decided || abandoned ? Standing::lapsed : Standing::pending;
   // What only one replica holds may yet be lost, and the alias come back with that.
   if (seen.standing == Standing::lapsed && results.front().disputed) {
-    ChangeList changes{std::string(owner.prefix())};
-    changes.add(owner, results.front().bytes);
-    Attempts attempts(coordinator);
     const Write write{majorities};
-    CO_TRY(co_await replicate(coordinator, changes, write, attempts));
+    CO_TRY(co_await write_back(coordinator, owner, results.front().bytes, write));
   }
   co_return seen;
 }

@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t records_at_once = 64;  // For the steps that take a round trip for each.
 constexpr std::size_t revised_on_the_loop = 4;
 
-// Changes to different records.
+// Changes to different records. Aliases are claimed before the records are written and released after, so a write that
+// stops half way leaves a claim too many, never one too few.
 class WriteRound {
  public:
   WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options)
@@ -50,7 +51,7 @@ class WriteRound {
   };
 
   Task<Status> read_and_revise() {
-    const Inquiry whole{Ask::extract, {}, {}, before_all_expiry};
+    const Inquiry whole{.ask = Ask::extract, .now = before_all_expiry};
     const Quorums asking = quorums_to_ask(options_.quorums);
     CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, keys_, whole, asking));
     const auto revise_all = [&, now = coordinator_.loop.wall_clock(), random = coordinator_.loop.random()] {
@@ -90,17 +91,15 @@ class WriteRound {
 
   Task<Status> order_update(std::size_t index) {
     Revision& revision = items_[index].revision;
-    const Write write{.quorums = options_.quorums, .repeatable = false};
-    const std::function<std::string(bool)> encoded = [&](bool /*repeated*/) {
+    const Write write{options_.quorums};
+    const auto encoded = [&](bool /*repeated*/) {
       return encode_tagged(Kind::record, revision.update.value_or(RecordUpdate()));
     };
+    const OrderedChange change{.encode = encoded, .repeatable = false};
     Attempts attempts = attempts_;
-    const auto ordered = co_await order(coordinator_, keys_[index], write, encoded, attempts);
+    const auto ordered = co_await order_and_replicate(coordinator_, keys_[index], write, change, attempts);
     if (!ordered) co_return reject_or_fail(index, ordered.error());
-    ChangeList changes{std::string(keys_[index].prefix())};
-    changes.add(keys_[index], ordered->copy);
     attempts_.mark_written();
-    CO_TRY(co_await replicate(coordinator_, changes, write, attempts, &*ordered));
     CO_TRY_ASSIGN(const Record record, record_of_copy(ordered->copy));
     if (options_.wants_state) revision.outcome.state = record.as_of(end_of_time).encode();
     co_return ok;
@@ -124,8 +123,9 @@ class WriteRound {
 std::vector<std::size_t> worth_retrying(const std::vector<RecordChange>& changes,
                                         const std::vector<ChangeOutcome>& outcomes) {
   std::vector<std::size_t> indexes;
+  if (changes.size() < 2) return indexes;
   std::unordered_set<std::string_view, StringHash> later_ids;
-  for (std::size_t index = changes.size(); changes.size() > 1 && index-- > 0;) {
+  for (std::size_t index = changes.size(); index-- > 0;) {
     if (later_ids.insert(changes[index].id).second && outcomes[index].code == Errc::conflict) indexes.push_back(index);
   }
   return indexes;
@@ -142,7 +142,10 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   std::vector<ChangeOutcome> outcomes(changes.size());
   std::vector<std::size_t> left(changes.size());
   std::iota(left.begin(), left.end(), 0);
-  for (bool begun = false, retried = !table->has_aliases(); !left.empty(); begun = true) {
+  bool may_retry = table->has_aliases();
+  bool begun = false;
+  // A round takes the first change that is left for each record, so the changes to one record keep their order.
+  while (!left.empty()) {
     WriteRound round(coordinator_, *table, options);
     std::unordered_set<std::string_view, StringHash> ids;
     std::erase_if(left, [&](std::size_t index) {
@@ -157,7 +160,8 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
     });
     const Status written = co_await round.run();
     if (!written) co_return Error{begun ? Errc::unknown : written.error().code, written.error().message};
-    if (left.empty() && !std::exchange(retried, true)) left = worth_retrying(changes, outcomes);
+    begun = true;
+    if (left.empty() && std::exchange(may_retry, false)) left = worth_retrying(changes, outcomes);
   }
   co_return outcomes;
 }

@@ -1,4 +1,4 @@
-#include "coordinator/quorum/in_order.h"
+#include "coordinator/quorum/key_pulls.h"
 
 #include "vnode/pull.h"
 
@@ -31,18 +31,12 @@ Task<bool> exchange_with_owners(Shard& shard, const Key& key, NodeId centre, boo
 
 }  // namespace
 
-Task<bool> gather_on(Shard& shard, const Key& key, const Ordered& ordered) {
-  return exchange_with_owners(shard, key, ordered.replica, false);
+Task<bool> gather_on(Shard& shard, const Key& key, NodeId replica) {
+  return exchange_with_owners(shard, key, replica, false);
 }
 
-Task<Status> replicate_in_order(Shard& shard, const Key& key, const ChangeList& changes, const Write& write,
-                                Attempts& attempts, const Ordered& ordered) {
-  const auto merged = co_await replicate(shard, changes, write, attempts, &ordered);
-  if (merged) co_return ok;
-  if (attempts.expired()) co_return merged.error();
-  co_await exchange_with_owners(shard, key, ordered.replica, true);
-  CO_TRY(co_await replicate(shard, changes, write, attempts, &ordered));
-  co_return ok;
+Task<bool> spread_from(Shard& shard, const Key& key, NodeId replica) {
+  return exchange_with_owners(shard, key, replica, true);
 }
 
 }  // namespace dendro
