@@ -13,8 +13,7 @@ using Action = RecordChange::Action;
 using Verb = FieldEdit::Verb;
 using Verdict = ChangeOutcome::Verdict;
 
-// The changes to a collection are folded into a whole value once there are this many, and every write that began
-// before them has long since ended.
+// The changes to a collection are folded into a whole value once this many of them are older than the settling time.
 constexpr std::ptrdiff_t changes_unfolded = 64;
 constexpr std::int64_t settling_time = std::chrono::nanoseconds(std::chrono::minutes(10)).count();
 
@@ -31,119 +30,79 @@ Status check_edit(const Field& field, const FieldEdit& edit) {
   return edit.verb == Verb::remove ? ok : check_value(field, edit.value);
 }
 
-class Reviser {
- public:
-  Reviser(const Catalog& table, const RecordChange& change, const ChangeOptions& options, std::int64_t now,
-          std::uint64_t random)
-      : table_(table), schema_(table.schema()), change_(change), options_(options), now_(now), random_(random) {}
+// One change to one record, while it is being worked out.
+struct Draft {
+  std::int64_t now = 0;
+  std::string_view source;
+  Record record;          // What the key holds, with its history.
+  Record state;           // What it shows before the change.
+  std::int64_t time = 0;  // Of the change.
+  Record delta;           // The cells that the change adds.
+  std::vector<std::pair<FieldId, std::int64_t>> increments;
+  ChangeOutcome outcome;
 
-  Result<Revision> run(std::string_view held, bool disputed) {
-    TRY_ASSIGN(record_, record_of_copy(held));
-    if (const std::int64_t end = record_.expires(); end != 0 && end <= now_) {
-      delta_.erased = record_.updated();
-      record_.merge(delta_);
-    }
-    state_ = record_.as_of(end_of_time);
-    if (change_.time > now_ + std::chrono::nanoseconds(limits::future_change).count()) {
-      return error(Errc::invalid, "the time of the change is more than an hour in the future");
-    }
-    time_ = change_.time.value_or(std::max(now_, std::max(record_.updated(), record_.erased) + 1));
-    if (options_.only_differences && change_.time) follow_ties();
-    const bool matches = state_.exists() && passes_all(options_.filters, state_);
-    if (change_.action == Action::create && state_.exists())
-      return error(Errc::conflict, "a record with this id exists");
-    if (!change_.saved.empty()) {
-      TRY(restore());
-    } else if (change_.action == Action::remove) {
-      TRY(remove(matches));
-    } else if (change_.action == Action::update && !matches) {
-      revision_.outcome.verdict = Verdict::absent;
-    } else {
-      TRY(write(change_.edits, options_.unset_unless_given, options_.only_differences));
-    }
-    TRY(finish(disputed));
-    return std::move(revision_);
-  }
-
- private:
   void put(FieldId field, std::string_view value, std::string_view slot = {}) {
-    delta_.add({field, slot, time_, options_.source, value});
+    delta.add({.field = field, .slot = slot, .time = time, .source = source, .value = value});
   }
+};
 
-  void follow_ties() {
-    const std::int64_t first = time_;
-    const std::int64_t end = first + (first % limits::import_time_step == 0 ? limits::import_time_step : 1);
-    for (const Cell& cell : record_.cells()) {
-      if (cell.time >= first && cell.time < end) time_ = std::max(time_, cell.time + 1);
-    }
+// Moves the change just past the cells that have its time, or that were moved past that time before it.
+void follow_ties(Draft& draft) {
+  const std::int64_t first = draft.time;
+  const std::int64_t end = first + (first % limits::import_time_step == 0 ? limits::import_time_step : 1);
+  for (const Cell& cell : draft.record.cells()) {
+    if (cell.time >= first && cell.time < end) draft.time = std::max(draft.time, cell.time + 1);
   }
+}
 
-  Status remove(bool matches) {
-    if (!options_.writable.all)
-      return error(Errc::forbidden, "deleting a record takes the right to write all its fields");
-    revision_.outcome.verdict = !matches                   ? Verdict::absent
-                                : state_.updated() > time_ ? Verdict::older
-                                                           : Verdict::deleted;
-    // A file's deletion of what is not there yet must still beat the older rows that are to come.
-    const bool forestalls = !state_.exists() && change_.time > record_.updated();
-    if (revision_.outcome.verdict == Verdict::deleted || forestalls) {
-      put(deleted_field, delta_.keep(integer_value(now_ + std::max(schema_.deletes_kept, schema_.history_span))));
-    }
-    return ok;
-  }
+// Up to when the record may forget what was superseded, once it has the change.
+std::int64_t horizon_after(const Draft& draft, const Schema& schema) {
+  std::vector<std::int64_t> versions = draft.record.versions();
+  if (!std::ranges::binary_search(versions, draft.time))
+    versions.insert(std::ranges::upper_bound(versions, draft.time), draft.time);
+  if (!schema.has_history()) return versions.back();
+  const std::size_t kept = schema.history_versions;
+  const std::int64_t by_count = kept == 0                ? end_of_time
+                                : kept > versions.size() ? dawn_of_time
+                                                         : versions[versions.size() - kept];
+  return std::min(by_count, schema.history_span == 0 ? end_of_time : draft.now - schema.history_span);
+}
 
-  // Into a key that holds nothing, the record goes as it is. Otherwise what it showed is a new write.
-  Status restore() {
-    TRY_ASSIGN(Record saved, record_of_copy(change_.saved));
-    const std::int64_t end = saved.expires();
-    revision_.outcome.verdict = Verdict::absent;
-    if (!saved.exists() || (end != 0 && end <= now_)) return ok;
-    if (record_.cells().empty() && record_.erased == dawn_of_time) {
-      delta_ = std::move(saved);
-      revision_.outcome.verdict = Verdict::created;
-      return ok;
-    }
-    const Record shown = saved.as_of(end_of_time);
-    for (const Field& field : schema_.columns) {
-      if (&field != &table_.id_field())
-        restored_.push_back({field.id, Verb::assign, std::string(shown.value(field.id))});
-    }
-    expires_ = end;
-    created_ = integer_of(shown.value(created_field));
-    return write(restored_, {}, true);
+// Requires that the draft's record has the change. `after` is what it then shows.
+Status check_size(const Draft& draft, const Record& after) {
+  const auto size_of = [](const Record& record) {
+    std::size_t bytes = 0;
+    for (const Cell& cell : record.cells()) bytes += cell.slot.size() + cell.value.size() + sizeof(std::uint32_t);
+    return bytes;
+  };
+  if (!after.exists()) return ok;
+  if (const std::size_t bytes = size_of(after); bytes > limits::record_bytes && bytes > size_of(draft.state)) {
+    return error(Errc::too_large, "the record would have {} bytes; the limit is {}", bytes, limits::record_bytes);
   }
+  if (size_of(draft.record) <= limits::record_history_bytes) return ok;
+  return error(Errc::too_large, "the record and its history would have more than {} bytes: keep less history",
+               limits::record_history_bytes);
+}
 
-  Status write(const std::vector<FieldEdit>& edits, const std::vector<FieldId>& unset_unless_given,
-               bool only_differences) {
-    given_.resize(schema_.next_field);
-    for (const FieldEdit& edit : edits) TRY(check(edit));
-    if (!options_.writable.all && state_.exists() && expires_.value_or(state_.expires()) != state_.expires()) {
-      return error(Errc::forbidden, "changing when a record expires takes the right to write all its fields");
+std::vector<Alias> aliases_of(const Catalog& table, const Draft& draft, const Record& state, bool only_written) {
+  std::vector<Alias> aliases;
+  for (const Cell& cell : state.cells()) {
+    const Field* const field = table.find(cell.field);
+    if (field == nullptr || !field->alias || !state.exists() ||
+        (only_written && draft.delta.cells_of(cell.field).empty()))
+      continue;
+    for (const std::string_view value : terms_of(cell.value)) {
+      aliases.push_back({cell.field, std::string(value), alias_decided_at(draft.record, cell.field, value)});
     }
-    if (!state_.exists() && change_.saved.empty()) TRY(check_required());
-    if (time_ <= std::max(record_.time_of(deleted_field), record_.erased)) {
-      for (const FieldEdit& edit : edits) revision_.outcome.passed_over.push_back(edit.field);
-      revision_.outcome.verdict = Verdict::older;
-      return ok;
-    }
-    if (schema_.has_history() && time_ < state_.updated() && record_.remembers(time_)) past_ = record_.as_of(time_);
-    for (const FieldEdit& edit : edits) apply(*table_.find(edit.field), edit, only_differences);
-    for (const FieldId id : unset_unless_given) {
-      const Field* const field = table_.find(id);
-      if (field == nullptr || given_[id] || field == &table_.id_field() || !table_.covers(options_.writable, *field))
-        continue;
-      if (state_.value(id).empty() && table_.covers(options_.readable, *field)) continue;
-      TRY(check({id, Verb::assign, {}}));
-      assign(*field, {}, only_differences);
-    }
-    const bool changes = changed_ || !state_.exists() || expires_.value_or(state_.expires()) != state_.expires();
-    revision_.outcome.verdict = !state_.exists()                        ? Verdict::created
-                                : changes                               ? Verdict::updated
-                                : revision_.outcome.passed_over.empty() ? Verdict::unchanged
-                                                                        : Verdict::older;
-    const bool renews = schema_.ttl > 0 && change_.time.value_or(time_) > state_.updated() && !expires_;
-    return changes || renews || !delta_.cells().empty() ? mark_written() : ok;
   }
+  return aliases;
+}
+
+// Checks the edits of one change, in their order, against the table's rules and the writer's rights.
+class EditChecker {
+ public:
+  EditChecker(const Catalog& table, const ChangeOptions& options, bool checks_values)
+      : table_(table), options_(options), checks_values_(checks_values), given_(table.schema().next_field) {}
 
   Status check(const FieldEdit& edit) {
     const Field* const field = table_.find(edit.field);
@@ -161,191 +120,301 @@ class Reviser {
     }
     given_[edit.field] = true;
     last_edited_ = joins_other ? edit.field : 0;
-    return change_.saved.empty() ? check_edit(*field, edit) : ok;
+    return checks_values_ ? check_edit(*field, edit) : ok;
   }
 
   Status check_required() const {
-    for (const Field& field : schema_.columns) {
+    for (const Field& field : table_.schema().columns) {
       if (field.required && field.fallback.empty() && !given_[field.id] && &field != &table_.id_field())
         return refuse_field(field.name, "it is required");
     }
     return ok;
   }
 
-  void apply(const Field& field, const FieldEdit& edit, bool only_differences) {
-    if (edit.verb == Verb::assign) return assign(field, edit.value, only_differences);
+  bool given(FieldId field) const { return given_[field]; }
+
+ private:
+  const Catalog& table_;
+  const ChangeOptions& options_;
+  bool checks_values_;
+  std::vector<bool> given_;
+  FieldId last_edited_ = 0;  // By an add or a remove, which may be followed by more of those.
+};
+
+// Turns checked edits into the cells and increments of a draft, and notes those that came too late.
+class CellWriter {
+ public:
+  CellWriter(const Catalog& table, const ChangeOptions& options, Draft& draft, bool only_differences,
+             std::uint64_t random)
+      : table_(table), options_(options), draft_(draft), only_differences_(only_differences), random_(random) {
+    const bool back_dated = table.schema().has_history() && draft.time < draft.state.updated();
+    if (back_dated && draft.record.remembers(draft.time)) past_ = draft.record.as_of(draft.time);
+  }
+
+  void apply(const Field& field, const FieldEdit& edit) {
+    if (edit.verb == Verb::assign) return assign(field, edit.value);
     // Operations commute, so only a whole value can make one too old.
-    if (record_.time_of(field.id) >= time_) return pass_over(field.id);
+    if (draft_.record.time_of(field.id) >= draft_.time) return pass_over(field.id);
     changed_ = true;
     if (edit.verb == Verb::increment) {
-      update_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
+      draft_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
       return;
     }
     fold_old_changes(field.id);
     for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
   }
 
-  void assign(const Field& field, std::string_view value, bool only_differences) {
-    const Cell* const held = state_.find(field.id);
+  void assign(const Field& field, std::string_view value) {
+    const Cell* const held = draft_.state.find(field.id);
     const auto shows = [&](std::string_view other) {
-      return value == other || (other.empty() && value == field.fallback && state_.exists());
+      return value == other || (other.empty() && value == field.fallback && draft_.state.exists());
     };
-    const bool tied = held != nullptr && held->time == time_;
+    const bool tied = held != nullptr && held->time == draft_.time;
     // To a writer who may not read the field, "unchanged" would give its value away.
-    if ((only_differences || tied) && table_.covers(options_.readable, field) &&
+    if ((only_differences_ || tied) && table_.covers(options_.readable, field) &&
         shows(held == nullptr ? std::string_view() : held->value)) {
       return;
     }
-    if (held == nullptr || held->time < time_) {
+    if (held == nullptr || held->time < draft_.time) {
       changed_ = true;
-      return put(field.id, value);
+      return draft_.put(field.id, value);
     }
     pass_over(field.id);
     // It still takes its place in the history, unless later changes build on what it would replace.
-    if (past_ && !tied && record_.time_of(field.id) > time_ && field.type != FieldType::counter &&
+    if (past_ && !tied && draft_.record.time_of(field.id) > draft_.time && field.type != FieldType::counter &&
         !shows(past_->value(field.id))) {
-      put(field.id, value);
+      draft_.put(field.id, value);
     }
   }
 
+  // True if some field gets a new cell that shows.
+  bool changed() const { return changed_; }
+
+ private:
   void pass_over(FieldId field) {
-    if (std::ranges::count(revision_.outcome.passed_over, field) == 0) revision_.outcome.passed_over.push_back(field);
+    if (std::ranges::count(draft_.outcome.passed_over, field) == 0) draft_.outcome.passed_over.push_back(field);
   }
 
   void change_collection(const Field& field, Verb verb, std::string_view element) {
     constexpr std::string_view yes = "1";
     if (field.type == FieldType::set)
-      return put(field.id, verb == Verb::add ? yes : "", delta_.keep(slot_of(Slot::element, element)));
-    if (verb == Verb::remove) return put(field.id, yes, delta_.keep(slot_of(Slot::removed, element)));
+      return draft_.put(field.id, verb == Verb::add ? yes : "", draft_.delta.keep(slot_of(Slot::element, element)));
+    if (verb == Verb::remove) return draft_.put(field.id, yes, draft_.delta.keep(slot_of(Slot::removed, element)));
     std::string slot = slot_of(Slot::appended, {});
     append_big_endian(slot, static_cast<std::uint32_t>(random_));
-    append_big_endian(slot, static_cast<std::uint32_t>(delta_.cells().size()));
-    put(field.id, element, delta_.keep(std::move(slot)));
+    append_big_endian(slot, static_cast<std::uint32_t>(draft_.delta.cells().size()));
+    draft_.put(field.id, element, draft_.delta.keep(std::move(slot)));
   }
 
+  // The whole value takes the time of the last change that it includes, and supersedes every change up to then. That
+  // includes one which this read did not see, so a fold relies on no such change still being on its way.
   void fold_old_changes(FieldId field) {
-    const std::int64_t settled = std::min(now_, time_) - settling_time;
-    const std::int64_t base = record_.time_of(field);
+    const std::int64_t settled = std::min(draft_.now, draft_.time) - settling_time;
+    const std::int64_t base = draft_.record.time_of(field);
     const auto old = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base && cell.time <= settled; };
-    if (std::ranges::count_if(record_.cells_of(field), old) < changes_unfolded) return;
-    const Record then = record_.as_of(settled);
+    if (std::ranges::count_if(draft_.record.cells_of(field), old) < changes_unfolded) return;
+    const Record then = draft_.record.as_of(settled);
     if (const Cell* const cell = then.find(field))
-      delta_.add({field, {}, cell->time, cell->source, delta_.keep(std::string(cell->value))});
+      draft_.delta.add({field, {}, cell->time, cell->source, draft_.delta.keep(std::string(cell->value))});
+  }
+
+  const Catalog& table_;
+  const ChangeOptions& options_;
+  Draft& draft_;
+  bool only_differences_;
+  std::uint64_t random_;
+  std::optional<Record> past_;  // How the record stood at the change's time, if that has passed and is remembered.
+  bool changed_ = false;
+};
+
+// Decides what a change does to the record as a whole: create, update, delete or restore it, or nothing.
+class Reviser {
+ public:
+  Reviser(const Catalog& table, const RecordChange& change, const ChangeOptions& options, std::int64_t now,
+          std::uint64_t random)
+      : table_(table),
+        schema_(table.schema()),
+        change_(change),
+        options_(options),
+        random_(random),
+        draft_{.now = now, .source = options.source} {}
+
+  Result<Revision> run(std::string_view held, bool disputed) {
+    TRY_ASSIGN(draft_.record, record_of_copy(held));
+    if (const std::int64_t end = draft_.record.expires(); end != 0 && end <= draft_.now) {
+      draft_.delta.erased = draft_.record.updated();
+      draft_.record.merge(draft_.delta);
+    }
+    draft_.state = draft_.record.as_of(end_of_time);
+    if (change_.time > draft_.now + std::chrono::nanoseconds(limits::future_change).count()) {
+      return error(Errc::invalid, "the time of the change is more than an hour in the future");
+    }
+    draft_.time =
+        change_.time.value_or(std::max(draft_.now, std::max(draft_.record.updated(), draft_.record.erased) + 1));
+    if (options_.only_differences && change_.time) follow_ties(draft_);
+    const bool matches = draft_.state.exists() && passes_all(options_.filters, draft_.state);
+    if (change_.action == Action::create && draft_.state.exists())
+      return error(Errc::conflict, "a record with this id exists");
+    if (!change_.saved.empty()) {
+      TRY(restore());
+    } else if (change_.action == Action::remove) {
+      TRY(remove(matches));
+    } else if (change_.action == Action::update && !matches) {
+      draft_.outcome.verdict = Verdict::absent;
+    } else {
+      TRY(write(change_.edits, options_.unset_unless_given, options_.only_differences));
+    }
+    return finish(disputed);
+  }
+
+ private:
+  Status remove(bool matches) {
+    if (!options_.writable.all)
+      return error(Errc::forbidden, "deleting a record takes the right to write all its fields");
+    draft_.outcome.verdict = !matches                               ? Verdict::absent
+                             : draft_.state.updated() > draft_.time ? Verdict::older
+                                                                    : Verdict::deleted;
+    // A file's deletion of what is not there yet must still beat the older rows that are to come.
+    const bool forestalls = !draft_.state.exists() && change_.time > draft_.record.updated();
+    if (draft_.outcome.verdict == Verdict::deleted || forestalls) {
+      draft_.put(deleted_field,
+                 draft_.delta.keep(integer_value(draft_.now + std::max(schema_.deletes_kept, schema_.history_span))));
+    }
+    return ok;
+  }
+
+  // Into a key that holds nothing, the record goes as it is. Otherwise what it showed is a new write.
+  Status restore() {
+    TRY_ASSIGN(Record saved, record_of_copy(change_.saved));
+    const std::int64_t end = saved.expires();
+    draft_.outcome.verdict = Verdict::absent;
+    if (!saved.exists() || (end != 0 && end <= draft_.now)) return ok;
+    if (draft_.record.cells().empty() && draft_.record.erased == dawn_of_time) {
+      draft_.delta = std::move(saved);
+      draft_.outcome.verdict = Verdict::created;
+      return ok;
+    }
+    const Record shown = saved.as_of(end_of_time);
+    for (const Field& field : schema_.columns) {
+      if (&field != &table_.id_field())
+        restored_.push_back({field.id, Verb::assign, std::string(shown.value(field.id))});
+    }
+    expires_ = end;
+    created_ = integer_of(shown.value(created_field));
+    return write(restored_, {}, true);
+  }
+
+  Status write(const std::vector<FieldEdit>& edits, const std::vector<FieldId>& unset_unless_given,
+               bool only_differences) {
+    const Record& state = draft_.state;
+    ChangeOutcome& outcome = draft_.outcome;
+    const bool restores = !change_.saved.empty();
+    const bool moves_expiry = expires_.value_or(state.expires()) != state.expires();
+    EditChecker checker(table_, options_, !restores);
+    for (const FieldEdit& edit : edits) TRY(checker.check(edit));
+    if (!options_.writable.all && state.exists() && moves_expiry) {
+      return error(Errc::forbidden, "changing when a record expires takes the right to write all its fields");
+    }
+    if (!state.exists() && !restores) TRY(checker.check_required());
+    if (draft_.time <= std::max(draft_.record.time_of(deleted_field), draft_.record.erased)) {
+      for (const FieldEdit& edit : edits) outcome.passed_over.push_back(edit.field);
+      outcome.verdict = Verdict::older;
+      return ok;
+    }
+
+    CellWriter writer(table_, options_, draft_, only_differences, random_);
+    for (const FieldEdit& edit : edits) writer.apply(*table_.find(edit.field), edit);
+    for (const FieldId id : unset_unless_given) {
+      const Field* const field = table_.find(id);
+      if (field == nullptr || checker.given(id) || field == &table_.id_field() ||
+          !table_.covers(options_.writable, *field))
+        continue;
+      if (state.value(id).empty() && table_.covers(options_.readable, *field)) continue;
+      TRY(checker.check({id, Verb::assign, {}}));
+      writer.assign(*field, {});
+    }
+    const bool changes = writer.changed() || !state.exists() || moves_expiry;
+    outcome.verdict = !state.exists()               ? Verdict::created
+                      : changes                     ? Verdict::updated
+                      : outcome.passed_over.empty() ? Verdict::unchanged
+                                                    : Verdict::older;
+    const bool renews = schema_.ttl > 0 && change_.time.value_or(draft_.time) > state.updated() && !expires_;
+    return changes || renews || !draft_.delta.cells().empty() ? mark_written() : ok;
   }
 
   // See written_field.
   std::int64_t expiry_stamp() const {
     if (expires_) return *expires_ < 0 ? 1 : *expires_;
-    if (schema_.ttl > 0) return -(now_ + schema_.ttl);
-    return state_.exists() ? std::max<std::int64_t>(integer_of(state_.value(written_field)).value_or(0), 0) : 0;
+    if (schema_.ttl > 0) return -(draft_.now + schema_.ttl);
+    return draft_.state.exists() ? std::max<std::int64_t>(integer_of(draft_.state.value(written_field)).value_or(0), 0)
+                                 : 0;
   }
 
   Status mark_written() {
     TRY_ASSIGN(std::string id, table_.id_value(change_.id));
-    put(table_.id_field().id, delta_.keep(std::move(id)));
-    put(written_field, delta_.keep(integer_value(expiry_stamp())));
-    if (!state_.exists()) put(created_field, delta_.keep(integer_value(created_.value_or(time_))));
-    for (const Cell& cell : state_.cells()) {
+    draft_.put(table_.id_field().id, draft_.delta.keep(std::move(id)));
+    draft_.put(written_field, draft_.delta.keep(integer_value(expiry_stamp())));
+    if (!draft_.state.exists())
+      draft_.put(created_field, draft_.delta.keep(integer_value(created_.value_or(draft_.time))));
+    for (const Cell& cell : draft_.state.cells()) {
       const bool dropped =
           cell.field >= first_field && cell.field < schema_.next_field && table_.find(cell.field) == nullptr;
-      if (dropped && !cell.value.empty()) put(cell.field, {});
+      if (dropped && !cell.value.empty()) draft_.put(cell.field, {});
     }
     return ok;
   }
 
-  std::int64_t horizon() const {
-    std::vector<std::int64_t> versions = record_.versions();
-    if (!std::ranges::binary_search(versions, time_)) versions.insert(std::ranges::upper_bound(versions, time_), time_);
-    if (!schema_.has_history()) return versions.back();
-    const std::size_t kept = schema_.history_versions;
-    const std::int64_t by_count = kept == 0                ? end_of_time
-                                  : kept > versions.size() ? dawn_of_time
-                                                           : versions[versions.size() - kept];
-    return std::min(by_count, schema_.history_span == 0 ? end_of_time : now_ - schema_.history_span);
-  }
-
-  Status finish(bool disputed) {
-    const bool writes = !delta_.cells().empty();
-    if (writes && delta_.first == end_of_time) {
-      delta_.first = time_;
-      delta_.horizon = horizon();
+  Result<Revision> finish(bool disputed) {
+    Record& record = draft_.record;
+    Record& delta = draft_.delta;
+    const bool writes = !delta.cells().empty();
+    if (writes && delta.first == end_of_time) {
+      delta.first = draft_.time;
+      delta.horizon = horizon_after(draft_, schema_);
     }
-    delta_.settle();
+    delta.settle();
     std::vector<Alias> before;
-    if (table_.has_aliases()) before = aliases_of(state_, false);
-    record_.merge(delta_);
-    const Record after = record_.as_of(end_of_time);
-    if (options_.wants_state) revision_.outcome.state = after.encode();
-    if (!writes && (!disputed || record_.cells().empty())) return ok;
+    if (table_.has_aliases()) before = aliases_of(table_, draft_, draft_.state, false);
+    record.merge(delta);
+    const Record after = record.as_of(end_of_time);
+    Revision revision{std::move(draft_.outcome)};
+    if (options_.wants_state) revision.outcome.state = after.encode();
+    if (!writes && (!disputed || record.cells().empty())) return revision;
 
-    TRY(check_size(after));
+    TRY(check_size(draft_, after));
     if (table_.has_aliases()) {
-      const std::vector<Alias> kept = aliases_of(after, false);
+      const std::vector<Alias> kept = aliases_of(table_, draft_, after, false);
       if (kept.size() > std::max(before.size(), limits::record_aliases))
         return error(Errc::too_large, "the record would have {} aliases; the limit is {}", kept.size(),
                      limits::record_aliases);
-      revision_.claimed = aliases_of(after, true);
-      std::ranges::copy_if(before, std::back_inserter(revision_.released), [&](const Alias& old) {
+      revision.claimed = aliases_of(table_, draft_, after, true);
+      std::ranges::copy_if(before, std::back_inserter(revision.released), [&](const Alias& old) {
         return std::ranges::none_of(kept,
                                     [&](const Alias& now) { return now.field == old.field && now.value == old.value; });
       });
     }
-    if (update_.increments.empty()) {
-      revision_.copy = copy_of(disputed ? record_ : delta_);
+    if (draft_.increments.empty()) {
+      // What a disputed read found may be on one replica only, and the outcome rests on it, so it is written too.
+      revision.copy = copy_of(disputed ? record : delta);
     } else {
-      revision_.update = RecordUpdate{record_.encode(), std::move(update_.increments), time_, options_.source};
+      revision.update = RecordUpdate{.record = record.encode(),
+                                     .increments = std::move(draft_.increments),
+                                     .time = draft_.time,
+                                     .source = options_.source};
     }
-    return ok;
-  }
-
-  Status check_size(const Record& after) const {
-    const auto size_of = [](const Record& record) {
-      std::size_t bytes = 0;
-      for (const Cell& cell : record.cells()) bytes += cell.slot.size() + cell.value.size() + sizeof(std::uint32_t);
-      return bytes;
-    };
-    if (!after.exists()) return ok;
-    if (const std::size_t bytes = size_of(after); bytes > limits::record_bytes && bytes > size_of(state_)) {
-      return error(Errc::too_large, "the record would have {} bytes; the limit is {}", bytes, limits::record_bytes);
-    }
-    if (size_of(record_) <= limits::record_history_bytes) return ok;
-    return error(Errc::too_large, "the record and its history would have more than {} bytes: keep less history",
-                 limits::record_history_bytes);
-  }
-
-  std::vector<Alias> aliases_of(const Record& state, bool only_written) const {
-    std::vector<Alias> aliases;
-    for (const Cell& cell : state.cells()) {
-      const Field* const field = table_.find(cell.field);
-      if (field == nullptr || !field->alias || !state.exists() || (only_written && delta_.cells_of(cell.field).empty()))
-        continue;
-      for (const std::string_view value : terms_of(cell.value)) {
-        aliases.push_back({cell.field, std::string(value), alias_decided_at(record_, cell.field, value)});
-      }
-    }
-    return aliases;
+    return revision;
   }
 
   const Catalog& table_;
   const Schema& schema_;
   const RecordChange& change_;
   const ChangeOptions& options_;
-  std::int64_t now_;
   std::uint64_t random_;
+  Draft draft_;
+  // A restore takes these from the saved record.
   std::optional<std::int64_t> expires_ = change_.expires;
   std::optional<std::int64_t> created_ = change_.created;
-  std::vector<FieldEdit> restored_;
-
-  Record record_;
-  Record state_;
-  std::optional<Record> past_;  // How it stood at time_, if that has passed and is remembered.
-  std::int64_t time_ = 0;
-  std::vector<bool> given_;
-  FieldId last_edited_ = 0;
-  bool changed_ = false;  // Some field gets a new cell that shows.
-  Record delta_;
-  RecordUpdate update_;
-  Revision revision_;
+  std::vector<FieldEdit> restored_;  // The draft's cells point into them.
 };
 
 }  // namespace
