@@ -9,7 +9,11 @@
 namespace dendro {
 
 // Gives away the values that this node holds but does not own: those that a ring change took from it, and those that
-// it took as a stand-in. It forgets one only when every owner durably has it, and only if it has not changed since.
+// it took as a stand-in. No write is lost on the way:
+//   1. It lists each such key with its digest.
+//   2. Every owner pulls the key, and answers once it has synced it. Owners that were declared dead are left out.
+//   3. The key's lane drops the value only if it still has that digest, and the fence has not moved. A value that has
+//      taken a write meanwhile stays, and goes in a later pass.
 class Handoff {
  public:
   explicit Handoff(Shard& shard) : shard_(shard) {}
@@ -31,13 +35,15 @@ class Handoff {
   bool current(const Basis& basis);
   std::vector<Arc> arcs_to_search(const Topology& topology) const;
   Task<Status> run_round();
-  Task<Status> pass(const Topology& topology);
-  Task<Status> give_away(const Topology& topology, std::vector<KeyDigest> entries);
+  // Both are false if all went well, but some values had to stay: they changed on their way, or are in the journal.
+  Task<Result<bool>> pass(const Topology& topology);
+  Task<Result<bool>> give_away(const Topology& topology, std::vector<KeyDigest> entries);
 
   Shard& shard_;
   std::optional<Basis> clean_;
   std::string waiting_for_;
-  std::uint64_t dropped_ = 0;  // Since the last compaction.
+  bool values_stayed_ = false;  // In the last round.
+  std::uint64_t dropped_ = 0;   // Since the last compaction.
   std::uint64_t foreign_writes_when_clean_ = 0;
 };
 
