@@ -31,12 +31,13 @@ std::vector<Arc> children_of(const std::vector<Arc>& arcs) {
 
 // Adds the next heads under `cursor` to the tree. True at the last.
 Result<bool> add_heads(Cursor& cursor, DigestTree& tree) {
-  for (std::size_t step = 0; step < limits::page_entries; ++step, cursor.next()) {
+  for (std::size_t step = 0; step < limits::page_entries; ++step) {
     TRY(cursor.status());
     if (!cursor.valid() || cursor.key().front() != layout::heads) return true;
     TRY_ASSIGN(const Key key, Key::from_bytes(cursor.key().substr(1)));
     TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor.value()));
     tree.change(key, 0, head.digest);
+    cursor.next();
   }
   return false;
 }
@@ -129,7 +130,7 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
   for (std::size_t begin = 0; begin < request.arcs.size(); begin += limits::page_entries) {
     const auto arcs =
         std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
-    ListRequest listing{{arcs.begin(), arcs.end()}, request.n_val, 0, {}};
+    ListRequest listing{.arcs = {arcs.begin(), arcs.end()}, .n_val = request.n_val};
     std::uint64_t bytes = 0;
     const Status repaired = co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes);
     counters::repaired_bytes.add(bytes);

@@ -11,6 +11,10 @@ namespace dendro {
 
 // Brings this node up to date with each node that shares partitions with it, with no client read. The two compare
 // sums over ever smaller arcs and list only the smallest that differ, so the cost follows the difference.
+//
+// It only pulls, so a sum that is out of date costs a needless listing or a round's delay, and never data. A deletion
+// is a value like any other, and wins the merge over what it deleted. Each node pulls for itself, so replicas agree
+// once writes have stopped and each has had a round.
 class AntiEntropy {
  public:
   explicit AntiEntropy(Shard& shard) : shard_(shard) {}

@@ -26,8 +26,10 @@ class ClusterView {
     epoch_ = topology_->document().epoch;
   }
 
-  // A node raises its fence, flushes its lanes, and only then publishes the topology. So whatever it serves under the
-  // new fence includes every write that it accepted under the old one.
+  // A node raises its fence, flushes its lanes, and only then publishes the topology. A lane checks the fence as it
+  // runs an edit, so a write of the old fence either ran before the raise, and the flush waits for it, or is refused.
+  // And requests of the new fence are admitted only once it is published. So whatever the node serves under the new
+  // fence includes every write that it accepted under the old one.
   void raise_fence(std::uint64_t fence) { fence_ = fence; }
   Status check_fence(std::uint64_t fence) const {
     if (fence == fence_) return ok;

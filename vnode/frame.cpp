@@ -51,7 +51,12 @@ void write_header(const ReplyHeader& header, std::string& out) {
 Result<RequestHeader> take_request_header(std::string_view& frame) {
   TRY_ASSIGN(const auto raw, take_raw<5>(frame));
   const auto [call, from, to, epoch, fence] = raw.words;
-  return RequestHeader{static_cast<MessageType>(raw.code), call, NodeId{from}, NodeId{to}, epoch, fence};
+  return RequestHeader{.type = static_cast<MessageType>(raw.code),
+                       .call = call,
+                       .from = NodeId{from},
+                       .to = NodeId{to},
+                       .epoch = epoch,
+                       .fence = fence};
 }
 
 Result<ReplyHeader> take_reply_header(std::string_view& frame) {

@@ -10,8 +10,8 @@ struct JobReport {
   std::string_view name;
   std::int64_t last_success = 0;  // In nanoseconds since 1970. Zero if there has been none since the node started.
   std::uint64_t failures = 0;
-  bool overdue =
-      false;  // It has tried for Timing::job_overdue with no success, or a round has taken Timing::job_stuck.
+  // It has tried for Timing::job_overdue with no success, or a round has taken Timing::job_stuck.
+  bool overdue = false;
 };
 
 }  // namespace dendro

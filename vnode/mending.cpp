@@ -34,7 +34,7 @@ Task<Status> catch_up_with_all(Shard& shard, const Topology& topology) {
       if (!shard.peers.up(peer)) co_return error(Errc::unavailable, "{} is down", shard.peers.name(peer));
     }
     for (auto& [peer, arcs] : shared) {
-      ListRequest listing{std::move(arcs), n_val, 0, {}};
+      ListRequest listing{.arcs = std::move(arcs), .n_val = n_val};
       CO_TRY(co_await catch_up_on_arcs(shard, peer, std::move(listing), topology.fence(), bytes));
     }
   }

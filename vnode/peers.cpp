@@ -19,7 +19,7 @@ const std::shared_ptr<const Topology>& Peers::topology() {
   std::erase_if(peers_, [&](const auto& peer) { return document.find(peer.first) == nullptr; });
   for (const Member& member : document.members) {
     if (member.id == view_.self()) continue;
-    peers_.try_emplace(member.id, Peer{{}, now_, now_, false}).first->second.address = member.address;
+    peers_.try_emplace(member.id, Peer{.heard_at = now_, .pinged_at = now_}).first->second.address = member.address;
   }
   return topology_;
 }
@@ -62,7 +62,12 @@ RequestHeader Peers::open_call(NodeId to, MessageType type, std::uint64_t fence,
   Duration timeout = type == MessageType::pull ? timing_.pull : timing_.call;
   if (type == MessageType::ping || (to != NodeId{} && !up(to))) timeout = timing_.down_after / 2;
   calls_.emplace(next_call_, Call{to, now_ + ticks(timeout) + 1, std::move(callback)});
-  return {type, next_call_++, view_.self(), to, topology_ ? topology_->document().epoch : 0, fence};
+  return {.type = type,
+          .call = next_call_++,
+          .from = view_.self(),
+          .to = to,
+          .epoch = topology_ ? topology_->document().epoch : 0,
+          .fence = fence};
 }
 
 void Peers::send(const std::string& address, const RequestHeader& header, std::string_view body) {

@@ -33,7 +33,7 @@ Result<std::deque<Lacking>> find_lacking(Store& store, const std::vector<KeyDige
 // Fetches and merges one page of copies. Leaves in `lacking` the values that need more, and returns the bytes.
 Task<Result<std::uint64_t>> pull_page(Shard& shard, const PullRequest& request, std::uint64_t fence,
                                       std::deque<Lacking>& lacking) {
-  ReadRequest fetch{{}, true};
+  ReadRequest fetch{.repairs = true};
   for (const Lacking& value : lacking) {
     fetch.items.push_back({request.entries[value.entry].key.bytes(), {Ask::extract, value.outline, value.resume}});
   }
@@ -48,7 +48,7 @@ Task<Result<std::uint64_t>> pull_page(Shard& shard, const PullRequest& request, 
     bytes += copies[i].bytes.size();
     lacking[i].resume = copies[i].resume;
   }
-  const ApplyRequest merge{{changes.data(), changes.size()}, request.urgent, true};
+  const ApplyRequest merge{.changes = {changes.data(), changes.size()}, .urgent = request.urgent, .repairs = true};
   CO_TRY(co_await call(shard, shard.self(), merge, fence));
   const auto fetched_end = lacking.begin() + static_cast<std::ptrdiff_t>(copies.size());
   lacking.erase(std::remove_if(lacking.begin(), fetched_end, [](const Lacking& value) { return value.resume.empty(); }),
@@ -63,9 +63,11 @@ Task<Result<PullProgress>> pull(Shard& shard, const PullRequest& request, std::u
   const Pool pool = end == 1 ? Pool::lookup : Pool::bulk;
   CO_TRY_ASSIGN(auto lacking, co_await offload(shard.loop, shard.workers, pool,
                                                [&] { return find_lacking(shard.store, request.entries, end); }));
-  // An equal digest may be that of readings whose journal entry is not synced yet.
+  // Success promises that the values are durable here, but an equal digest may be that of readings whose journal entry
+  // is not synced yet.
   if (lacking.size() < end) CO_TRY(co_await shard.store.flush(shard.loop));
   PullProgress progress;
+  // It does not stop within a value, because the place to resume at is not part of the progress that it reports.
   while (!lacking.empty() && (progress.bytes < limits::pull_bytes || !lacking.front().resume.empty())) {
     CO_TRY_ASSIGN(const std::uint64_t bytes, co_await pull_page(shard, request, fence, lacking));
     progress.bytes += bytes;
@@ -105,7 +107,7 @@ Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, 
                               std::uint64_t& bytes) {
   do {
     CO_TRY_ASSIGN(KeyPage page, co_await call(shard, source, listing, fence));
-    PullRequest request{source, std::move(page.entries), false};
+    PullRequest request{.source = source, .entries = std::move(page.entries)};
     CO_TRY_ASSIGN(const std::uint64_t moved, co_await catch_up(shard, shard.self(), std::move(request), fence));
     bytes += moved;
     listing.resume = std::move(page.resume);

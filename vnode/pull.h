@@ -1,4 +1,8 @@
 // The one way in which a replica catches up with another: for read repair, anti-entropy, handoff and ring changes.
+//
+// A pull only merges, through the lanes like any write. So it cannot undo a write that races with it, and it is
+// harmless to repeat one or to leave it half done. The source leaves out only what the outline shows to be here
+// already. All of it runs under one fence, so it is refused if either side may have given the keys up meanwhile.
 #pragma once
 
 #include <map>

@@ -21,7 +21,8 @@ auto read_off_loop(Shard& shard, std::uint64_t fence, Pool pool, Work work) -> T
 // A set of lanes, as bits.
 using Lanes = std::uint32_t;
 
-// `change` is given the editor and the lane's number.
+// `change` is given the editor and the lane's number. The fence is checked on the lane, as it may have been raised
+// while the edit waited there: see ClusterView::raise_fence.
 template <class Change>
 Task<Status> edit_lane(Shard& shard, std::uint64_t fence, std::size_t lane, const Change& change) {
   auto edited = shard.store.edit(shard.loop, lane, [&](Editor& editor) -> Status {
@@ -108,7 +109,8 @@ Task<Result<ReadRequest::Reply>> read(Shard& shard, const ReadRequest& request, 
     if (bytes > limits::inline_value_bytes && shard.view.request_bytes > limits::replica_request_bytes / 2) {
       return error(Errc::unavailable, "a replica is busy with too many large values");
     }
-    shard.view.request_bytes += charged = bytes;
+    charged = bytes;
+    shard.view.request_bytes += charged;
     return results;
   });
 }
@@ -132,6 +134,7 @@ Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& reques
     std::vector<std::string> said;
     Status merged = for_each_few(request.changes, shard.store.in_lane(lane),
                                  [&](std::span<const Change> few) { return editor.merge(few, said); });
+    // The changes before the one that failed have been made.
     if (!merged && count > 1) merged = Error{Errc::unknown, merged.error().message};
     const std::scoped_lock lock(remarks_mutex);
     std::ranges::move(said, std::back_inserter(remarks));

@@ -49,12 +49,14 @@ Task<Status> Transfer::run_round() {
 }
 
 Task<Status> Transfer::copy(const Topology& topology, const Move& move) {
-  const ListRequest listing{
-      {Arc::of_partition(move.partition, topology.finer_partitions())}, move.n_val_before, move.n_val_after, {}};
+  const ListRequest listing{.arcs = {Arc::of_partition(move.partition, topology.finer_partitions())},
+                            .n_val = move.n_val_before,
+                            .target_n_val = move.n_val_after};
   std::size_t heard = 0;
   Status failure = ok;
   for (std::size_t i = 0; i < move.before.size(); ++i) {
-    const NodeId source = move.before[(i + move.partition) % move.before.size()];  // The first does the most work.
+    // The first source sends nearly all the bytes, so each partition begins with another.
+    const NodeId source = move.before[(i + move.partition) % move.before.size()];
     if (!shard_.peers.up(source)) {
       if (!topology.document().given_up(source))
         failure = error(Errc::unavailable, "{} is down", shard_.peers.name(source));

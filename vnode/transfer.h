@@ -7,7 +7,9 @@
 namespace dendro {
 
 // This node's part in a ring change: for each set of replicas that changes and will include it, it merges in what the
-// old replicas hold. A write acknowledged before the change is on a majority of those, so a majority is enough.
+// old replicas hold. A write that a majority acknowledged before the change is on one of any majority of those, and
+// each lists its keys only under the new fence, after its last such write. Later writes need a quorum of the new
+// replicas themselves. So a majority of the old replicas is enough.
 // After a restart it begins again, and passes over what it already has by digest.
 class Transfer {
  public:

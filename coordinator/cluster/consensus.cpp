@@ -8,7 +8,7 @@ namespace dendro {
 Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const Document* proposed) {
   if (epoch != shard_.view.epoch() + 1) co_return error(Errc::stale_epoch, "the cluster is changing");
   if (shard_.view.rebuilding) co_return error(Errc::unavailable, "{} is rebuilding", shard_.peers.name(shard_.self()));
-  Vote next = vote_.epoch == epoch ? vote_ : Vote{epoch, {}, {}, {}};
+  Vote next = vote_.epoch == epoch ? vote_ : Vote{.epoch = epoch};
   // A ballot is promised only once, so a proposer that restarts cannot offer two documents under it.
   const bool granted = proposed != nullptr ? ballot >= next.promised : ballot > next.promised;
   if (granted) {
@@ -69,6 +69,7 @@ Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& e
     CO_TRY(require_level(accept.document, level_needed(accept.document), "this change"));
     Document unchanged = current;
     unchanged.epoch = prepare.epoch;
+    // A majority has accepted nothing for the next epoch, so `current` is the latest, and there is nothing to agree on.
     if (accept.document == unchanged) co_return std::optional(current);
     offered = true;
   }

@@ -1,5 +1,12 @@
 // Agreement on each next document: one instance of single-decree Paxos per epoch, among the voters that the previous
 // document names ("Paxos Made Simple", section 3, with a window of one). So any change of the voters is safe.
+//   1. A proposer has a majority promise to accept no ballot below its own, and learns what they have accepted.
+//   2. If any has accepted a document, that one may have been chosen. So the proposer offers the one with the highest
+//      ballot in place of its own, and tries its edit again in the next epoch.
+//   3. A document that a majority accepts is chosen. Every later ballot meets one of that majority in step 1, and so
+//      offers the same document.
+// A voter syncs each promise and acceptance before it answers. It votes only on the epoch after the one that it holds,
+// and so forgets a vote only once it has stored the document that was chosen.
 #pragma once
 
 #include <functional>

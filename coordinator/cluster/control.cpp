@@ -34,7 +34,7 @@ bool is_passing(const Error& failure) { return failure.code == Errc::unavailable
 }  // namespace
 
 Control::Control(Coordinator& first, const NodeOptions& options, Vote vote)
-    : shard_(first),
+    : first_(first),
       options_(options),
       keeper_(first, options.retire),
       acceptor_(first, std::move(vote)),
@@ -46,10 +46,10 @@ Control::Control(Coordinator& first, const NodeOptions& options, Vote vote)
 
 void Control::serve_at(Shard& shard) {
   shard.peers.on_epoch_gap = [this](NodeId member) {
-    shard_.loop.post([this, member] { keeper_.exchange_with(member); });
+    first_.loop.post([this, member] { keeper_.exchange_with(member); });
   };
   shards_.push_back(&shard);
-  if (&shard == &shard_) shard.peers.on_return = [this](NodeId /*member*/) { anti_entropy_.hurry(); };
+  if (&shard == &first_) shard.peers.on_return = [this](NodeId /*member*/) { anti_entropy_.hurry(); };
 
   serve<ExchangeRequest>(shard, [this, &shard](const ExchangeRequest& request, const RequestHeader& header) {
     for (Shard* const each : shards_) each->loop.post([each, member = header.from] { probe(*each, member); });
@@ -77,19 +77,19 @@ void Control::serve_at(Shard& shard) {
 
 Task<> Control::start(std::function<void(Status)> ready) {
   Status status = ok;
-  if (!shard_.topology()) status = co_await join();
+  if (!first_.topology()) status = co_await join();
   if (status) status = co_await register_address();
-  if (status) shard_.scope.spawn(run_in_background());
+  if (status) first_.scope.spawn(run_in_background());
   ready(std::move(status));
 }
 
 // Keeps trying for a while, as the nodes of a new cluster are often started together.
 Task<Status> Control::join() {
-  JoinRequest request{{shard_.self(), options_.address, options_.zone}};
-  const Duration deadline = shard_.loop.now() + shard_.timing.join;
+  JoinRequest request{{first_.self(), options_.address, options_.zone}};
+  const Duration deadline = first_.loop.now() + first_.timing.join;
   for (;;) {
     Inbox<Result<Document>> replies;
-    shard_.peers.call(options_.join, MessageType::join, encode_message(request),
+    first_.peers.call(options_.join, MessageType::join, encode_message(request),
                       [deliver = replies.sender()](const Result<std::string_view>& reply) {
                         deliver(decode_reply<JoinRequest>(reply));
                       });
@@ -99,22 +99,22 @@ Task<Status> Control::join() {
       request.level = options_.level;
       continue;
     }
-    if (!is_passing(document.error()) || shard_.loop.now() >= deadline) {
+    if (!is_passing(document.error()) || first_.loop.now() >= deadline) {
       co_return error(document.error().code, "cannot join the cluster at {}: {}", options_.join,
                       document.error().message);
     }
-    co_await sleep(shard_.loop, shard_.timing.poll);
+    co_await sleep(first_.loop, first_.timing.poll);
   }
 }
 
 Task<Status> Control::register_address() {
   for (bool warned = false;;) {
-    const auto topology = shard_.topology();
-    const Member* const self = topology->document().find(shard_.self());
+    const auto topology = first_.topology();
+    const Member* const self = topology->document().find(first_.self());
     if (self == nullptr) co_return not_a_member();
     if (self->address == options_.address) co_return ok;
     DocumentEdit move = [this](Document& document) {
-      return update_member(document, shard_.self(), options_.address, options_.zone);
+      return update_member(document, first_.self(), options_.address, options_.zone);
     };
     const auto agreed = co_await proposer_.propose(std::move(move));
     if (!agreed && !is_passing(agreed.error())) co_return agreed.error();
@@ -123,19 +123,19 @@ Task<Status> Control::register_address() {
       log_warning("this node was at {}, and waits to tell the cluster its new address: {}", self->address,
                   agreed.error().message);
     }
-    co_await sleep(shard_.loop, shard_.timing.down_after);
+    co_await sleep(first_.loop, first_.timing.down_after);
   }
 }
 
 Task<Result<ReportRequest::Reply>> Control::report() {
   ReportRequest::Reply reply;
-  reply.shown.stored_bytes = co_await offload(shard_.loop, shard_.workers, Pool::lookup, [&] {
-    return shard_.store.engine().size(layout::start_of(layout::heads), layout::end_of(layout::tombstones));
+  reply.shown.stored_bytes = co_await offload(first_.loop, first_.workers, Pool::lookup, [&] {
+    return first_.store.engine().size(layout::start_of(layout::heads), layout::end_of(layout::tombstones));
   });
-  const auto topology = shard_.topology();
+  const auto topology = first_.topology();
   const Transfer::Progress& progress = transfer_.progress();
-  reply.wall_clock = shard_.loop.wall_clock();
-  reply.horizons = shard_.store.memory_budget().horizons();
+  reply.wall_clock = first_.loop.wall_clock();
+  reply.horizons = first_.store.memory_budget().horizons();
   reply.fence = topology->fence();
   reply.copied = progress.fence == reply.fence && progress.done == progress.total;
   reply.clean_since = handoff_.clean_since();
@@ -150,32 +150,32 @@ Task<Result<ReportRequest::Reply>> Control::report() {
     reply.shown.transferred_bytes = progress.bytes;
     if (!progress.waiting_for.empty()) reply.shown.waiting_for = progress.waiting_for;
   }
-  if (const Status intact = shard_.store.engine().intact(); !intact) reply.shown.waiting_for = intact.error().message;
-  if (const Status room = shard_.store.engine().accepts_writes(); !room) reply.shown.waiting_for = room.error().message;
-  if (shard_.view.rebuilding) reply.shown.waiting_for = rebuild_waits_for_;
+  if (const Status intact = first_.store.engine().intact(); !intact) reply.shown.waiting_for = intact.error().message;
+  if (const Status room = first_.store.engine().accepts_writes(); !room) reply.shown.waiting_for = room.error().message;
+  if (first_.view.rebuilding) reply.shown.waiting_for = rebuild_waits_for_;
   co_return reply;
 }
 
 Task<> Control::run_in_background() {
-  const auto topology = shard_.topology();
+  const auto topology = first_.topology();
   for (const Member& member : topology->document().members) {
-    if (member.id != shard_.self()) keeper_.exchange_with(member.id);  // This also tells them that the node is back.
+    if (member.id != first_.self()) keeper_.exchange_with(member.id);  // This also tells them that the node is back.
   }
-  const Timing& timing = shard_.timing;
-  background_.start(scrub_job(shard_, options_.retire));
+  const Timing& timing = first_.timing;
+  background_.start(scrub_job(first_, options_.retire));
   background_.start(
-      {"ring_changes", [this] { return drive_ring_change(shard_, keeper_, proposer_); }, every(timing.poll)});
+      {"ring_changes", [this] { return drive_ring_change(first_, keeper_, proposer_); }, every(timing.poll)});
   // The other jobs vouch for this node's data or delete by it, so they wait until it is whole.
-  if (shard_.view.rebuilding) co_await background_.run_to_success(rebuild_job(shard_, rebuild_waits_for_));
+  if (first_.view.rebuilding) co_await background_.run_to_success(rebuild_job(first_, rebuild_waits_for_));
   background_.start(transfer_.job());
   background_.start(handoff_.job());
   background_.start(anti_entropy_.job());
-  background_.start(reaping_job(shard_, keeper_, proposer_));
+  background_.start(reaping_job(first_, keeper_, proposer_));
   background_.start(
-      {"format_level", [this] { return raise_level(shard_, proposer_, options_.level); }, every(10 * timing.poll)});
-  background_.start({"expiry", [this] { return erase_expired_values(shard_); }, every(timing.anti_entropy / 2)});
-  background_.start({"evictions", [this] { return share_evictions(shard_); }, every(10 * timing.poll)});
-  background_.start({"checkpoint", [this] { return shard_.store.checkpoint(shard_.loop); },
+      {"format_level", [this] { return raise_level(first_, proposer_, options_.level); }, every(10 * timing.poll)});
+  background_.start({"expiry", [this] { return erase_expired_values(first_); }, every(timing.anti_entropy / 2)});
+  background_.start({"evictions", [this] { return share_evictions(first_); }, every(10 * timing.poll)});
+  background_.start({"checkpoint", [this] { return first_.store.checkpoint(first_.loop); },
                      every(timing.checkpoint, timing.anti_entropy)});
   for (BackgroundJob& job : added_jobs_) background_.start(std::move(job));
 }

@@ -36,14 +36,14 @@ class Control {
  private:
   template <class T>
   Task<T> run_here(Shard& from, Task<T> task) {
-    return run_on(from.loop, shard_.loop, shard_.scope, std::move(task));
+    return run_on(from.loop, first_.loop, first_.scope, std::move(task));
   }
   Task<Status> join();
   Task<Status> register_address();
   Task<Result<ReportRequest::Reply>> report();
   Task<> run_in_background();
 
-  Coordinator& shard_;
+  Coordinator& first_;          // Of the first loop.
   std::vector<Shard*> shards_;  // One for each loop.
   const NodeOptions& options_;
   Keeper keeper_;

@@ -10,7 +10,7 @@ namespace {
 std::uint64_t add_erasure(ChangeList& changes, const Key& key, std::string_view answer) {
   if (answer.empty()) return 0;
   changes.add(key, answer.substr(1));
-  return answer.front() == '\1' ? 1 : 0;
+  return answer.front() == erases_live ? 1 : 0;
 }
 
 Task<Result<std::uint64_t>> read_and_erase(Coordinator& coordinator, std::span<const Key> keys, Inquiry inquiry,
@@ -20,7 +20,7 @@ Task<Result<std::uint64_t>> read_and_erase(Coordinator& coordinator, std::span<c
   ChangeList changes{std::string(keys.front().prefix())};
   std::uint64_t live = 0;
   for (std::size_t i = 0; i < keys.size(); ++i) live += add_erasure(changes, keys[i], results[i].bytes);
-  const Write write{quorums, true};
+  const Write write{.quorums = quorums, .frees_space = true};
   if (changes.size() > 0) CO_TRY(co_await replicate(coordinator, changes, write, attempts));
   co_return live;
 }
@@ -40,19 +40,19 @@ Quorums sure_quorums(const Topology& topology, std::string_view bucket) {
 }
 
 Task<Result<std::uint64_t>> erase_values(Coordinator& coordinator, std::span<const Key> keys, const Quorums& quorums) {
-  return read_and_erase(coordinator, keys, {Ask::erasure, {}, {}}, quorums);
+  return read_and_erase(coordinator, keys, {.ask = Ask::erasure}, quorums);
 }
 
 Task<Result<std::uint64_t>> erase_expired(Coordinator& coordinator, std::span<const Key> keys, std::int64_t now,
                                           const Quorums& quorums) {
-  return read_and_erase(coordinator, keys, {Ask::expiry, {}, {}, now}, quorums);
+  return read_and_erase(coordinator, keys, {.ask = Ask::expiry, .now = now}, quorums);
 }
 
 Task<Result<std::uint64_t>> erase_scanned(Coordinator& coordinator, ScanSpec spec) {
   spec.ask = Ask::erasure;
   spec.page_entries = limits::page_entries / 2;
   Scan scan(coordinator, spec);
-  const Write write{spec.quorums, true};
+  const Write write{.quorums = spec.quorums, .frees_space = true};
   for (std::uint64_t count = 0;;) {
     const auto page = co_await scan.next();
     Attempts attempts(coordinator);

@@ -1,6 +1,7 @@
 #include "coordinator/quorum/quorum_plan.h"
 
 #include <algorithm>
+
 #include "base/counters.h"
 
 namespace dendro {
@@ -86,6 +87,7 @@ class Planner {
         wanted[begin] |= contains(plan_.needs[need].nodes, node) ? 1U : 0U;
     }
     Items<std::uint32_t> keys(plan_.first_needs.size(), boost::container::default_init);
+    // Without a branch, which a live batch would mispredict: a key that is not wanted is overwritten by the next.
     std::size_t count = 0;
     for (std::uint32_t key = 0; key < keys.size(); ++key) {
       keys[count] = key;
@@ -110,6 +112,7 @@ class Planner {
     return std::min(count, nodes);
   }
 
+  // If `strict`, a count that this ring cannot give is an error. In the other ring of a joint quorum it is cut down.
   Status add_needs(const Placement& ring, std::uint64_t point, bool strict) {
     const std::size_t n_val = ring.n_val(bucket_);
     const Replicas& preference = ring.preference(point);
@@ -125,7 +128,7 @@ class Planner {
     for (const Demand& demand : demands_) {
       TRY_ASSIGN(std::size_t count, count_of(demand, n_val, replicas, strict));
       Need& need = demand.primaries_only && sloppy_ ? primaries : any;
-      // Too few machines stand in for all.
+      // A sloppy quorum settles for all the nodes that are up, if those are fewer than it asks for.
       if (sloppy_ && &need == &any && !demand.firm) count = std::min(count, any.nodes.size());
       need.count = std::max(need.count, count);
       if (need.count > need.nodes.size()) return refuse(demand, need, down);

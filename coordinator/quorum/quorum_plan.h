@@ -1,4 +1,8 @@
 // Which nodes a request about some keys of one bucket goes to, and how many of them must answer.
+//
+// While the ring changes, a write needs a quorum in the old ring and one in the new: a *joint quorum*. Reads use the
+// old ring until the new replicas have copied from it, and the new ring after. So whichever ring a read uses, it meets
+// the writes made during the change. Replicas serve one fence only, so no quorum mixes replies from two stages.
 #pragma once
 
 #include <boost/container/small_vector.hpp>
@@ -12,6 +16,7 @@ namespace dendro {
 
 enum class Access : std::uint8_t { read, write };
 
+// `count` of these nodes must answer.
 struct Need {
   Replicas nodes;  // Those that are up, in order of preference.
   std::size_t count = 0;

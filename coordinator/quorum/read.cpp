@@ -14,7 +14,7 @@ using ReadRound = Round<ReadRequest>;
 
 Error other_keys_answered() { return error(Errc::corrupt, "a node answered other keys than asked"); }
 
-Task<Result<QuorumPlan>> spread_read(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
+Task<Result<QuorumPlan>> plan_read(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
   const Items<std::uint64_t> points = points_of(keys);
   const std::span<const std::uint64_t> where(points.data(), points.size());
   co_return co_await plan_quorum(shard, keys.front().prefix(), where, quorums, Access::read);
@@ -69,7 +69,8 @@ class AgreedRead {
   // Adds to `shunned` the answerer of an attempt that failed, so that the next takes another.
   Task<Result<Items<ReadResult>>> read(std::span<const Key> keys, Inquiry inquiry, std::vector<NodeId>& shunned) {
     for (std::size_t key = 0; key < keys.size(); ++key) {
-      testimonies_.push_back({keys[key], choose_answerer(round_.plan().need_of(key).nodes, shunned), 0, {}});
+      testimonies_.push_back(
+          {.key = keys[key], .answerer = choose_answerer(round_.plan().need_of(key).nodes, shunned)});
     }
     round_.send([&](const QuorumPlan::Target& target) {
       ReadRequest request;
@@ -125,6 +126,7 @@ class AgreedRead {
  private:
   std::uint64_t fence() const { return round_.plan().topology->fence(); }
 
+  // The one that has failed least often, and among those this node itself, which saves sending the answer.
   NodeId choose_answerer(const Replicas& replicas, const std::vector<NodeId>& shunned) const {
     const auto cost = [&](NodeId node) {
       return 2 * std::ranges::count(shunned, node) + (node == coordinator_.self() ? 0 : 1);
@@ -201,8 +203,8 @@ template <class Message, class Encoded, class Take>
 Task<Status> poll_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
                          const Quorums& quorums, const Encoded& encoded, const Take& take) {
   for (Attempts attempts(shard);;) {
-    CO_TRY_ASSIGN(QuorumPlan nodes, co_await plan_quorum(shard, bucket, points, quorums, Access::read));
-    Round<Message> round(shard, std::move(nodes));
+    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_quorum(shard, bucket, points, quorums, Access::read));
+    Round<Message> round(shard, std::move(plan));
     round.send([&](const QuorumPlan::Target& target) { return encoded(target.keys); });
     while (!round.met() && round.outstanding()) {
       auto arrival = co_await round.next();
@@ -221,8 +223,8 @@ Task<Result<Items<ReadResult>>> read_agreed(Coordinator& coordinator, std::span<
   if (inquiry.now == 0) inquiry.now = coordinator.loop.wall_clock();
   std::vector<NodeId> shunned;
   for (Attempts attempts(coordinator);;) {
-    CO_TRY_ASSIGN(QuorumPlan nodes, co_await spread_read(coordinator, keys, quorums));
-    auto read = std::make_unique<AgreedRead>(coordinator, std::move(nodes));
+    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_read(coordinator, keys, quorums));
+    auto read = std::make_unique<AgreedRead>(coordinator, std::move(plan));
     auto results = co_await read->read(keys, inquiry, shunned);
     if (results) {
       coordinator.scope.spawn(AgreedRead::repair(std::move(read)));

@@ -99,6 +99,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
         found.push_back({last_use ? std::move(front.name) : std::string(entry.name), std::move(front.result.bytes),
                          std::move(entry.term)});
       }
+      // The rest of a long answer is read by quorum, as a disputed key is.
       front.disputed = !front.result.resume.empty();
       if (!front.disputed) merged_.pop_front();
     }
@@ -112,9 +113,9 @@ Task<Status> Scan::plan() {
   for (std::uint32_t partition = 0; partition < points.size(); ++partition) {
     points[partition] = start_of_partition(partition, points.size());
   }
-  CO_TRY_ASSIGN(const QuorumPlan nodes,
+  CO_TRY_ASSIGN(const QuorumPlan quorum,
                 co_await plan_quorum(coordinator_, bucket, points, spec_.quorums, Access::read));
-  if (nodes.topology->reading().partitions() != points.size())
+  if (quorum.topology->reading().partitions() != points.size())
     co_return error(Errc::stale_epoch, "the ring is changing");
 
   // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
@@ -122,11 +123,14 @@ Task<Status> Scan::plan() {
     return std::pair(std::ranges::count(shunned_, node),
                      static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(coordinator_.self()));
   };
+  // A sloppy quorum with pr has a second need in each partition, for primaries. The first few nodes by rank may be
+  // stand-ins, so then all the nodes are asked.
+  const bool needs_primaries = quorum.needs.size() > points.size();
   std::map<NodeId, std::string> roles;
   quorums_.clear();
   for (std::size_t partition = 0; partition < points.size(); ++partition) {
-    Need need = nodes.need_of(partition);
-    if (nodes.needs.size() > points.size()) need.count = need.nodes.size();  // Only so are enough primaries among them.
+    Need need = quorum.need_of(partition);
+    if (needs_primaries) need.count = need.nodes.size();
     std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
     for (std::size_t i = 0; i < need.count; ++i) {
       std::string& own =
@@ -138,17 +142,29 @@ Task<Status> Scan::plan() {
   if (spec_.key_filters.empty()) spec_.key_filters.emplace_back();
   for (const auto& [node, own] : roles) {
     for (const std::string& key_filter : spec_.key_filters) {
-      sources_.push_back(
-          {node, key_filter, own, Fanout<ScanRequest>(coordinator_, nodes.topology->fence()), {{}, from_}});
+      sources_.push_back({.node = node,
+                          .key_filter = key_filter,
+                          .roles = own,
+                          .asked = Fanout<ScanRequest>(coordinator_, quorum.topology->fence()),
+                          .page = {.next = from_}});
     }
   }
   co_return ok;
 }
 
 void Scan::request_page(Source& source) {
-  source.asked.send(source.node,
-                    {{spec_.bucket, source.page.next, source.key_filter, spec_.ask, spec_.question, source.roles,
-                      spec_.page_entries, spec_.to, spec_.index, coordinator_.loop.wall_clock(), spec_.since}});
+  const ScanRequest request{{.bucket = spec_.bucket,
+                             .from = source.page.next,
+                             .key_filter = source.key_filter,
+                             .ask = spec_.ask,
+                             .question = spec_.question,
+                             .roles = source.roles,
+                             .entries_max = spec_.page_entries,
+                             .to = spec_.to,
+                             .index = spec_.index,
+                             .now = coordinator_.loop.wall_clock(),
+                             .since = spec_.since}};
+  source.asked.send(source.node, request);
 }
 
 Task<Status> Scan::receive_page(Source& source) {
@@ -173,8 +189,11 @@ Task<Status> Scan::merge_pages() {
   for (Source& source : sources_) {
     if (source.dry()) CO_TRY(co_await receive_page(source));
   }
-  while (std::ranges::none_of(sources_, &Source::dry) && !(finished_ = std::ranges::all_of(sources_, &Source::drained)))
+  while (std::ranges::none_of(sources_, &Source::dry)) {
+    finished_ = std::ranges::all_of(sources_, &Source::drained);
+    if (finished_) break;
     merge_least();
+  }
   co_return ok;
 }
 
@@ -217,8 +236,10 @@ Task<Status> Scan::settle_disputes() {
     terms.push_back(std::move(entry.term));
     if (!resume.empty() || keys.size() == (small ? small_disputes_per_read : disputes_per_read)) break;
   }
-  const Inquiry inquiry{spec_.ask, spec_.question, resume, 0,
-                        spec_.ask == Ask::live ? spec_.index : std::string_view()};
+  const Inquiry inquiry{.ask = spec_.ask,
+                        .argument = spec_.question,
+                        .resume = resume,
+                        .index = spec_.ask == Ask::live ? spec_.index : std::string_view()};
   CO_TRY_ASSIGN(auto results, co_await read_agreed(coordinator_, keys, inquiry, spec_.quorums));
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!inquiry.index.empty()) CO_TRY(keep_if_indexed(results[i], terms[i]));

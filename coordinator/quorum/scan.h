@@ -37,11 +37,14 @@ struct Found {
   std::string term;  // In an index.
 };
 
-// Walks a bucket or an index in order, as fresh as a read, and without the values that have expired.
-// For each partition one replica answers next to the data, and R - 1
-// others give digests; each node gets one message per page and key filter. A key on which they differ is read again by
-// quorum. If a node fails or the ring changes, the scan goes on from where it was. It holds two pages per node and
-// key filter.
+// Walks a bucket or an index in order, as fresh as a read, and without the values that have expired. It is no snapshot.
+//   1. For each partition one replica answers next to the data, and R - 1 others give digests. Each node gets one
+//      message per page and key filter, and the scan holds two such pages for each.
+//   2. A name is merged only once every node has listed it or gone past it, so one that a node lacks is noticed.
+//   3. If the whole quorum lists it with one digest, the answer stands for all of them, as in read_agreed().
+//      Otherwise the key is disputed, and is read by quorum before any later one is given out.
+//   4. If a node fails or the ring changes, a new plan goes on from the first name that was not merged. So no name is
+//      missed or given twice.
 class Scan {
  public:
   Scan(Coordinator& coordinator, ScanSpec spec)
@@ -63,6 +66,7 @@ class Scan {
     bool drained() const { return taken == page.entries.size(); }
     bool dry() const { return drained() && !finished; }
   };
+  // A name that all sources have passed, and that has yet to be given out.
   struct Merged {
     std::string name;
     ReadResult result;

@@ -4,7 +4,9 @@ namespace dendro {
 
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
                   std::size_t shares) {
-  return {{std::string(sensors_type), company}, encode_day_filters(company, filter, span, shares), {}, quorums};
+  return {.bucket = {std::string(sensors_type), company},
+          .key_filters = encode_day_filters(company, filter, span, shares),
+          .quorums = quorums};
 }
 
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {
@@ -38,7 +40,10 @@ Task<Result<bool>> has_readings(Coordinator& coordinator, const std::string& com
   ScanSpec spec = day_scan(company, filter, span, quorums);
   spec.page_entries = first_few_keys;
   bool found = false;
-  const DayVisitor stop = [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) { return !(found = true); };
+  const DayVisitor stop = [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) {
+    found = true;
+    return false;
+  };
   CO_TRY(co_await for_each_day(coordinator, std::move(spec), stop));
   co_return found;
 }

@@ -18,7 +18,7 @@ Task<Status> erase_days(Coordinator& coordinator, const std::string& company, co
   if (span.from >= span.to) co_return ok;
   ScanSpec spec = day_scan(company, filter, span, quorums_to_ask(quorums));
   spec.question = ask(DayQuestion::extent);
-  // Each page is then asked for when it is needed, so that the generations in it are fresh.
+  // With less than full pages the scan fetches nothing ahead, so the generations in a page are fresh when it is used.
   spec.page_entries = limits::page_entries / 2;
   Scan scan(coordinator, std::move(spec));
   for (bool begun = false;;) {
@@ -34,11 +34,11 @@ Task<Status> erase_days(Coordinator& coordinator, const std::string& company, co
       const auto key = parse_sensor_key(company, day.name);
       if (!key || (only != nullptr && key->series != *only)) continue;
       const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
-      changes.add(header_key(company, key->series, key->day),
-                  encode_tagged(Kind::sensor_day, DayCopy{{erase.generation, 0, {erase}, {}}, {}}));
+      const DayCopy copy{.facts = {.generation = erase.generation, .erases = {erase}}};
+      changes.add(header_key(company, key->series, key->day), encode_tagged(Kind::sensor_day, copy));
     }
     if (changes.size() == 0) continue;
-    const Write write{quorums, true};
+    const Write write{.quorums = quorums, .frees_space = true};
     CO_TRY(co_await replicate(coordinator, changes, write, attempts));
     begun = true;
   }

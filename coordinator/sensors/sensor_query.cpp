@@ -42,8 +42,9 @@ std::deque<Stretch> stretches_of(const SensorQuery& query) {
   return stretches;
 }
 
-// The other nodes are taken to have as many cores as this one, which its lanes tell. A large cluster needs no shares to
-// keep a query fed, and each holds pages here.
+// How many scans of one query run side by side on each node. The other nodes are taken to have as many cores as this
+// one, which its lanes tell. A large cluster gets fewer: its nodes alone keep a query fed, and each scan holds pages
+// here.
 std::size_t shares_of(Coordinator& coordinator) {
   const std::size_t for_cores = std::clamp<std::size_t>(coordinator.store.lanes() / 2, 2, shares_max);
   return std::clamp<std::size_t>(shares_of_all_nodes / coordinator.topology()->document().members.size(), 1, for_cores);
@@ -55,7 +56,7 @@ ScanSpec scan_of(Coordinator& coordinator, const SensorQuery& query, const Stret
   return spec;
 }
 
-// One source is enough, as a point's next logger may not have delivered yet.
+// A label exists if any one of its sources has readings, as the logger that has taken over may not have delivered yet.
 Task<Status> check_labels_exist(Coordinator& coordinator, const SensorQuery& query) {
   for (const Label& label : query.labels) {
     bool exists = false;
@@ -70,7 +71,8 @@ Task<Status> check_labels_exist(Coordinator& coordinator, const SensorQuery& que
   co_return ok;
 }
 
-// Only the exact names that are not among `seen` cost a look.
+// Fails if a serial or channel that the filter names exactly has no readings at all. Those among `seen` are known to
+// have some, and each of the others takes a scan.
 template <class WithSeries>
 Task<Status> check_names_exist(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter,
                                const Quorums& quorums, const std::vector<WithSeries>& seen) {
@@ -228,7 +230,7 @@ Task<Result<std::vector<SeriesInfo>>> list_series(Coordinator& coordinator, cons
   std::vector<SeriesInfo> all;
   const TimeSpan kept{Companies(coordinator).kept_from(company), all_time.to};
   const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
-    if (all.empty() || all.back().series != series) all.push_back({series, {}, 0, extent.span.from, 0, 0});
+    if (all.empty() || all.back().series != series) all.push_back({.series = series, .first = extent.span.from});
     all.back().last = extent.span.to - 1;
     all.back().count += extent.count;
     return true;

@@ -1,4 +1,6 @@
-// Sensors::write.
+// Sensors::write. It asks a quorum what they hold at the instants of each delivery, decides from their answers which
+// readings are new, duplicates or conflicts, and has the rest merged. Replicas never refuse a merge, so two writes that
+// race may both be stored at one instant.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -70,7 +72,7 @@ class SensorWrite {
         report.expired += readings.size();
         continue;
       }
-      items_.push_back({index, span, static_cast<std::uint32_t>(readings.size())});
+      items_.push_back({.delivery = index, .span = span, .count = static_cast<std::uint32_t>(readings.size())});
       keys.push_back(header_key(company_, delivery.series, day_of(span.from)));
       TRY(count_unit(delivery, keys.back()));
       questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk}));
@@ -91,9 +93,10 @@ class SensorWrite {
       Fates fates;
       DayFacts facts;
       TRY(weigh_answers(item, facts, fates));
-      const std::size_t replaced =
-          on_conflict_ == OnConflict::refuse ? 0 : std::exchange(fates.contradicted, {}).size();
-      report.replaced += replaced;
+      if (on_conflict_ != OnConflict::refuse) {
+        report.replaced += fates.contradicted.size();
+        fates.contradicted.clear();
+      }
       if (items_[item].contested && on_conflict_ != OnConflict::restore) TRY(weigh_earlier_deliveries(item, fates));
       TRY_ASSIGN(const std::string copy, make_copy(items_[item], std::move(facts), fates));
       if (!copy.empty()) changes.add(keys[item], copy);
@@ -113,6 +116,7 @@ class SensorWrite {
     std::uint32_t count = 0;
     Mark mark;
     bool day_exists = false;
+    bool replaces = false;   // It is to remove stored readings that contradict it.
     bool contested = false;  // Its span overlaps another's of the same day.
   };
 
@@ -125,6 +129,7 @@ class SensorWrite {
                  limits::day_units);
   }
 
+  // Goes through each day's deliveries by their start, and compares each with the one so far that ends furthest on.
   void mark_contested() {
     std::vector<std::uint32_t> order(keys.size());
     std::iota(order.begin(), order.end(), 0);
@@ -138,7 +143,10 @@ class SensorWrite {
     }
   }
 
-  // A write that removes something takes the next generation, and so do the others of this call to the same day.
+  // A write takes the greatest generation that the replicas report, so that no erase which they know of removes it. If
+  // none has the day, it may have been reaped, and the document's generation is as great as any reaped day's.
+  // A write that removes something takes the next generation. So do the others of this call to the same day, or it
+  // would remove them too.
   Status learn_generations(Generation of_new_days) {
     std::unordered_map<std::uint64_t, Generation> raised;
     for (std::uint32_t index = 0; index < items_.size(); ++index) {
@@ -154,18 +162,17 @@ class SensorWrite {
             overlaps_[index].push_back(std::move(overlap));
         }
       }
-      const bool replaces = contradicted && on_conflict_ != OnConflict::refuse;
-      if (!replaces && !deliveries_[item.delivery].replaces) continue;
+      item.replaces = contradicted && on_conflict_ != OnConflict::refuse;
+      if (!item.replaces && !deliveries_[item.delivery].replaces) continue;
       Generation& generation = raised[keys[index].point()];
       generation = std::max(generation, item.mark.generation + 1);
-      item.mark.replaces = replaces ? 1 : 0;
     }
-    for (std::uint32_t index = 0; index < items_.size() && !raised.empty(); ++index) {
-      Mark& mark = items_[index].mark;
-      if (const auto found = raised.find(keys[index].point()); found != raised.end()) {
-        mark.generation = std::max(mark.generation, found->second);
-        mark.replaces *= found->second;
-      }
+    for (std::uint32_t index = 0; index < items_.size(); ++index) {
+      const auto found = raised.find(keys[index].point());
+      if (found == raised.end()) continue;
+      Item& item = items_[index];
+      item.mark.generation = std::max(item.mark.generation, found->second);
+      if (item.replaces) item.mark.replaces = found->second;
     }
     return ok;
   }
@@ -186,7 +193,7 @@ class SensorWrite {
         }
       }
     };
-    for (const Overlap& overlap : found->second) facts.merge({0, 0, overlap.erases, {}});
+    for (const Overlap& overlap : found->second) facts.merge({.erases = overlap.erases});
     if (!facts.erases.empty()) {
       TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
       std::ranges::transform(scratch_.times, removed_below.begin(),
@@ -198,8 +205,11 @@ class SensorWrite {
     fates.duplicate.resize(item.count);
     for_each_held([&](std::uint32_t i, Mark mark, const Overlap::Other* other) {
       if (mark.generation < removed_below[i]) return;
-      if (other == nullptr) fates.duplicate[i] = true;
-      if (other != nullptr) fates.contradicted[i] = {other->value, other->flags};
+      if (other == nullptr) {
+        fates.duplicate[i] = true;
+      } else {
+        fates.contradicted[i] = {other->value, other->flags};
+      }
     });
     std::erase_if(fates.contradicted, [&](const auto& reading) { return fates.duplicate[reading.first]; });
     if (const auto& erased = deliveries_[item.delivery].replaces; erased && !fates.contradicted.empty()) {
@@ -256,7 +266,7 @@ class SensorWrite {
     report.duplicates += duplicates;
     report.stored += item.count - duplicates;
     facts.generation = item.mark.generation;
-    if (delivery.replaces) facts.merge({0, 0, {{*delivery.replaces, facts.generation}}, {}});
+    if (delivery.replaces) facts.merge({.erases = {{*delivery.replaces, facts.generation}}});
     if (item.count == 0)
       return delivery.replaces ? encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {}}) : std::string();
     facts.interval = delivery.interval;

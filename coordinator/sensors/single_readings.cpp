@@ -10,6 +10,12 @@
 #include "coordinator/sensors/sensors.h"
 
 namespace dendro {
+namespace {
+
+// Other cores were the last to read a batch's memory, so it is claimed this far ahead of the writes.
+constexpr std::size_t prefetch_distance = 32 * cache_line_bytes;
+
+}  // namespace
 
 SingleReadings::SingleReadings(std::string_view company, const Document& document)
     : changes_(Key::bucket_prefix(sensors_type, company)),
@@ -35,8 +41,9 @@ bool SingleReadings::add(std::string_view serial, std::string_view channel, Sing
   }
   const auto copy = SingleCopy{reading, generation_}.encoded();
   const auto put_key = [&](char* out) {
-    // The memory was last read by other cores.
-    for (const std::size_t ahead : {32U, 33U}) prefetch_to_write(out + ahead * cache_line_bytes);
+    // A change takes up to two cache lines, unless its names are long.
+    prefetch_to_write(out + prefetch_distance);
+    prefetch_to_write(out + prefetch_distance + cache_line_bytes);
     out = put_series(std::copy(shared_.begin(), shared_.end(), out), serial, channel);
     return std::copy(date_.begin(), date_.end(), out);
   };

@@ -56,6 +56,8 @@ Status RecordStream::check_index() const {
   return error(Errc::unavailable, "the index that the query was using has been dropped");
 }
 
+// A record belongs at the first of its terms that the query takes. It may be met at another: it has several, or it has
+// changed since the entry was listed. So each waits in moved_ until the scan reaches its place.
 Status RecordStream::take_indexed(Found found, std::vector<FoundRecord>& records) {
   TRY_ASSIGN(const Record state, Record::parse(found.bytes));
   const std::string_view term = plan_.first_term(state.value(plan_.index->id));
@@ -70,12 +72,12 @@ Status RecordStream::take_indexed(Found found, std::vector<FoundRecord>& records
 }
 
 void RecordStream::take_moved(std::optional<std::string_view> place, std::vector<FoundRecord>& records) {
-  for (auto next = moved_.begin(); next != moved_.end() && (!place || next->first <= *place);
-       next = moved_.erase(next)) {
-    const std::uint64_t id = hash64(next->second.id);
+  while (!moved_.empty() && (!place || moved_.begin()->first <= *place)) {
+    FoundRecord record = std::move(moved_.extract(moved_.begin()).mapped());
+    const std::uint64_t id = hash64(record.id);
     if (taken_.contains(id)) continue;
     if (taken_.size() < remembered_max) taken_.insert(id);
-    records.push_back(std::move(next->second));
+    records.push_back(std::move(record));
   }
 }
 
@@ -86,9 +88,9 @@ Task<Result<std::vector<FoundRecord>>> RecordStream::next() {
     CO_TRY(check_index());
     if (page.empty()) scan_.reset();
     for (Found& found : page) {
-      forgotten_ += found.bytes == forgotten_answer ? 1 : 0;
-      if (found.bytes == forgotten_answer) continue;
-      if (plan_.index != nullptr) {
+      if (found.bytes == forgotten_answer) {
+        ++forgotten_;
+      } else if (plan_.index != nullptr) {
         CO_TRY(take_indexed(std::move(found), records));
       } else {
         records.push_back({found.name, std::move(found.bytes), found.name});

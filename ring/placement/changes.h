@@ -18,7 +18,7 @@ Result<NodeId> member_at(const Document& document, std::string_view address);
 
 // At the address of a member, the newcomer is that member's replacement: it could not listen there if the other did.
 Status stage_join(Document& document, Member newcomer);
-// Records where a member now listens. A zone is taken only from a lone founder, as it decides placement.
+// Records where a member now listens. A zone is taken only from a founder that is alone, as it decides placement.
 Status update_member(Document& document, NodeId id, std::string_view address, std::string_view zone);
 Status stage_leave(Document& document, NodeId id);
 Status stage_remove(Document& document, NodeId id);
