@@ -35,7 +35,6 @@ enum class Cause : std::uint8_t {
   rate_limit,       // Of unavailable.
   unmet_condition,  // Of conflict.
   no_such_type,     // Of not_found: the bucket type.
-  no_such_element,  // Of not_found: what an operation was to remove from a data type. The message is that element.
   not_utf8,         // Of invalid.
   left_cluster      // Of not_a_member: the node was asked to leave, and has handed off all that it held.
 };

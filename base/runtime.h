@@ -39,6 +39,8 @@ class Workers {
  public:
   virtual ~Workers() = default;
   virtual void run(Pool pool, Job job) = 0;
+  // The same. Where jobs wait in a queue, their owners take turns, so that one with many delays the others by little.
+  virtual void run_for(const void* /*owner*/, Pool pool, Job job) { run(pool, std::move(job)); }
 };
 
 // Names an incoming link, within one loop. Never reused.

@@ -9,8 +9,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/runtime.h"
 #include "coordinator/admin/tokens.h"
-#include "net/runtime/worker_pools.h"
 
 namespace dendro {
 
@@ -24,7 +24,7 @@ MintedToken mint_token();
 // What one token is using of a node. Any loop may use it. Its jobs take turns with those of other accounts.
 class Account final : public Workers {
  public:
-  explicit Account(WorkerPools& pools) : pools_(pools) {}
+  explicit Account(Workers& pools) : pools_(pools) {}
 
   void run(Pool pool, Job job) override { pools_.run_for(this, pool, std::move(job)); }
   // Counts a request, unless that would make more than `rate` a second. A second's worth may come at once.
@@ -33,18 +33,18 @@ class Account final : public Workers {
   std::atomic<std::size_t> buffered_bytes = 0;
 
  private:
-  WorkerPools& pools_;
+  Workers& pools_;
   std::atomic<Duration> paid_until_{};
 };
 
 // A node's accounts, by the id of their token. Any loop may use it.
 class Accounts {
  public:
-  explicit Accounts(WorkerPools& pools) : pools_(pools) {}
+  explicit Accounts(Workers& pools) : pools_(pools) {}
   std::shared_ptr<Account> of(const std::string& id, const AccessList& list);
 
  private:
-  WorkerPools& pools_;
+  Workers& pools_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Account>> accounts_;
 };

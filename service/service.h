@@ -16,7 +16,7 @@ namespace dendro {
 // What the services of all loops share.
 struct ServiceCommons {
   // With no secrets, everybody may do everything. The rate is for tokens that have none, and zero is no limit.
-  ServiceCommons(WorkerPools& pools, std::span<const std::string> its_secrets, std::uint32_t default_token_rate)
+  ServiceCommons(Workers& pools, std::span<const std::string> its_secrets, std::uint32_t default_token_rate)
       : accounts(pools), secrets(its_secrets), token_rate(default_token_rate) {}
 
   Accounts accounts;

@@ -181,8 +181,8 @@ Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Cond
   co_return co_await write_object_if(coordinator_, key, std::move(change), seen, condition, quorums);
 }
 
-Task<Result<Object>> Objects::remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
-                                     const Condition* condition) {
+Task<Result<Removal>> Objects::remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
+                                      const Condition* condition) {
   Quorums quorums = asked;
   const std::optional<Quorum> both =
       asked.rw ? asked.rw : coordinator_.peers.topology()->props(key.prefix()).quorums.rw;
@@ -191,26 +191,26 @@ Task<Result<Object>> Objects::remove(const Key& key, const std::optional<Version
   if (is_other_kind(copy)) {
     if (condition != nullptr) co_return holds_other_kind();
     CO_TRY_ASSIGN(const std::uint64_t erased, co_await erase_values(coordinator_, std::span(&key, 1), quorums));
-    co_return Object{{}, std::vector<Sibling>(erased)};
+    co_return Removal{.was_live = erased > 0};
   }
   CO_TRY_ASSIGN(Object before, shown_in(coordinator_, key, copy));
   // An erasure or a tombstone is written again, as the one that was read may not be on a quorum.
   if (before.siblings.empty()) {
     const Write write{.quorums = quorums, .frees_space = true};
     if (!copy.empty()) CO_TRY(co_await write_back(coordinator_, key, copy, write));
-    co_return before;
+    co_return Removal{before.live(), std::move(before)};
   }
   ObjectWrite change;
   change.content.deleted = true;
   if (condition != nullptr && before.live()) {
     CO_TRY(co_await write_object_if(coordinator_, key, std::move(change), before, *condition, quorums));
-    co_return before;
+    co_return Removal{before.live(), std::move(before)};
   }
   stamp(coordinator_, key, change);
   change.context = before.live() && context ? *context : before.clock;
   change.overwrite = before.live() && coordinator_.peers.topology()->props(key.prefix()).latest_wins();
   CO_TRY(co_await write_object(coordinator_, key, std::move(change), quorums));
-  co_return before;
+  co_return Removal{before.live(), std::move(before)};
 }
 
 Task<Status> Objects::restore(const Key& key, Object object) {

@@ -19,13 +19,8 @@ using Condition = std::function<Status(const Object&)>;
 
 // What a deletion found.
 struct Removal {
-  bool was_live = false;                   // If not, there was nothing to delete,
-  std::optional<VersionVector> tombstone;  // and this is the context of an earlier deletion that is still known.
-
-  static Removal of(const Object& before) {
-    if (before.live() || before.siblings.empty()) return {before.live(), std::nullopt};
-    return {false, before.clock};
-  }
+  bool was_live = false;  // If not, there was nothing to delete.
+  Object before;          // Empty if the key held another kind of value.
 };
 
 // Reads and writes objects across the cluster, from one loop. A quorum that cannot be met is Errc::invalid if no
@@ -43,9 +38,9 @@ class Objects {
   // Replaces what the condition saw, and nothing else.
   Task<Result<Object>> put_if(const Key& key, Content content, const Condition& condition, const Quorums& quorums);
   // Deletes what `context` has seen, or without one all that was acknowledged before the call. With a condition, it
-  // deletes what that saw. Returns the object as it was before: if that is not live(), there was nothing to delete.
-  Task<Result<Object>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
-                              const Condition* condition = nullptr);
+  // deletes what that saw.
+  Task<Result<Removal>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
+                               const Condition* condition = nullptr);
   // Overwrites the key with the live siblings of `object`, as new versions, which expire when those would have.
   Task<Status> restore(const Key& key, Object object);
 

@@ -10,7 +10,6 @@ namespace dendro {
 namespace {
 
 using Action = RecordChange::Action;
-using Verb = FieldEdit::Verb;
 using Verdict = ChangeOutcome::Verdict;
 
 // The changes to a collection are folded into a whole value once this many of them are older than the settling time.
@@ -20,14 +19,14 @@ constexpr std::int64_t settling_time = std::chrono::nanoseconds(std::chrono::min
 std::string slot_of(Slot kind, std::string_view rest) { return static_cast<char>(kind) + std::string(rest); }
 
 Status check_edit(const Field& field, const FieldEdit& edit) {
-  if (edit.verb == Verb::assign && edit.value.empty()) {
+  if (edit.verb == FieldEdit::Verb::assign && edit.value.empty()) {
     return field.required && field.fallback.empty() ? Status(refuse_field(field.name, "it is required")) : ok;
   }
-  const bool fits = edit.verb == Verb::increment ? field.type == FieldType::counter : field.is_collection();
-  if (edit.verb != Verb::assign && !fits)
+  const bool fits = edit.verb == FieldEdit::Verb::increment ? field.type == FieldType::counter : field.is_collection();
+  if (edit.verb != FieldEdit::Verb::assign && !fits)
     return refuse_field(field.name, fmt::format("a field of the type {} takes no such operation", name_of(field.type)));
   // An element that the rules no longer allow can still be removed.
-  return edit.verb == Verb::remove ? ok : check_value(field, edit.value);
+  return edit.verb == FieldEdit::Verb::remove ? ok : check_value(field, edit.value);
 }
 
 // One change to one record, while it is being worked out.
@@ -109,10 +108,10 @@ class EditChecker {
     if (field == nullptr || field == &table_.id_field())
       return error(Errc::conflict, "the table's definition has changed meanwhile");
     if (!table_.covers(options_.writable, *field)) TRY(table_.require(field->name, options_.writable));
-    const bool joins_other = edit.verb == Verb::add || edit.verb == Verb::remove;
+    const bool joins_other = edit.verb == FieldEdit::Verb::add || edit.verb == FieldEdit::Verb::remove;
     if (given_[edit.field] && !(joins_other && last_edited_ == edit.field))
       return refuse_field(field->name, "it is given twice");
-    const std::int64_t amount = edit.verb == Verb::increment ? integer_of(edit.value).value_or(0) : 0;
+    const std::int64_t amount = edit.verb == FieldEdit::Verb::increment ? integer_of(edit.value).value_or(0) : 0;
     if (!table_.covers(options_.readable, *field) &&
         (amount > limits::blind_increment || amount < -limits::blind_increment)) {
       return refuse_field(field->name,
@@ -152,11 +151,11 @@ class CellWriter {
   }
 
   void apply(const Field& field, const FieldEdit& edit) {
-    if (edit.verb == Verb::assign) return assign(field, edit.value);
+    if (edit.verb == FieldEdit::Verb::assign) return assign(field, edit.value);
     // Operations commute, so only a whole value can make one too old.
     if (draft_.record.time_of(field.id) >= draft_.time) return pass_over(field.id);
     changed_ = true;
-    if (edit.verb == Verb::increment) {
+    if (edit.verb == FieldEdit::Verb::increment) {
       draft_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
       return;
     }
@@ -195,11 +194,13 @@ class CellWriter {
     if (std::ranges::count(draft_.outcome.passed_over, field) == 0) draft_.outcome.passed_over.push_back(field);
   }
 
-  void change_collection(const Field& field, Verb verb, std::string_view element) {
+  void change_collection(const Field& field, FieldEdit::Verb verb, std::string_view element) {
     constexpr std::string_view yes = "1";
     if (field.type == FieldType::set)
-      return draft_.put(field.id, verb == Verb::add ? yes : "", draft_.delta.keep(slot_of(Slot::element, element)));
-    if (verb == Verb::remove) return draft_.put(field.id, yes, draft_.delta.keep(slot_of(Slot::removed, element)));
+      return draft_.put(field.id, verb == FieldEdit::Verb::add ? yes : "",
+                        draft_.delta.keep(slot_of(Slot::element, element)));
+    if (verb == FieldEdit::Verb::remove)
+      return draft_.put(field.id, yes, draft_.delta.keep(slot_of(Slot::removed, element)));
     std::string slot = slot_of(Slot::appended, {});
     append_big_endian(slot, static_cast<std::uint32_t>(random_));
     append_big_endian(slot, static_cast<std::uint32_t>(draft_.delta.cells().size()));
@@ -297,7 +298,7 @@ class Reviser {
     const Record shown = saved.as_of(end_of_time);
     for (const Field& field : schema_.columns) {
       if (&field != &table_.id_field())
-        restored_.push_back({field.id, Verb::assign, std::string(shown.value(field.id))});
+        restored_.push_back({field.id, FieldEdit::Verb::assign, std::string(shown.value(field.id))});
     }
     expires_ = end;
     created_ = integer_of(shown.value(created_field));
@@ -330,7 +331,7 @@ class Reviser {
           !table_.covers(options_.writable, *field))
         continue;
       if (state.value(id).empty() && table_.covers(options_.readable, *field)) continue;
-      TRY(checker.check({id, Verb::assign, {}}));
+      TRY(checker.check({id, FieldEdit::Verb::assign, {}}));
       writer.assign(*field, {});
     }
     const bool changes = writer.changed() || !state.exists() || moves_expiry;

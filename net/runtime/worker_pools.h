@@ -21,8 +21,7 @@ class WorkerPools final : public Workers {
   ~WorkerPools() override { join(); }
 
   void run(Pool pool, Job job) override { run_for(nullptr, pool, std::move(job)); }
-  // The owners that have jobs waiting take turns, so that one with many delays the others by little.
-  void run_for(const void* owner, Pool pool, Job job);
+  void run_for(const void* owner, Pool pool, Job job) override;
   // Finishes the queued jobs, then ends the threads. A job that comes after its pool has ended is dropped.
   void join();
 

@@ -47,8 +47,7 @@ Task<Result<Removal>> counted_remove(Objects objects, Key key, Basis basis, Quor
   const Counted counted(object_writes);
   const Condition condition = condition_of(basis);
   const Condition* const given = basis.conditions.any() ? &condition : nullptr;
-  CO_TRY_ASSIGN(const Object before, co_await objects.remove(key, basis.context, quorums, given));
-  co_return Removal::of(before);
+  co_return co_await objects.remove(key, basis.context, quorums, given);
 }
 
 }  // namespace dendro::service

@@ -27,10 +27,11 @@ Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, Call
   co_return write.returns_object ? std::move(object) : Object();
 }
 
-Task<Result<Removal>> delete_object(Session& session, Key key, Basis basis, CallOptions options) {
+Task<Result<Deletion>> delete_object(Session& session, Key key, Basis basis, CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
   auto removal = counted_remove(Objects(*cluster), std::move(key), std::move(basis), options.quorums);
-  co_return co_await session.within(options.timeout, Errc::unknown, std::move(removal));
+  CO_TRY_ASSIGN(const Removal found, co_await session.within(options.timeout, Errc::unknown, std::move(removal)));
+  co_return Deletion{found.was_live, tombstone_of(found.before)};
 }
 
 Result<std::vector<std::pair<std::size_t, std::string>>> preference_list(Session& session, const Key& key) {

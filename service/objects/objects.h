@@ -20,10 +20,21 @@ struct ObjectPut {
   bool returns_object = false;  // Takes the right to read too, as the object may have other siblings.
 };
 
+// What a caller who may only write is told of what it deleted.
+struct Deletion {
+  bool was_live = false;
+  std::optional<VersionVector> tombstone;
+};
+
+// The context of the deletion that an object is, if it is one that is still known.
+inline std::optional<VersionVector> tombstone_of(const Object& object) {
+  return object.live() || object.siblings.empty() ? std::nullopt : std::optional(object.clock);
+}
+
 // These are as the methods of Objects, in buckets of a type that exists. A put returns the object only if asked to.
 Task<Result<Object>> get_object(Session& session, Key key, CallOptions options);
 Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, CallOptions options);
-Task<Result<Removal>> delete_object(Session& session, Key key, Basis basis, CallOptions options);
+Task<Result<Deletion>> delete_object(Session& session, Key key, Basis basis, CallOptions options);
 
 // The replicas of a key, in order of preference: the partition by which each has it, and its address.
 Result<std::vector<std::pair<std::size_t, std::string>>> preference_list(Session& session, const Key& key);

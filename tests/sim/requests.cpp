@@ -24,7 +24,10 @@ Task<Result<Object>> swap_at(Objects objects, Key key, std::multiset<std::string
   const Condition unchanged = [&](const Object& object) {
     return values_of(object) == expected ? Status(ok) : error(Errc::conflict, "the key has changed");
   };
-  if (!value) co_return co_await objects.remove(key, std::nullopt, quorums, &unchanged);
+  if (!value) {
+    CO_TRY_ASSIGN(Removal removal, co_await objects.remove(key, std::nullopt, quorums, &unchanged));
+    co_return std::move(removal.before);
+  }
   co_return co_await objects.put_if(key, content_of(std::move(*value)), unchanged, quorums);
 }
 
@@ -48,7 +51,8 @@ Task<Result<Object>> put_at(Objects objects, Key key, std::string value, std::op
 }
 
 Task<Result<Object>> remove_at(Objects objects, Key key, std::optional<VersionVector> context, Quorums quorums) {
-  co_return co_await objects.remove(key, context, quorums);
+  CO_TRY_ASSIGN(Removal removal, co_await objects.remove(key, context, quorums));
+  co_return std::move(removal.before);
 }
 
 Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vector<Point> points,

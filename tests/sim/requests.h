@@ -1,7 +1,10 @@
 // What a client can ask of a simulated node. A null machine refuses the connection.
 #pragma once
 
+#include "coordinator/admin/admin.h"
 #include "coordinator/objects/buckets.h"
+#include "coordinator/objects/objects.h"
+#include "coordinator/sensors/sensors.h"
 #include "tests/sim/cluster.h"
 
 namespace dendro::sim {

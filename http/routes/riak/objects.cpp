@@ -56,7 +56,7 @@ Result<bool> select_or_respond(Context& context, Object& object) {
   if (live && vtag)
     std::erase_if(object.siblings, [&](const Sibling& sibling) { return base62(sibling.tag) != *vtag; });
   if (!live || object.siblings.empty()) {
-    respond_not_found(context, Removal::of(object).tombstone);
+    respond_not_found(context, service::tombstone_of(object));
     return false;
   }
   if (const std::string reason = why_unacceptable(context, object); !reason.empty()) {
@@ -139,12 +139,12 @@ Task<Status> delete_route(Context& context) {
   CO_TRY_ASSIGN(Key key, key_in_bucket(context, context.path("key")));
   CO_TRY_ASSIGN(const CallOptions options, parse_call_options(context.query));
   CO_TRY_ASSIGN(service::Basis basis, basis_of(context));
-  CO_TRY_ASSIGN(const Removal removal,
+  CO_TRY_ASSIGN(const service::Deletion deletion,
                 co_await service::delete_object(context.session, std::move(key), std::move(basis), options));
-  if (removal.was_live) {
+  if (deletion.was_live) {
     context.exchange.respond(204);
   } else {
-    respond_not_found(context, removal.tombstone);
+    respond_not_found(context, deletion.tombstone);
   }
   co_return ok;
 }
