@@ -48,7 +48,10 @@ file(GLOB console_files CONFIGURE_DEPENDS http/console/*.html http/console/*.css
 list(APPEND console_files ${DYGRAPHS_SCRIPT})
 add_custom_command(OUTPUT console_files.cpp DEPENDS ${console_files} cmake/embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DFILES=${console_files}" -DOUTPUT=console_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-target_sources(dendro_http PRIVATE ${PROJECT_BINARY_DIR}/console_files.cpp)
+# A library of its own, as a library with a generated file cannot be begun until all those below it are done.
+add_library(dendro_console STATIC ${PROJECT_BINARY_DIR}/console_files.cpp)
+target_include_directories(dendro_console PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(dendro_http PRIVATE dendro_console)
 
 add_executable(dendro)
 dendro_sources(dendro tools)

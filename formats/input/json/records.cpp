@@ -8,9 +8,9 @@
 namespace dendro {
 namespace {
 
-constexpr std::string_view blanks = " \t\r\n";
+constexpr std::string_view json_blanks = " \t\r\n";
 
-std::string_view after_any(std::string_view text, std::string_view letters = blanks) {
+std::string_view after_any(std::string_view text, std::string_view letters = json_blanks) {
   return text.substr(std::min(text.find_first_not_of(letters), text.size()));
 }
 
@@ -66,7 +66,7 @@ bool is_json_lines(std::string_view head) {
   if (!head.starts_with('{') || answer_opening(head) > 0) return false;
   for (int lines = 0; lines < 2 && head.starts_with('{'); ++lines) {  // The first may be damaged.
     const std::string_view line = head.substr(0, head.find('\n'));
-    if (value_size(line) == line.find_last_not_of(blanks) + 1) return true;
+    if (value_size(line) == line.find_last_not_of(json_blanks) + 1) return true;
     head = after_any(head.substr(line.size()));
   }
   return false;

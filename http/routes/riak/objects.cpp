@@ -149,7 +149,7 @@ Task<Status> delete_route(Context& context) {
   co_return ok;
 }
 
-constexpr std::array<Parameter, 6> read_parameters{
+constexpr std::array<Parameter, 6> get_parameters{
     {{"r", "N", "How many replicas must answer"},
      {"pr", "N", "How many of them must be the key's own"},
      {"sloppy_quorum", "", "Let other nodes stand in for replicas that are down", Parameter::Kind::boolean},
@@ -157,7 +157,7 @@ constexpr std::array<Parameter, 6> read_parameters{
      {"vtag", "TAG", "Pick one sibling"},
      {"timeout", "MS", "Give up after this long"}}};
 
-constexpr std::array<Parameter, 7> write_parameters{
+constexpr std::array<Parameter, 7> put_parameters{
     {{"w", "N", "How many replicas must sync the write"},
      {"dw", "N", "The same"},
      {"pw", "N", "How many of them must be the key's own"},
@@ -169,8 +169,8 @@ constexpr std::array<Parameter, 7> write_parameters{
 template <Dialect dialect>
 void add_routes_under(Routes& routes, const std::string& keys) {
   const std::string key = keys + "/{key}";
-  const RouteTraits of_write{.parameters = write_parameters, .body = "*/*"};
-  routes.push_back({"GET", key, Right::read, get_route<dialect>, "Reads an object", {.parameters = read_parameters}});
+  const RouteTraits of_write{.parameters = put_parameters, .body = "*/*"};
+  routes.push_back({"GET", key, Right::read, get_route<dialect>, "Reads an object", {.parameters = get_parameters}});
   routes.push_back({"PUT", key, Right::write, put_route<dialect>, "Stores an object", of_write});
   routes.push_back({"POST", key, Right::write, put_route<dialect>, "Stores an object", of_write});
   routes.push_back({"DELETE",
@@ -178,7 +178,7 @@ void add_routes_under(Routes& routes, const std::string& keys) {
                     Right::write,
                     delete_route,
                     "Deletes an object or a data type",
-                    {.parameters = std::span(write_parameters).first(write_parameters.size() - 1)}});
+                    {.parameters = std::span(put_parameters).first(put_parameters.size() - 1)}});
   routes.push_back({"POST", keys, Right::write, put_route<dialect>, "Stores an object under a new key", of_write});
 }
 
