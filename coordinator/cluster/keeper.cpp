@@ -35,7 +35,7 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
   const auto topology = std::make_shared<const Topology>(document);
   shard_.store.configure(topology);
   shard_.view.raise_fence(document.fence);
-  // A failed flush leaves nothing that was acknowledged unreadable.
+  // Even a flush that fails has waited for every write under the old fence, and those that succeeded can be read.
   static_cast<void>(co_await shard_.store.flush(shard_.loop));
   log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
   shard_.view.publish(topology);

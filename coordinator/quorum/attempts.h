@@ -17,6 +17,12 @@ class Attempts {
 
   // From now on, some replica may hold the write.
   void mark_written() { written_ = true; }
+  // For a further write of the request, which fails or succeeds by itself. It has the same deadline.
+  Attempts for_another_key() const {
+    Attempts other = *this;
+    other.written_ = false;
+    return other;
+  }
   Error verdict(Error failure) const;
 
  private:

@@ -96,7 +96,7 @@ class WriteRound {
       return encode_tagged(Kind::record, revision.update.value_or(RecordUpdate()));
     };
     const OrderedChange change{.encode = encoded, .repeatable = false};
-    Attempts attempts = attempts_;
+    Attempts attempts = attempts_.for_another_key();
     const auto ordered = co_await order_and_replicate(coordinator_, keys_[index], write, change, attempts);
     if (!ordered) co_return reject_or_fail(index, ordered.error());
     attempts_.mark_written();

@@ -111,11 +111,13 @@ void Store::configure(std::shared_ptr<const Topology> topology) {
 
 // A lane answers its edits in order, so an empty one is answered after all that were queued before it.
 Task<Status> Store::flush(Loop& loop) {
+  Status outcome = ok;
   for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
     auto nothing = edit(loop, lane, [](Editor& /*editor*/) { return Status(ok); });
-    CO_TRY(co_await nothing);
+    const Status flushed = co_await nothing;
+    if (outcome) outcome = flushed;
   }
-  co_return ok;
+  co_return outcome;
 }
 
 Task<Status> Store::checkpoint(Loop& loop) {

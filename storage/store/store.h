@@ -57,7 +57,8 @@ class Store {
 
   // `edit` may touch only the keys of that lane.
   Lane::Pending edit(Loop& loop, std::size_t lane, Edit edit) { return {*lanes_[lane], loop, std::move(edit)}; }
-  // Returns once every edit that was queued before it has ended, and all that can be read is synced.
+  // Returns once every edit that was queued before it has ended, even if some lane fails. After a success, all that can
+  // be read is synced.
   Task<Status> flush(Loop& loop);
   // Has each lane seal its tails and delete its journal, unless it is doing so already. Returns once all have ended,
   // with a failure if any had one. Nothing is lost then, as the journal stays.

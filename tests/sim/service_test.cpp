@@ -332,6 +332,19 @@ TEST_CASE_FIXTURE(Sites, "a change by match takes both rights, and an expansion 
   CHECK(must(change_matching(as(secret), sites, deletion, majorities)).deleted == 1);
 }
 
+TEST_CASE_FIXTURE(Front, "an increment that a replica turns down rejects its own row, and no other of the batch") {
+  const CatalogPtr table = define("visits", R"({"fields": {"count": {"type": "counter"}}})");
+  write(table, R"({"id": "full", "count": 9223372036854775807})");
+  const std::string rows = R"({"id": "new", "count": 1}
+{"id": "full", "count": {"increment": 1}}
+)";
+  const ImportOptions options = *parse_import_options({}, Spelling::parameter, cluster.world.wall_clock());
+  const ImportReport report = must(import_file(as(secret, rows), table, options, majorities)).report;
+  CHECK(report.created == 1);
+  REQUIRE(report.faults.rejected == 1);
+  CHECK(report.faults.problems.front().line == 2);
+}
+
 TEST_CASE_FIXTURE(Front, "each request is charged to its token's rate once, and is counted") {
   const std::string slow = token({grant(Right::admin, Realm::bucket, "b")}, 2);
   const std::uint64_t writes = object_writes.count.value();

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "storage/object/object_value.h"
 #include "storage/sensor/single_reading.h"
 #include "storage/store/layout.h"
 #include "storage/store/store.h"
@@ -31,6 +32,12 @@ class JobQueue final : public Loop, public Workers {
     return true;
   }
 
+  Job hold_back_last() {
+    Job job = std::move(jobs_.back());
+    jobs_.pop_back();
+    return job;
+  }
+
  private:
   std::deque<Job> jobs_;
 };
@@ -43,8 +50,9 @@ struct StoreWithTails {
     const Status status = co_await task;
     outcome = status;
   }
-  Task<Status> edit(Edit change) {
-    auto edited = store->edit(queue, store->lane_of(day(0)), std::move(change));
+  Task<Status> edit(Edit change) { return edit_on(store->lane_of(day(0)), std::move(change)); }
+  Task<Status> edit_on(std::size_t lane, Edit change) {
+    auto edited = store->edit(queue, lane, std::move(change));
     co_return co_await edited;
   }
 
@@ -93,6 +101,33 @@ TEST_CASE_FIXTURE(StoreWithTails, "a checkpoint returns once every tail is seale
   CHECK(tail_count() == 0);
   CHECK_FALSE(has_journal());
   CHECK(checkpoint_failures.value() == failures_before);
+}
+
+TEST_CASE_FIXTURE(StoreWithTails, "a flush waits for the last lane even if the first has failed") {
+  std::optional<Status> slow;
+  std::optional<Status> failing;
+  std::optional<Status> flushed;
+  scope.spawn(keep_outcome(edit_on(Store::lane_count(1) - 1, [](Editor& /*editor*/) { return Status(ok); }), slow));
+  const Job last_lane = queue.hold_back_last();
+  const Key key = *Key::make("default", "bucket", "key");
+  REQUIRE(store->lane_of(key) == 0);
+  const Edit put = [&](Editor& editor) -> Status {
+    TRY(editor.update(key, encode_tagged(Kind::object, ObjectWrite{.content = {"value", "text/plain"}})));
+    return ok;
+  };
+  engine.on_sync = [] { return MemoryEngine::Sync::fails_unwritten; };
+  scope.spawn(keep_outcome(edit_on(0, put), failing));
+  scope.spawn(keep_outcome(store->flush(queue), flushed));
+
+  while (queue.run_next()) {
+  }
+  CHECK_FALSE(failing.value_or(ok));
+  CHECK_FALSE(flushed.has_value());
+  last_lane();
+  while (queue.run_next()) {
+  }
+  CHECK(slow.has_value());
+  CHECK_FALSE(flushed.value_or(ok));
 }
 
 TEST_CASE_FIXTURE(StoreWithTails, "a tail that cannot be sealed fails the checkpoint by name, and keeps its journal") {
