@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "base/await.h"
 #include "base/limits.h"
 #include "base/text.h"
 

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/await.h"
 #include "base/runtime.h"
 #include "formats/parameters.h"
 #include "formats/text/json_writer.h"

@@ -1,5 +1,6 @@
 #include "service/sensors/live.h"
 
+#include "base/limits_input.h"
 #include "coordinator/sensors/single_readings.h"
 #include "formats/input/blocks.h"
 #include "formats/input/lines/live.h"

@@ -1,6 +1,5 @@
 // The routes behind `dendro token` and `dendro role`.
 #include "service/admin/access.h"
-#include "base/await.h"
 #include "formats/admin/access_json.h"
 #include "http/routes/route.h"
 

@@ -1,7 +1,6 @@
 // The routes behind `dendro backup` and `dendro restore`.
 #include <array>
 
-#include "base/await.h"
 #include "http/routes/route.h"
 #include "service/admin/backups.h"
 

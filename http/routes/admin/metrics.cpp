@@ -4,7 +4,6 @@
 #include <fstream>
 #include <limits>
 
-#include "base/await.h"
 #include "base/version.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/server_state.h"

@@ -1,6 +1,5 @@
 // Many keys of one bucket in one request. Each is read or written by itself, as on the object routes.
 
-#include "base/await.h"
 #include "base/limits_objects.h"
 #include "formats/quorums.h"
 #include "http/routes/riak/batch_items.h"

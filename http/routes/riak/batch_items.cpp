@@ -8,6 +8,7 @@
 #include "base/limits_objects.h"
 #include "base/text.h"
 #include "formats/text/json_writer.h"
+#include "formats/url.h"
 #include "http/object_headers.h"
 #include "http/routes/errors.h"
 

@@ -1,7 +1,6 @@
 // Buckets and bucket types as a whole: their properties, and dropping a bucket.
 
 #include "service/objects/buckets.h"
-#include "base/limits_http.h"
 #include "base/text.h"
 #include "formats/text/json.h"
 #include "http/routes/riak/riak_routes.h"

@@ -1,7 +1,6 @@
 // The routes of the data types, and of Riak's older counters.
 #include <charconv>
 
-#include "base/await.h"
 #include "base/text.h"
 #include "formats/datatype_json.h"
 #include "http/routes/errors.h"

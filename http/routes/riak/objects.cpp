@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/quorums.h"
 #include "http/routes/gzip_reply.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"

@@ -1,8 +1,7 @@
 #include "service/sensors/companies.h"
-#include "base/await.h"
 #include "formats/company_options.h"
 #include "formats/text/time_text.h"
-#include "http/routes/sensors/sensor_routes.h"
+#include "http/routes/route.h"
 
 namespace dendro {
 namespace {

@@ -1,6 +1,4 @@
 // The write routes of InfluxDB 1 and 2. Their clients send a batch again after a 5xx, and drop it after a 4xx.
-#include "base/await.h"
-#include "base/limits_input.h"
 #include "base/text.h"
 #include "formats/quorums.h"
 #include "http/routes/errors.h"

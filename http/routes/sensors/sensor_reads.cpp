@@ -1,7 +1,6 @@
 #include <array>
 #include <deque>
 
-#include "base/await.h"
 #include "base/limits_input.h"
 #include "formats/output/labels.h"
 #include "formats/output/printer.h"

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/await.h"
 #include "formats/input/read_options.h"
 #include "formats/quorums.h"
 #include "service/sensors/companies.h"

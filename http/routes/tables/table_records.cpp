@@ -1,5 +1,4 @@
 // The routes of single records.
-#include "base/await.h"
 #include "coordinator/tables/rules.h"
 #include "formats/tables/change_json.h"
 #include "formats/tables/query_json.h"

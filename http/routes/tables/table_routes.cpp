@@ -1,6 +1,5 @@
 #include "http/routes/tables/table_routes.h"
 
-#include "base/await.h"
 #include "formats/quorums.h"
 #include "formats/tables/schema_json.h"
 #include "formats/tables/value_text.h"

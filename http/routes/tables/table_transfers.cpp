@@ -1,5 +1,4 @@
 // The routes that import and export a table.
-#include "base/limits_input.h"
 #include "formats/tables/export_options.h"
 #include "formats/tables/query_json.h"
 #include "formats/tables/record_reader.h"
