@@ -5,7 +5,7 @@ namespace dendro::sim {
 namespace {
 
 // Something that was added under the text of its index, and the attempts to take it away.
-struct Member {
+struct Element {
   Attempt added;
   std::vector<std::size_t> removals;
 };
@@ -77,21 +77,21 @@ class MapAndList final : public Checked {
     const auto outcome = co_await request;
     if (outcome || removals_[index].refused) std::erase(pops_, index);
     if (!outcome || outcome->popped.empty()) co_return;
-    Member& item = items_.at(std::stoul(outcome->popped.front()));
+    Element& item = items_.at(std::stoul(outcome->popped.front()));
     if (is_gone(item, removals_[index].begun)) violation("an item was popped after its pop was acknowledged");
     item.removals.push_back(index);
   }
 
-  bool is_gone(const Member& member, Duration by) const {
+  bool is_gone(const Element& member, Duration by) const {
     return std::ranges::any_of(member.removals,
                                [&](std::size_t removal) { return removals_[removal].done_before(by); });
   }
 
   // Returns how many are missing without a known removal.
-  std::size_t check(const std::vector<Member>& members, const std::set<std::size_t>& shown, Duration begun) {
+  std::size_t check(const std::vector<Element>& members, const std::set<std::size_t>& shown, Duration begun) {
     std::size_t missing = 0;
     for (std::size_t index = 0; index < members.size(); ++index) {
-      const Member& member = members[index];
+      const Element& member = members[index];
       if (shown.contains(index) && (member.added.refused || is_gone(member, begun)))
         violation("{} was refused or removed, but shows", index);
       const bool may_be_gone =
@@ -144,16 +144,14 @@ class MapAndList final : public Checked {
   const std::string counter_ = field_node(root_node, "n_counter");
   const std::string all_ = field_node(root_node, "all_set");
   const std::string some_ = field_node(root_node, "some_set");
-  std::vector<Member> members_;
-  std::vector<Member> items_;
+  std::vector<Element> members_;
+  std::vector<Element> items_;
   std::vector<Attempt> removals_;
   std::vector<std::size_t> pops_;  // Of those, the ones that may have taken an item without saying which.
 };
 
 }  // namespace
 
-std::unique_ptr<Workload> datatypes(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<MapAndList>(cluster, verdict);
-}
+std::unique_ptr<Workload> datatypes(Cluster& cluster) { return std::make_unique<MapAndList>(cluster); }
 
 }  // namespace dendro::sim

@@ -4,6 +4,11 @@
 
 namespace dendro::sim {
 
+// True if it tells of the data, and not of the cluster's health.
+inline bool is_answer(const Error& failure) {
+  return failure.code == Errc::conflict || failure.code == Errc::not_found;
+}
+
 // When a write ran, and what its client was told.
 struct Attempt {
   Duration begun{};
@@ -18,13 +23,17 @@ struct Attempt {
     refused = !result && result.error().code != Errc::unknown;
     verdict.acknowledged += result ? 1 : 0;
     verdict.unknown += !result && !refused ? 1 : 0;
+    verdict.unavailable += refused && !is_answer(result.error()) ? 1 : 0;
   }
 };
 
 // The part that all workloads share.
 class Checked : public Workload {
  public:
-  Checked(Cluster& cluster, Verdict& verdict) : cluster_(cluster), world_(cluster.world), verdict_(verdict) {}
+  explicit Checked(Cluster& cluster) : cluster_(cluster), world_(cluster.world) {}
+
+  void expect_health() override { healthy_ = true; }
+  const Verdict& verdict() const override { return verdict_; }
 
  protected:
   Client any_client(Quorums quorums = {}) { return {cluster_, cluster_.any_ready(), quorums}; }
@@ -38,7 +47,8 @@ class Checked : public Workload {
 
   Cluster& cluster_;
   World& world_;
-  Verdict& verdict_;
+  Verdict verdict_;
+  bool healthy_ = false;
 };
 
 }  // namespace dendro::sim

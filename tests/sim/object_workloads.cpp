@@ -19,7 +19,7 @@ struct ObjectAttempt : Attempt {
 // A value is the index of its write, padded now and then to a size that is stored as parts.
 class ObjectWorkload : public Checked {
  public:
-  ObjectWorkload(Cluster& cluster, Verdict& verdict, const char* bucket) : Checked(cluster, verdict), bucket_(bucket) {}
+  ObjectWorkload(Cluster& cluster, const char* bucket) : Checked(cluster), bucket_(bucket) {}
 
   Task<> audit() override {
     for (std::size_t key = 0; key < key_count; ++key) {
@@ -80,7 +80,7 @@ class ObjectWorkload : public Checked {
 
 class CausalObjects final : public ObjectWorkload {
  public:
-  CausalObjects(Cluster& cluster, Verdict& verdict) : ObjectWorkload(cluster, verdict, siblings_bucket) {}
+  explicit CausalObjects(Cluster& cluster) : ObjectWorkload(cluster, siblings_bucket) {}
 
   Task<> step() override {
     const std::size_t key = world_.below(key_count);
@@ -170,7 +170,7 @@ class OverwrittenObjects : public ObjectWorkload {
 
 class ListedObjects final : public OverwrittenObjects {
  public:
-  ListedObjects(Cluster& cluster, Verdict& verdict) : OverwrittenObjects(cluster, verdict, listed_bucket) {}
+  explicit ListedObjects(Cluster& cluster) : OverwrittenObjects(cluster, listed_bucket) {}
 
   Task<> step() override {
     if (world_.one_in(25)) return drop();
@@ -242,7 +242,17 @@ class SloppyObjects final : public Checked {
   using Checked::Checked;
 
   Task<> step() override {
-    if (!world_.one_in(8)) co_return;
+    const std::uint64_t choice = world_.below(8);
+    if (choice == 0) co_await write();
+    if (choice == 1 && !history_.empty()) co_await read(world_.below(history_.size()), false);
+  }
+
+  Task<> audit() override {
+    for (std::size_t index = 0; index < history_.size(); ++index) co_await read(index, true);
+  }
+
+ private:
+  Task<> write() {
     Quorums sloppy;
     sloppy.sloppy = true;
     const std::size_t index = history_.size();
@@ -251,35 +261,28 @@ class SloppyObjects final : public Checked {
     history_[index].finish(result, world_.now(), verdict_);
   }
 
-  Task<> audit() override {
-    for (std::size_t index = 0; index < history_.size(); ++index) {
-      const auto object = co_await any_client().get(key_in("sloppy", std::to_string(index)));
-      const bool present = object && object->live();
-      if (history_[index].done_before(world_.now()) && !present) violation("the sloppy write {} is lost", index);
-      if (history_[index].refused && present) violation("the refused sloppy write {} is there", index);
-    }
+  Task<> read(std::size_t index, bool handed_off) {
+    const auto object = co_await any_client().get(key_in("sloppy", std::to_string(index)));
+    verdict_.reads += object ? 1 : 0;
+    const bool present = object && object->live();
+    if (handed_off && history_[index].done_before(world_.now()) && !present)
+      violation("the sloppy write {} is lost", index);
+    if (history_[index].refused && present) violation("the refused sloppy write {} is there", index);
   }
 
- private:
   std::vector<Attempt> history_;
 };
 
 }  // namespace
 
-std::unique_ptr<Workload> causal_objects(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<CausalObjects>(cluster, verdict);
+std::unique_ptr<Workload> causal_objects(Cluster& cluster) { return std::make_unique<CausalObjects>(cluster); }
+
+std::unique_ptr<Workload> overwritten_objects(Cluster& cluster) {
+  return std::make_unique<OverwrittenObjects>(cluster, "plain");
 }
 
-std::unique_ptr<Workload> overwritten_objects(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<OverwrittenObjects>(cluster, verdict, "plain");
-}
+std::unique_ptr<Workload> listed_objects(Cluster& cluster) { return std::make_unique<ListedObjects>(cluster); }
 
-std::unique_ptr<Workload> listed_objects(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<ListedObjects>(cluster, verdict);
-}
-
-std::unique_ptr<Workload> sloppy_objects(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<SloppyObjects>(cluster, verdict);
-}
+std::unique_ptr<Workload> sloppy_objects(Cluster& cluster) { return std::make_unique<SloppyObjects>(cluster); }
 
 }  // namespace dendro::sim

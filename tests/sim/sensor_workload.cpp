@@ -162,8 +162,6 @@ class SensorReadings final : public Checked {
 
 }  // namespace
 
-std::unique_ptr<Workload> sensor_readings(Cluster& cluster, Verdict& verdict) {
-  return std::make_unique<SensorReadings>(cluster, verdict);
-}
+std::unique_ptr<Workload> sensor_readings(Cluster& cluster) { return std::make_unique<SensorReadings>(cluster); }
 
 }  // namespace dendro::sim

@@ -4,12 +4,19 @@
 
 #include "ring/placement/topology.h"
 #include "storage/store/layout.h"
+#include "tests/sim/storm_progress.h"
 
 namespace dendro::sim {
 namespace {
 
 constexpr Duration storm_length = 20s;
-constexpr std::size_t clients = 5;
+constexpr std::size_t clients = 6;
+
+struct NamedWorkload {
+  std::string name;
+  std::unique_ptr<Workload> workload;
+  bool has_single_copies = false;
+};
 
 class Storm {
  public:
@@ -18,14 +25,16 @@ class Storm {
         world_(cluster_.world),
         loses_disks_(seed % 3 == 0) {
     for (Machine& machine : cluster_.machines) members_.push_back(&machine);
-    workloads_.push_back(causal_objects(cluster_, verdict_));
-    workloads_.push_back(overwritten_objects(cluster_, verdict_));
-    workloads_.push_back(listed_objects(cluster_, verdict_));
-    workloads_.push_back(sensor_readings(cluster_, verdict_));
-    workloads_.push_back(datatypes(cluster_, verdict_));
-    workloads_.push_back(table_records(cluster_, verdict_));
-    // A sloppy write may have a single copy, so it is not promised to outlive a disk.
-    if (!loses_disks_) workloads_.push_back(sloppy_objects(cluster_, verdict_));
+    workloads_.push_back({"causal objects", causal_objects(cluster_)});
+    workloads_.push_back({"overwritten objects", overwritten_objects(cluster_)});
+    workloads_.push_back({"listed objects", listed_objects(cluster_)});
+    workloads_.push_back({"sensor readings", sensor_readings(cluster_)});
+    workloads_.push_back({"data types", datatypes(cluster_)});
+    workloads_.push_back({"table records", table_records(cluster_)});
+    workloads_.push_back({"table collections", table_collections(cluster_)});
+    workloads_.push_back({"table aliases", table_aliases(cluster_)});
+    // A sloppy write may have a single copy, so it is not promised to outlive a disk or a removed node.
+    if (!loses_disks_) workloads_.push_back({"sloppy objects", sloppy_objects(cluster_), true});
   }
 
   Task<StormReport> run() {
@@ -44,12 +53,23 @@ class Storm {
     world_.scope.spawn(supervisor());
     while (actors.running() > 0) {
       const bool finished = co_await actors.next();
-      if (!finished) verdict_.violations.emplace_back("a ring change did not finish");
+      if (!finished) violations_.emplace_back("a ring change did not finish");
     }
+    StormReport report;
+    for (const NamedWorkload& each : workloads_) report.workloads[each.name] = each.workload->verdict();
     co_await check_convergence();
-    if (removed_a_node_ && !loses_disks_) workloads_.pop_back();  // The sloppy writes, which may have gone with it.
-    for (const auto& workload : workloads_) co_await workload->audit();
-    co_return StormReport{verdict_, document_on(*members_.front()).epoch, world_.fingerprint()};
+    co_await audit();  // Before any new write can cover a loss.
+    co_await check_progress();
+    co_await audit();
+
+    report.violations = violations_;
+    for (const NamedWorkload& each : workloads_) {
+      for (const std::string& violation : each.workload->verdict().violations)
+        report.violations.push_back(fmt::format("{}, {}", each.name, violation));
+    }
+    report.epochs = document_on(*members_.front()).epoch;
+    report.fingerprint = world_.fingerprint();
+    co_return report;
   }
 
   World& world() { return world_; }
@@ -60,7 +80,7 @@ class Storm {
 
   Task<bool> client() {
     while (raging()) {
-      co_await workloads_[world_.below(workloads_.size())]->step();
+      co_await workloads_[world_.below(workloads_.size())].workload->step();
       co_await sleep(world_, world_.up_to(world_.one_in(2) ? 2ms : 200ms));
     }
     co_return true;
@@ -262,18 +282,32 @@ class Storm {
   Task<> check_convergence() {
     co_await sleep(world_, 13s);  // The last late frames arrive.
     for (const Duration deadline = world_.now() + 2min; !find_divergence().empty();) {
-      if (world_.now() > deadline) co_return verdict_.violations.push_back("no convergence: " + find_divergence());
+      if (world_.now() > deadline) co_return violations_.push_back("no convergence: " + find_divergence());
       co_await sleep(world_, 1s);
     }
     co_await sleep(world_, 1s);
     const std::uint64_t listings = cluster_.requests_sent[MessageType::list];
     co_await sleep(world_, cluster_.timing.anti_entropy + 500ms);
     if (cluster_.requests_sent[MessageType::list] != listings)
-      verdict_.violations.emplace_back("equal replicas go on repairing");
+      violations_.emplace_back("equal replicas go on repairing");
   }
 
-  Verdict verdict_;
-  std::vector<std::unique_ptr<Workload>> workloads_;
+  Task<> audit() {
+    for (const NamedWorkload& each : workloads_) {
+      if (!each.has_single_copies || !removed_a_node_) co_await each.workload->audit();
+    }
+  }
+
+  Task<> check_progress() {
+    for (Machine& machine : cluster_.machines) machine.skew = {};
+    for (const NamedWorkload& each : workloads_) {
+      const Status progress = co_await make_progress(*each.workload);
+      if (!progress) violations_.push_back(fmt::format("{}: {}", each.name, progress.error().message));
+    }
+  }
+
+  std::vector<std::string> violations_;
+  std::vector<NamedWorkload> workloads_;
   Cluster cluster_;
   World& world_;
   bool loses_disks_;
