@@ -29,13 +29,20 @@ endforeach()
 
 # Each source file in fuzz/ is a libFuzzer program. Other builds know them only so that they are linted.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+if(DENDRO_FUZZ)
+  add_custom_target(fuzzers)
+endif()
 foreach(source IN LISTS fuzz_sources)
   cmake_path(GET source STEM name)
   if(DENDRO_FUZZ)
     add_executable(fuzz_${name} ${source})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+    # A brief run, with long inputs from the start. A run of peer_frames is the life of two nodes, so it has fewer.
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=$<IF:$<STREQUAL:${name},peer_frames>,200,2000>
+      -max_len=256 -len_control=0 -verbosity=0)
   else()
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${source})
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE dendro_http)
+  target_link_libraries(fuzz_${name} PRIVATE dendro_formats dendro_net)
 endforeach()

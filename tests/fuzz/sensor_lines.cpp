@@ -1,4 +1,6 @@
 // Line protocol, from a file and live.
+#include <utility>
+
 #include "formats/input/lines/live.h"
 #include "tests/fuzz/read_input.h"
 
@@ -10,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string lines = text + "\n";
   const ReadOptions options = *live_options(size % 2 == 0 ? "" : "ms", fuzz_now);
   LiveBlock block(lines, 1, options);
-  INVARIANT(block.lines() == 1U + std::ranges::count(text, '\n'));
+  INVARIANT(std::cmp_equal(block.lines(), 1 + std::ranges::count(text, '\n')));
   SingleReadings singles("acme", {});
   block.offer(singles);
   IngestReport report;
