@@ -20,6 +20,36 @@ bool is_plain(std::string_view text, std::string_view unless) {
   });
 }
 
+struct Event {
+  std::string_view time;
+  std::string_view level;
+  std::string_view node;
+  std::string_view message;
+  std::span<const LogField> fields;
+};
+
+std::string json_of_event(const Event& event) {
+  return json_object([&](JsonWriter& json) {
+    json.member("time", event.time)
+        .member("level", event.level)
+        .member("node", event.node)
+        .member("message", event.message);
+    for (const LogField& field : event.fields)
+      std::visit([&](const auto& held) { json.member(field.name, held); }, field.value);
+  });
+}
+
+// Users' text is quoted wherever it could pass for another line or another field.
+std::string text_of_event(const Event& event) {
+  std::string line = fmt::format("{} {} {}: {}", event.time, event.node, event.level,
+                                 is_plain(event.message, "") ? std::string(event.message) : json_string(event.message));
+  for (const LogField& field : event.fields) {
+    const std::string value = std::visit([](const auto& held) { return fmt::format("{}", held); }, field.value);
+    line += fmt::format(" {}={}", field.name, is_plain(value, " \"=") ? value : json_string(value));
+  }
+  return line;
+}
+
 class LineFormatter final : public spdlog::formatter {
  public:
   explicit LineFormatter(LogFormat format) : format_(format) {}
@@ -31,22 +61,9 @@ class LineFormatter final : public spdlog::formatter {
     const auto level = spdlog::level::to_string_view(entry.level);
     const std::string_view node(entry.logger_name.data(), entry.logger_name.size());
     const std::string_view message(entry.payload.data(), entry.payload.size());
-    const auto end = std::back_inserter(out);
-    const bool json = format_ == LogFormat::json;
-    if (json) {
-      fmt::format_to(end, R"({{"time":"{}","level":"{}","node":{},"message":{})", time, level, json_string(node),
-                     json_string(message));
-    } else {
-      fmt::format_to(end, "{} {} {}: {}", time, node, level,
-                     is_plain(message, "") ? std::string(message) : json_string(message));
-    }
-    for (const LogField& field : fields_of_event) {
-      std::string value = std::visit([](const auto& held) { return fmt::format("{}", held); }, field.value);
-      if (std::holds_alternative<std::string>(field.value) && (json || !is_plain(value, " \"=")))
-        value = json_string(value);
-      fmt::format_to(end, fmt::runtime(json ? R"(,"{}":{})" : " {}={}"), field.name, value);
-    }
-    fmt::format_to(end, "{}\n", json ? "}" : "");
+    const Event event{time, {level.data(), level.size()}, node, message, fields_of_event};
+    const std::string line = (format_ == LogFormat::json ? json_of_event(event) : text_of_event(event)) + '\n';
+    out.append(line.data(), line.data() + line.size());
   }
 
   std::unique_ptr<formatter> clone() const override { return std::make_unique<LineFormatter>(format_); }

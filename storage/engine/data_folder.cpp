@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "storage/engine/format_mark.h"
+#include "storage/engine/leveldb_database.h"
 #include "storage/engine/leveldb_salvage.h"
 #include "storage/engine/synced_file.h"
 
@@ -31,6 +33,17 @@ bool holds_rows(const fs::path& db) {
   return std::ranges::any_of(fs::directory_iterator(db, failure), [](const fs::directory_entry& file) {
     return file.path().extension() == ".ldb" || file.path().extension() == ".log";
   });
+}
+
+// A folder of a newer release is that release's to mend. If damage hides the mark, the salvage copies every sound row
+// without looking into it, and the folder is refused afterwards.
+Status refuse_newer_folder(const fs::path& folder) {
+  Database database(folder / "db");
+  if (!database.open(false)) return ok;
+  TRY_ASSIGN(const auto rows, database.lease());
+  std::string digits;
+  if (rows->Get(checked_reads(false), std::string(format_row), &digits).ok()) TRY(marked_level(digits));
+  return ok;
 }
 
 // A crash at any point is safe. The mark is durable before any row can be lost, so the node never takes a salvaged
@@ -71,6 +84,7 @@ Result<Descriptor> lock_data_folder(const fs::path& folder, bool create, bool da
                    "the data folder {} has lost its db/CURRENT; move it away, and start the node with --join", name);
     if (!create) return missing;
   } else if (damaged) {
+    TRY(refuse_newer_folder(folder));
     TRY(salvage(folder, locked));
   }
   return locked;

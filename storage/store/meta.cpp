@@ -1,15 +1,11 @@
 #include "storage/store/meta.h"
 
-#include "base/text.h"
+#include "storage/engine/format_mark.h"
 #include "storage/store/layout.h"
 
 namespace dendro {
-namespace {
 
-// In decimal digits, as every release must be able to name a level that it does not know.
-constexpr std::string_view format_row = "format";
-
-}  // namespace
+static_assert(format_row.front() == layout::meta);
 
 Result<Row> load_meta_bytes(Engine& engine, std::string_view name) {
   return engine.get(layout::row_in(layout::meta, name));
@@ -24,18 +20,14 @@ Status save_meta(Engine& engine, std::string_view name, std::string bytes) {
 Status check_format(Engine& engine) { return raise_format(engine, first_level); }
 
 Status raise_format(Engine& engine, Level level) {
-  TRY_ASSIGN(const Row stored, load_meta_bytes(engine, format_row));
+  TRY_ASSIGN(const Row stored, engine.get(format_row));
   if (stored) {
-    const auto marked = parse_unsigned(*stored);
-    if (!marked || *marked > newest_level) {
-      return error(Errc::too_new,
-                   "the data folder has format {}, and this release of Dendro reads only up to format {}: "
-                   "start it with the newer release that wrote it",
-                   *stored, newest_level);
-    }
-    if (*marked >= level) return ok;
+    TRY_ASSIGN(const Level marked, marked_level(*stored));
+    if (marked >= level) return ok;
   }
-  return save_meta(engine, format_row, std::to_string(level));
+  Batch batch;
+  batch.put(std::string(format_row), std::to_string(level));
+  return engine.commit(batch);
 }
 
 }  // namespace dendro

@@ -71,10 +71,13 @@ class ReleasedDataTest(unittest.TestCase):
         before = contents_of(folder)
         node = GuardedNode(folder, CURRENT)
         self.addCleanup(node.kill)
-        node.launch()
-        self.assertEqual(node.exit_status(), 1)
-        self.assertRegex(node.log.read_text(), "the data folder has format 99.*newer release")
-        self.assertTrue(contents_of(folder) == before)
+        for flags in ((), ("--accept-loss",)):
+            with self.subTest(flags):
+                node.log.unlink(missing_ok=True)
+                node.launch(*flags)
+                self.assertEqual(node.exit_status(), 1)
+                self.assertRegex(node.log.read_text(), "the data folder has format 99.*newer release")
+                self.assertTrue(contents_of(folder) == before)
 
     def test_a_backup_of_a_later_format_is_refused_and_nothing_is_restored(self):
         backup = (RELEASES[0] / "backup").read_bytes()

@@ -93,6 +93,7 @@ TEST_CASE("a folder of a later level is refused, and left as it is") {
   Machine& machine = cluster.machines[0];
   cluster.must(cluster.via(machine).write("logged", points_from(first_day, 1, 2)));
   cluster.stop(machine);
+  machine.disk->on_sync = [] { return MemoryEngine::Sync::succeeds; };
   REQUIRE(save_meta(*machine.disk, "format", std::to_string(newest_level + 1)));
   const auto before = *machine.disk->rows();
   cluster.restart(machine);

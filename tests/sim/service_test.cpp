@@ -216,8 +216,9 @@ TEST_CASE_FIXTURE(Sites, "every call refuses a caller without a token, and one w
   }
   CHECK(list_tables(as(other))->empty());
   must(put_object(as(secret), key_of("default"), text("v"), usual));
-  CHECK(must(list_bucket_names(as(other), {"default"})).empty());
-  CHECK(must(list_bucket_names(as(secret), {"default"})).size() == 1);
+  const BucketRange first_few{.type = "default", .names_max = 10};
+  CHECK(must(list_bucket_names(as(other), first_few)).empty());
+  CHECK(must(list_bucket_names(as(secret), first_few)).size() == 1);
 }
 
 TEST_CASE_FIXTURE(Sites,
@@ -236,7 +237,8 @@ TEST_CASE_FIXTURE(Sites,
     CHECK(refusal(run_batch(as(secret), bucket, lists, majorities)) == Errc::not_found);
     CHECK(refusal(run_batch(as(secret), {"default", "b"}, lists, majorities)) == Errc::invalid);
   }
-  CHECK(cluster.attempt(delete_object(as(clerk), record, {}, usual)).error().cause == Cause::no_such_type);
+  CHECK(cluster.attempt(delete_object(as(secret), record, {}, usual)).error().cause == Cause::no_such_type);
+  CHECK(refusal(delete_object(as(clerk), record, {}, usual)) == Errc::forbidden);
   CHECK_FALSE(refusal(get_record(as(secret), sites, "a", {}, majorities)));
 }
 
