@@ -2,24 +2,16 @@
 # files of a library are compiled as one unit, in which the names in their unnamed namespaces must differ, and the
 # headers of other projects are compiled once for all units.
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-add_compile_options(-fpch-preprocess)
-  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-  add_library(dendro_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-  target_link_libraries(dendro_precompiled PRIVATE fmt::fmt spdlog::spdlog)
-  target_precompile_headers(dendro_precompiled PRIVATE
-    <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <coroutine> <deque> <filesystem> <functional> <list> <map>
-    <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
-    <boost/container/small_vector.hpp> <boost/container/static_vector.hpp> <boost/endian/conversion.hpp>
-    <boost/intrusive/list.hpp> <fmt/format.h>)
-endif()
-
-# Makes `target` use the precompiled header, if there is one.
-function(dendro_precompile target)
-  if(TARGET dendro_precompiled)
-    target_precompile_headers(${target} REUSE_FROM dendro_precompiled)
-  endif()
-endfunction()
+# With these, ccache can tell whether the precompiled header has changed.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess> "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(dendro_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(dendro_precompiled PRIVATE fmt::fmt spdlog::spdlog)
+target_precompile_headers(dendro_precompiled PRIVATE
+  <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <coroutine> <deque> <filesystem> <functional> <list> <map>
+  <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+  <boost/container/small_vector.hpp> <boost/container/static_vector.hpp> <boost/endian/conversion.hpp>
+  <boost/intrusive/list.hpp> <fmt/format.h>)
 
 # Adds every source file below `folder` to `target`.
 function(dendro_sources target folder)
@@ -29,7 +21,7 @@ function(dendro_sources target folder)
   endif()
   target_sources(${target} PRIVATE ${sources})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DENDRO_UNITY} UNITY_BUILD_MODE GROUP)
-  dendro_precompile(${target})
+  target_precompile_headers(${target} REUSE_FROM dendro_precompiled)
   foreach(source IN LISTS sources)
         set(unit all)
     # The store includes little, so a unit for each of its folders costs next to nothing, and can have its own options.

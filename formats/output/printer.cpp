@@ -1,5 +1,7 @@
 #include "formats/output/printer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstring>

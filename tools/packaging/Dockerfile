@@ -5,7 +5,7 @@ WORKDIR /source
 COPY tools/install-packages tools/
 RUN tools/install-packages package
 COPY . .
-RUN cmake -B build -G Ninja && cmake --build build --target package
+RUN cmake -B build -G Ninja && cmake --build build --target package --parallel "$(tools/build-jobs)"
 
 FROM debian:12-slim
 COPY --from=build /source/build/dendro_*.deb /tmp/

@@ -1,4 +1,6 @@
 // What Riak's clients ask about the server: its resources, its figures and where a key lives. Also what it lacks.
+#include <fmt/format.h>
+
 #include "formats/text/json.h"
 #include "http/routes/riak/riak_routes.h"
 #include "service/admin/cluster.h"
