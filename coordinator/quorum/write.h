@@ -56,8 +56,7 @@ struct Ordered {
 //   3. If its outcome is unknown, it may have made the change, which must not count twice. A change that is not
 //      repeatable then fails as unknown. Any other goes to the next replica, marked as repeated.
 //   4. A repeated change takes a dot made from its own tag, wherever it is ordered. Two replicas might give that dot
-//   two
-//      meanings, so after a second unknown outcome the write fails as unknown.
+//      two meanings, so after a second unknown outcome the write fails as unknown.
 //   5. The copy goes to the other replicas. The ordering one counts toward the quorum without another message, but only
 //      under the same fence, as it may have handed the key off since.
 Task<Result<Ordered>> order_and_replicate(Shard& shard, const Key& key, const Write& write, OrderedChange change,

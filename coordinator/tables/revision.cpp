@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "base/bytes.h"
 #include "base/limits_tables.h"
+#include "coordinator/tables/cell_writer.h"
+#include "coordinator/tables/edit_checker.h"
 #include "coordinator/tables/rules.h"
 
 namespace dendro {
@@ -11,39 +12,6 @@ namespace {
 
 using Action = RecordChange::Action;
 using Verdict = ChangeOutcome::Verdict;
-
-// The changes to a collection are folded into a whole value once this many of them are older than the settling time.
-constexpr std::ptrdiff_t changes_unfolded = 64;
-constexpr std::int64_t settling_time = std::chrono::nanoseconds(std::chrono::minutes(10)).count();
-
-std::string slot_of(Slot kind, std::string_view rest) { return static_cast<char>(kind) + std::string(rest); }
-
-Status check_edit(const Field& field, const FieldEdit& edit) {
-  if (edit.verb == FieldEdit::Verb::assign && edit.value.empty()) {
-    return field.required && field.fallback.empty() ? Status(refuse_field(field.name, "it is required")) : ok;
-  }
-  const bool fits = edit.verb == FieldEdit::Verb::increment ? field.type == FieldType::counter : field.is_collection();
-  if (edit.verb != FieldEdit::Verb::assign && !fits)
-    return refuse_field(field.name, fmt::format("a field of the type {} takes no such operation", name_of(field.type)));
-  // An element that the rules no longer allow can still be removed.
-  return edit.verb == FieldEdit::Verb::remove ? ok : check_value(field, edit.value);
-}
-
-// One change to one record, while it is being worked out.
-struct Draft {
-  std::int64_t now = 0;
-  std::string_view source;
-  Record record;          // What the key holds, with its history.
-  Record state;           // What it shows before the change.
-  std::int64_t time = 0;  // Of the change.
-  Record delta;           // The cells that the change adds.
-  std::vector<std::pair<FieldId, std::int64_t>> increments;
-  ChangeOutcome outcome;
-
-  void put(FieldId field, std::string_view value, std::string_view slot = {}) {
-    delta.add({.field = field, .slot = slot, .time = time, .source = source, .value = value});
-  }
-};
 
 // Moves the change just past the cells that have its time, or that were moved past that time before it.
 void follow_ties(Draft& draft) {
@@ -96,137 +64,6 @@ std::vector<Alias> aliases_of(const Catalog& table, const Draft& draft, const Re
   }
   return aliases;
 }
-
-// Checks the edits of one change, in their order, against the table's rules and the writer's rights.
-class EditChecker {
- public:
-  EditChecker(const Catalog& table, const ChangeOptions& options, bool checks_values)
-      : table_(table), options_(options), checks_values_(checks_values), given_(table.schema().next_field) {}
-
-  Status check(const FieldEdit& edit) {
-    const Field* const field = table_.find(edit.field);
-    if (field == nullptr || field == &table_.id_field())
-      return error(Errc::conflict, "the table's definition has changed meanwhile");
-    if (!table_.covers(options_.writable, *field)) TRY(table_.require(field->name, options_.writable));
-    const bool joins_other = edit.verb == FieldEdit::Verb::add || edit.verb == FieldEdit::Verb::remove;
-    if (given_[edit.field] && !(joins_other && last_edited_ == edit.field))
-      return refuse_field(field->name, "it is given twice");
-    const std::int64_t amount = edit.verb == FieldEdit::Verb::increment ? integer_of(edit.value).value_or(0) : 0;
-    if (!table_.covers(options_.readable, *field) &&
-        (amount > limits::blind_increment || amount < -limits::blind_increment)) {
-      return refuse_field(field->name,
-                          fmt::format("an increment beyond {} takes the right to read", limits::blind_increment));
-    }
-    given_[edit.field] = true;
-    last_edited_ = joins_other ? edit.field : 0;
-    return checks_values_ ? check_edit(*field, edit) : ok;
-  }
-
-  Status check_required() const {
-    for (const Field& field : table_.schema().columns) {
-      if (field.required && field.fallback.empty() && !given_[field.id] && &field != &table_.id_field())
-        return refuse_field(field.name, "it is required");
-    }
-    return ok;
-  }
-
-  bool given(FieldId field) const { return given_[field]; }
-
- private:
-  const Catalog& table_;
-  const ChangeOptions& options_;
-  bool checks_values_;
-  std::vector<bool> given_;
-  FieldId last_edited_ = 0;  // By an add or a remove, which may be followed by more of those.
-};
-
-// Turns checked edits into the cells and increments of a draft, and notes those that came too late.
-class CellWriter {
- public:
-  CellWriter(const Catalog& table, const ChangeOptions& options, Draft& draft, bool only_differences,
-             std::uint64_t random)
-      : table_(table), options_(options), draft_(draft), only_differences_(only_differences), random_(random) {
-    const bool back_dated = table.schema().has_history() && draft.time < draft.state.updated();
-    if (back_dated && draft.record.remembers(draft.time)) past_ = draft.record.as_of(draft.time);
-  }
-
-  void apply(const Field& field, const FieldEdit& edit) {
-    if (edit.verb == FieldEdit::Verb::assign) return assign(field, edit.value);
-    // Operations commute, so only a whole value can make one too old.
-    if (draft_.record.time_of(field.id) >= draft_.time) return pass_over(field.id);
-    changed_ = true;
-    if (edit.verb == FieldEdit::Verb::increment) {
-      draft_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
-      return;
-    }
-    fold_old_changes(field.id);
-    for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
-  }
-
-  void assign(const Field& field, std::string_view value) {
-    const Cell* const held = draft_.state.find(field.id);
-    const auto shows = [&](std::string_view other) {
-      return value == other || (other.empty() && value == field.fallback && draft_.state.exists());
-    };
-    const bool tied = held != nullptr && held->time == draft_.time;
-    // To a writer who may not read the field, "unchanged" would give its value away.
-    if ((only_differences_ || tied) && table_.covers(options_.readable, field) &&
-        shows(held == nullptr ? std::string_view() : held->value)) {
-      return;
-    }
-    if (held == nullptr || held->time < draft_.time) {
-      changed_ = true;
-      return draft_.put(field.id, value);
-    }
-    pass_over(field.id);
-    // It still takes its place in the history, unless later changes build on what it would replace.
-    if (past_ && !tied && draft_.record.time_of(field.id) > draft_.time && field.type != FieldType::counter &&
-        !shows(past_->value(field.id))) {
-      draft_.put(field.id, value);
-    }
-  }
-
-  // True if some field gets a new cell that shows.
-  bool changed() const { return changed_; }
-
- private:
-  void pass_over(FieldId field) {
-    if (std::ranges::count(draft_.outcome.passed_over, field) == 0) draft_.outcome.passed_over.push_back(field);
-  }
-
-  void change_collection(const Field& field, FieldEdit::Verb verb, std::string_view element) {
-    constexpr std::string_view yes = "1";
-    if (field.type == FieldType::set)
-      return draft_.put(field.id, verb == FieldEdit::Verb::add ? yes : "",
-                        draft_.delta.keep(slot_of(Slot::element, element)));
-    if (verb == FieldEdit::Verb::remove)
-      return draft_.put(field.id, yes, draft_.delta.keep(slot_of(Slot::removed, element)));
-    std::string slot = slot_of(Slot::appended, {});
-    append_big_endian(slot, static_cast<std::uint32_t>(random_));
-    append_big_endian(slot, static_cast<std::uint32_t>(draft_.delta.cells().size()));
-    draft_.put(field.id, element, draft_.delta.keep(std::move(slot)));
-  }
-
-  // The whole value takes the time of the last change that it includes, and supersedes every change up to then. That
-  // includes one which this read did not see, so a fold relies on no such change still being on its way.
-  void fold_old_changes(FieldId field) {
-    const std::int64_t settled = std::min(draft_.now, draft_.time) - settling_time;
-    const std::int64_t base = draft_.record.time_of(field);
-    const auto old = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base && cell.time <= settled; };
-    if (std::ranges::count_if(draft_.record.cells_of(field), old) < changes_unfolded) return;
-    const Record then = draft_.record.as_of(settled);
-    if (const Cell* const cell = then.find(field))
-      draft_.delta.add({field, {}, cell->time, cell->source, draft_.delta.keep(std::string(cell->value))});
-  }
-
-  const Catalog& table_;
-  const ChangeOptions& options_;
-  Draft& draft_;
-  bool only_differences_;
-  std::uint64_t random_;
-  std::optional<Record> past_;  // How the record stood at the change's time, if that has passed and is remembered.
-  bool changed_ = false;
-};
 
 // Decides what a change does to the record as a whole: create, update, delete or restore it, or nothing.
 class Reviser {
