@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(dendro VERSION 0.1.0 LANGUAGES C CXX)
+project(dendro VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DENDRO_TESTS "Build the tests and the benchmark tools" OFF)
 option(DENDRO_FUZZ "Build the libFuzzer programs, which takes clang and DENDRO_TESTS" OFF)

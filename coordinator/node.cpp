@@ -53,7 +53,8 @@ Status tidy_up(Engine& engine, bool accept_loss) {
 void add_jobs(Control& control, Coordinator& first) {
   const Timing& timing = first.timing;
   control.add_job(retention_job(first));
-  control.add_job({"table_indexes", [&first] { return maintain_indexes(first); }, every(timing.poll)});
+  control.add_job(
+      {"table_indexes", [&first] { return maintain_indexes(first); }, every(timing.poll, 10 * timing.poll)});
   control.add_job(
       {"dropped_tables", [&first] { return erase_dropped_tables(first); }, every(timing.reap, timing.anti_entropy)});
 }

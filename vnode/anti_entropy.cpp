@@ -107,7 +107,10 @@ Task<Status> AntiEntropy::run_round() {
       SumsRequest request{n_val, std::move(arcs)};
       const Status compared = co_await compare(*topology, peer, std::move(request));
       if (compared) continue;
-      outcome = compared;
+      // A peer that is stopping or starting is no failure of this node's. If that lasts, the job becomes overdue.
+      const Errc code = compared.error().code;
+      outcome = code == Errc::unavailable || code == Errc::unknown ? Error{Errc::stale_epoch, compared.error().message}
+                                                                   : compared;
       due_ = std::min(due_, shard_.loop.now() + shard_.timing.anti_entropy / 10);
     }
   }

@@ -51,7 +51,8 @@ Task<bool> Background::run_round(const BackgroundJob& job, State& state) {
   // A job that keeps failing is logged once in a while, and again when it recovers.
   const Duration now = shard_.loop.now();
   const bool failed = !outcome && outcome.error().code != Errc::stale_epoch;
-  if (failed && (!state.logged_at || now - *state.logged_at >= shard_.timing.job_overdue)) {
+  const bool overdue = !outcome && state.trying_since && now - *state.trying_since >= shard_.timing.job_overdue;
+  if ((failed || overdue) && (!state.logged_at || now - *state.logged_at >= shard_.timing.job_overdue)) {
     log_warning("the background job {} failed, and will be tried again: {}", job.name, outcome.error().message);
     state.logged_at = now;
   }

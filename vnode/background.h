@@ -16,7 +16,7 @@ namespace dendro {
 struct BackgroundJob {
   std::string_view name;  // For the log and /metrics. It must outlive the job.
   // Succeeds also when there is nothing to do. Errc::stale_epoch says that the round was overtaken by other changes,
-  // which is no failure, though no success either.
+  // which is no success, but counts as no failure and is logged only once the job is overdue.
   std::function<Task<Status>()> round;
   // How long to wait before the next round, given whether the last one fell short.
   std::function<Duration(bool retrying)> rest;

@@ -53,7 +53,7 @@ void Control::serve_at(Shard& shard) {
 
   serve<ExchangeRequest>(shard, [this, &shard](const ExchangeRequest& request, const RequestHeader& header) {
     for (Shard* const each : shards_) each->loop.post([each, member = header.from] { probe(*each, member); });
-    return run_here(shard, keeper_.on_exchange(request, header.epoch));
+    return run_here(shard, keeper_.on_exchange(request, header));
   });
   serve<JoinRequest>(shard, [this, &shard](const JoinRequest& request, const RequestHeader& /*header*/) {
     return propose(shard, [&request](Document& document) { return admit_newcomer(document, request); });

@@ -10,6 +10,17 @@ Error has_left() {
   return {Errc::not_a_member, "this node has left its cluster, and its folder can be deleted", Cause::left_cluster};
 }
 
+// A node that was removed may come back with a release from before the cluster's level. It must still learn that it is
+// out, or it would go on serving its stale data. So it is sent only what every release can read.
+Document notice_to_former_member(const Document& document) {
+  return {.cluster = document.cluster,
+          .epoch = document.epoch,
+          .fence = document.fence,
+          .members = document.members,
+          .ring = document.ring,
+          .change = document.change};
+}
+
 }  // namespace
 
 Task<Status> Keeper::adopt_in_turn(Document document) {
@@ -71,11 +82,14 @@ Task<> Keeper::announce(std::vector<Member> members) {
   while (fanout.outstanding() > 0) co_await fanout.next();
 }
 
-Task<Result<ExchangeRequest::Reply>> Keeper::on_exchange(const ExchangeRequest& request, std::uint64_t their_epoch) {
+Task<Result<ExchangeRequest::Reply>> Keeper::on_exchange(const ExchangeRequest& request, const RequestHeader& header) {
   if (request.document) CO_TRY(co_await adopt(*request.document));
   const auto topology = shard_.topology();
   ExchangeRequest::Reply reply{topology->document().epoch, {}};
-  if (reply.epoch > their_epoch) reply.document = topology->document();
+  if (reply.epoch > header.epoch) {
+    const Document& document = topology->document();
+    reply.document = document.find(header.from) != nullptr ? document : notice_to_former_member(document);
+  }
   co_return reply;
 }
 

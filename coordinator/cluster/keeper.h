@@ -22,7 +22,7 @@ class Keeper {
   void exchange_with(NodeId member);
   // Returns once every node in `members` that is up has this node's document.
   Task<> announce(std::vector<Member> members);
-  Task<Result<ExchangeRequest::Reply>> on_exchange(const ExchangeRequest& request, std::uint64_t their_epoch);
+  Task<Result<ExchangeRequest::Reply>> on_exchange(const ExchangeRequest& request, const RequestHeader& header);
 
   using Reports = std::map<NodeId, ReportRequest::Reply>;
   // Of the members that answer.

@@ -9,11 +9,9 @@
 namespace dendro {
 namespace {
 
-std::vector<NodeId> members_in_service(const Document& document) {
+std::vector<NodeId> ids_of_members(const Document& document) {
   std::vector<NodeId> nodes;
-  for (const Member& member : document.members) {
-    if (!document.given_up(member.id)) nodes.push_back(member.id);
-  }
+  for (const Member& member : document.members) nodes.push_back(member.id);
   return nodes;
 }
 
@@ -35,7 +33,7 @@ Task<Result<Level>> common_level(Shard& shard, const std::vector<NodeId>& nodes,
 Task<Status> raise_level(Shard& shard, Proposer& proposer, Level known_here) {
   const auto topology = shard.topology();
   if (topology->document().level >= known_here || !leads(shard)) co_return ok;
-  const std::vector<NodeId> nodes = members_in_service(topology->document());
+  const std::vector<NodeId> nodes = ids_of_members(topology->document());
   if (!std::ranges::all_of(nodes, [&](NodeId node) { return shard.peers.up(node); })) co_return ok;
 
   LevelRequest request;
@@ -47,7 +45,7 @@ Task<Status> raise_level(Shard& shard, Proposer& proposer, Level known_here) {
   if (marked < level) co_return ok;  // A node has gone back to an older release.
 
   DocumentEdit raise = [&](Document& document) {
-    if (members_in_service(document) == nodes) document.level = std::max(document.level, level);
+    if (ids_of_members(document) == nodes) document.level = std::max(document.level, level);
     return Status(ok);
   };
   CO_TRY_ASSIGN(const Document agreed, co_await proposer.propose(std::move(raise)));

@@ -36,6 +36,8 @@ class ReapRound {
     co_return ok;
   }
 
+  bool ring_has_changed() const { return !check_ring(shard_.topology()->document()); }
+
  private:
   using ByNode = std::map<NodeId, std::vector<KeyDigest>>;
 
@@ -57,10 +59,11 @@ class ReapRound {
     const auto topology = shard_.topology();
     const Keeper::Reports reports = co_await keeper_.gather_reports();
     for (const Member& member : topology->document().members) {
-      const auto report = reports.find(member.id);
-      if (report == reports.end() || report->second.fence < fence || !report->second.clean_since ||
-          *report->second.clean_since > basis_->fence()) {
-        co_return error(Errc::unavailable, "{} is down, behind or handing off", member.address);
+      if (!reports.contains(member.id)) co_return error(Errc::unavailable, "{} is down", member.address);
+    }
+    for (const auto& [node, report] : reports) {
+      if (report.fence < fence || !report.clean_since || *report.clean_since > basis_->fence()) {
+        co_return error(Errc::stale_epoch, "{} is behind, or is handing keys off", shard_.peers.name(node));
       }
     }
     co_return ok;
@@ -117,8 +120,9 @@ class ReapRound {
 Task<Status> reap_some(Shard& shard, Keeper& keeper, Proposer& proposer, std::string& resume) {
   ReapRound round(shard, keeper, proposer);
   const Status reaped = co_await round.run(resume);
-  if (!reaped) resume.clear();
-  co_return reaped;
+  if (reaped) co_return ok;
+  resume.clear();
+  co_return round.ring_has_changed() ? Error{Errc::stale_epoch, reaped.error().message} : reaped.error();
 }
 
 }  // namespace
@@ -128,7 +132,7 @@ BackgroundJob reaping_job(Shard& shard, Keeper& keeper, Proposer& proposer) {
   const auto rest = [&shard, resume](bool retrying) {
     if (!resume->empty()) return Duration::zero();
     // The nodes' rounds are spread out, as each moves the fence under the others.
-    const Duration mean = retrying ? shard.timing.reap / 20 : shard.timing.reap;
+    const Duration mean = retrying ? std::max(shard.timing.reap / 20, 10 * shard.timing.poll) : shard.timing.reap;
     return mean / 100 * static_cast<int>(50 + shard.loop.random() % 100);
   };
   return {"reaping", [&, resume] { return reap_some(shard, keeper, proposer, *resume); }, rest};

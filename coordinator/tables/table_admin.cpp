@@ -35,8 +35,9 @@ Task<Status> reindex_on(Coordinator& coordinator, NodeId node, BucketId bucket, 
 Task<Status> reindex(Coordinator& coordinator, const Document& document, const std::string& name,
                      const Schema& schema) {
   TaskGroup<Status> nodes(coordinator.scope);
-  const auto absent = [&](const Member& member) { return !coordinator.peers.up(member.id); };
-  if (std::ranges::any_of(document.members, absent)) co_return error(Errc::unavailable, "a node is down");
+  for (const Member& member : document.members) {
+    if (!coordinator.peers.up(member.id)) co_return error(Errc::unavailable, "{} is down", member.address);
+  }
   for (const Member& member : document.members)
     nodes.start(reindex_on(coordinator, member.id, records_bucket(name, schema), schema.reindexed));
   Status outcome = ok;

@@ -30,17 +30,6 @@ Result<Coordinator*> authorize_part_in_type(Session& session, std::string_view t
   return session.authorize(Right::read, Resource::cluster());
 }
 
-// A type's settings reach all its buckets, so only the cluster's administrator may change them.
-Result<Coordinator*> authorize_settings(Session& session, const BucketId& bucket) {
-  if (!bucket.name.empty()) return authorize_bucket(session, Right::admin, bucket.type, bucket.name);
-  TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
-  if (Resource::bucket(bucket.type, "any").realm != Realm::bucket || bucket.type == "*") {
-    return error(Errc::invalid, "{} is reserved, and cannot name a bucket type", in_quotes(bucket.type));
-  }
-  TRY(check_bucket_or_type(bucket));
-  return cluster;
-}
-
 Objections objections_to_changes(Coordinator& cluster, const BucketId& bucket, const Json& changes) {
   const Admin admin(cluster);
   const bool exists = has_type(cluster, bucket.type);
@@ -83,6 +72,17 @@ Result<std::vector<std::string>> list_types(Session& session) {
 Result<Coordinator*> authorize_type(Session& session, std::string_view type) {
   TRY_ASSIGN(Coordinator* const cluster, authorize_part_in_type(session, type));
   TRY(require_type(*cluster, type));
+  return cluster;
+}
+
+// A type's settings reach all its buckets, so only the cluster's administrator may change them.
+Result<Coordinator*> authorize_settings(Session& session, const BucketId& bucket) {
+  if (!bucket.name.empty()) return authorize_bucket(session, Right::admin, bucket.type, bucket.name);
+  TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
+  if (Resource::bucket(bucket.type, "any").realm != Realm::bucket || bucket.type == "*") {
+    return error(Errc::invalid, "{} is reserved, and cannot name a bucket type", in_quotes(bucket.type));
+  }
+  TRY(check_bucket_or_type(bucket));
   return cluster;
 }
 

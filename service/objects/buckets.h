@@ -16,12 +16,19 @@ Result<Coordinator*> authorize_bucket(Session& session, Right right, std::string
 // The same for a caller with any right on the bucket. With it, a front end can refuse before it reads an upload.
 Result<Coordinator*> find_bucket(Session& session, std::string_view type, std::string_view bucket);
 
+// A write whose answer shows what is stored takes the right to read too.
+inline Status authorize_showing(Session& session, const Key& key) {
+  TRY(session.authorize(Right::read, Resource::bucket(key.type(), key.bucket())));
+  return ok;
+}
+
 // Those that the caller has a part in.
 Result<std::vector<std::string>> list_types(Session& session);
 // Fails unless the type exists, and the caller may read the cluster or has some right to a bucket of the type.
 Result<Coordinator*> authorize_type(Session& session, std::string_view type);
 
-// In the next three, an empty name stands for the bucket type. The properties are Riak's, as JSON.
+// In the next four, an empty name stands for the bucket type. The properties are Riak's, as JSON.
+Result<Coordinator*> authorize_settings(Session& session, const BucketId& bucket);
 Result<std::string> bucket_properties(Session& session, const BucketId& bucket);
 // Why properties cannot be set, by their names.
 using Objections = std::map<std::string, std::string>;

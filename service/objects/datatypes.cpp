@@ -72,8 +72,7 @@ Task<Result<std::optional<Contents>>> get_datatype(Session& session, Key key, Da
 Task<Result<DatatypeOutcome>> update_datatype(Session& session, Key key, DataType type, DatatypeUpdate update,
                                               CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
-  if (update.wants_contents || pops(update.operation))
-    CO_TRY(session.authorize(Right::read, Resource::bucket(key.type(), key.bucket())));
+  if (update.wants_contents || pops(update.operation)) CO_TRY(authorize_showing(session, key));
   CO_TRY(require_datatype(session, key, type));
   if (key.type() == default_type) CO_TRY(check_takes_counters(session, key));
   std::size_t bytes = 0;

@@ -18,7 +18,7 @@ Task<Result<Object>> get_object(Session& session, Key key, CallOptions options) 
 
 Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
-  if (write.returns_object) CO_TRY(session.authorize(Right::read, Resource::bucket(key.type(), key.bucket())));
+  if (write.returns_object) CO_TRY(authorize_showing(session, key));
   CO_TRY_ASSIGN(Content content, std::move(write.content).finish());
   CO_TRY(session.input().grow_to(content.value.size()));
   auto put =

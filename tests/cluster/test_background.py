@@ -15,7 +15,8 @@ class BackgroundTest(unittest.TestCase):
     def test_a_job_that_fails_is_counted_and_logged_once_and_then_recovers(self):
         with Cluster(3) as cluster:
             first, second, third = cluster.nodes
-            wait_until(lambda: by_task(first, "last_success_timestamp_seconds")["anti_entropy"] > 0, "a round is done")
+            wait_until(lambda: "anti_entropy" in by_task(first, "last_success_timestamp_seconds"), "a round is done")
+            self.assertNotIn(0, by_task(first, "last_success_timestamp_seconds").values())
             self.assertEqual(set(by_task(first, "overdue").values()), {0})
             plain = {"fields": {"town": {"type": "string"}}}
             self.assertEqual(first.send_json("PUT", "/tables/sites", plain).status, 201)
@@ -32,8 +33,9 @@ class BackgroundTest(unittest.TestCase):
                 return sum(node.log.read_text().count(f"the background job table_indexes {text}")
                            for node in (first, second))
 
-            wait_until(lambda: failures() >= 5, "the job has failed again and again")
+            wait_until(lambda: failures() >= 3, "the job has failed again and again")
             self.assertEqual(logged("failed"), 1)
+            self.assertIn(f"{third.address} is down", first.log.read_text() + second.log.read_text())
             third.start()
             wait_until(lambda: logged("works again") == 1, "the job recovers")
             wait_until(lambda: first.get("/tables/sites").json()["fields"]["town"]["index_ready"], "the index is ready")

@@ -31,7 +31,7 @@ TEST_CASE("the level rises only when every member knows it, and until then each 
   }
 }
 
-TEST_CASE("a member that is down holds the level back, until it is declared dead") {
+TEST_CASE("a member that is down holds the level back, until a rebalance has taken it out") {
   Scenario cluster(3, 8, first_level);
   upgrade(cluster, cluster.machines[0]);
   upgrade(cluster, cluster.machines[1]);
@@ -40,7 +40,17 @@ TEST_CASE("a member that is down holds the level back, until it is declared dead
   CHECK(level_on(cluster.machines[0]) == first_level);
   cluster.must(cluster.via(cluster.machines[0]).stage(Departure::remove, cluster.machines[2].address));
   cluster.world.run_for(4s);
+  CHECK(level_on(cluster.machines[0]) == first_level);
+  REQUIRE(cluster.attempt(settle_ring(cluster)));
+  cluster.world.run_for(4s);
   CHECK(level_on(cluster.machines[0]) == newest_level);
+
+  // When it comes back after all, it is told in a form that it can read.
+  Machine& removed = cluster.machines[2];
+  cluster.restart(removed, 2s);
+  REQUIRE(removed.farewell);
+  CHECK(removed.farewell->code == Errc::not_a_member);
+  CHECK(level_needed(document_on(removed)) == first_level);
 }
 
 TEST_CASE("every folder is marked before any node is offered the level") {

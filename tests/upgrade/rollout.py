@@ -28,16 +28,18 @@ class Rollout:
         newest_level = self._level_of_new_release()
         first = self._found_old_cluster()
         old_level = first.level()
+        removed = self._lose_a_member()
         for workload in self._workloads:
             workload.prepare(first)
         with self._traffic:
             self._traffic.await_round()
-            self._upgrade_all(old_level)
+            self._upgrade_all(old_level, newest_level)
             wait_until(lambda: all(node.level() == newest_level for node in self._members),
                        f"every node is at level {newest_level}")
             self._passed(f"the cluster is at level {newest_level}")
             if newest_level > old_level:
                 self._check_that_old_release_is_refused()
+            self._expect_refusal(removed, "no longer a member")
         for node in self._members:
             for workload in self._workloads:
                 workload.check(node, self._new)
@@ -45,7 +47,7 @@ class Rollout:
             node.stop()
         print(f"No request failed in {sum(self._traffic.steps.values())} steps, and every node shows every write.")
 
-    def _upgrade_all(self, old_level: int) -> None:
+    def _upgrade_all(self, old_level: int, newest_level: int) -> None:
         """Two nodes take turns as the last old one, so that at least once the node that leads is a new one."""
         first, second, third = self._members
         self._join(self._new)
@@ -53,10 +55,10 @@ class Rollout:
         self._passed("a new node has joined the old cluster")
         self._restart(first, self._new)
         self._restart(second, self._new)
-        self._check_that_level_stays(old_level)
+        self._check_that_level_stays(old_level, newest_level)
         self._restart(first, self._old)
         self._restart(third, self._new)
-        self._check_that_level_stays(old_level)
+        self._check_that_level_stays(old_level, newest_level)
         self._restart(first, self._new)
 
     def _passed(self, stage: str) -> None:
@@ -83,10 +85,20 @@ class Rollout:
         first = self._found(self._old)
         self._members.append(first)
         self._balancer.add(first)
-        for _ in range(2):
+        for _ in range(3):
             self._join(self._old)
         self._old.run("ring", "rebalance", "--url", first.url)
         return first
+
+    def _lose_a_member(self) -> ReleaseNode:
+        """It is removed while it is down, so it learns of that only from a cluster that has been upgraded since."""
+        lost, first = self._members.pop(), self._members[0]
+        self._balancer.drain(lost)
+        lost.stop()
+        wait_until(lambda: self._old.command("ring", "remove", lost.address, "--url", first.url).returncode == 0,
+                   f"{lost} counts as down")
+        self._old.run("ring", "rebalance", "--url", first.url)
+        return lost
 
     def _join(self, release: Release) -> None:
         node = self._node(release)
@@ -113,9 +125,11 @@ class Rollout:
         self._bring_back(node, release)
         self._passed(f"restarted {node}")
 
-    def _check_that_level_stays(self, level: int) -> None:
+    def _check_that_level_stays(self, level: int, newest_level: int) -> None:
         time.sleep(LEVEL_WATCH_SECONDS)
         expect("the levels while an old node remains", {node.level() for node in self._members}, {level})
+        status = self._new.run("ring", "status", "--url", self._members[0].url).decode()
+        expect("whether `ring status` says that the level lags", "at format level" in status, level < newest_level)
 
     def _check_that_old_release_is_refused(self) -> None:
         member = self._members[-1]

@@ -1,3 +1,4 @@
+#include "base/level.h"
 #include "formats/admin/ring_json.h"
 #include "tools/cli/client_command.h"
 #include "tools/cli/terminal.h"
@@ -28,6 +29,10 @@ std::string notes(const RingStatus& status) {
   for (const std::string& wait : ring_waits(status)) text += wait + "\n";
   if (status.stage) text += fmt::format("A rebalance is under way ({}).\n", name_of(*status.stage));
   if (staged && !status.stage) text += "Changes are staged: `dendro ring rebalance` applies them.\n";
+  if (status.level < newest_level) {
+    text += fmt::format("The cluster is at format level {}, and rises to {} once every node is up and upgraded.\n",
+                        status.level, newest_level);
+  }
   const std::size_t tolerated = failures_tolerated(status);
   if (tolerated == 0) text += "This cluster tolerates no failure: that takes three nodes that hold data.\n";
   if (down > tolerated) text += "Too many nodes are down: some or all keys cannot be read or written.\n";

@@ -81,19 +81,20 @@ void add_cluster(Exposition& out, const Health& health, const NodeReport& report
   out.single("dendro_stored_bytes", report.stored_bytes, "About how much disk this node's values take");
 }
 
+// The label is not "job", which Prometheus keeps for the scrape's own.
 void add_jobs(Exposition& out, const std::vector<JobReport>& jobs) {
-  const auto for_each_job = [&](std::string_view name, std::string_view help, auto value_of) {
-    out.family(name, name.ends_with("_total") ? "counter" : "gauge", help);
-    for (const JobReport& job : jobs) out.sample(name, fmt::format(R"(task="{}")", job.name), value_of(job));
-  };
-  // The label is not "job", which Prometheus keeps for the scrape's own.
-  for_each_job("dendro_background_last_success_timestamp_seconds",
-               "When a background job last succeeded, or 0 if it has yet to",
-               [](const JobReport& job) { return job.last_success / 1'000'000'000; });
-  for_each_job("dendro_background_failures_total", "Rounds of a background job that failed",
-               [](const JobReport& job) { return job.failures; });
-  for_each_job("dendro_background_overdue", "1 while a background job keeps failing, or is stuck",
-               [](const JobReport& job) { return job.overdue; });
+  const auto label = [](const JobReport& job) { return fmt::format(R"(task="{}")", job.name); };
+  const std::string_view last_success = "dendro_background_last_success_timestamp_seconds";
+  out.family(last_success, "gauge", "When a background job last succeeded, once it has");
+  for (const JobReport& job : jobs) {
+    if (job.last_success != 0) out.sample(last_success, label(job), job.last_success / 1'000'000'000);
+  }
+  const std::string_view failures = "dendro_background_failures_total";
+  out.family(failures, "counter", "Rounds of a background job that failed");
+  for (const JobReport& job : jobs) out.sample(failures, label(job), job.failures);
+  const std::string_view overdue = "dendro_background_overdue";
+  out.family(overdue, "gauge", "1 while a background job keeps failing, or is stuck");
+  for (const JobReport& job : jobs) out.sample(overdue, label(job), job.overdue);
 }
 
 // Reads files.

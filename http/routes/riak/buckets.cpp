@@ -28,6 +28,7 @@ Task<Status> list_types(Context& context) {
 }
 
 Task<Status> put_props(Context& context, BucketId bucket) {
+  CO_TRY(service::authorize_settings(context.session, bucket));
   if (!equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), json_type)) {
     context.exchange.respond(415, text_type, "bucket properties must be sent with Content-Type: application/json\n");
     co_return ok;

@@ -6,6 +6,7 @@
 #include "http/routes/errors.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"
+#include "service/objects/buckets.h"
 #include "service/objects/datatypes.h"
 
 namespace dendro {
@@ -165,6 +166,7 @@ Task<Status> get_counter(Context& context) {
 Task<Status> increment_counter(Context& context) {
   CO_TRY_ASSIGN(const Target target, counter_target(context));
   CO_TRY_ASSIGN(const auto return_value, context.query.boolean("returnvalue"));
+  if (return_value == true) CO_TRY(service::authorize_showing(context.session, target.key));
   // Riak ends this one message without a line end.
   if (const Status takes = service::check_takes_counters(context.session, target.key); !takes) {
     context.exchange.respond(http_status(takes.error()), text_type, takes.error().message);

@@ -55,6 +55,7 @@ Task<Status> show_legacy_bucket(Context& context) {
 
 Task<Status> list_bucket_names(Context& context) {
   const std::string type(context.path("type", default_type));
+  CO_TRY(service::authorize_type(context.session, type));
   CO_TRY_ASSIGN(const auto style, style_in(context.query, "buckets"));
   ListingReply reply(context, style.value_or(ListingStyle::whole), "buckets");
   BucketRange range{type, std::string(context.query.find("prefix").value_or(""))};

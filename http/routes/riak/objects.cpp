@@ -5,6 +5,7 @@
 #include "http/routes/gzip_reply.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"
+#include "service/objects/buckets.h"
 #include "service/objects/objects.h"
 
 namespace dendro {
@@ -97,6 +98,7 @@ Task<Status> answer_write(Context& context, Dialect dialect) {
   CO_TRY_ASSIGN(Key key, key_in_bucket(context, context.path("key", new_name)));
   CO_TRY_ASSIGN(const CallOptions options, parse_call_options(context.query));
   CO_TRY_ASSIGN(const auto return_body, context.query.boolean("returnbody"));
+  if (return_body == true) CO_TRY(service::authorize_showing(context.session, key));
   service::ObjectPut write{.returns_object = return_body == true};
   CO_TRY_ASSIGN(write.basis, basis_of(context));
   CO_TRY_ASSIGN(write.content, content_in(context.exchange.request().headers, dialect));

@@ -29,6 +29,7 @@ Task<Status> list_companies(Context& context) {
 
 Task<Status> set_company(Context& context) {
   const std::string name(context.path("company"));
+  CO_TRY(service::authorize_company(context.session, Right::admin, name));
   const auto parse = [&] { return parse_company_change(context.query, Spelling::parameter); };
   CO_TRY_ASSIGN(const CompanyChange change, co_await context.session.look_up(parse));
   CO_TRY_ASSIGN(const Company company, co_await service::set_company(context.session, name, change));

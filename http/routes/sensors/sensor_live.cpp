@@ -3,6 +3,7 @@
 #include "formats/quorums.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/sensors/companies.h"
 #include "service/sensors/live.h"
 
 namespace dendro {
@@ -31,6 +32,7 @@ Task<Result<IngestReport>> write_lines(Context& context, Api api) {
   const char* name = api == Api::v1 ? "db" : "bucket";
   const auto company = context.query.find(name);
   if (!company) co_return error(Errc::invalid, "the parameter {} must name the company", name);
+  CO_TRY(service::authorize_company(context.session, Right::write, *company));
   CO_TRY(check_content_encoding(context));
   CO_TRY_ASSIGN(Quorums quorums, parse_quorums(context.query));
   if (!quorums.w && context.query.find("consistency") == "all") {

@@ -4,6 +4,7 @@
 #include "formats/text/time_text.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
 #include "service/sensors/ingest.h"
 
@@ -53,6 +54,7 @@ Task<Status> post_file(Context& context, std::string company, const Quorums& quo
 
 Task<Status> post_readings(Context& context) {
   std::string company(context.path("company"));
+  CO_TRY(service::authorize_company(context.session, Right::write, company));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
   CO_TRY(check_content_encoding(context));
   if (equals_ignoring_case(media_type(context.header("Content-Type").value_or("")), packed_type)) {
