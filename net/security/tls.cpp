@@ -53,12 +53,13 @@ std::shared_ptr<SSL_CTX> new_context(const SSL_METHOD* method) {
 
 }  // namespace
 
-TlsSession::TlsSession(SSL* session) : session_(session) {
+TlsSession::TlsSession(std::shared_ptr<SSL_CTX> context)
+    : context_(std::move(context)), session_(SSL_new(context_.get())) {
   BIO* const bio = BIO_new(buffer_method());
-  INVARIANT(session != nullptr && bio != nullptr);
+  INVARIANT(session_ != nullptr && bio != nullptr);
   BIO_set_data(bio, &buffers_);
   BIO_set_init(bio, 1);
-  SSL_set_bio(session, bio, bio);
+  SSL_set_bio(session_, bio, bio);
 }
 
 TlsSession::~TlsSession() { SSL_free(session_); }
@@ -141,9 +142,8 @@ std::shared_ptr<SSL_CTX> TlsServer::context() const {
 }
 
 std::unique_ptr<TlsSession> TlsServer::accept() const {
-  SSL* const session = SSL_new(context().get());
-  auto accepted = std::make_unique<TlsSession>(session);
-  SSL_set_accept_state(session);
+  auto accepted = std::make_unique<TlsSession>(context());
+  SSL_set_accept_state(accepted->session_);
   return accepted;
 }
 
@@ -169,8 +169,8 @@ TlsClient TlsClient::unverified() {
 }
 
 std::unique_ptr<TlsSession> TlsClient::connect(const std::string& host) const {
-  SSL* const session = SSL_new(context_.get());
-  auto connected = std::make_unique<TlsSession>(session);
+  auto connected = std::make_unique<TlsSession>(context_);
+  SSL* const session = connected->session_;
   SSL_set_connect_state(session);
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {
     INVARIANT(SSL_set1_host(session, host.c_str()) == 1);

@@ -17,7 +17,7 @@ namespace dendro {
 // One side of one connection. After a failure it is of no more use.
 class TlsSession {
  public:
-  explicit TlsSession(ssl_st* session);
+  explicit TlsSession(std::shared_ptr<ssl_ctx_st> context);
   TlsSession(const TlsSession&) = delete;
   TlsSession& operator=(const TlsSession&) = delete;
   ~TlsSession();
@@ -43,8 +43,13 @@ class TlsSession {
   };
 
  private:
+  friend class TlsServer;
+  friend class TlsClient;
+
   Error failure();
 
+  // OpenSSL counts its own references, but the thread sanitizer sees only this one keep a replaced certificate alive.
+  std::shared_ptr<ssl_ctx_st> context_;
   ssl_st* session_;
   Buffers buffers_;
   bool disagreed_ = false;
