@@ -11,7 +11,4 @@ using Level = std::uint32_t;
 inline constexpr Level first_level = 1;
 inline constexpr Level newest_level = 2;
 
-// The level that a backup of a cluster at `level` needs, which is the last at which its contents could change.
-constexpr Level backup_level(Level /*level*/) { return first_level; }
-
 }  // namespace dendro

@@ -27,6 +27,8 @@ inline constexpr std::size_t value_bytes = 16 * mib;
 inline constexpr std::size_t object_bytes = 32 * mib;  // All siblings together, checked at a client's write.
 inline constexpr std::size_t siblings_max = 100;
 inline constexpr std::size_t context_actors_max = 4096;
+inline constexpr std::size_t runs_named =
+    8;  // A value with this many actors, or tallies, has replicas reuse their own.
 inline constexpr std::size_t inline_value_bytes = 16 * kib;  // A larger value is stored as parts.
 inline constexpr std::size_t part_bytes = 256 * kib;
 inline constexpr std::size_t chunk_readings = 32'768;     // In a chunk as delivered or stored.
@@ -50,6 +52,9 @@ inline constexpr std::size_t page_entries = 1024;
 inline constexpr std::size_t page_steps = 65'536;  // which also passes over no more rows than this.
 inline constexpr std::size_t scrub_bytes_per_second = 16 * mib;
 inline constexpr std::size_t reaped_keys = 100'000;  // In one round.
+
+inline constexpr std::size_t tallied_buckets = 100'000;  // Whose usage a node keeps in memory.
+inline constexpr std::size_t reading_usage_bytes = 16;   // What a reading counts as, however it is packed.
 
 // Messages between nodes
 inline constexpr std::size_t pull_bytes = 4 * mib;                    // A pull reports back after moving this much.

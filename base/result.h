@@ -36,6 +36,8 @@ enum class Cause : std::uint8_t {
   unmet_condition,  // Of conflict.
   no_such_type,     // Of not_found: the bucket type.
   not_utf8,         // Of invalid.
+  over_quota,       // Of unavailable.
+  past_unchecked,   // Of unavailable: see Issuer.
   left_cluster      // Of not_a_member: the node was asked to leave, and has handed off all that it held.
 };
 

@@ -18,7 +18,7 @@ class Loop {
   virtual ~Loop() = default;
   // Monotonic, from an origin that all loops of a node share. May stand still within one turn of the loop.
   virtual Duration now() const = 0;
-  // Nanoseconds since 1970. It may jump, and differs between nodes.
+  // Nanoseconds since 1970, by this machine alone, which may be wrong. Results must follow Shard::time() instead.
   virtual std::int64_t wall_clock() const = 0;
   // Seeded afresh in each process, with enough entropy to name things uniquely.
   virtual std::uint64_t random() = 0;
@@ -27,12 +27,16 @@ class Loop {
   virtual void after(Duration delay, Job job) = 0;
 };
 
-// Separate, so that a long scan delays neither a commit nor a point read.
+// Separate, so that a long job delays neither a commit nor a point read. Only the first three may touch the data
+// folder, so a node whose disk hangs can still coordinate requests and tell how it is.
 enum class Pool : std::uint8_t {
   write,   // Merges and commits.
-  lookup,  // Short reads from the disk.
-  bulk     // Scans, parsing, packing and printing.
+  read,    // Short reads of the store.
+  scan,    // Long ones.
+  lookup,  // Short waits for the system: names, time zones, the process's own figures.
+  bulk     // Parsing, packing and printing.
 };
+inline constexpr std::size_t pool_count = 5;
 
 // Threads on which a job may block or compute. Callable from any thread. Callers bound what they queue.
 class Workers {

@@ -6,6 +6,7 @@ namespace dendro {
 
 class Catalog;
 class Control;
+struct QuotaAccount;
 
 // What a request has at hand on one loop.
 class Coordinator : public Shard {
@@ -18,6 +19,7 @@ class Coordinator : public Shard {
   Control* control = nullptr;  // Lives on the first loop.
   std::size_t read_repairs = 0;
   std::map<std::string, std::shared_ptr<const Catalog>> catalogs;  // Of the tables that have been used here.
+  std::map<BucketId, std::shared_ptr<QuotaAccount>> quota_accounts;
 };
 
 }  // namespace dendro

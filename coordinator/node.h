@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/runtime.h"
 #include "ring/document/document.h"
 #include "storage/engine/engine.h"
@@ -24,6 +25,9 @@ Status found_node(Engine& engine, NodeId self, const Document& document);
 // no vote. They must never run again.
 Status give_up_on_majority(Engine& engine, const std::vector<std::string>& addresses);
 
+// Lets a salvage go ahead only if the node can serve after it. See NodeOptions::accept_loss.
+SalvageCheck salvage_check(bool accept_loss);
+
 struct NodeOptions {
   std::string address;  // HOST:PORT, as other nodes reach it.
   std::string zone;
@@ -34,6 +38,7 @@ struct NodeOptions {
   Timing timing;
   Level level = newest_level;  // The latest that the node offers. Tests lower it to play an older release.
   bool accept_loss = false;    // Serves from a salvaged database even if no other node has what it lost.
+  std::size_t runs_named = limits::runs_named;  // Tests lower it.
 };
 
 struct NodeLoop {

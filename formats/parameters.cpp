@@ -14,6 +14,23 @@ std::string spell(Spelling spelling, std::string_view name) {
   return "--" + text;
 }
 
+std::optional<std::uint64_t> size_in(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string unit = lower_case(trimmed(text.substr(digits.size())));
+  std::uint64_t factor = unit.empty() || unit == "b" ? 1 : 0;
+  std::uint64_t decimal = 1;
+  std::uint64_t binary = 1;
+  for (const char prefix : {'k', 'm', 'g', 't'}) {
+    decimal *= 1000;
+    binary *= 1024;
+    if (unit == std::string{prefix, 'b'}) factor = decimal;
+    if (unit == std::string{prefix, 'i', 'b'}) factor = binary;
+  }
+  std::uint64_t bytes = 0;
+  const bool overflows = __builtin_mul_overflow(parse_unsigned(digits).value_or(0), factor, &bytes);
+  return overflows || bytes == 0 ? std::nullopt : std::optional(bytes);
+}
+
 Result<Given> Given::check(const Query& query, Spelling spelling, std::span<const Parameter> known,
                            std::initializer_list<std::string_view> others) {
   std::vector<std::string_view> names;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/parameters.h"
 #include "formats/quorums.h"
 #include "formats/text/time_text.h"
 
@@ -74,15 +75,6 @@ std::optional<std::int64_t> ttl_in(const std::string& text) {
   if (text == "0" || text == "off") return 0;
   const auto ttl = whole_duration(text.find_first_not_of("0123456789.") == std::string::npos ? text + "s" : text);
   return ttl <= ttl_max ? ttl : std::nullopt;
-}
-
-std::optional<std::uint64_t> bytes_in(std::string_view text) {
-  unsigned shift = 0;
-  for (const auto& [unit, bits] : {std::pair{"KiB", 10U}, {"MiB", 20U}, {"GiB", 30U}}) {
-    if (text.ends_with(unit)) shift = bits;
-  }
-  const std::uint64_t count = parse_unsigned(text.substr(0, text.size() - (shift == 0 ? 0 : 3))).value_or(0);
-  return count > 0 && count << shift >> shift == count ? std::optional(count << shift) : std::nullopt;
 }
 
 template <class Enum, std::size_t count>
@@ -165,7 +157,7 @@ const char* set_property(BucketSettings& settings, const std::string& name, cons
   }
   if (name == "ttl")
     return set(props.ttl, ttl_in(text), "must be seconds, or a duration such as 15m, of up to 100 years");
-  if (name == "memory_limit") return set(props.memory_limit, bytes_in(text), "must be bytes, or a size such as 64MiB");
+  if (name == "memory_limit") return set(props.memory_limit, size_in(text), "must be bytes, or a size such as 64MiB");
   if (inert_defaults().contains(name)) return set_inert(props, name, value);
   for (const Json* fixed : {&fixed_and_shown(), &fixed_and_hidden()}) {
     if (fixed->contains(name) && (value.is_null() || value == (*fixed)[name])) return nullptr;

@@ -16,7 +16,7 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t lookup_threads_per_loop = 2;
+constexpr std::size_t short_job_threads_per_loop = 2;
 
 // A loop, and what runs on it besides the node.
 struct ServingLoop {
@@ -35,7 +35,8 @@ Task<> refuse_while_starting(Exchange& exchange) {
 }
 
 Result<std::unique_ptr<Engine>> open_engine(const HostOptions& options) {
-  auto engine = open_leveldb(options.data, !options.node.join.empty(), options.salvage);
+  auto engine = open_leveldb(options.data, !options.node.join.empty(),
+                             options.salvage ? salvage_check(options.node.accept_loss) : nullptr);
   if (engine || engine.error().code != Errc::not_found) return engine;
   return error(Errc::not_found, "{}: add --join HOST:PORT to join a cluster, or found a new one with `dendro init`",
                engine.error().message);
@@ -116,7 +117,7 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
   TRY_ASSIGN(Descriptor port, listen_on(options.listen));
   TRY_ASSIGN(parts.engine, open_engine(options));
 
-  parts.workers.emplace(Node::write_threads(options.threads), lookup_threads_per_loop * options.threads,
+  parts.workers.emplace(Node::write_threads(options.threads), short_job_threads_per_loop * options.threads,
                         options.threads);
   parts.commons.emplace(*parts.workers, credentials.secrets, options.token_rate);
   std::vector<NodeLoop> loops;

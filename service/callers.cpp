@@ -50,7 +50,7 @@ Callers::Callers(Tokens tokens, Accounts& accounts, std::span<const std::string>
   for (const std::string& secret : secrets) secret_hashes_.push_back(sha256(secret));
 }
 
-std::shared_ptr<const Caller> Callers::identify(std::string_view token, const Loop& loop) {
+std::shared_ptr<const Caller> Callers::identify(std::string_view token) {
   if (secret_hashes_.empty()) return administrator_;
   if (token.empty()) {
     return stranger(
@@ -65,7 +65,7 @@ std::shared_ptr<const Caller> Callers::identify(std::string_view token, const Lo
     known = verified_.emplace(token, std::move(caller)).first;
   }
   const auto& expires = known->second->expires;
-  return expires && loop.wall_clock() >= *expires ? stranger("the token has expired") : known->second;
+  return expires && tokens_.has_passed(*expires) ? stranger("the token has expired") : known->second;
 }
 
 std::shared_ptr<const Caller> Callers::verify(std::string_view text, const AccessList& list) const {

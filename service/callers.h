@@ -65,7 +65,7 @@ class Callers {
   Callers(Tokens tokens, Accounts& accounts, std::span<const std::string> secrets, std::uint32_t default_rate);
 
   // `token` is empty if the request has none. Never null: see Caller::refusal.
-  std::shared_ptr<const Caller> identify(std::string_view token, const Loop& loop);
+  std::shared_ptr<const Caller> identify(std::string_view token);
 
  private:
   std::shared_ptr<const Caller> verify(std::string_view text, const AccessList& list) const;

@@ -17,7 +17,7 @@ std::atomic<std::size_t>* buffered_by(const Caller& caller) {
 Session::Session(Service& service, std::string_view token, Requester& requester)
     : service_(service),
       requester_(requester),
-      caller_(service.callers_.identify(token, service.loop_)),
+      caller_(service.callers_.identify(token)),
       input_(service.commons_.buffered_bytes, buffered_by(*caller_)),
       output_(service.commons_.buffered_bytes, buffered_by(*caller_)) {}
 

@@ -71,6 +71,8 @@ class Session {
 
   Service& service() const { return service_; }
   ServiceCommons& commons() const { return service_.commons_; }
+  // The cluster's, in nanoseconds since 1970.
+  std::int64_t time() const { return Vitals(service_.coordinator_).time(); }
   Loop& loop() const { return service_.loop_; }
   Scope& scope() const { return service_.scope_; }
   Requester& requester() const { return requester_; }

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/msgpack.h"
 #include "storage/engine/engine.h"
 #include "storage/index.h"
@@ -85,6 +86,29 @@ struct Answer {
   std::string resume;
 };
 
+// The replica that puts a change in order.
+struct Issuer {
+  // Whether it is sure to hold all that it ever ordered for the key. Its disk alone cannot say, as that may have been
+  // salvaged or put back from a copy. It is sure once it has caught up with all other replicas since it started.
+  enum class Past : std::uint8_t { in_doubt, unchecked, whole };
+
+  std::uint32_t boot = 0;  // Differs each time that the node starts.
+  std::uint32_t node = 0;  // Does not.
+  Past past = Past::in_doubt;
+  std::size_t runs_named = limits::runs_named;
+
+  // For a value that has a name for each of `runs` runs of its replicas: whether to go on under one from an earlier
+  // run, so as to grow no further. Fails with Cause::past_unchecked if it would be worth finding out.
+  Result<bool> resumes(std::size_t runs) const;
+};
+
+// What a value counts as in its bucket's usage, beside its key and its head.
+struct Extent {
+  std::uint64_t part_bytes = 0;
+  std::uint64_t readings = 0;
+  bool exists = true;  // False for what is kept only to remember a deletion.
+};
+
 // The small copies that a value has taken since it was last written whole. They live in memory and in the journal.
 class Tail {
  public:
@@ -100,6 +124,8 @@ class Tail {
   // What Value::answer would say, if the tail alone can tell.
   virtual std::optional<std::string> answer(std::string_view question) const = 0;
   virtual std::size_t memory() const = 0;
+  // Of all that was absorbed.
+  virtual Extent extent() const = 0;
   // Where absorb() is likely to write next, to be prefetched.
   virtual const void* end() const = 0;
 };
@@ -119,7 +145,9 @@ class Value {
   // still has it cannot swallow that write. Zero for a kind whose writes never reuse a name.
   virtual std::uint32_t generation() const = 0;
 
-  // When it was last written, by the writer's clock, in nanoseconds since 1970. The memory back end evicts by this.
+  // It follows from the head alone.
+  virtual Extent extent() const = 0;
+  // When it was last written, in nanoseconds since 1970. The memory back end evicts by this.
   virtual std::int64_t written() const { return 0; }
   // From when it counts as deleted, or zero for never. A merge has the later time of the two, or never.
   virtual std::int64_t expires() const { return 0; }
@@ -133,8 +161,7 @@ class Value {
   // Returns what the writer of the copy should know, which is usually nothing.
   virtual Result<std::string> merge(std::string_view copy, Parts& parts) = 0;
   // Makes a change that one replica must put in order, and returns the copy that tells the others.
-  // `boot` differs each time that the node starts.
-  virtual Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) = 0;
+  virtual Result<std::string> update(std::string_view change, const Issuer& issuer, Parts& parts) = 0;
   // Tidies the parts, and returns the head to store.
   virtual Result<std::string> seal(Parts& parts) = 0;
   // Null for a kind that has no tails.

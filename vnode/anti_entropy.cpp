@@ -4,6 +4,7 @@
 
 #include "base/counters.h"
 #include "storage/store/layout.h"
+#include "storage/store/usage_page.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -18,6 +19,8 @@ const auto& n_vals_of(const Topology& topology) {
   return &topology.reading() == &topology.current() ? document.ring.n_vals : document.change->target.n_vals;
 }
 
+bool is_full(Shard& shard) { return shard.store.engine().condition().nearly_full; }
+
 std::vector<Arc> children_of(const std::vector<Arc>& arcs) {
   std::vector<Arc> children;
   for (const Arc arc : arcs) {
@@ -29,30 +32,18 @@ std::vector<Arc> children_of(const std::vector<Arc>& arcs) {
   return children;
 }
 
-// Adds the next heads under `cursor` to the tree. True at the last.
-Result<bool> add_heads(Cursor& cursor, DigestTree& tree) {
-  for (std::size_t step = 0; step < limits::page_entries; ++step) {
-    TRY(cursor.status());
-    if (!cursor.valid() || cursor.key().front() != layout::heads) return true;
-    TRY_ASSIGN(const Key key, Key::from_bytes(cursor.key().substr(1)));
-    TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor.value()));
-    tree.change(key, 0, head.digest);
-    cursor.next();
-  }
-  return false;
-}
-
 }  // namespace
 
-std::shared_ptr<const DigestTree> AntiEntropy::tree_for(const Topology& topology) const {
+AntiEntropy::Tree AntiEntropy::tree_for(const Topology& topology) const {
   const std::scoped_lock lock(mutex_);
   const bool fits = tree_.sums && tree_.recoveries == shard_.store.engine().recoveries() &&
+                    tree_.tally->partitions() == topology.reading().partitions() &&
                     (tree_.topology->fence() == topology.fence() || n_vals_of(*tree_.topology) == n_vals_of(topology));
-  return fits ? tree_.sums : nullptr;
+  return fits ? tree_ : Tree();
 }
 
 Result<SumsRequest::Reply> AntiEntropy::sums(const SumsRequest& request, const Topology& topology) const {
-  const auto tree = tree_for(topology);
+  const auto tree = tree_for(topology).sums;
   if (!tree) return error(Errc::stale_epoch, "the digest tree is being built");
   SumsRequest::Reply sums;
   std::uint64_t next_point = 0;
@@ -72,13 +63,14 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
     tree_ = {};
   }
   const auto n_val_of = [topology](KeyView key) { return topology->reading().n_val(key.prefix()); };
-  Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of), topology,
+  Tree tree{std::make_shared<DigestTree>(topology->reading().n_vals(), n_val_of),
+            std::make_shared<UsageTally>(topology->reading().partitions()), topology,
             shard_.store.engine().recoveries()};
-  CO_TRY_ASSIGN(const auto cursor, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
-                                                    [&] { return shard_.store.install_tree(tree.sums); }));
+  CO_TRY_ASSIGN(const auto cursor, co_await offload(shard_.loop, shard_.workers, Pool::scan,
+                                                    [&] { return shard_.store.install_sums(tree.sums, tree.tally); }));
   for (bool whole = false; !whole;) {
-    CO_TRY_ASSIGN(whole, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
-                                          [&] { return add_heads(*cursor, *tree.sums); }));
+    CO_TRY_ASSIGN(whole, co_await offload(shard_.loop, shard_.workers, Pool::scan,
+                                          [&] { return add_heads(*cursor, {}, *tree.tally, tree.sums.get()); }));
   }
   const std::scoped_lock lock(mutex_);
   tree_ = std::move(tree);
@@ -86,7 +78,9 @@ Task<Status> AntiEntropy::rebuild(std::shared_ptr<const Topology> topology) {
 }
 
 BackgroundJob AntiEntropy::job() {
-  const auto due = [this] { return shard_.loop.now() >= due_ || (!build_failed_ && !tree_for(*shard_.topology())); };
+  const auto due = [this] {
+    return shard_.loop.now() >= due_ || (!build_failed_ && !tree_for(*shard_.topology()).sums);
+  };
   return {"anti_entropy", [this] { return run_round(); }, every(shard_.timing.poll), due};
 }
 
@@ -94,16 +88,18 @@ Task<Status> AntiEntropy::run_round() {
   const auto topology = shard_.topology();
   due_ = shard_.loop.now() + shard_.timing.anti_entropy;
   const std::uint64_t returns = returns_;
-  if (!tree_for(*topology)) {
+  if (!tree_for(*topology).sums) {
     const Status built = co_await rebuild(topology);
     build_failed_ = !built;
     CO_TRY(built);
   }
   Status outcome = ok;
+  bool with_all = !topology->document().change;
   for (const std::uint8_t n_val : topology->reading().n_vals()) {
     auto shared = shared_arcs(topology->reading(), n_val, shard_.self());
     for (auto& [peer, arcs] : shared) {
-      if (!shard_.peers.up(peer)) continue;
+      with_all = with_all && shard_.peers.working(peer) && !is_full(shard_);
+      if (!shard_.peers.working(peer)) continue;
       SumsRequest request{n_val, std::move(arcs)};
       const Status compared = co_await compare(*topology, peer, std::move(request));
       if (compared) continue;
@@ -115,6 +111,7 @@ Task<Status> AntiEntropy::run_round() {
     }
   }
   if (outcome) returns_compared_ = returns;
+  if (outcome && with_all) shard_.view.compared_with_all = true;
   co_return outcome;
 }
 
@@ -135,7 +132,8 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
         std::span(request.arcs).subspan(begin, std::min(limits::page_entries, request.arcs.size() - begin));
     ListRequest listing{.arcs = {arcs.begin(), arcs.end()}, .n_val = request.n_val};
     std::uint64_t bytes = 0;
-    const Status repaired = co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes);
+    const Catching what = is_full(shard_) ? Catching::deletions : Catching::all;
+    const Status repaired = co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes, what);
     counters::repaired_bytes.add(bytes);
     CO_TRY(repaired);
   }

@@ -26,17 +26,21 @@ class AntiEntropy {
   }
   // Any thread may call.
   Result<SumsRequest::Reply> sums(const SumsRequest& request, const Topology& topology) const;
+  // Null while the sums are being built. It is kept with them. Any thread may call.
+  std::shared_ptr<const UsageTally> tally(const Topology& topology) const { return tree_for(topology).tally; }
   // False from the start, and from each hurry(), until a whole round has succeeded. Any thread may call.
   bool caught_up() const { return returns_compared_ == returns_; }
 
  private:
   struct Tree {
     std::shared_ptr<DigestTree> sums;
+    std::shared_ptr<UsageTally> tally;
     std::shared_ptr<const Topology> topology;  // Whose n_vals it is divided by.
     std::uint64_t recoveries = 0;
   };
 
-  std::shared_ptr<const DigestTree> tree_for(const Topology& topology) const;
+  // Empty if there is none that fits.
+  Tree tree_for(const Topology& topology) const;
   Task<Status> rebuild(std::shared_ptr<const Topology> topology);
   Task<Status> run_round();
   Task<Status> compare(const Topology& topology, NodeId peer, SumsRequest request);

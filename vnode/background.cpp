@@ -62,7 +62,7 @@ Task<bool> Background::run_round(const BackgroundJob& job, State& state) {
   state.running_since.reset();
   if (failed) ++state.report.failures;
   if (outcome) {
-    state.report.last_success = shard_.loop.wall_clock();
+    state.report.last_success = shard_.time();
     state.trying_since.reset();
   } else if (!state.trying_since) {
     state.trying_since = now;

@@ -29,7 +29,8 @@ enum class MessageType : std::uint8_t {
   drop = 23,
   buckets = 24,
   screen = 25,
-  reindex = 26
+  reindex = 26,
+  usage = 27
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }

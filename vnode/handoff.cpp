@@ -51,7 +51,7 @@ Task<Status> Handoff::run_round() {
   if (values_stayed_) co_return ok;
   // Hints are few, and the engine gets to them by itself. What a ring change took away should be freed now.
   if (std::exchange(dropped_, 0) > 0 && basis.foreign_writes == foreign_writes_when_clean_) {
-    co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] {
+    co_await offload(shard_.loop, shard_.workers, Pool::scan, [&] {
       shard_.store.engine().compact();
       return true;
     });
@@ -78,7 +78,7 @@ Task<Result<bool>> Handoff::pass(const Topology& topology) {
   Result<bool> outcome = true;
   std::string resume;
   do {
-    CO_TRY_ASSIGN(KeyPage page, co_await offload(shard_.loop, shard_.workers, Pool::bulk,
+    CO_TRY_ASSIGN(KeyPage page, co_await offload(shard_.loop, shard_.workers, Pool::scan,
                                                  [&] { return shard_.store.list(arcs, resume, foreign); }));
     const Result<bool> all_gone = co_await give_away(topology, std::move(page.entries));
     if (all_gone && !*all_gone) co_return false;
@@ -100,9 +100,9 @@ Task<Result<bool>> Handoff::give_away(const Topology& topology, std::vector<KeyD
   Status outcome = ok;
   std::vector<NodeId> served;
   for (auto& [owner, theirs] : by_owner) {
-    Result<std::uint64_t> sent = error(Errc::unavailable, "{} is down", shard_.peers.name(owner));
+    Result<std::uint64_t> sent = shard_.peers.absence(owner);
     PullRequest request{.source = shard_.self(), .entries = std::move(theirs)};
-    if (shard_.peers.up(owner)) sent = co_await catch_up(shard_, owner, std::move(request), topology.fence());
+    if (shard_.peers.working(owner)) sent = co_await catch_up(shard_, owner, std::move(request), topology.fence());
     if (sent) served.push_back(owner);
     if (!sent) outcome = sent.error();
   }

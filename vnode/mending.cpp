@@ -31,7 +31,7 @@ Task<Status> catch_up_with_all(Shard& shard, const Topology& topology) {
     std::map<NodeId, std::vector<Arc>> shared = shared_arcs(ring, n_val, shard.self());
     std::erase_if(shared, [&](const auto& peer) { return topology.document().given_up(peer.first); });
     for (const auto& [peer, arcs] : shared) {
-      if (!shard.peers.up(peer)) co_return error(Errc::unavailable, "{} is down", shard.peers.name(peer));
+      if (!shard.peers.working(peer)) co_return shard.peers.absence(peer);
     }
     for (auto& [peer, arcs] : shared) {
       ListRequest listing{.arcs = std::move(arcs), .n_val = n_val};
@@ -41,12 +41,13 @@ Task<Status> catch_up_with_all(Shard& shard, const Topology& topology) {
   co_return ok;
 }
 
-Task<Status> try_to_rebuild(Shard& shard, std::string& waiting_for) {
+Task<Status> try_to_rebuild(Shard& shard, std::function<Task<Status>()> outlive_votes, std::string& waiting_for) {
   const auto topology = shard.topology();
   Status mended = co_await catch_up_with_all(shard, *topology);
   if (mended) mended = shard.view.check_fence(topology->fence());
+  if (mended) mended = co_await outlive_votes();
   const auto mark = [&] { return shard.store.engine().mark_mended(); };
-  if (mended) mended = co_await offload(shard.loop, shard.workers, Pool::lookup, mark);
+  if (mended) mended = co_await offload(shard.loop, shard.workers, Pool::read, mark);
   if (!mended) {
     waiting_for = "it cannot get back what a damaged disk lost: " + mended.error().message;
     co_return mended;
@@ -77,7 +78,7 @@ class Scrub {
     }
     if (next_.empty()) pass_began_ = shard_.loop.now();
     const auto bytes =
-        co_await offload(shard_.loop, shard_.workers, Pool::bulk, [&] { return read_slice(engine, next_); });
+        co_await offload(shard_.loop, shard_.workers, Pool::scan, [&] { return read_slice(engine, next_); });
     if (!bytes) next_.clear();
     const Duration now = shard_.loop.now();
     due_ = now + (next_.empty() ? std::max(shard_.timing.scrub, (now - pass_began_) * rest_per_pass)
@@ -112,9 +113,10 @@ BackgroundJob scrub_job(Shard& shard, std::function<void(Error)> restart) {
           [scrub] { return scrub->due(); }};
 }
 
-BackgroundJob rebuild_job(Shard& shard, std::string& waiting_for) {
+BackgroundJob rebuild_job(Shard& shard, std::function<Task<Status>()> outlive_votes, std::string& waiting_for) {
   waiting_for = "it is getting back what a damaged disk lost";
-  return {"rebuild", [&] { return try_to_rebuild(shard, waiting_for); }, every(5 * shard.timing.poll)};
+  return {"rebuild", [&, outlive = std::move(outlive_votes)] { return try_to_rebuild(shard, outlive, waiting_for); },
+          every(5 * shard.timing.poll)};
 }
 
 }  // namespace dendro

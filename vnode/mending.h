@@ -15,8 +15,9 @@ BackgroundJob scrub_job(Shard& shard, std::function<void(Error)> restart);
 // For a node whose database was salvaged. A write that it lost may have had just one other copy, so it catches up with
 // every other replica of each of its partitions. Until then it counts toward no quorum, because its reply could stand
 // for a write that it acknowledged and no longer has. It serves only those who catch up with it in turn.
-// `waiting_for` says why it is not done yet.
-BackgroundJob rebuild_job(Shard& shard, std::string& waiting_for);
+// It may also have lost a vote, so it votes again only after `outlive_votes`. `waiting_for` says why it is not done
+// yet.
+BackgroundJob rebuild_job(Shard& shard, std::function<Task<Status>()> outlive_votes, std::string& waiting_for);
 
 // True if the document's ring has a node other than `self`.
 bool has_other_owners(const Document& document, NodeId self);

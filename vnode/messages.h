@@ -9,6 +9,7 @@
 #include "storage/store/bucket_page.h"
 #include "storage/store/scan_page.h"
 #include "storage/store/store.h"
+#include "storage/store/usage_tally.h"
 #include "vnode/frame.h"
 
 namespace dendro {
@@ -120,6 +121,14 @@ struct ReindexRequest {
   std::string from;
   std::uint64_t epoch = 0;
   DENDRO_FIELDS(bucket, from, epoch)
+};
+
+// Of format level 2.
+struct UsageRequest {
+  static constexpr MessageType type = MessageType::usage;
+  using Reply = UsagePage;
+  UsageRange range;
+  DENDRO_FIELDS(range)
 };
 
 // Forgets the values that still have these digests. The reply counts those that are gone.

@@ -9,6 +9,8 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t links_remembered = 16 * limits::members_max;
+// A link that was found slow must carry this much in good time, and not just a bare ping, to count as well again.
+constexpr std::size_t ping_padding_bytes = 64 * limits::kib;
 
 }  // namespace
 
@@ -29,6 +31,16 @@ bool Peers::up(NodeId node) const {
   return found == peers_.end() ? node == view_.self() : !found->second.down;
 }
 
+Diagnosis Peers::diagnosis(NodeId node) const {
+  const auto found = diagnoses_.find(node);
+  if (found == diagnoses_.end() || (node == view_.self() && found->second.ailment == Ailment::slow_link)) return {};
+  return found->second;
+}
+
+Error Peers::absence(NodeId node) const {
+  return error(Errc::unavailable, "{} {}", name(node), up(node) ? describe(diagnosis(node).ailment) : "is down");
+}
+
 std::string Peers::name(NodeId node) const {
   if (node == NodeId{}) return addressee_;
   const Member* const member = topology_ ? topology_->document().find(node) : nullptr;
@@ -39,13 +51,18 @@ void Peers::tick() {
   ++now_;
   topology();
   std::vector<NodeId> silent;
+  std::vector<NodeId> due;
   for (auto& [node, peer] : peers_) {
     if (!peer.down && now_ - peer.heard_at > ticks(timing_.down_after)) {
       peer.down = true;
       silent.push_back(node);
     }
-    if (now_ - std::max(peer.heard_at, peer.pinged_at) >= ticks(timing_.ping_after)) ping(node, peer);
+    const Duration waited = peer.unanswered_since ? loop_.now() - *peer.unanswered_since : Duration::zero();
+    if (!peer.down) view_.triage.time_link(node, loop_, std::max(peer.round_trip, waited));
+    if (now_ - peer.pinged_at >= ticks(timing_.ping_every)) due.push_back(node);
   }
+  for (const NodeId node : due) ping(node);
+  follow_diagnoses();
   const auto overdue = [&](const Call& call) {
     return call.deadline <= now_ || std::ranges::count(silent, call.to) > 0;
   };
@@ -53,15 +70,68 @@ void Peers::tick() {
   loop_.after(timing_.tick, [this] { tick(); });
 }
 
-void Peers::ping(NodeId node, Peer& peer) {
-  peer.pinged_at = now_;
-  send(peer.address, open_call(node, MessageType::ping, 0, [](const Result<std::string_view>& /*reply*/) {}), {});
+// Calls that wait for a node when it is found slow are given up, as they would be had it died.
+void Peers::follow_diagnoses() {
+  const Triage::Diagnoses before = std::exchange(diagnoses_, view_.triage.diagnoses());
+  const auto is_well = [&](const auto& peer) { return well(peer.first); };
+  const bool passed_over_before = std::exchange(
+      passes_over_, !diagnoses_.empty() && std::ranges::count_if(peers_, is_well) + (well(view_.self()) ? 1 : 0) >= 2);
+  for (const auto& [node, found] : Triage::Diagnoses(diagnoses_)) {
+    const bool news = !passed_over_before || !before.contains(node) || before.at(node) != found;
+    if (!news || !passes_over_ || !diagnosis(node).keeps_waiting()) continue;
+    const auto for_its_data = [sick = node](const Call& call) { return call.to == sick && is_fenced(call.type); };
+    fail_calls(for_its_data, Errc::unknown, describe(found.ailment));
+  }
+  for (const auto& [node, found] : before) {
+    if (!diagnoses_.contains(node) && up(node) && on_return) on_return(node);
+  }
+}
+
+void Peers::ping(NodeId node, std::function<void(bool answered)> done) {
+  const Duration now = loop_.now();
+  std::size_t padding = 0;
+  if (const auto found = peers_.find(node); found != peers_.end()) {
+    Peer& peer = found->second;
+    if (!peer.unanswered_since && diagnosis(node).ailment == Ailment::slow_link) padding = ping_padding_bytes;
+    peer.pinged_at = now_;
+    peer.unanswered_since = peer.unanswered_since.value_or(now);
+  }
+  call(node, MessageType::ping, 0, std::string(padding, '\0'),
+       [this, node, now, done = std::move(done)](const Result<std::string_view>& reply) {
+         if (reply) take_pulse(node, now, *reply);
+         if (done) done(static_cast<bool>(reply));
+       });
+}
+
+void Peers::take_pulse(NodeId node, Duration pinged, std::string_view reply) {
+  const auto found = peers_.find(node);
+  if (found == peers_.end()) return;
+  const auto pulse = decode<Pulse>(reply, "answer to a ping");
+  Peer& peer = found->second;
+  peer.unanswered_since.reset();
+  // Only a padded ping can show that a slow link has become quick.
+  const bool tells = !pulse || !pulse->padding.empty() || diagnosis(node).ailment != Ailment::slow_link;
+  peer.round_trip = std::max(loop_.now() - pinged, tells ? Duration::zero() : peer.round_trip);
+  view_.clock.hear(loop_, node, pinged, pulse ? &*pulse : nullptr);
+  if (pulse) view_.triage.hear(node, pulse->symptoms, pulse->finds_caller_slow);
+}
+
+std::string Peers::pulse_for(NodeId caller, std::string_view padding) const {
+  return encode(Pulse{.symptoms = view_.triage.symptoms(view_.self()),
+                      .finds_caller_slow = diagnosis(caller).ailment == Ailment::slow_link,
+                      .own_clock = loop_.wall_clock(),
+                      .cluster_time = view_.clock.sure() ? std::optional(view_.clock.now(loop_)) : std::nullopt,
+                      .epoch = topology_->document().epoch,
+                      .level = topology_->document().level,
+                      .padding = padding});
 }
 
 RequestHeader Peers::open_call(NodeId to, MessageType type, std::uint64_t fence, Callback callback) {
   Duration timeout = type == MessageType::pull ? timing_.pull : timing_.call;
-  if (type == MessageType::ping || (to != NodeId{} && !up(to))) timeout = timing_.down_after / 2;
-  calls_.emplace(next_call_, Call{to, now_ + ticks(timeout) + 1, std::move(callback)});
+  // A link that is too slow for pings must still bring the news of a revoked token.
+  const bool unlikely = to != NodeId{} && !up(to) && type != MessageType::exchange;
+  if (type == MessageType::ping || unlikely) timeout = timing_.down_after / 2;
+  calls_.emplace(next_call_, Call{to, type, now_ + ticks(timeout) + 1, std::move(callback)});
   return {.type = type,
           .call = next_call_++,
           .from = view_.self(),
@@ -116,7 +186,10 @@ void Peers::on_reply(std::string_view frame) {
   // An epoch of zero comes from a node that has the member's address, but is not that member.
   if (const auto peer = peers_.find(from); peer != peers_.end() && header->epoch != 0) {
     peer->second.heard_at = now_;
-    if (std::exchange(peer->second.down, false) && on_return) on_return(from);
+    if (std::exchange(peer->second.down, false)) {
+      peer->second.unanswered_since.reset();
+      if (on_return) on_return(from);
+    }
     if (header->epoch != view_.epoch()) on_epoch_gap(from);
   }
   if (header->code == 0) {
@@ -142,7 +215,7 @@ Status Peers::admit(const Incoming& incoming) {
     return not_a_member();
   }
   if (!is_fenced(header.type)) return ok;
-  if (header.fence != document.fence) return error(Errc::stale_epoch, "the ring is changing");
+  if (header.fence != view_.stored_fence()) return error(Errc::stale_epoch, "the ring is changing");
   return view_.check_fence(header.fence);
 }
 
@@ -164,14 +237,15 @@ void Peers::on_request(LinkId link, std::string_view frame) {
     if (last_writes_.size() > links_remembered) last_writes_.erase(last_writes_.begin());
   }
   if (const auto peer = peers_.find(header->from); peer != peers_.end()) {
-    if (peer->second.down && peer->second.pinged_at != now_) ping(peer->first, peer->second);
+    if (peer->second.down && peer->second.pinged_at != now_) ping(peer->first);
     if (header->epoch > view_.epoch()) on_epoch_gap(header->from);
   }
   dispatch(incoming, frame);
 }
 
 void Peers::dispatch(const Incoming& incoming, std::string_view body) {
-  if (incoming.header.type == MessageType::ping) return respond(incoming, std::string_view());
+  if (incoming.header.type == MessageType::ping)
+    return respond(incoming, std::string_view(pulse_for(incoming.header.from, body)));
   if (const Status admitted = admit(incoming); !admitted) return respond(incoming, admitted.error());
   const auto handler = handlers_.find(incoming.header.type);
   if (handler == handlers_.end()) return respond(incoming, error(Errc::invalid, "the message is of an unknown type"));

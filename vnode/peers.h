@@ -19,7 +19,8 @@ struct Incoming {
   std::optional<LinkId> link;  // Empty if this node sent it.
 };
 
-// One loop's calls to the members, itself included, and theirs to it. It also keeps track of which of them answer.
+// One loop's calls to the members, itself included, and theirs to it. It also keeps track of which of them answer,
+// and how well.
 class Peers final : public FrameReceiver {
  public:
   // Runs once, perhaps inside call(). The view lasts for the callback only. An error is Errc::unknown unless the
@@ -28,7 +29,7 @@ class Peers final : public FrameReceiver {
   // The body lasts for the call only.
   using Handler = std::function<void(const Incoming&, std::string_view body)>;
 
-  Peers(Loop& loop, Network& network, const ClusterView& view, const Timing& timing)
+  Peers(Loop& loop, Network& network, ClusterView& view, const Timing& timing)
       : loop_(loop), network_(network), view_(view), timing_(timing) {}
 
   // Starts the pings and the deadlines.
@@ -39,14 +40,26 @@ class Peers final : public FrameReceiver {
   const std::shared_ptr<const Topology>& topology();
   // False once a member has been silent for Timing::down_after or its link has broken, until it answers again.
   bool up(NodeId node) const;
+  // As of the last tick. This node is never slow to reach for itself.
+  Diagnosis diagnosis(NodeId node) const;
+  bool well(NodeId node) const { return up(node) && diagnosis(node).ailment == Ailment::none; }
+  // True for a sick member, which a request should do without if it can. None is, unless at least two are well.
+  bool passed_over(NodeId node) const { return passes_over_ && diagnosis(node).ailment != Ailment::none; }
+  bool passes_over_any() const { return passes_over_; }
+  // True for a member that is worth waiting for in background work: up, and not passed over as stalled.
+  bool working(NodeId node) const { return up(node) && !(passes_over_ && diagnosis(node).stalled); }
+  // For a member that is not working.
+  Error absence(NodeId node) const;
   // A member's address, for messages.
   std::string name(NodeId node) const;
 
   void call(NodeId to, MessageType type, std::uint64_t fence, std::string_view body, Callback callback);
   void call(const std::string& address, MessageType type, std::string_view body, Callback callback);
+  // Also takes in what the answer says of the member.
+  void ping(NodeId node, std::function<void(bool answered)> done = nullptr);
   void respond(const Incoming& incoming, const Result<std::string_view>& reply);
 
-  // Runs when a member turns out to have another epoch than this node, and when one that was down answers again.
+  // Runs when a member turns out to have another epoch than this node, and when one that was down or sick is back.
   std::function<void(NodeId)> on_epoch_gap;
   std::function<void(NodeId)> on_return;
 
@@ -61,16 +74,21 @@ class Peers final : public FrameReceiver {
     std::uint64_t heard_at = 0;
     std::uint64_t pinged_at = 0;
     bool down = false;
+    std::optional<Duration> unanswered_since;  // Of the first ping since the last that was answered.
+    Duration round_trip{};
   };
   struct Call {
     NodeId to{};  // Zero for a call by address.
+    MessageType type{};
     std::uint64_t deadline = 0;
     Callback callback;
   };
 
   std::uint64_t ticks(Duration duration) const { return static_cast<std::uint64_t>(duration / timing_.tick); }
   void tick();
-  void ping(NodeId node, Peer& peer);
+  void follow_diagnoses();
+  void take_pulse(NodeId node, Duration pinged, std::string_view reply);
+  std::string pulse_for(NodeId caller, std::string_view padding) const;
   RequestHeader open_call(NodeId to, MessageType type, std::uint64_t fence, Callback callback);
   void send(const std::string& address, const RequestHeader& header, std::string_view body);
   void finish(std::uint64_t call, const Result<std::string_view>& reply);
@@ -80,11 +98,13 @@ class Peers final : public FrameReceiver {
 
   Loop& loop_;
   Network& network_;
-  const ClusterView& view_;
+  ClusterView& view_;
   const Timing& timing_;
   std::shared_ptr<const Topology> topology_;
   std::map<MessageType, Handler> handlers_;
   std::map<NodeId, Peer> peers_;
+  Triage::Diagnoses diagnoses_;
+  bool passes_over_ = false;
   std::string addressee_;  // Of the calls by address.
   std::unordered_map<std::uint64_t, Call> calls_;
   std::map<LinkId, std::uint64_t> last_writes_;  // The call of the last write on each of the newest links.

@@ -56,11 +56,28 @@ Task<Result<std::uint64_t>> pull_page(Shard& shard, const PullRequest& request, 
   co_return bytes;
 }
 
+// Leaves in the request the values that this node holds and that are dead at the source.
+Task<Status> keep_deletions(Shard& shard, PullRequest& request, std::uint64_t fence) {
+  const auto count = static_cast<std::uint32_t>(request.entries.size());
+  CO_TRY_ASSIGN(auto lacking, co_await offload(shard.loop, shard.workers, Pool::scan,
+                                               [&] { return find_lacking(shard.store, request.entries, count); }));
+  std::erase_if(lacking, [](const Lacking& value) { return value.outline.empty(); });
+  ReadRequest ask{.repairs = true};
+  for (const Lacking& value : lacking) ask.items.push_back({request.entries[value.entry].key.bytes(), {Ask::live}});
+  CO_TRY_ASSIGN(const auto answers, co_await call(shard, request.source, ask, fence));
+  std::vector<KeyDigest> dead;
+  for (std::size_t i = 0; i < std::min(answers.size(), lacking.size()); ++i) {
+    if (answers[i].bytes.empty()) dead.push_back(request.entries[lacking[i].entry]);
+  }
+  request.entries = std::move(dead);
+  co_return ok;
+}
+
 }  // namespace
 
 Task<Result<PullProgress>> pull(Shard& shard, const PullRequest& request, std::uint64_t fence) {
   const auto end = static_cast<std::uint32_t>(std::min(request.entries.size(), keys_per_round));
-  const Pool pool = end == 1 ? Pool::lookup : Pool::bulk;
+  const Pool pool = end == 1 ? Pool::read : Pool::scan;
   CO_TRY_ASSIGN(auto lacking, co_await offload(shard.loop, shard.workers, pool,
                                                [&] { return find_lacking(shard.store, request.entries, end); }));
   // Success promises that the values are durable here, but an equal digest may be that of readings whose journal entry
@@ -104,10 +121,11 @@ std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8
 }
 
 Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
-                              std::uint64_t& bytes) {
+                              std::uint64_t& bytes, Catching what) {
   do {
     CO_TRY_ASSIGN(KeyPage page, co_await call(shard, source, listing, fence));
-    PullRequest request{.source = source, .entries = std::move(page.entries)};
+    PullRequest request{.source = source, .entries = std::move(page.entries), .urgent = what == Catching::deletions};
+    if (what == Catching::deletions) CO_TRY(co_await keep_deletions(shard, request, fence));
     CO_TRY_ASSIGN(const std::uint64_t moved, co_await catch_up(shard, shard.self(), std::move(request), fence));
     bytes += moved;
     listing.resume = std::move(page.resume);

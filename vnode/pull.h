@@ -26,8 +26,11 @@ inline Duration time_to_move(std::uint64_t bytes, std::uint64_t bytes_per_second
   return std::chrono::microseconds(bytes * 1'000'000 / bytes_per_second);
 }
 
+// A node whose disk is full takes in only the deletions of what it holds, as those make room.
+enum class Catching : bool { all, deletions };
+
 // As catch_up, for this node and every key that `source` lists, throttled. `bytes` grows as they move.
 Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
-                              std::uint64_t& bytes);
+                              std::uint64_t& bytes, Catching what = Catching::all);
 
 }  // namespace dendro

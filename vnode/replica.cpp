@@ -5,6 +5,7 @@
 #include "base/counters.h"
 #include "base/scope_exit.h"
 #include "storage/store/changes.h"
+#include "vnode/key_pulls.h"
 #include "vnode/pull.h"
 
 namespace dendro {
@@ -25,10 +26,11 @@ using Lanes = std::uint32_t;
 // while the edit waited there: see ClusterView::raise_fence.
 template <class Change>
 Task<Status> edit_lane(Shard& shard, std::uint64_t fence, std::size_t lane, const Change& change) {
-  auto edited = shard.store.edit(shard.loop, lane, [&](Editor& editor) -> Status {
-    TRY(shard.view.check_fence(fence));
-    return change(editor, lane);
-  });
+  auto edited =
+      shard.store.edit(shard.loop, lane, shard.view.clock.never_earlier(shard.loop), [&](Editor& editor) -> Status {
+        TRY(shard.view.check_fence(fence));
+        return change(editor, lane);
+      });
   co_return co_await edited;
 }
 
@@ -65,9 +67,14 @@ Task<Status> write_lanes(Shard& shard, std::uint64_t fence, bool urgent, Destina
   if (const Status room = shard.store.engine().accepts_writes(); !room && !urgent) {
     co_return error(Errc::storage, "{}: {}", shard.peers.name(shard.self()), room.error().message);
   }
+  // The writes that wait on the lanes could together fill the reserve.
+  const auto if_still_room = [&](Editor& editor, std::size_t lane) -> Status {
+    if (!urgent) TRY(shard.store.engine().accepts_writes());
+    return change(editor, lane);
+  };
   // Counted before, so that the node never looks clean with such a key, and after, so that no handoff pass misses it.
   if (to.foreign) ++shard.view.foreign_writes;
-  Status status = co_await edit_lanes(shard, fence, to.lanes, change);
+  Status status = co_await edit_lanes(shard, fence, to.lanes, if_still_room);
   if (to.foreign) ++shard.view.foreign_writes;
   replica_writes.add();
   if (to.foreign && status) counters::hinted_writes.add();
@@ -98,7 +105,7 @@ Task<Result<ReadRequest::Reply>> read(Shard& shard, const ReadRequest& request, 
       co_return results;
     }
   }
-  const Pool pool = request.items.size() == 1 ? Pool::lookup : Pool::bulk;
+  const Pool pool = request.items.size() == 1 ? Pool::read : Pool::scan;
   // Workers can read large values faster than the loop passes them on, so what waits between the two is limited.
   std::size_t charged = 0;
   const ScopeExit refund([&] { shard.view.request_bytes -= charged; });
@@ -116,7 +123,7 @@ Task<Result<ReadRequest::Reply>> read(Shard& shard, const ReadRequest& request, 
 }
 
 Task<Result<ScreenRequest::Reply>> screen(Shard& shard, const ScreenRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(shard, fence, Pool::lookup, [&] { return shard.store.screen(request.changes); });
+  co_return co_await read_off_loop(shard, fence, Pool::read, [&] { return shard.store.screen(request.changes); });
 }
 
 Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& request, std::uint64_t fence) {
@@ -148,11 +155,18 @@ Task<Result<UpdateRequest::Reply>> update(Shard& shard, const UpdateRequest& req
   Destination to;
   to.add(shard, *shard.peers.topology(), request.key);
   std::string copy;
+  Issuer issuer = shard.view.issuer();
   const auto order = [&](Editor& editor, std::size_t /*lane*/) -> Status {
-    TRY_ASSIGN(copy, editor.update(request.key, request.change));
+    TRY_ASSIGN(copy, editor.update(request.key, request.change, issuer));
     return ok;
   };
-  CO_TRY(co_await write_lanes(shard, fence, request.urgent, to, order));
+  Status ordered = co_await write_lanes(shard, fence, request.urgent, to, order);
+  if (!ordered && ordered.error().cause == Cause::past_unchecked) {
+    const bool from_all = co_await gather_on(shard, request.key, shard.self());
+    issuer.past = from_all ? Issuer::Past::whole : Issuer::Past::in_doubt;
+    ordered = co_await write_lanes(shard, fence, request.urgent, to, order);
+  }
+  CO_TRY(ordered);
   co_return copy;
 }
 
@@ -173,7 +187,7 @@ Task<Result<DropRequest::Reply>> drop(Shard& shard, const DropRequest& request, 
 }
 
 Task<Result<Page>> scan(Shard& shard, const ScanRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(shard, fence, Pool::bulk, [&] { return scan_page(shard.store, request.page); });
+  co_return co_await read_off_loop(shard, fence, Pool::scan, [&] { return scan_page(shard.store, request.page); });
 }
 
 // A coordinator that is behind may not know that its index has been dropped, and is losing its entries.
@@ -186,7 +200,8 @@ Task<Result<Page>> scan_for(Shard& shard, const ScanRequest& request, RequestHea
 
 Task<Result<ReindexRequest::Reply>> reindex(Shard& shard, const ReindexRequest& request, std::uint64_t fence) {
   constexpr std::uint32_t keys_per_commit = 256;
-  if (shard.view.epoch() < request.epoch) co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
+  if (shard.view.stored_epoch() < request.epoch)
+    co_return error(Errc::stale_epoch, "a node has yet to learn of the indexes");
   const ScanRequest all{{.bucket = request.bucket,
                          .from = request.from,
                          .ask = Ask::digest,
@@ -217,12 +232,12 @@ Task<Result<KeyPage>> list(Shard& shard, const ListRequest& request, std::uint64
     return topology->target() != nullptr && topology->current().n_val(key.prefix()) == request.n_val &&
            topology->target()->n_val(key.prefix()) == request.target_n_val;
   };
-  co_return co_await read_off_loop(shard, fence, Pool::bulk,
+  co_return co_await read_off_loop(shard, fence, Pool::scan,
                                    [&] { return shard.store.list(request.arcs, request.resume, wanted); });
 }
 
 Task<Result<BucketsRequest::Reply>> buckets(Shard& shard, const BucketsRequest& request, std::uint64_t fence) {
-  co_return co_await read_off_loop(shard, fence, Pool::bulk, [&] { return bucket_page(shard.store, request.range); });
+  co_return co_await read_off_loop(shard, fence, Pool::scan, [&] { return bucket_page(shard.store, request.range); });
 }
 
 // Whether the reply is taken to mean that the node has all that it ever acknowledged.

@@ -21,6 +21,8 @@ struct Shard {
   Scope scope;
 
   NodeId self() const { return view.self(); }
+  // The cluster's, in nanoseconds since 1970.
+  std::int64_t time() const { return view.clock.now(loop); }
   std::shared_ptr<const Topology> topology() { return peers.topology(); }
 };
 
@@ -56,6 +58,12 @@ class Fanout {
                       [to, deliver = inbox_.sender()](const Result<std::string_view>& reply) {
                         deliver(Arrival{to, decode_reply<Message>(reply)});
                       });
+  }
+
+  // One more arrival comes after this long, as a failure of no node.
+  void ring_after(Duration delay) {
+    ++outstanding_;
+    shard_.loop.after(delay, [deliver = inbox_.sender()] { deliver(Arrival{{}, Error{Errc::unavailable, {}}}); });
   }
 
   std::size_t outstanding() const { return outstanding_; }

@@ -10,9 +10,15 @@ namespace dendro {
 struct Timing {
   // Calls are checked for their deadlines, and peers for silence, this often.
   Duration tick = std::chrono::milliseconds(100);
-  Duration ping_after = std::chrono::milliseconds(400);  // Of silence.
+  Duration ping_every = std::chrono::milliseconds(400);
   Duration down_after = std::chrono::seconds(2);
-  // Long, as it only catches a peer whose disk hangs: a dead one is noticed sooner.
+  // A disk or a link that takes `slow`, and several times what the others take, is sick once that has lasted for
+  // `sick_after`. So is a disk that takes `stalled`, whatever the others do. See vnode/triage.h.
+  Duration slow = std::chrono::milliseconds(50);
+  Duration stalled = std::chrono::seconds(1);
+  Duration sick_after = std::chrono::seconds(1);
+  Duration well_after = std::chrono::seconds(2);  // Twice as long after each relapse.
+  // Long, as a node that is dead or sick is noticed sooner.
   Duration call = std::chrono::seconds(10);
   Duration pull = std::chrono::seconds(60);
   // A client's request makes no new attempt after this long. Reaping relies on it.

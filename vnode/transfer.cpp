@@ -57,9 +57,10 @@ Task<Status> Transfer::copy(const Topology& topology, const Move& move) {
   for (std::size_t i = 0; i < move.before.size(); ++i) {
     // The first source sends nearly all the bytes, so each partition begins with another.
     const NodeId source = move.before[(i + move.partition) % move.before.size()];
-    if (!shard_.peers.up(source)) {
-      if (!topology.document().given_up(source))
-        failure = error(Errc::unavailable, "{} is down", shard_.peers.name(source));
+    const bool given_up = topology.document().given_up(source);
+    // One that was given up for being slow is not waited for either.
+    if (given_up ? !shard_.peers.well(source) : !shard_.peers.working(source)) {
+      if (!given_up) failure = shard_.peers.absence(source);
       continue;
     }
     // Every old replica that is up is heard, as a write with w=1 may be on any one of them.

@@ -11,27 +11,34 @@ namespace dendro {
 namespace {
 
 // `after` is the ring that is planned or under way.
-RingStatus describe(const Document& document, const Ring& after, const Keeper::Reports& reports) {
+RingStatus describe(Shard& shard, const Document& document, const Ring& after, const Keeper::Reports& reports) {
   RingStatus status{document.epoch, static_cast<std::uint32_t>(document.ring.owners.size()), {}, {}};
   status.level = document.level;
   if (document.change) status.stage = document.change->stage;
   auto counts = replica_counts(document.ring);
   auto counts_after = replica_counts(after);
+  auto diagnoses = shard.view.triage.diagnoses();
+  auto skews = shard.view.clock.skews(shard.loop, shard.self());
   for (const Member& member : document.members) {
     status.nodes.push_back({member, {}, counts[member.id], counts_after[member.id]});
     const auto report = reports.find(member.id);
     if (report == reports.end()) continue;
+    status.nodes.back().ailment = diagnoses[member.id].ailment;
+    status.nodes.back().clock_skew = skews[member.id];
     NodeReport& shown = status.nodes.back().report.emplace(report->second.shown);
     // It has yet to learn what to give up, or to be let go.
     const bool pending =
         report->second.fence < document.fence || (is_departing(document, member) && shown.waiting_for.empty());
     shown.handing_off = shown.handing_off || pending;
+    // Nobody waits for it, as nobody does for a node that is down.
+    if (!shard.peers.working(member.id)) shown.handing_off = false;
   }
   return status;
 }
 
-RebalancePlan describe_plan(const Document& document, const Ring& target, const Keeper::Reports& reports) {
-  RebalancePlan plan{describe(document, target, reports), static_cast<std::uint32_t>(target.owners.size()),
+RebalancePlan describe_plan(Shard& shard, const Document& document, const Ring& target,
+                            const Keeper::Reports& reports) {
+  RebalancePlan plan{describe(shard, document, target, reports), static_cast<std::uint32_t>(target.owners.size()),
                      count_moves(document.ring, target), 0};
   std::uint64_t bytes = 0;
   std::uint64_t copies = 0;
@@ -112,7 +119,7 @@ Task<RingStatus> Admin::status() {
   const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   const auto topology = coordinator_.topology();
   const Document& document = topology->document();
-  co_return describe(document, document.change ? document.change->target : document.ring, reports);
+  co_return describe(coordinator_, document, document.change ? document.change->target : document.ring, reports);
 }
 
 Task<Location> Admin::locate(const Key& key) {
@@ -133,7 +140,7 @@ Task<Result<RebalancePlan>> Admin::rebalance(std::optional<std::uint32_t> partit
     const Document& planned = topology->document();
     CO_TRY_ASSIGN(const Ring target, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
                                                       [&] { return plan_ring(planned, partitions); }));
-    RebalancePlan plan = describe_plan(planned, target, reports);
+    RebalancePlan plan = describe_plan(coordinator_, planned, target, reports);
     if (!apply) co_return plan;
 
     bool outdated = false;
@@ -155,8 +162,10 @@ Task<Status> Admin::stage(Departure how, const std::string& address, const std::
   CO_TRY_ASSIGN(const NodeId node, member_at(latest, address));
   const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
   const bool up = reports.contains(node);
-  if (how == Departure::remove && up) {
-    co_return error(Errc::conflict, "{} is up; remove is for a dead node, and leave for a running one", address);
+  const bool fit = up && !coordinator_.view.triage.diagnoses()[node].as_good_as_dead();
+  if (how == Departure::remove && fit) {
+    co_return error(Errc::conflict, "{} is up; remove is for a dead or sick node, and leave for one that works",
+                    address);
   }
   if (how == Departure::leave && !up) {
     co_return error(Errc::conflict, "{} is down; start it first, or remove it if it is gone for good", address);
@@ -167,7 +176,7 @@ Task<Status> Admin::stage(Departure how, const std::string& address, const std::
   }
   DocumentEdit edit = [&](Document& document) -> Status {
     if (how == Departure::replace) TRY(stage_replace(document, node, successor));
-    return up ? stage_leave(document, node) : stage_remove(document, node);
+    return fit || how == Departure::leave ? stage_leave(document, node) : stage_remove(document, node);
   };
   CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return ok;

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "base/limits.h"
+#include "base/runtime.h"
 #include "base/task.h"
 #include "ring/document/document.h"
+#include "vnode/ailment.h"
 
 namespace dendro {
 
@@ -31,6 +33,9 @@ struct NodeStatus {
   std::optional<NodeReport> report;  // Empty if the node is down.
   std::uint32_t replicas = 0;        // The partitions that it holds a copy of, at N=3,
   std::uint32_t replicas_after = 0;  // and will after the change that is planned or under way.
+  // Both as the node that was asked sees them.
+  Ailment ailment = Ailment::none;
+  Duration clock_skew{};
 };
 
 struct RingStatus {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bounded.h"
+#include "coordinator/cluster/control.h"
 #include "coordinator/objects/datatypes.h"
 #include "coordinator/objects/objects.h"
 #include "coordinator/quorum/erase.h"
@@ -216,6 +217,7 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
   std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type == tables_type; });
   std::erase_if(settings.buckets, [](const auto& entry) { return entry.first.type == tables_type; });
   settings.tables = document.tables;
+  settings.quotas = document.quotas;
   for (const auto& [name, schema] : document.tables) buckets.insert(records_bucket(name, schema));
 
   std::set<BucketId> chosen(selection.buckets.begin(), selection.buckets.end());
@@ -238,6 +240,9 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     });
     std::erase_if(settings.tables,
                   [&](const auto& entry) { return !chosen.contains(records_bucket(entry.first, entry.second)); });
+    std::set<BucketId> owners;
+    for (const BucketId& bucket : chosen) owners.insert(owner_of(Key::bucket_prefix(bucket.type, bucket.name)));
+    std::erase_if(settings.quotas, [&](const auto& entry) { return !owners.contains(entry.first); });
     buckets = std::move(chosen);
   }
   co_return std::unique_ptr<BackupStream>(
@@ -258,6 +263,13 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
     if (!stored && stored.error().code == Errc::conflict)
       stored = co_await Admin(coordinator_).edit_bucket(entry.first, set(false));
     CO_TRY(stored);
+  }
+  if (!settings.quotas.empty()) {
+    DocumentEdit add_quotas = [&](Document& document) {
+      document.quotas.insert(settings.quotas.begin(), settings.quotas.end());
+      return Status(ok);
+    };
+    CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(add_quotas)));
   }
   if (settings.companies.empty()) co_return ok;
   CO_TRY_ASSIGN(const auto existing, co_await Companies(coordinator_).list());

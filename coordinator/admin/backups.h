@@ -25,7 +25,8 @@ struct BackupSettings {
   std::map<BucketId, BucketSettings> buckets;
   std::map<std::string, Company> companies;
   std::map<std::string, Schema, std::less<>> tables;
-  DENDRO_FIELDS(buckets, companies, tables)
+  std::map<BucketId, Quota> quotas;
+  DENDRO_FIELDS(buckets, companies, tables, since<2>(quotas))
 };
 
 // True if the settings of this bucket or type apply to one of the buckets.
@@ -66,7 +67,7 @@ class Backups {
   // The stream holds every write that was acknowledged before this call. A chosen bucket or company that has neither
   // data nor settings is Errc::not_found.
   Task<Result<std::unique_ptr<BackupStream>>> open(const BackupSelection& selection);
-  // Call it before restore(). A bucket that has data keeps its back end.
+  // Call it before restore(). A bucket that has data keeps its back end, and an owner that has a quota keeps that.
   Task<Status> restore_settings(const BackupSettings& settings);
   // Writes new versions: they replace what their keys or instants hold now, and leave all else. Harmless to repeat.
   // Returns what was written, which leaves out the readings that the company's retention has expired.

@@ -8,6 +8,8 @@ namespace dendro {
 
 const std::shared_ptr<const Topology>& Tokens::topology() const { return coordinator_.peers.topology(); }
 
+bool Tokens::has_passed(std::int64_t time) const { return coordinator_.time() >= time; }
+
 template <class Edit>
 Task<Status> Tokens::change(Edit edit) {
   DocumentEdit of_document = [&](Document& document) { return edit(document.access); };

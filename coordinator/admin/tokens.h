@@ -20,6 +20,8 @@ class Tokens {
   // Its document has the tokens that this node knows of now.
   const std::shared_ptr<const Topology>& topology() const;
 
+  // By the cluster's time.
+  bool has_passed(std::int64_t time) const;
   Task<Status> add(const std::string& id, const Token& token);
   Task<Status> revoke(const std::string& id);
   Task<Status> set_role(const std::string& name, const std::vector<Grant>& grants);

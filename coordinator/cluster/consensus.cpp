@@ -5,9 +5,11 @@
 
 namespace dendro {
 
-Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, const Document* proposed) {
+Task<Result<VoteReply>> Acceptor::vote(std::uint64_t epoch, Ballot ballot, bool unanimous, const Document* proposed) {
+  if (epoch == shard_.view.epoch() + 1) CO_TRY(co_await keeper_.await_stored());
   if (epoch != shard_.view.epoch() + 1) co_return error(Errc::stale_epoch, "the cluster is changing");
-  if (shard_.view.rebuilding) co_return error(Errc::unavailable, "{} is rebuilding", shard_.peers.name(shard_.self()));
+  if (shard_.view.rebuilding && !unanimous)
+    co_return error(Errc::unavailable, "{} is rebuilding", shard_.peers.name(shard_.self()));
   Vote next = vote_.epoch == epoch ? vote_ : Vote{.epoch = epoch};
   // A ballot is promised only once, so a proposer that restarts cannot offer two documents under it.
   const bool granted = proposed != nullptr ? ballot >= next.promised : ballot > next.promised;
@@ -30,14 +32,21 @@ Task<Result<Vote>> Proposer::canvass(const Document& current, const Request& req
   const std::vector<NodeId> voters = voters_of(current);
   const std::string body = encode_message(request);
   Fanout<Request> fanout(shard_);
-  for (const NodeId voter : voters) fanout.send_encoded(voter, body);
+  const std::size_t needed = request.unanimous ? voters.size() : majority_of(voters.size());
+  std::vector<NodeId> sick;  // They are asked only if the others cannot be enough.
+  for (const NodeId voter : voters)
+    shard_.peers.passed_over(voter) ? sick.push_back(voter) : fanout.send_encoded(voter, body);
+
   Vote highest;
   std::size_t granted = 0;
   std::string failures;
-  while (granted < majority_of(voters.size())) {
+  while (granted < needed) {
+    if (granted + fanout.outstanding() < needed) {
+      for (const NodeId voter : std::exchange(sick, {})) fanout.send_encoded(voter, body);
+    }
     if (fanout.outstanding() == 0) {
-      co_return error(Errc::unavailable, "a change needs {} of the cluster's {} voting nodes{}",
-                      majority_of(voters.size()), voters.size(), failures);
+      co_return error(Errc::unavailable, "a change needs {} of the cluster's {} voting nodes{}", needed, voters.size(),
+                      failures);
     }
     auto arrival = co_await fanout.next();
     if (!arrival.reply && arrival.reply.error().code == Errc::stale_epoch) co_return arrival.reply.error();
@@ -54,14 +63,14 @@ Task<Result<Vote>> Proposer::canvass(const Document& current, const Request& req
   co_return highest;
 }
 
-Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& edit, bool& offered) {
+Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& edit, bool unanimous, bool& offered) {
   const auto topology = shard_.topology();
   const Document& current = topology->document();
-  const PrepareRequest prepare{current.epoch + 1, {++round_, shard_.self()}};
+  const PrepareRequest prepare{current.epoch + 1, {++round_, shard_.self()}, unanimous};
   CO_TRY_ASSIGN(Vote earlier, co_await canvass(current, prepare));
 
   const bool own = !earlier.document;
-  AcceptRequest accept{prepare.ballot, earlier.document.value_or(current)};
+  AcceptRequest accept{prepare.ballot, earlier.document.value_or(current), unanimous};
   if (own) {
     accept.document.epoch = prepare.epoch;
     CO_TRY(edit(accept.document));
@@ -70,20 +79,30 @@ Task<Result<std::optional<Document>>> Proposer::run_ballot(const DocumentEdit& e
     Document unchanged = current;
     unchanged.epoch = prepare.epoch;
     // A majority has accepted nothing for the next epoch, so `current` is the latest, and there is nothing to agree on.
-    if (accept.document == unchanged) co_return std::optional(current);
+    if (accept.document == unchanged && !unanimous) co_return std::optional(current);
     offered = true;
   }
   CO_TRY(co_await canvass(current, accept));
-  CO_TRY(co_await keeper_.adopt(accept.document));
+  const Status stored = co_await keeper_.adopt(accept.document);
   co_await keeper_.announce(current.members);
+  // A sick node leaves the storing to the others.
+  if (!stored && !shard_.peers.passed_over(shard_.self())) co_return Error{Errc::unknown, stored.error().message};
   co_return own ? std::optional(std::move(accept.document)) : std::nullopt;
 }
 
-Task<Result<Document>> Proposer::propose_in_turn(DocumentEdit edit) {
+// Voters at the first level could not read such a ballot.
+Task<Status> Proposer::outlive_lost_votes() {
+  if (shard_.topology()->document().level < 2) co_return ok;
+  DocumentEdit nothing = [](Document& /*document*/) { return Status(ok); };
+  CO_TRY(co_await turnstile_.run(propose_in_turn(std::move(nothing), true)));
+  co_return ok;
+}
+
+Task<Result<Document>> Proposer::propose_in_turn(DocumentEdit edit, bool unanimous) {
   const Duration deadline = shard_.loop.now() + shard_.timing.request;
   bool offered = false;
   for (;;) {
-    auto agreed = co_await run_ballot(edit, offered);
+    auto agreed = co_await run_ballot(edit, unanimous, offered);
     if (agreed && *agreed) co_return std::move(**agreed);
     Error failure =
         agreed ? error(Errc::stale_epoch, "other changes to the cluster keep coming first") : agreed.error();

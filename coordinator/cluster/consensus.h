@@ -15,22 +15,29 @@
 
 namespace dendro {
 
+//
+// A salvage may lose a vote, and two majorities may have only that voter in common. So until it is mended it takes part
+// only in *unanimous* ballots, which hear of every vote that any other voter holds. It ends by having such a ballot
+// choose a new document, after which no vote from before the salvage is about an epoch that is still open.
+//
 // Both classes are used from the first loop.
 class Acceptor {
  public:
-  Acceptor(Shard& shard, Vote stored) : shard_(shard), vote_(std::move(stored)), turnstile_(shard.loop) {}
+  Acceptor(Shard& shard, Keeper& keeper, Vote stored)
+      : shard_(shard), keeper_(keeper), vote_(std::move(stored)), turnstile_(shard.loop) {}
 
   Task<Result<VoteReply>> prepare(const PrepareRequest& request) {
-    return turnstile_.run(vote(request.epoch, request.ballot, nullptr));
+    return turnstile_.run(vote(request.epoch, request.ballot, request.unanimous, nullptr));
   }
   Task<Result<VoteReply>> accept(const AcceptRequest& request) {
-    return turnstile_.run(vote(request.document.epoch, request.ballot, &request.document));
+    return turnstile_.run(vote(request.document.epoch, request.ballot, request.unanimous, &request.document));
   }
 
  private:
-  Task<Result<VoteReply>> vote(std::uint64_t epoch, Ballot ballot, const Document* proposed);
+  Task<Result<VoteReply>> vote(std::uint64_t epoch, Ballot ballot, bool unanimous, const Document* proposed);
 
   Shard& shard_;
+  Keeper& keeper_;
   Vote vote_;
   Turnstile turnstile_;
 };
@@ -43,13 +50,15 @@ class Proposer {
   Proposer(Shard& shard, Keeper& keeper) : shard_(shard), keeper_(keeper), turnstile_(shard.loop) {}
 
   // Returns a document that has the edit, once every member that is up knows it.
-  Task<Result<Document>> propose(DocumentEdit edit) { return turnstile_.run(propose_in_turn(std::move(edit))); }
+  Task<Result<Document>> propose(DocumentEdit edit) { return turnstile_.run(propose_in_turn(std::move(edit), false)); }
+  // For a salvaged node: has all voters agree on a next epoch that changes nothing.
+  Task<Status> outlive_lost_votes();
 
  private:
-  Task<Result<Document>> propose_in_turn(DocumentEdit edit);
+  Task<Result<Document>> propose_in_turn(DocumentEdit edit, bool unanimous);
   // Empty if another proposal took this epoch.
-  Task<Result<std::optional<Document>>> run_ballot(const DocumentEdit& edit, bool& offered);
-  // Returns the vote with the highest accepted ballot among a majority that grants the request.
+  Task<Result<std::optional<Document>>> run_ballot(const DocumentEdit& edit, bool unanimous, bool& offered);
+  // Returns the vote with the highest accepted ballot among the voters that grant the request.
   template <class Request>
   Task<Result<Vote>> canvass(const Document& current, const Request& request);
 

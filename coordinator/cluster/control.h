@@ -3,6 +3,7 @@
 #include "coordinator/cluster/consensus.h"
 #include "coordinator/coordinator.h"
 #include "coordinator/node.h"
+#include "coordinator/usage/quota_counts.h"
 #include "vnode/anti_entropy.h"
 #include "vnode/handoff.h"
 #include "vnode/transfer.h"
@@ -32,13 +33,15 @@ class Control {
   Task<Keeper::Reports> gather_reports(Shard& from) { return run_here(from, keeper_.gather_reports()); }
   const Background& background() const { return background_; }
   bool caught_up() const { return anti_entropy_.caught_up(); }
+  std::atomic<QuotaCounts> quota_counts{};
 
  private:
   template <class T>
   Task<T> run_here(Shard& from, Task<T> task) {
     return run_on(from.loop, first_.loop, first_.scope, std::move(task));
   }
-  Task<Status> join();
+  Task<> greet_members();
+  Task<> measure_store(Signal::Sender done);
   Task<Status> register_address();
   Task<Result<ReportRequest::Reply>> report();
   Task<> run_in_background();
@@ -55,6 +58,8 @@ class Control {
   Background background_;
   std::vector<BackgroundJob> added_jobs_;
   std::string rebuild_waits_for_;
+  std::uint64_t stored_bytes_ = 0;
+  bool measuring_ = false;
 };
 
 }  // namespace dendro

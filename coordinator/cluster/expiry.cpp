@@ -12,12 +12,12 @@ namespace {
 bool is_first_up(Coordinator& coordinator, const Key& key) {
   const Replicas replicas = coordinator.topology()->reading().replicas(key);
   const auto first =
-      std::find_if(replicas.begin(), replicas.end(), [&](NodeId node) { return coordinator.peers.up(node); });
+      std::find_if(replicas.begin(), replicas.end(), [&](NodeId node) { return coordinator.peers.working(node); });
   return first != replicas.end() && *first == coordinator.self();
 }
 
 Task<Result<KeyPage>> list_expired(Coordinator& coordinator, std::int64_t now, std::string resume) {
-  co_return co_await offload(coordinator.loop, coordinator.workers, Pool::bulk,
+  co_return co_await offload(coordinator.loop, coordinator.workers, Pool::scan,
                              [&] { return coordinator.store.list_expired(now, resume); });
 }
 
@@ -37,7 +37,7 @@ Task<Result<std::int64_t>> agreed_time(Coordinator& coordinator) {
 }
 
 Task<Status> erase_expired_values(Coordinator& coordinator) {
-  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(coordinator, coordinator.loop.wall_clock(), std::string()));
+  CO_TRY_ASSIGN(KeyPage page, co_await list_expired(coordinator, coordinator.time(), std::string()));
   if (page.entries.empty()) co_return ok;
   CO_TRY_ASSIGN(const std::int64_t now, co_await agreed_time(coordinator));
   page.resume.clear();
@@ -61,8 +61,7 @@ Task<Status> share_evictions(Coordinator& coordinator) {
   MemoryBudget& budget = coordinator.store.memory_budget();
   if (budget.horizons().empty()) co_return ok;
   const Keeper::Reports reports = co_await coordinator.control->gather_reports(coordinator);
-  for (const auto& [node, report] : reports)
-    budget.adopt(report.horizons, *coordinator.topology(), coordinator.loop.wall_clock());
+  for (const auto& [node, report] : reports) budget.adopt(report.horizons, *coordinator.topology(), coordinator.time());
   co_return co_await coordinator.store.flush(coordinator.loop);  // A lane evicts as it commits.
 }
 

@@ -23,11 +23,11 @@ Document notice_to_former_member(const Document& document) {
 
 }  // namespace
 
-Task<Status> Keeper::adopt_in_turn(Document document) {
+Task<Status> Keeper::adopt(Document document) {
   const auto held = shard_.view.topology();
   if (held && document.cluster != held->document().cluster)
     co_return error(Errc::not_a_member, "the node belongs to another cluster");
-  if (held && document.epoch <= held->document().epoch) co_return ok;
+  if (held && document.epoch <= held->document().epoch) co_return co_await await_stored();
   CO_TRY(check_document(document));
   const bool member = document.find(shard_.self()) != nullptr;
   if (held && member && held->document().epoch < document.floor) {
@@ -38,20 +38,59 @@ Task<Status> Keeper::adopt_in_turn(Document document) {
     co_return stale;
   }
 
+  const auto topology = std::make_shared<const Topology>(document);
+  shard_.store.configure(topology);
+  shard_.view.raise_fence(document.fence);
+  shard_.view.publish(topology);
+  log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
+  buckets_changed_ = buckets_changed_ || (held && held->document().buckets != document.buckets);
+  if (!std::exchange(storing_, true)) shard_.scope.spawn(store_until_done());
+
+  const Status stored = co_await await_stored();
+  const Member* const before = held ? held->document().find(shard_.self()) : nullptr;
+  if (!member) retire_(before != nullptr && before->state == MemberState::leaving ? has_left() : not_a_member());
+  co_return stored;
+}
+
+Task<Status> Keeper::await_stored() {
+  for (const std::uint64_t epoch = shard_.view.epoch(); shard_.view.stored_epoch() < epoch;) {
+    if (failure_) co_return *failure_;
+    if (!shard_.peers.working(shard_.self())) co_return shard_.peers.absence(shard_.self());
+    Signal look_again;
+    waiting_.push_back(look_again.sender());
+    shard_.loop.after(shard_.timing.tick, look_again.sender());
+    co_await look_again.next();
+  }
+  co_return ok;
+}
+
+Task<> Keeper::store_until_done() {
+  while (shard_.view.stored_epoch() < shard_.view.epoch()) {
+    const auto topology = shard_.view.topology();
+    failure_.reset();
+    const Status stored = co_await store(topology->document());
+    if (!stored) failure_ = stored.error();
+    for (const Signal::Sender& waiter : std::exchange(waiting_, {})) shard_.loop.post(waiter);
+    if (!stored) co_await sleep(shard_.loop, shard_.timing.poll);
+  }
+  storing_ = false;
+}
+
+Task<Status> Keeper::store(const Document& document) {
   const auto save = [&]() -> Status {
     TRY(raise_format(shard_.store.engine(), document.level));
     return save_meta(shard_.store.engine(), document_row, encode(document));
   };
   CO_TRY(co_await offload(shard_.loop, shard_.workers, Pool::write, save));
-  const auto topology = std::make_shared<const Topology>(document);
-  shard_.store.configure(topology);
-  shard_.view.raise_fence(document.fence);
   // Even a flush that fails has waited for every write under the old fence, and those that succeeded can be read.
   static_cast<void>(co_await shard_.store.flush(shard_.loop));
-  log_info("epoch {}: {} members{}", document.epoch, document.members.size(), document.change ? ", ring changing" : "");
-  shard_.view.publish(topology);
-  const Member* const before = held ? held->document().find(shard_.self()) : nullptr;
-  if (!member) retire_(before != nullptr && before->state == MemberState::leaving ? has_left() : not_a_member());
+  // A bucket changes its back end only while it is empty, but a write may have raced with that.
+  if (std::exchange(buckets_changed_, false)) {
+    const Status moved = co_await shard_.store.move_to_disk(shard_.loop, shard_.view.clock.never_earlier(shard_.loop));
+    buckets_changed_ = buckets_changed_ || !moved;
+    CO_TRY(moved);
+  }
+  shard_.view.mark_stored(document);
   co_return ok;
 }
 

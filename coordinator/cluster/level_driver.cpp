@@ -34,7 +34,7 @@ Task<Status> raise_level(Shard& shard, Proposer& proposer, Level known_here) {
   const auto topology = shard.topology();
   if (topology->document().level >= known_here || !leads(shard)) co_return ok;
   const std::vector<NodeId> nodes = ids_of_members(topology->document());
-  if (!std::ranges::all_of(nodes, [&](NodeId node) { return shard.peers.up(node); })) co_return ok;
+  if (!std::ranges::all_of(nodes, [&](NodeId node) { return shard.peers.working(node); })) co_return ok;
 
   LevelRequest request;
   CO_TRY_ASSIGN(const Level level, co_await common_level(shard, nodes, request));

@@ -24,9 +24,11 @@ struct JoinRequest {
   static constexpr MessageType type = MessageType::join;
   using Reply = Document;
   Member newcomer;
-  // The latest that it knows. It gives this only after Errc::too_new, as a member at the first level could not read it.
-  Level level = first_level;
-  DENDRO_FIELDS(newcomer, since<2>(level))
+  // It gives these two only to a cluster that is past the first level, as an older member could not read them.
+  Level level = first_level;  // The latest that it knows.
+  // The cluster's, by a pulse. The request holds for no other, so one that comes late cannot undo a removal.
+  std::uint64_t epoch = 0;
+  DENDRO_FIELDS(newcomer, since<2>(level), since<2>(epoch))
 };
 
 // Asks for the latest format level that a node knows. A release that knows only the first answers Errc::invalid.
@@ -60,7 +62,8 @@ struct PrepareRequest {
   using Reply = VoteReply;
   std::uint64_t epoch = 0;
   Ballot ballot;
-  DENDRO_FIELDS(epoch, ballot)
+  bool unanimous = false;  // The proposer needs every voter, in both phases.
+  DENDRO_FIELDS(epoch, ballot, since<2>(unanimous))
 };
 
 struct AcceptRequest {
@@ -68,17 +71,18 @@ struct AcceptRequest {
   using Reply = VoteReply;
   Ballot ballot;
   Document document;
-  DENDRO_FIELDS(ballot, document)
+  bool unanimous = false;
+  DENDRO_FIELDS(ballot, document, since<2>(unanimous))
 };
 
 struct ReportRequest {
   static constexpr MessageType type = MessageType::report;
   struct Reply {
     NodeReport shown;
-    std::uint64_t fence = 0;
-    bool copied = false;  // It has done its part in the copying stage that began at `fence`.
+    std::uint64_t fence = 0;  // That it has stored.
+    bool copied = false;      // It has done its part in the copying stage that began at `fence`.
     std::optional<std::uint64_t> clean_since;
-    std::int64_t wall_clock = 0;
+    std::int64_t wall_clock = 0;  // Its own.
     Horizons horizons;
     DENDRO_FIELDS(shown, fence, copied, clean_since, wall_clock, horizons)
   };

@@ -10,7 +10,7 @@ namespace dendro {
 //   2. Every request that began before then has run out of time.
 //   3. The fence moves, and every member passes it, so that no message from before then is accepted.
 //   4. The floor rises, so that a data folder from before then is turned away.
-// So nothing is reaped while a member is down or the ring changes.
+// So nothing is reaped while a member is down or stalled, or the ring changes.
 BackgroundJob reaping_job(Shard& shard, Keeper& keeper, Proposer& proposer);
 
 }  // namespace dendro

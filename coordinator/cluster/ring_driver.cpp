@@ -33,7 +33,7 @@ bool stage_is_complete(const Topology& topology, const Keeper::Reports& reports)
 
 bool leads(Shard& shard) {
   const std::vector<NodeId> voters = voters_of(shard.topology()->document());
-  const auto first = std::ranges::find_if(voters, [&](NodeId voter) { return shard.peers.up(voter); });
+  const auto first = std::ranges::find_if(voters, [&](NodeId voter) { return shard.peers.working(voter); });
   return first != voters.end() && *first == shard.self();
 }
 
@@ -46,7 +46,14 @@ Task<Status> drive_ring_change(Shard& shard, Keeper& keeper, Proposer& proposer)
   }
   if ((!current.change && departing.empty()) || !leads(shard)) co_return ok;
 
-  const Keeper::Reports reports = co_await keeper.gather_reports();
+  Keeper::Reports reports = co_await keeper.gather_reports();
+  // A node that is stalled, or was given up for being sick, counts as down unless it has done its part.
+  const bool copying = current.change && current.change->stage == ChangeStage::copying;
+  std::erase_if(reports, [&](const auto& entry) {
+    const auto& [node, report] = entry;
+    const bool waited_for = current.given_up(node) ? shard.peers.well(node) : shard.peers.working(node);
+    return !waited_for && (report.fence != current.fence || (copying && !report.copied));
+  });
   const bool complete = current.change && stage_is_complete(*topology, reports);
   // A node may go only once it has handed off all that it held under the present ring.
   std::erase_if(departing, [&](NodeId node) {

@@ -4,7 +4,7 @@
 
 namespace dendro {
 
-// True on the first voter that is up, as far as this node knows. Two nodes may think so at once.
+// True on the first voter that is up and not stalled, as far as this node knows. Two nodes may think so at once.
 bool leads(Shard& shard);
 
 // Moves ring changes from stage to stage, and lets leaving nodes go. It runs on every node and acts on the one that

@@ -1,9 +1,10 @@
 #include "coordinator/objects/datatypes.h"
 
 #include "coordinator/quorum/asking.h"
-#include "coordinator/quorum/key_pulls.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/usage/quotas.h"
+#include "vnode/key_pulls.h"
 
 namespace dendro {
 namespace {
@@ -22,6 +23,28 @@ Task<Result<VersionVector>> read_clock(Coordinator& coordinator, const Key& key,
   co_return all;
 }
 
+bool removes(const Step& step) {
+  return step.verb == Verb::clear || step.verb == Verb::remove || step.verb == Verb::disable ||
+         step.verb == Verb::pop_front || step.verb == Verb::pop_back || step.verb == Verb::trim;
+}
+
+bool only_removes(const Operation& operation) {
+  const auto adds = [](const Step& step) { return !removes(step) && step.verb != Verb::touch; };
+  return std::ranges::any_of(operation.steps, removes) && std::ranges::none_of(operation.steps, adds);
+}
+
+// A restore, which grafts, is held to no quota.
+std::uint64_t bytes_added_by(const Operation& operation) {
+  if (only_removes(operation)) return 0;
+  std::uint64_t bytes = 0;
+  for (const Step& step : operation.steps) {
+    if (step.verb == Verb::graft) return 0;
+    bytes += step.node.size();
+    for (const std::string& argument : step.arguments) bytes += argument.size();
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::optional<ItemRange> range,
@@ -38,8 +61,10 @@ Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::option
 // the clocks of a quorum, and the ordering replica does nothing unless it has all that they cover. It then pulls from
 // the others and is asked again, which is safe because it made no change.
 Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate update, const Quorums& quorums) {
+  const std::uint64_t added = bytes_added_by(update.operation);
+  if (added > 0 && has_quota(coordinator_, key.prefix())) CO_TRY(co_await admit_value(coordinator_, key, added, false));
   const Quorums asking = quorums_to_ask(quorums);
-  const Write write{quorums};
+  const Write write{.quorums = quorums, .frees_space = only_removes(update.operation)};
   DatatypeOutcome outcome;
   const auto encoded = [&](bool /*repeated*/) { return encode_tagged(Kind::datatype, update); };
   const auto take_outcome = [&](std::string_view reply) -> Result<std::string> {
@@ -48,7 +73,7 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
   };
   const OrderedChange change{.encode = encoded, .copy_in = take_outcome, .repeatable = false, .needs_base = true};
   update.random = coordinator_.loop.random();
-  update.lifetime.written = coordinator_.loop.wall_clock();
+  update.lifetime.written = coordinator_.time();
   if (update.lifetime.expires == 0)
     update.lifetime.expires = coordinator_.topology()->props(key.prefix()).expiry(update.lifetime.written);
   // A context may have seen more than was acknowledged. If no replica has that, it is of a value that was reaped.
@@ -70,7 +95,7 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
 
 Task<Status> Datatypes::restore(const Key& key, std::string_view copy) {
   CO_TRY_ASSIGN(const auto held, contents_of_copy(copy));
-  if (!held || has_expired(held->second.expires, coordinator_.loop.wall_clock())) co_return ok;
+  if (!held || has_expired(held->second.expires, coordinator_.time())) co_return ok;
   CO_TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(held->first.entries));
   DatatypeUpdate replacement{.operation = {{{Verb::clear}, {Verb::graft}}, {}}, .lifetime = held->second};
   for (const Entry& entry : entries) {

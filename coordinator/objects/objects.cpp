@@ -5,6 +5,7 @@
 #include "coordinator/quorum/erase.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/usage/quotas.h"
 #include "storage/object/object_value.h"
 
 namespace dendro {
@@ -52,7 +53,7 @@ bool is_other_kind(std::string_view copy) { return !copy.empty() && !has_tag(cop
 
 Result<Object> shown_in(Coordinator& coordinator, const Key& key, std::string_view copy) {
   TRY_ASSIGN(Object object, object_of_copy(copy));
-  return as_shown(std::move(object), coordinator.peers.topology()->props(key.prefix()), coordinator.loop.wall_clock());
+  return as_shown(std::move(object), coordinator.peers.topology()->props(key.prefix()), coordinator.time());
 }
 
 // Gives `change` a new tag.
@@ -84,7 +85,7 @@ Result<std::optional<VersionVector>> missed_by(std::uint64_t tag, const Object& 
 }
 
 void stamp(Shard& shard, const Key& key, ObjectWrite& change) {
-  change.modified = shard.loop.wall_clock();
+  change.modified = shard.time();
   const BucketProps& props = shard.peers.topology()->props(key.prefix());
   change.expires = change.content.deleted ? 0 : props.expiry(change.modified);
   change.hides_older = props.latest_wins();
@@ -166,9 +167,11 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
   const BucketProps& props = topology->props(key.prefix());
   CO_TRY(check_write(key, content, props));
   ObjectWrite change{std::move(content)};
-  stamp(coordinator_, key, change);
   change.context = context.value_or(VersionVector{});
   change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
+  if (has_quota(coordinator_, key.prefix()))
+    CO_TRY(co_await admit_value(coordinator_, key, change.content.value.size(), change.overwrite || context));
+  stamp(coordinator_, key, change);
   CO_TRY_ASSIGN(Object object, co_await write_object(coordinator_, key, std::move(change), quorums));
   co_return as_shown(std::move(object), props, 0);
 }
@@ -176,6 +179,8 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
 Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Condition& condition,
                                      const Quorums& quorums) {
   CO_TRY(check_write(key, content, coordinator_.peers.topology()->props(key.prefix())));
+  if (has_quota(coordinator_, key.prefix()))
+    CO_TRY(co_await admit_value(coordinator_, key, content.value.size(), true));
   CO_TRY_ASSIGN(Object seen, co_await read_for_condition(coordinator_, key, quorums));
   ObjectWrite change{std::move(content)};
   co_return co_await write_object_if(coordinator_, key, std::move(change), seen, condition, quorums);
@@ -218,7 +223,7 @@ Task<Status> Objects::restore(const Key& key, Object object) {
   const BucketProps& props = topology->props(key.prefix());
   const Quorums quorums;
   bool first = true;
-  const std::int64_t now = coordinator_.loop.wall_clock();
+  const std::int64_t now = coordinator_.time();
   object = as_shown(std::move(object), props, now);
   for (Sibling& sibling : object.siblings) {
     if (sibling.content.deleted) continue;

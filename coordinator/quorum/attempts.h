@@ -13,6 +13,12 @@ class Attempts {
   Task<bool> again(const Error& failure);
   // True once the pauses have grown longer than the nodes need to learn of a new epoch.
   bool dragging() const { return pause_ == shard_.timing.poll; }
+  // True once a node has failed it. It then asks the sick nodes too.
+  bool met_failure() const { return node_failures_ > 0; }
+  bool may_ask(NodeId node) const {
+    return shard_.peers.up(node) && (met_failure() || !shard_.peers.passed_over(node));
+  }
+  Duration begun() const { return deadline_ - shard_.timing.request; }
   bool expired() const { return shard_.loop.now() >= deadline_; }
 
   // From now on, some replica may hold the write.

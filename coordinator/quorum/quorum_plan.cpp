@@ -31,8 +31,8 @@ boost::container::static_vector<Demand, 4> demands_of(const Quorums& request, co
 
 class Planner {
  public:
-  Planner(Shard& shard, std::string_view bucket, const Quorums& quorums, Access access)
-      : shard_(shard), bucket_(bucket), access_(access), plan_{shard.topology()} {
+  Planner(Shard& shard, std::string_view bucket, const Quorums& quorums, Access access, bool with_sick)
+      : shard_(shard), bucket_(bucket), access_(access), with_sick_(with_sick), plan_{shard.topology()} {
     const Quorums& defaults = plan_.topology->props(bucket).quorums;
     demands_ = demands_of(quorums, defaults, access);
     sloppy_ = quorums.sloppy.value_or(defaults.sloppy.value_or(false));
@@ -52,7 +52,7 @@ class Planner {
       if (begin == end) {
         begin = static_cast<std::uint32_t>(plan_.needs.size());
         TRY(add_needs(topology.reading(), points[key], true));
-        if (access_ == Access::write && topology.also_writing() != nullptr) {
+        if (access_ != Access::read && topology.also_writing() != nullptr) {
           TRY(add_needs(*topology.also_writing(), points[key], false));
         }
         end = static_cast<std::uint32_t>(plan_.needs.size());
@@ -112,6 +112,24 @@ class Planner {
     return std::min(count, nodes);
   }
 
+  bool is_passed_over(NodeId node) const {
+    return shard_.peers.passed_over(node) &&
+           (access_ != Access::erase || shard_.peers.diagnosis(node).ailment != Ailment::full_disk);
+  }
+
+  // True if some of the first `replicas` are passed over, and the others could not meet every demand.
+  bool needs_the_sick(const Replicas& preference, std::size_t replicas) const {
+    std::size_t sick = 0;
+    std::size_t fit = 0;
+    for (std::size_t rank = 0; rank < replicas; ++rank) {
+      if (shard_.peers.up(preference[rank])) ++(is_passed_over(preference[rank]) ? sick : fit);
+    }
+    const auto unmet = [&](const Demand& demand) {
+      return std::max<std::size_t>(*count_of(demand, replicas, replicas, false), 1) > fit;
+    };
+    return sick > 0 && std::any_of(demands_.begin(), demands_.end(), unmet);
+  }
+
   // If `strict`, a count that this ring cannot give is an error. In the other ring of a joint quorum it is cut down.
   Status add_needs(const Placement& ring, std::uint64_t point, bool strict) {
     const std::size_t n_val = ring.n_val(bucket_);
@@ -120,11 +138,15 @@ class Planner {
     Need primaries;
     Need any{{}, 1};
     Replicas down;
+    const bool sick_about = shard_.peers.passes_over_any();
+    const bool with_sick = !sick_about || with_sick_ || needs_the_sick(preference, replicas);
     for (std::size_t rank = 0; rank < (sloppy_ ? preference.size() : replicas) && any.nodes.size() < replicas; ++rank) {
-      const bool up = shard_.peers.up(preference[rank]);
+      const bool up = shard_.peers.up(preference[rank]) && (with_sick || !is_passed_over(preference[rank]));
       if (up) any.nodes.push_back(preference[rank]);
       if (rank < replicas) (up ? primaries.nodes : down).push_back(preference[rank]);
     }
+    if (sick_about && with_sick)
+      std::stable_partition(any.nodes.begin(), any.nodes.end(), [&](NodeId node) { return !is_passed_over(node); });
     for (const Demand& demand : demands_) {
       TRY_ASSIGN(std::size_t count, count_of(demand, n_val, replicas, strict));
       Need& need = demand.primaries_only && sloppy_ ? primaries : any;
@@ -152,6 +174,7 @@ class Planner {
   Shard& shard_;
   std::string_view bucket_;
   Access access_;
+  bool with_sick_;
   QuorumPlan plan_;
   boost::container::static_vector<Demand, 4> demands_;
   bool sloppy_ = false;
@@ -161,11 +184,7 @@ class Planner {
 // Returns true as soon as one of the nodes answers.
 Task<bool> revive(Shard& shard, Replicas nodes) {
   Inbox<bool> answers;
-  for (const NodeId node : nodes) {
-    shard.peers.call(
-        node, MessageType::ping, 0, {},
-        [answered = answers.sender()](const Result<std::string_view>& reply) { answered(static_cast<bool>(reply)); });
-  }
+  for (const NodeId node : nodes) shard.peers.ping(node, answers.sender());
   for (std::size_t left = nodes.size(); left > 0; --left) {
     const bool answered = co_await answers.next();
     if (answered) co_return true;
@@ -173,13 +192,30 @@ Task<bool> revive(Shard& shard, Replicas nodes) {
   co_return false;
 }
 
+// One clock alone cannot be trusted with a stamp or an expiry. A request that settles for one replica accepts that.
+bool needs_cluster_time(const QuorumPlan& plan) {
+  return std::any_of(plan.needs.begin(), plan.needs.end(), [](const Need& need) { return need.count > 1; });
+}
+
+Task<> ask_the_time(Shard& shard) {
+  Inbox<bool> answers;
+  const auto topology = shard.topology();
+  const std::vector<Member>& members = topology->document().members;
+  for (const Member& member : members) shard.peers.ping(member.id, answers.sender());
+  for (std::size_t left = members.size(); left > 0 && !shard.view.clock.sure(); --left) co_await answers.next();
+}
+
 }  // namespace
 
 Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
-                                     const Quorums& quorums, Access access) {
+                                     const Quorums& quorums, Access access, const Attempts& attempts) {
   for (std::size_t revivals = 0;; ++revivals) {
-    Planner planner(shard, bucket, quorums, access);
+    Planner planner(shard, bucket, quorums, access, attempts.met_failure());
     Result<QuorumPlan> planned = planner.plan(points);
+    if (planned && needs_cluster_time(*planned)) {
+      if (!shard.view.clock.sure()) co_await ask_the_time(shard);
+      CO_TRY(shard.view.clock.check(attempts.begun()));
+    }
     if (planned || revivals == limits::replicas_max) co_return planned;
     const bool revived = co_await revive(shard, planner.missed());
     if (revived) continue;

@@ -9,16 +9,21 @@
 
 #include <span>
 
+#include "coordinator/quorum/attempts.h"
 #include "vnode/messages.h"
 #include "vnode/shard.h"
 
 namespace dendro {
 
-enum class Access : std::uint8_t { read, write };
+enum class Access : std::uint8_t {
+  read,
+  write,
+  erase  // A write that frees space, and so goes to the replicas whose disks are full too.
+};
 
 // `count` of these nodes must answer.
 struct Need {
-  Replicas nodes;  // Those that are up, in order of preference.
+  Replicas nodes;  // Those that are to be asked, in order of preference, but any sick ones last.
   std::size_t count = 0;
 };
 
@@ -36,9 +41,10 @@ struct QuorumPlan {
   const Need& need_of(std::size_t key) const { return needs[first_needs[key]]; }
 };
 
-// `bucket` is a Key::prefix(). If too few nodes seem to be up, it asks the others before it refuses.
+// `bucket` is a Key::prefix(). If too few nodes seem to be up, it asks the others before it refuses. It leaves
+// sick nodes out if the rest are enough and no attempt has failed. A quorum of several also needs the cluster's time.
 Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
-                                     const Quorums& quorums, Access access);
+                                     const Quorums& quorums, Access access, const Attempts& attempts);
 
 Items<std::uint64_t> points_of(std::span<const Key> keys);
 

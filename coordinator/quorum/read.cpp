@@ -14,10 +14,11 @@ using ReadRound = Round<ReadRequest>;
 
 Error other_keys_answered() { return error(Errc::corrupt, "a node answered other keys than asked"); }
 
-Task<Result<QuorumPlan>> plan_read(Shard& shard, std::span<const Key> keys, const Quorums& quorums) {
+Task<Result<QuorumPlan>> plan_read(Shard& shard, std::span<const Key> keys, const Quorums& quorums,
+                                   const Attempts& attempts) {
   const Items<std::uint64_t> points = points_of(keys);
   const std::span<const std::uint64_t> where(points.data(), points.size());
-  co_return co_await plan_quorum(shard, keys.front().prefix(), where, quorums, Access::read);
+  co_return co_await plan_quorum(shard, keys.front().prefix(), where, quorums, Access::read, attempts);
 }
 
 // As Round::record, but a reply of the wrong length is a failure.
@@ -126,10 +127,12 @@ class AgreedRead {
  private:
   std::uint64_t fence() const { return round_.plan().topology->fence(); }
 
-  // The one that has failed least often, and among those this node itself, which saves sending the answer.
+  // The one that has failed least often, among those one that is well, and then this node itself, which saves sending
+  // the answer.
   NodeId choose_answerer(const Replicas& replicas, const std::vector<NodeId>& shunned) const {
     const auto cost = [&](NodeId node) {
-      return 2 * std::ranges::count(shunned, node) + (node == coordinator_.self() ? 0 : 1);
+      return 4 * std::ranges::count(shunned, node) + (coordinator_.peers.well(node) ? 0 : 2) +
+             (node == coordinator_.self() ? 0 : 1);
     };
     return *std::min_element(replicas.begin(), replicas.end(), [&](NodeId a, NodeId b) { return cost(a) < cost(b); });
   }
@@ -203,7 +206,7 @@ template <class Message, class Encoded, class Take>
 Task<Status> poll_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
                          const Quorums& quorums, const Encoded& encoded, const Take& take) {
   for (Attempts attempts(shard);;) {
-    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_quorum(shard, bucket, points, quorums, Access::read));
+    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_quorum(shard, bucket, points, quorums, Access::read, attempts));
     Round<Message> round(shard, std::move(plan));
     round.send([&](const QuorumPlan::Target& target) { return encoded(target.keys); });
     while (!round.met() && round.outstanding()) {
@@ -220,10 +223,10 @@ Task<Status> poll_quorum(Shard& shard, std::string_view bucket, std::span<const 
 
 Task<Result<Items<ReadResult>>> read_agreed(Coordinator& coordinator, std::span<const Key> keys, Inquiry inquiry,
                                             const Quorums& quorums) {
-  if (inquiry.now == 0) inquiry.now = coordinator.loop.wall_clock();
+  if (inquiry.now == 0) inquiry.now = coordinator.time();
   std::vector<NodeId> shunned;
   for (Attempts attempts(coordinator);;) {
-    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_read(coordinator, keys, quorums));
+    CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_read(coordinator, keys, quorums, attempts));
     auto read = std::make_unique<AgreedRead>(coordinator, std::move(plan));
     auto results = co_await read->read(keys, inquiry, shunned);
     if (results) {

@@ -16,7 +16,7 @@ namespace dendro {
 // So if read and write quorums overlap, the answer includes every write that was acknowledged before the read began.
 // Stale witnesses are repaired only afterwards, so a disputed answer may not be on a quorum yet: see write_back().
 //
-// The keys are of one bucket. Unless the inquiry has a time, what has expired by this node's clock gives nothing.
+// The keys are of one bucket. Unless the inquiry has a time, what has expired by the cluster's time gives nothing.
 Task<Result<Items<ReadResult>>> read_agreed(Coordinator& coordinator, std::span<const Key> keys, Inquiry inquiry,
                                             const Quorums& quorums);
 

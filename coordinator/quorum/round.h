@@ -27,6 +27,14 @@ class Round {
   }
 
   bool outstanding() const { return fanout_.outstanding() > 0; }
+  // Returns once all have answered, or after `patience`. Call it last.
+  Task<> linger(Duration patience) {
+    fanout_.ring_after(patience);
+    while (fanout_.outstanding() > 1) {
+      const Arrival arrival = co_await fanout_.next();
+      if (arrival.from == NodeId{}) co_return;
+    }
+  }
   auto next() { return fanout_.next(); }
   // Returns the keys that the reply is about, or null if the node failed.
   const Items<std::uint32_t>* record(const Arrival& arrival) {

@@ -13,12 +13,13 @@ namespace {
 constexpr std::size_t disputes_per_read = 16;
 constexpr std::size_t small_disputes_per_read = 256;  // Where the answers are known to be small.
 
-// Asks every node that is up. Those that answer must be a majority of every set of replicas.
-Task<Status> add_buckets(Shard& shard, const BucketRange& range, std::set<std::string>& names) {
+// Those that answer must be a majority of every set of replicas.
+Task<Status> add_buckets(Shard& shard, const BucketRange& range, const Attempts& attempts,
+                         std::set<std::string>& names) {
   const auto topology = shard.topology();
   Fanout<BucketsRequest> fanout(shard, topology->fence());
   for (const Member& member : topology->document().members) {
-    if (shard.peers.up(member.id)) fanout.send(member.id, {range});
+    if (attempts.may_ask(member.id)) fanout.send(member.id, {range});
   }
   std::set<NodeId> heard;
   Error failure = error(Errc::unavailable, "too many nodes are down to list the buckets");
@@ -49,7 +50,7 @@ Task<Status> add_buckets(Shard& shard, const BucketRange& range, std::set<std::s
 Task<Result<std::vector<std::string>>> list_buckets(Shard& shard, const BucketRange& range) {
   std::set<std::string> names;
   for (Attempts attempts(shard);;) {
-    const Status listed = co_await add_buckets(shard, range, names);
+    const Status listed = co_await add_buckets(shard, range, attempts, names);
     if (listed) break;
     const bool again = co_await attempts.again(listed.error());
     if (!again) co_return attempts.verdict(listed.error());
@@ -83,7 +84,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
   while (found.empty() && (!merged_.empty() || !finished_)) {
     for (Attempts attempts(coordinator_); merged_.empty() && !finished_;) {
       if (spec_.abandoned && spec_.abandoned()) co_return error(Errc::unavailable, "the client is gone");
-      const Status merged = co_await merge_pages();
+      const Status merged = co_await merge_pages(attempts);
       if (merged) break;
       sources_.clear();
       const bool again = co_await attempts.again(merged.error());
@@ -107,37 +108,39 @@ Task<Result<std::vector<Found>>> Scan::next() {
   co_return found;
 }
 
-Task<Status> Scan::plan() {
+Task<Status> Scan::plan(const Attempts& attempts) {
   const std::string bucket = Key::bucket_prefix(spec_.bucket.type, spec_.bucket.name);
-  std::vector<std::uint64_t> points(coordinator_.topology()->reading().partitions());
-  for (std::uint32_t partition = 0; partition < points.size(); ++partition) {
-    points[partition] = start_of_partition(partition, points.size());
+  const std::size_t partitions = coordinator_.topology()->reading().partitions();
+  std::vector<bool> wanted(partitions, spec_.points.empty());
+  for (const std::uint64_t point : spec_.points) wanted[partition_of(point, partitions)] = true;
+  std::vector<std::uint64_t> points;  // One in each partition.
+  for (std::uint32_t partition = 0; partition < partitions; ++partition) {
+    if (wanted[partition]) points.push_back(start_of_partition(partition, partitions));
   }
   CO_TRY_ASSIGN(const QuorumPlan quorum,
-                co_await plan_quorum(coordinator_, bucket, points, spec_.quorums, Access::read));
-  if (quorum.topology->reading().partitions() != points.size())
-    co_return error(Errc::stale_epoch, "the ring is changing");
+                co_await plan_quorum(coordinator_, bucket, points, spec_.quorums, Access::read, attempts));
+  if (quorum.topology->reading().partitions() != partitions) co_return error(Errc::stale_epoch, "the ring is changing");
 
   // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
   const auto rank = [&](NodeId node) {
-    return std::pair(std::ranges::count(shunned_, node),
-                     static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(coordinator_.self()));
+    return std::tuple(std::ranges::count(shunned_, node), !coordinator_.peers.well(node),
+                      static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(coordinator_.self()));
   };
   // A sloppy quorum with pr has a second need in each partition, for primaries. The first few nodes by rank may be
   // stand-ins, so then all the nodes are asked.
   const bool needs_primaries = quorum.needs.size() > points.size();
   std::map<NodeId, std::string> roles;
-  quorums_.clear();
-  for (std::size_t partition = 0; partition < points.size(); ++partition) {
-    Need need = quorum.need_of(partition);
+  quorums_.assign(partitions, 0);
+  for (std::size_t index = 0; index < points.size(); ++index) {
+    const std::uint32_t partition = partition_of(points[index], partitions);
+    Need need = quorum.need_of(index);
     if (needs_primaries) need.count = need.nodes.size();
     std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
     for (std::size_t i = 0; i < need.count; ++i) {
-      std::string& own =
-          roles.try_emplace(need.nodes[i], points.size(), static_cast<char>(ScanRole::none)).first->second;
+      std::string& own = roles.try_emplace(need.nodes[i], partitions, static_cast<char>(ScanRole::none)).first->second;
       own[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
     }
-    quorums_.push_back(need.count);
+    quorums_[partition] = need.count;
   }
   if (spec_.key_filters.empty()) spec_.key_filters.emplace_back();
   for (const auto& [node, own] : roles) {
@@ -162,7 +165,7 @@ void Scan::request_page(Source& source) {
                              .entries_max = spec_.page_entries,
                              .to = spec_.to,
                              .index = spec_.index,
-                             .now = coordinator_.loop.wall_clock(),
+                             .now = coordinator_.time(),
                              .since = spec_.since}};
   source.asked.send(source.node, request);
 }
@@ -181,8 +184,8 @@ Task<Status> Scan::receive_page(Source& source) {
 }
 
 // Fetches a page from each source that has run dry, and merges as far as all of them reach.
-Task<Status> Scan::merge_pages() {
-  if (sources_.empty()) CO_TRY(co_await plan());
+Task<Status> Scan::merge_pages(const Attempts& attempts) {
+  if (sources_.empty()) CO_TRY(co_await plan(attempts));
   for (Source& source : sources_) {
     if (source.dry() && source.asked.outstanding() == 0) request_page(source);
   }

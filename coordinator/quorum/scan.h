@@ -7,6 +7,7 @@
 #include <set>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/quorum/attempts.h"
 #include "vnode/messages.h"
 
 namespace dendro {
@@ -28,6 +29,8 @@ struct ScanSpec {
   std::string from;
   std::string to;
   std::int64_t since = 0;  // Only the values that some replica of the quorum has committed from then on.
+  // If set, the scan takes no key but those at these points, and so needs only their partitions.
+  std::vector<std::uint64_t> points;
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.
@@ -74,10 +77,10 @@ class Scan {
   };
 
   Result<TermAndName> split(std::string_view name) const;
-  Task<Status> plan();
+  Task<Status> plan(const Attempts& attempts);
   void request_page(Source& source);
   Task<Status> receive_page(Source& source);
-  Task<Status> merge_pages();
+  Task<Status> merge_pages(const Attempts& attempts);
   void merge_least();
   Task<Status> settle_disputes();
 

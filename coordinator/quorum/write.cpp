@@ -1,19 +1,23 @@
 #include "coordinator/quorum/write.h"
 
 #include "base/counters.h"
-#include "coordinator/quorum/key_pulls.h"
 #include "coordinator/quorum/round.h"
+#include "vnode/key_pulls.h"
 
 namespace dendro {
 namespace {
 
 // A write this large also waits for the replicas beyond its quorum, or a bulk load would leave the slowest behind.
+// It waits only a few times as long as the quorum took, so that a sick one cannot hold the load up.
 constexpr std::size_t bulk_bytes = 64 * limits::kib;
+constexpr int patience_per_quorum = 4;
+
+Access access_of(const Write& write) { return write.frees_space ? Access::erase : Access::write; }
 
 Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const ChangeList& changes, const Write& write,
                                                       Attempts& attempts, const Ordered* ordered) {
-  CO_TRY_ASSIGN(QuorumPlan plan,
-                co_await plan_quorum(shard, changes.bucket(), changes.points(), write.quorums, Access::write));
+  CO_TRY_ASSIGN(QuorumPlan plan, co_await plan_quorum(shard, changes.bucket(), changes.points(), write.quorums,
+                                                      access_of(write), attempts));
   // The reaper counts on this: no copy is sent once its request has run out of time.
   if (attempts.expired()) co_return error(Errc::unavailable, "request timed out");
   Round<ApplyRequest> round(shard, std::move(plan));
@@ -23,6 +27,7 @@ Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const Change
   std::string body;
   const Items<std::uint32_t>* encoded_keys = nullptr;
   std::size_t largest = 0;
+  const Duration sent = shard.loop.now();
   round.send([&](const QuorumPlan::Target& target) -> const std::string& {
     if (encoded_keys != nullptr && *encoded_keys == target.keys) return body;
     std::string some;
@@ -34,7 +39,7 @@ Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const Change
   body = {};
 
   std::vector<std::string> remarks;
-  while (round.outstanding() && (!round.met() || largest >= bulk_bytes)) {
+  while (round.outstanding() && !round.met()) {
     auto arrival = co_await round.next();
     if (arrival.reply || arrival.reply.error().code == Errc::unknown) attempts.mark_written();
     if (round.record(arrival) != nullptr) std::ranges::move(*arrival.reply, std::back_inserter(remarks));
@@ -43,6 +48,8 @@ Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const Change
     if (round.failure().code != Errc::stale_epoch) counters::write_quorum_failures.add();
     co_return round.failure();
   }
+  if (largest >= bulk_bytes && round.outstanding())
+    co_await round.linger(shard.timing.slow + patience_per_quorum * (shard.loop.now() - sent));
   if (std::erase(remarks, other_kind_remark) > 0 && !write.frees_space) co_return holds_other_kind();
   co_return remarks;
 }
@@ -66,7 +73,8 @@ Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, co
   std::vector<NodeId> failed;
   bool repeated = false;
   for (Error failure;;) {
-    auto plan = co_await plan_quorum(shard, key.prefix(), std::span(&point, 1), write.quorums, Access::write);
+    auto plan =
+        co_await plan_quorum(shard, key.prefix(), std::span(&point, 1), write.quorums, access_of(write), attempts);
     if (!plan) co_return attempts.verdict(plan.error());
     const Replicas& replicas = plan->need_of(0).nodes;
     const auto untried = std::find_if(replicas.begin(), replicas.end(),

@@ -2,11 +2,39 @@
 
 namespace dendro {
 
+namespace {
+
+// More days than this are all but sure to lie on every set of replicas.
+constexpr std::size_t days_located_max = 1024;
+
+// Empty unless the filter names its series exactly, and they have few days in the span.
+std::vector<std::uint64_t> points_of_days(const std::string& company, const SeriesFilter& filter, TimeSpan span) {
+  const auto is_name = [](const std::string& pattern) {
+    return is_exact(pattern) && check_sensor_name("name", pattern);
+  };
+  const std::size_t days = day_of(span.to - 1) - day_of(span.from) + 1;
+  std::vector<std::uint64_t> points;
+  if (filter.serials.size() * filter.channels.size() > days_located_max / days ||
+      !std::ranges::all_of(filter.serials, is_name) || !std::ranges::all_of(filter.channels, is_name))
+    return points;
+  for (const std::string& serial : filter.serials) {
+    for (const std::string& channel : filter.channels) {
+      const SeriesName series{serial, channel};
+      for (std::int32_t day = day_of(span.from); day <= day_of(span.to - 1); ++day)
+        points.push_back(header_key(company, series, day).point());
+    }
+  }
+  return points;
+}
+
+}  // namespace
+
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
                   std::size_t shares) {
   return {.bucket = {std::string(sensors_type), company},
           .key_filters = encode_day_filters(company, filter, span, shares),
-          .quorums = quorums};
+          .quorums = quorums,
+          .points = points_of_days(company, filter, span)};
 }
 
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "coordinator/admin/vitals.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensor_days.h"
@@ -56,13 +57,24 @@ ScanSpec scan_of(Coordinator& coordinator, const SensorQuery& query, const Stret
   return spec;
 }
 
+// Whether the series have readings at any time. To tell a mistyped name from an empty span takes every partition. That
+// must not fail a query whose own partitions are there, so a name that cannot be ruled out is taken to exist.
+Task<Result<bool>> may_exist(Coordinator& coordinator, const std::string& company, SeriesFilter filter,
+                             const Quorums& quorums) {
+  const auto topology = coordinator.topology();
+  const auto is_down = [&](const Member& member) { return !coordinator.peers.up(member.id); };
+  const bool several_down = std::ranges::count_if(topology->document().members, is_down) > 1;
+  if (several_down && !quorums.r && Vitals(coordinator).health().without_quorum > 0) co_return true;
+  const auto exists = co_await has_readings(coordinator, company, std::move(filter), all_time, quorums);
+  co_return exists || exists.error().code != Errc::unavailable ? exists : Result<bool>(true);
+}
+
 // A label exists if any one of its sources has readings, as the logger that has taken over may not have delivered yet.
 Task<Status> check_labels_exist(Coordinator& coordinator, const SensorQuery& query) {
   for (const Label& label : query.labels) {
     bool exists = false;
     for (auto source = label.sources.begin(); source != label.sources.end() && !exists; ++source) {
-      CO_TRY_ASSIGN(exists, co_await has_readings(coordinator, query.company, filter_of(source->series), all_time,
-                                                  query.quorums));
+      CO_TRY_ASSIGN(exists, co_await may_exist(coordinator, query.company, filter_of(source->series), query.quorums));
     }
     if (!exists)
       co_return error(Errc::not_found, "company \"{}\" has no readings of any source of \"{}\"", query.company,
@@ -85,13 +97,13 @@ Task<Status> check_names_exist(Coordinator& coordinator, const std::string& comp
   for (const std::string& serial : filter.serials) {
     if (!is_exact(serial) || !serials.insert(serial).second) continue;
     SeriesFilter only{{serial}, {}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(coordinator, company, std::move(only), all_time, quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await may_exist(coordinator, company, std::move(only), quorums));
     if (!exists) co_return error(Errc::not_found, "company \"{}\" has no readings of serial \"{}\"", company, serial);
   }
   for (const std::string& channel : filter.channels) {
     if (!is_exact(channel) || !channels.insert(channel).second) continue;
     SeriesFilter only{filter.serials, {channel}};
-    CO_TRY_ASSIGN(const bool exists, co_await has_readings(coordinator, company, std::move(only), all_time, quorums));
+    CO_TRY_ASSIGN(const bool exists, co_await may_exist(coordinator, company, std::move(only), quorums));
     if (!exists) {
       co_return error(Errc::not_found, "company \"{}\" has no readings of channel \"{}\"{}", company, channel,
                       filter.serials.empty() ? "" : " in the serials asked for");

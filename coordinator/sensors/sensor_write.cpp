@@ -13,6 +13,7 @@
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensors.h"
+#include "coordinator/usage/quotas.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_overlap.h"
 
@@ -308,6 +309,12 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
     const Generation of_new_days = coordinator_.topology()->document().generation;
     CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
                             [&] { return batch.settle(of_new_days, changes); }));
+  }
+  if (on_conflict != OnConflict::restore && has_quota(coordinator_, changes.bucket())) {
+    const std::uint64_t added = batch.report.stored - std::min(batch.report.stored, batch.report.replaced);
+    Growth growth{.bytes = added * limits::reading_usage_bytes};
+    for (const Key& day : batch.keys) growth.series.push_back(series_hash(day));
+    CO_TRY(co_await admit_growth(coordinator_, changes.bucket(), std::move(growth)));
   }
   const Write write{quorums};
   if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts));

@@ -8,6 +8,7 @@
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensors/sensors.h"
+#include "coordinator/usage/quotas.h"
 
 namespace dendro {
 namespace {
@@ -67,6 +68,10 @@ Task<Result<std::vector<bool>>> Sensors::write_singles(const SingleReadings& rea
       if (!doubted[change]) passed.add(*changes, change);
     }
     changes = &passed;
+  }
+  if (has_quota(coordinator_, changes->bucket())) {
+    Growth growth{.bytes = changes->size() * limits::reading_usage_bytes};  // Their series are not new.
+    CO_TRY(co_await admit_growth(coordinator_, changes->bucket(), std::move(growth)));
   }
   const Write write{quorums};
   if (changes->size() > 0) CO_TRY(co_await replicate(coordinator_, *changes, write, attempts));

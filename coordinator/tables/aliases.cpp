@@ -11,8 +11,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t claim_attempts = 8;
-// A claim that is this many times as old as a request may get is taken to be abandoned. Its age is this node's clock
-// less that of the node that wrote it, so the margin holds only while the clocks are close.
+// A claim that is this many times as old as a request may get is taken to be abandoned.
 constexpr int abandoned_after = 4;
 constexpr Quorums majorities{};
 
@@ -55,7 +54,7 @@ Task<Result<Inspected>> inspect_claim(Coordinator& coordinator, const Catalog& t
   const Inquiry whole{.ask = Ask::extract, .now = before_all_expiry};
   CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, std::span(&owner, 1), whole, majorities));
   CO_TRY_ASSIGN(const Record record, record_of_copy(results.front().bytes));
-  const std::int64_t now = coordinator.loop.wall_clock();
+  const std::int64_t now = coordinator.time();
   const Record state = record.as_of(end_of_time);
   const bool holds = state.exists() && !has_expired(state.expires(), now) &&
                      std::ranges::count(terms_of(state.value(alias.field)), alias.value) > 0;

@@ -7,13 +7,6 @@
 #include "storage/record/field_value.h"
 
 namespace dendro {
-namespace {
-
-// The changes to a collection are folded into a whole value once this many of them are older than the settling time.
-constexpr std::ptrdiff_t changes_unfolded = 64;
-constexpr std::int64_t settling_time = std::chrono::nanoseconds(std::chrono::minutes(10)).count();
-
-}  // namespace
 
 CellWriter::CellWriter(const Catalog& table, const ChangeOptions& options, Draft& draft, bool only_differences,
                        std::uint64_t random)
@@ -31,7 +24,6 @@ void CellWriter::apply(const Field& field, const FieldEdit& edit) {
     draft_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
     return;
   }
-  fold_old_changes(field.id);
   for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
 }
 
@@ -73,18 +65,6 @@ void CellWriter::change_collection(const Field& field, FieldEdit::Verb verb, std
   append_big_endian(slot, static_cast<std::uint32_t>(random_));
   append_big_endian(slot, static_cast<std::uint32_t>(draft_.delta.cells().size()));
   draft_.put(field.id, element, draft_.delta.keep(std::move(slot)));
-}
-
-// The whole value takes the time of the last change that it includes, and supersedes every change up to then. That
-// includes one which this read did not see, so a fold relies on no such change still being on its way.
-void CellWriter::fold_old_changes(FieldId field) {
-  const std::int64_t settled = std::min(draft_.now, draft_.time) - settling_time;
-  const std::int64_t base = draft_.record.time_of(field);
-  const auto old = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base && cell.time <= settled; };
-  if (std::ranges::count_if(draft_.record.cells_of(field), old) < changes_unfolded) return;
-  const Record then = draft_.record.as_of(settled);
-  if (const Cell* const cell = then.find(field))
-    draft_.delta.add({field, {}, cell->time, cell->source, draft_.delta.keep(std::string(cell->value))});
 }
 
 }  // namespace dendro

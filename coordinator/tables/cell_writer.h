@@ -41,7 +41,6 @@ class CellWriter {
  private:
   void pass_over(FieldId field);
   void change_collection(const Field& field, FieldEdit::Verb verb, std::string_view element);
-  void fold_old_changes(FieldId field);
 
   const Catalog& table_;
   const ChangeOptions& options_;

@@ -5,6 +5,7 @@
 #include "base/limits_tables.h"
 #include "coordinator/tables/cell_writer.h"
 #include "coordinator/tables/edit_checker.h"
+#include "coordinator/tables/forgetting.h"
 #include "coordinator/tables/rules.h"
 
 namespace dendro {
@@ -35,18 +36,20 @@ std::int64_t horizon_after(const Draft& draft, const Schema& schema) {
   return std::min(by_count, schema.history_span == 0 ? end_of_time : draft.now - schema.history_span);
 }
 
+std::size_t bytes_of_cells(const Record& record) {
+  std::size_t bytes = 0;
+  for (const Cell& cell : record.cells()) bytes += cell.slot.size() + cell.value.size() + sizeof(std::uint32_t);
+  return bytes;
+}
+
 // Requires that the draft's record has the change. `after` is what it then shows.
 Status check_size(const Draft& draft, const Record& after) {
-  const auto size_of = [](const Record& record) {
-    std::size_t bytes = 0;
-    for (const Cell& cell : record.cells()) bytes += cell.slot.size() + cell.value.size() + sizeof(std::uint32_t);
-    return bytes;
-  };
   if (!after.exists()) return ok;
-  if (const std::size_t bytes = size_of(after); bytes > limits::record_bytes && bytes > size_of(draft.state)) {
+  if (const std::size_t bytes = bytes_of_cells(after);
+      bytes > limits::record_bytes && bytes > bytes_of_cells(draft.state)) {
     return error(Errc::too_large, "the record would have {} bytes; the limit is {}", bytes, limits::record_bytes);
   }
-  if (size_of(draft.record) <= limits::record_history_bytes) return ok;
+  if (bytes_of_cells(draft.record) <= limits::record_history_bytes) return ok;
   return error(Errc::too_large, "the record and its history would have more than {} bytes: keep less history",
                limits::record_history_bytes);
 }
@@ -213,6 +216,7 @@ class Reviser {
     delta.settle();
     std::vector<Alias> before;
     if (table_.has_aliases()) before = aliases_of(table_, draft_, draft_.state, false);
+    const std::size_t bytes_before = bytes_of_cells(record);
     record.merge(delta);
     const Record after = record.as_of(end_of_time);
     Revision revision{std::move(draft_.outcome)};
@@ -230,6 +234,11 @@ class Reviser {
         return std::ranges::none_of(kept,
                                     [&](const Alias& now) { return now.field == old.field && now.value == old.value; });
       });
+    }
+    if (after.exists()) {
+      revision.forgetting = plan_forgetting(record, draft_.now, random_);
+      if (!revision.forgetting.empty()) revision.whole_copy = copy_of(record);
+      revision.growth = std::max(bytes_of_cells(record), bytes_before) - bytes_before;
     }
     if (draft_.increments.empty()) {
       // What a disputed read found may be on one replica only, and the outcome rests on it, so it is written too.

@@ -19,6 +19,11 @@ struct Revision {
   std::optional<RecordUpdate> update;  // if a replica must order the write.
   std::vector<Alias> claimed;          // Before the write,
   std::vector<Alias> released;         // and after it.
+  // If the first is set, these are for forget_removals(), after the write.
+  std::string forgetting;
+  std::string whole_copy;
+  // About how many bytes the record gains. Zero for a deletion, and for a change that makes it no larger.
+  std::uint64_t growth = 0;
 };
 
 // `held` is what a quorum read found, expired or not. If that was `disputed`, it is written again with the change.

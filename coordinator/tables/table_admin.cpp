@@ -36,7 +36,7 @@ Task<Status> reindex(Coordinator& coordinator, const Document& document, const s
                      const Schema& schema) {
   TaskGroup<Status> nodes(coordinator.scope);
   for (const Member& member : document.members) {
-    if (!coordinator.peers.up(member.id)) co_return error(Errc::unavailable, "{} is down", member.address);
+    if (!coordinator.peers.working(member.id)) co_return coordinator.peers.absence(member.id);
   }
   for (const Member& member : document.members)
     nodes.start(reindex_on(coordinator, member.id, records_bucket(name, schema), schema.reindexed));
@@ -77,7 +77,7 @@ std::vector<std::string> Tables::names() const {
 
 Task<Status> Tables::define(std::string name, Schema wanted, bool may_drop_fields) {
   const auto random = static_cast<std::uint32_t>(coordinator_.loop.random());
-  wanted.created = coordinator_.loop.wall_clock();
+  wanted.created = coordinator_.time();
   DocumentEdit edit = [&](Document& document) -> Status {
     if (const auto held = document.tables.find(name); held != document.tables.end() && !may_drop_fields) {
       for (const Field& field : held->second.columns) {
@@ -95,7 +95,7 @@ Task<Status> Tables::define(std::string name, Schema wanted, bool may_drop_field
 }
 
 Task<Status> Tables::restore(std::string name, Schema saved) {
-  saved.created = coordinator_.loop.wall_clock();
+  saved.created = coordinator_.time();
   const auto random = static_cast<std::uint32_t>(coordinator_.loop.random());
   DocumentEdit edit = [&](Document& document) { return restore_table(document, name, saved, random); };
   CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
@@ -115,12 +115,9 @@ Task<Status> Tables::drop(std::string name) {
   co_return ok;
 }
 
-Task<std::int64_t> Tables::safe_since() {
-  std::int64_t slowest = coordinator_.loop.wall_clock();
-  const Keeper::Reports reports = co_await coordinator_.control->gather_reports(coordinator_);
-  for (const auto& [node, report] : reports) slowest = std::min(slowest, report.wall_clock);
-  // A write that is yet to be acknowledged may have been committed on one replica this long ago.
-  co_return slowest - std::chrono::nanoseconds(coordinator_.timing.request + coordinator_.timing.call).count();
+// A write that is yet to be acknowledged may have been committed on one replica this long ago.
+std::int64_t Tables::safe_since() const {
+  return coordinator_.time() - std::chrono::nanoseconds(coordinator_.timing.request + coordinator_.timing.call).count();
 }
 
 // A table's keys are written only under a document that has it. The listing comes first and the latest agreed document

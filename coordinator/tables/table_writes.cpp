@@ -7,7 +7,9 @@
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/tables/aliases.h"
+#include "coordinator/tables/forgetting.h"
 #include "coordinator/tables/tables.h"
+#include "coordinator/usage/quotas.h"
 
 namespace dendro {
 namespace {
@@ -30,15 +32,18 @@ class WriteRound {
   Task<Status> run() {
     if (keys_.empty()) co_return ok;
     CO_TRY(co_await read_and_revise());
+    if (has_quota(coordinator_, keys_.front().prefix())) CO_TRY(co_await admit());
     CO_TRY(co_await for_each([](const Revision& r) { return !r.claimed.empty(); }, &WriteRound::claim));
     ChangeList changes{std::string(keys_.front().prefix())};
     for (std::size_t i = 0; i < items_.size(); ++i) {
       if (!items_[i].revision.copy.empty()) changes.add(keys_[i], items_[i].revision.copy);
     }
-    const Write write{options_.quorums};
+    const auto deletes = [](const Item& item) { return item.change->action == RecordChange::Action::remove; };
+    const Write write{.quorums = options_.quorums, .frees_space = std::ranges::all_of(items_, deletes)};
     if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts_));
     CO_TRY(co_await for_each([](const Revision& r) { return r.update.has_value(); }, &WriteRound::order_update));
     CO_TRY(co_await for_each([](const Revision& r) { return !r.released.empty(); }, &WriteRound::release));
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.forgetting.empty(); }, &WriteRound::forget));
     for (Item& item : items_) *item.outcome = std::move(item.revision.outcome);
     co_return ok;
   }
@@ -54,7 +59,7 @@ class WriteRound {
     const Inquiry whole{.ask = Ask::extract, .now = before_all_expiry};
     const Quorums asking = quorums_to_ask(options_.quorums);
     CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, keys_, whole, asking));
-    const auto revise_all = [&, now = coordinator_.loop.wall_clock(), random = coordinator_.loop.random()] {
+    const auto revise_all = [&, now = coordinator_.time(), random = coordinator_.loop.random()] {
       for (std::size_t i = 0; i < items_.size(); ++i) {
         items_[i].revision = revise(table_, *items_[i].change, options_, held[i].bytes, held[i].disputed, now, random);
       }
@@ -63,6 +68,17 @@ class WriteRound {
     const auto is_small = [](const ReadResult& record) { return record.bytes.size() <= limits::inline_value_bytes; };
     if (items_.size() <= revised_on_the_loop && std::all_of(held.begin(), held.end(), is_small)) co_return revise_all();
     co_return co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, revise_all);
+  }
+
+  // A restore is held to no quota.
+  Task<Status> admit() {
+    Growth growth;
+    for (const Item& item : items_) {
+      if (!item.change->saved.empty()) continue;
+      growth.bytes += item.revision.growth;
+      growth.items += item.revision.outcome.verdict == ChangeOutcome::Verdict::created ? 1 : 0;
+    }
+    return admit_growth(coordinator_, keys_.front().prefix(), std::move(growth));
   }
 
   Task<Status> for_each(bool (*wanted)(const Revision&), Task<Status> (WriteRound::*step)(std::size_t)) {
@@ -108,6 +124,13 @@ class WriteRound {
   Task<Status> release(std::size_t index) {
     for (const Alias& alias : items_[index].revision.released)
       static_cast<void>(co_await release_alias(coordinator_, table_, alias));
+    co_return ok;
+  }
+
+  // The write has succeeded whatever becomes of this, and the record's next write tries again.
+  Task<Status> forget(std::size_t index) {
+    const Revision& revision = items_[index].revision;
+    static_cast<void>(co_await forget_removals(coordinator_, keys_[index], revision.whole_copy, revision.forgetting));
     co_return ok;
   }
 
@@ -159,7 +182,7 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
       return true;
     });
     const Status written = co_await round.run();
-    if (!written) co_return Error{begun ? Errc::unknown : written.error().code, written.error().message};
+    if (!written) co_return begun ? Error{Errc::unknown, written.error().message} : written.error();
     begun = true;
     if (left.empty() && std::exchange(may_retry, false)) left = worth_retrying(changes, outcomes);
   }

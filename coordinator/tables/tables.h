@@ -48,7 +48,7 @@ class Tables {
   // All that match, whatever the sort and the limit.
   RecordStream stream(CatalogPtr table, RecordQuery query, bool may_use_index = true);
   // A RecordQuery::since which misses no change that a query begun now may miss.
-  Task<std::int64_t> safe_since();
+  std::int64_t safe_since() const;
 
  private:
   Coordinator& coordinator_;

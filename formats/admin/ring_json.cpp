@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/admin/node_reply.h"
 #include "formats/text/json.h"
 
 namespace dendro {
@@ -59,6 +60,10 @@ Json write_nodes(const std::vector<NodeStatus>& nodes) {
               {"state", name_of(node.member.state)},
               {"up", node.report.has_value()}};
     node_fields(node, writer(json));
+    if (node.report) {
+      json["sick"] = node.ailment == Ailment::none ? Json() : Json(name_of(node.ailment));
+      json["clock_skew_ms"] = std::chrono::round<std::chrono::milliseconds>(node.clock_skew).count();
+    }
     list.push_back(std::move(json));
   }
   return list;
@@ -72,6 +77,9 @@ std::vector<NodeStatus> read_nodes(const Json& list) {
     node.member.state = named<MemberState>(state_names, json.at("state"));
     if (json.at("up").get<bool>()) node.report.emplace();
     node_fields(node, reader(json));
+    if (const Json sick = json.value("sick", Json()); !sick.is_null())
+      node.ailment = named<Ailment>(ailment_names, sick);
+    node.clock_skew = std::chrono::milliseconds(json.value("clock_skew_ms", std::int64_t{0}));
   }
   return nodes;
 }
@@ -107,15 +115,6 @@ Location read_location(const Json& json) {
   return {position, json.at("partition"), read_nodes(json.at("replicas"))};
 }
 
-template <class T>
-Result<T> parse(std::string_view text, T (*read)(const Json&)) {
-  try {
-    return read(Json::parse(text));
-  } catch (const std::exception& failure) {
-    return error(Errc::corrupt, "the reply is not that of a Dendro node of this version: {}", failure.what());
-  }
-}
-
 }  // namespace
 
 std::string_view name_of(MemberState state) { return state_names.at(static_cast<std::size_t>(state)); }
@@ -135,9 +134,9 @@ std::string json_of(const Location& location) {
                     {"replicas", write_nodes(location.replicas)}});
 }
 
-Result<RingStatus> parse_ring_status(std::string_view json) { return parse(json, read_status); }
-Result<RebalancePlan> parse_rebalance_plan(std::string_view json) { return parse(json, read_plan); }
-Result<Location> parse_location(std::string_view json) { return parse(json, read_location); }
+Result<RingStatus> parse_ring_status(std::string_view json) { return read_reply(json, read_status); }
+Result<RebalancePlan> parse_rebalance_plan(std::string_view json) { return read_reply(json, read_plan); }
+Result<Location> parse_location(std::string_view json) { return read_reply(json, read_location); }
 
 std::size_t failures_tolerated(const RingStatus& status) {
   const std::size_t holders =

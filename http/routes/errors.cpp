@@ -36,7 +36,7 @@ void respond_error(Exchange& exchange, const Error& failure) {
   const int status = http_status(failure);
   const std::string& method = exchange.request().method;
   std::string body = failure.message + "\n";
-  if (status == 503) exchange.add_header("Retry-After", "1");
+  if (status == 503) exchange.add_header("Retry-After", failure.cause == Cause::over_quota ? "30" : "1");
   if (status == 503 && method != "GET" && method != "HEAD") {
     // A disk that failed may have kept what it was given.
     const bool refused = failure.code != Errc::unknown && failure.code != Errc::storage;

@@ -45,6 +45,7 @@ Routes all_routes() {
   add_ring_routes(routes);
   add_sensor_routes(routes);
   add_table_routes(routes);
+  add_usage_routes(routes);
   return routes;
 }
 

@@ -39,7 +39,7 @@ struct Context {
   std::string_view path(std::string_view name, std::string_view absent = {}) const;
   std::optional<std::string_view> header(std::string_view name) const { return exchange.request().headers.find(name); }
   // Nanoseconds since 1970.
-  std::int64_t now() const { return session.loop().wall_clock(); }
+  std::int64_t now() const { return session.time(); }
 
   // Reads a body of settings, or a form.
   Task<Result<std::string>> read_small_body();
@@ -99,5 +99,6 @@ void add_object_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
 void add_sensor_routes(Routes& routes);
 void add_table_routes(Routes& routes);
+void add_usage_routes(Routes& routes);
 
 }  // namespace dendro

@@ -5,10 +5,18 @@
 
 namespace dendro {
 
-WorkerPools::WorkerPools(std::size_t write_threads, std::size_t lookup_threads, std::size_t bulk_threads) {
+namespace {
+
+bool has_long_jobs(Pool pool) { return pool == Pool::scan || pool == Pool::bulk; }
+
+}  // namespace
+
+WorkerPools::WorkerPools(std::size_t write_threads, std::size_t short_threads, std::size_t long_threads) {
   add_threads(Pool::write, write_threads, "write");
-  add_threads(Pool::lookup, lookup_threads, "lookup");
-  add_threads(Pool::bulk, bulk_threads, "bulk");
+  add_threads(Pool::read, short_threads, "read");
+  add_threads(Pool::scan, long_threads, "scan");
+  add_threads(Pool::lookup, short_threads, "lookup");
+  add_threads(Pool::bulk, long_threads, "bulk");
 }
 
 void WorkerPools::run_for(const void* owner, Pool pool, Job job) {
@@ -19,7 +27,7 @@ void WorkerPools::run_for(const void* owner, Pool pool, Job job) {
     if (jobs.empty()) queue.turns.push_back(owner);
     jobs.push_back(std::move(job));
   }
-  if (pool == Pool::bulk) return queue.filled.notify_one();  // It is long, and can run beside the rest of the turn.
+  if (has_long_jobs(pool)) return queue.filled.notify_one();  // It can run beside the rest of the turn.
   EventLoop::wake_late([&queue] { queue.filled.notify_one(); });
 }
 
@@ -41,14 +49,15 @@ void WorkerPools::add_threads(Pool pool, std::size_t count, const char* name) {
   for (; count > 0; --count) {
     threads_.emplace_back([this, pool, name] {
       set_up_thread(name);
-      work(queues_[static_cast<std::size_t>(pool)]);
+      work(pool);
     });
   }
 }
 
-void WorkerPools::work(Queue& queue) {
+void WorkerPools::work(Pool pool) {
+  Queue& queue = queues_[static_cast<std::size_t>(pool)];
   while (true) {
-    choose_scheduling(&queue == &queues_[static_cast<std::size_t>(Pool::bulk)]);
+    choose_scheduling(has_long_jobs(pool));
     std::unique_lock lock(queue.mutex);
     queue.filled.wait(lock, [&] { return queue.closing || !queue.turns.empty(); });
     if (queue.turns.empty()) return;

@@ -15,7 +15,8 @@ namespace dendro {
 // Threads of our own, because libuv's four are shared with name lookups and a stalled disk would fill them.
 class WorkerPools final : public Workers {
  public:
-  WorkerPools(std::size_t write_threads, std::size_t lookup_threads, std::size_t bulk_threads);
+  // The last two are for each pool of short jobs, and of long ones.
+  WorkerPools(std::size_t write_threads, std::size_t short_threads, std::size_t long_threads);
   WorkerPools(const WorkerPools&) = delete;
   WorkerPools& operator=(const WorkerPools&) = delete;
   ~WorkerPools() override { join(); }
@@ -34,9 +35,9 @@ class WorkerPools final : public Workers {
     bool closing = false;
   };
   void add_threads(Pool pool, std::size_t count, const char* name);
-  void work(Queue& queue);
+  void work(Pool pool);
 
-  std::array<Queue, 3> queues_;
+  std::array<Queue, pool_count> queues_;
   std::vector<std::thread> threads_;
 };
 

@@ -69,12 +69,13 @@ Status check_document(const Document& document) {
   if (document.members.size() > limits::members_max) {
     return error(Errc::too_large, "a cluster has at most {} nodes", limits::members_max);
   }
-  if (document.buckets.size() + document.ring.n_vals.size() + document.companies.size() >
+  if (document.buckets.size() + document.ring.n_vals.size() + document.companies.size() + document.quotas.size() >
       limits::configured_buckets_max) {
     return error(Errc::too_large, "a cluster holds at most {} settings of buckets and companies",
                  limits::configured_buckets_max);
   }
   for (const auto& [bucket, props] : document.buckets) TRY(check_bucket_or_type(bucket));
+  for (const auto& [owner, quota] : document.quotas) TRY(check_bucket(owner.type, owner.name));
   TRY(check_access(document.access));
   TRY(check_ring(document.ring, document));
   return document.change ? check_ring(document.change->target, document) : ok;

@@ -10,6 +10,7 @@
 #include "base/msgpack.h"
 #include "ring/document/access.h"
 #include "ring/document/bucket_props.h"
+#include "ring/document/quota.h"
 #include "ring/document/schema.h"
 #include "ring/key.h"
 
@@ -83,8 +84,9 @@ struct Document {
   std::map<std::string, Schema, std::less<>> tables;
   // No member writes or sends anything of a later format level. It rises only when every member can read that.
   Level level = first_level;
+  std::map<BucketId, Quota> quotas;  // By owner.
   DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables,
-                since<2>(level))
+                since<2>(level), since<2>(quotas))
   bool operator==(const Document&) const = default;
 
   // Null if there is none.

@@ -70,6 +70,11 @@ inline BucketId records_bucket(std::string_view table, const Schema& schema) {
 inline BucketId aliases_bucket(std::string_view table, const Schema& schema) {
   return {std::string(tables_type), records_bucket(table, schema).name + "/aliases"};
 }
+// `bucket` may be a name or a Key::prefix().
+inline bool is_aliases_bucket(std::string_view type, std::string_view bucket) {
+  return type == tables_type && bucket.ends_with("/aliases");
+}
+
 // The table that one of those buckets belongs to, or did.
 inline std::string_view table_of(std::string_view bucket) { return bucket.substr(0, bucket.find('@')); }
 

@@ -46,10 +46,10 @@ Task<Result<BackupFile>> BackupFile::open(Session& session, const BackupSelectio
   CO_TRY(co_await session.take_turn());
 
   BackupFile file(session);
-  file.head_.begun = session.loop().wall_clock();
+  file.head_.begun = session.time();
   CO_TRY_ASSIGN(file.stream_, co_await Backups(*cluster).open(selection));
   file.head_.settings = file.stream_->settings();
-  file.head_.level = backup_level(Vitals(*cluster).topology()->document().level);
+  file.head_.level = level_needed(file.head_);
   CO_TRY_ASSIGN(file.records_, co_await file.stream_->next());
   co_return std::move(file);
 }

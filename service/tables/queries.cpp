@@ -104,11 +104,11 @@ Task<Result<RecordExport>> export_records(Session& session, CatalogPtr table, co
                     .quorums = quorums};
   CO_TRY_ASSIGN(Tables tables, co_await begin_query(session, *table, shown, query));
   const Schema& schema = table->schema();
-  if (since && std::max(*since, schema.created) < session.loop().wall_clock() - schema.deletes_kept) {
+  if (since && std::max(*since, schema.created) < session.time() - schema.deletes_kept) {
     co_return error(Errc::conflict,
                     "deletions that long ago are forgotten: export the whole table, and raise its keep_deletes");
   }
-  const std::int64_t next_since = co_await tables.safe_since();
+  const std::int64_t next_since = tables.safe_since();
   co_return RecordExport{tables.stream(std::move(table), std::move(query)), next_since};
 }
 

@@ -17,8 +17,8 @@ using Verdict = ChangeOutcome::Verdict;
 Error no_such_record() { return error(Errc::not_found, "there is no such record"); }
 
 // Those made later sort later, which keeps the disk's writes together.
-std::string new_id(Loop& loop) {
-  return fmt::format("{:012x}{:016x}", loop.wall_clock() / std::micro::den, loop.random());
+std::string new_id(Session& session) {
+  return fmt::format("{:012x}{:016x}", session.time() / std::micro::den, session.loop().random());
 }
 
 std::int64_t history_horizon(const Schema& schema, std::int64_t now) {
@@ -78,7 +78,7 @@ Task<Result<RecordHistory>> get_history(Session& session, CatalogPtr table, std:
   CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::read, table->name()));
   CO_TRY(require_readable(session, *table, shown.columns));
   CO_TRY_ASSIGN(const std::string copy, co_await tables.get_whole(table, std::move(id), quorums));
-  const auto select = [&, now = session.loop().wall_clock()]() -> Result<RecordHistory> {
+  const auto select = [&, now = session.time()]() -> Result<RecordHistory> {
     TRY_ASSIGN(const Record record, record_of_copy(copy));
     if (record.cells().empty()) return no_such_record();
     RecordHistory history{only_shown(record, *table, shown), record.versions(),
@@ -100,7 +100,7 @@ Task<Result<WrittenRecord>> write_record(Session& session, CatalogPtr table, Rec
   const Field& id_field = table->id_field();
   if (change.action == RecordChange::Action::create && change.id.empty() && !id_field.required &&
       id_field.type == FieldType::string) {
-    change.id = new_id(session.loop());
+    change.id = new_id(session);
   }
   ChangeOptions options{.source = std::move(write.source), .quorums = quorums, .wants_state = true};
   if (write.replaces) {

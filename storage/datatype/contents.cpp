@@ -23,10 +23,15 @@ void combine(std::string& payload, std::string_view other) {
 }  // namespace
 
 Result<Contents> read_contents(const DotMap& map, const std::optional<ItemRange>& range, Parts& parts) {
-  Contents contents{map.clock(), {}, 0};
+  Contents contents;
+  const auto note_actor = [&](const Entry& entry) {
+    if (!contents.clock.covers(entry.dot)) contents.clock.add({entry.dot.actor, map.clock().counter(entry.dot.actor)});
+  };
+  std::ranges::for_each(map.entries().roots(), note_actor);
   if (range) {
     const ListView list(map.entries(), root_node, parts);
     TRY_ASSIGN(const std::vector<Entry> items, list.items(*range));
+    std::ranges::for_each(items, note_actor);
     for (const Entry& item : items) pack_entry(contents.entries, {item.path, {}, item.payload});
     contents.length = list.length();
     return contents;
@@ -40,6 +45,7 @@ Result<Contents> read_contents(const DotMap& map, const std::optional<ItemRange>
   const auto take = [&](const Entry& entry) {
     if (entry.path != path) finish_path();
     path = entry.path;
+    note_actor(entry);
     combine(payload, entry.payload);
     return true;
   };

@@ -33,6 +33,7 @@ class DatatypeValue final : public Value {
   std::vector<PartId> part_ids() const override { return map_.entries().part_ids(); }
   bool tombstone() const override { return map_.entries().roots().empty(); }
   std::uint32_t generation() const override { return 0; }
+  Extent extent() const override { return {.part_bytes = map_.entries().paged_bytes()}; }
   std::int64_t written() const override { return lifetime_of(map_).written; }
   std::int64_t expires() const override { return lifetime_of(map_).expires; }
   std::string erasure() const override { return encode_tagged(kind, map_.erasure()); }
@@ -42,12 +43,12 @@ class DatatypeValue final : public Value {
     return std::string();
   }
 
-  Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) override {
+  Result<std::string> update(std::string_view change, const Issuer& issuer, Parts& parts) override {
     TRY_ASSIGN(const auto update, decode_tagged<DatatypeUpdate>(kind, change, "update of a data type"));
     DatatypeOutcome outcome;
     if (!map_.clock().covers(update.known)) return encode(outcome);
     const std::size_t bytes_before = map_.entries().bytes();
-    const VersionVector base = map_.begin(boot, update.random);
+    TRY_ASSIGN(const VersionVector base, map_.begin(issuer, update.random, update.lifetime.written));
     TRY(renew(update.lifetime, parts));
     TRY_ASSIGN(outcome.popped, carry_out(update.operation, update.lifetime.written, map_, parts));
     if (const std::size_t bytes = map_.entries().bytes(); bytes > std::max(bytes_before, limits::object_bytes)) {

@@ -1,6 +1,7 @@
 #include "storage/datatype/dot_map.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/hash.h"
 
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::size_t removals_listed = 32;
 constexpr std::size_t listed_path_bytes = 512;
+
+std::uint64_t shadow_of(std::uint64_t actor) { return mix64(~actor); }
 
 bool before(const Entry& a, const Entry& b) { return a.place() < b.place(); }
 
@@ -44,11 +47,11 @@ Result<DotMap::Stored> DotMap::seal(Parts& parts) {
   return Stored{clock_, issued_, forgotten_, removals_, std::move(entries)};
 }
 
-VersionVector DotMap::begin(std::uint32_t boot, std::uint64_t random) {
+Result<VersionVector> DotMap::begin(const Issuer& issuer, std::uint64_t random, std::int64_t time) {
   VersionVector base = forgotten_;
   for (const Removal& removal : removals_) base.merge(removal.clock);
   for (const EntryStore::Run& run : entries_.runs()) base.merge(run.clock);
-  issued_ = next_dot(clock_, issued_, boot, random);
+  TRY_ASSIGN(issued_, next_dot(clock_, issued_, issuer, random, time));
   clock_.add(issued_);
   return base;
 }
@@ -102,11 +105,17 @@ Result<DotMapCopy> DotMap::copy_for(const VersionVector& base, Parts& parts) con
   return copy;
 }
 
+// A copy whose clock is covered changes nothing, so an erasure needs dots of its own. Each actor has a *shadow*, whose
+// dot N stands for "remove the entries of that actor up to N". That means the same whoever issues it, and includes
+// the shadow's earlier dots, so any replica may issue it. However often a map is erased, its clock at most doubles.
 DotMapCopy DotMap::erasure() const {
   DotMapCopy copy{.clock = clock_, .complete = {PathRange{}}};
-  // A copy whose clock is covered changes nothing, so the erasure needs a dot of its own. That follows from the clock,
-  // so replicas that hold the same make the same erasure.
-  if (entries_.count() > 0) copy.clock.add({digest_of(clock_), 1});
+  if (entries_.count() == 0) return copy;
+  std::set<std::uint64_t> shadows;
+  for (const Dot dot : clock_.dots) shadows.insert(shadow_of(dot.actor));
+  for (const Dot dot : clock_.dots) {
+    if (!shadows.contains(dot.actor)) copy.clock.add({shadow_of(dot.actor), dot.counter});
+  }
   return copy;
 }
 

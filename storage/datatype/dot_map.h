@@ -42,7 +42,7 @@ class DotMap {
   const EntryStore& entries() const { return entries_; }
 
   // Starts an operation on this replica. Returns a base for its copy, which others have even if they lag a little.
-  VersionVector begin(std::uint32_t boot, std::uint64_t random);
+  Result<VersionVector> begin(const Issuer& issuer, std::uint64_t random, std::int64_t time);
   // Both are part of the operation.
   void put(std::string_view path, std::string_view payload) { entries_.add({path, issued_, payload}); }
   // Removes the entries that `seen` covers. True if there were any.

@@ -216,8 +216,10 @@ std::size_t EntryStore::count() const {
   return count;
 }
 
-std::size_t EntryStore::bytes() const {
-  std::size_t bytes = bytes_of(latest_);
+std::size_t EntryStore::bytes() const { return bytes_of(latest_) + paged_bytes(); }
+
+std::size_t EntryStore::paged_bytes() const {
+  std::size_t bytes = 0;
   for (const Run& run : runs_) bytes += bytes_of(run);
   return bytes;
 }

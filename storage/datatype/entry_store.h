@@ -56,9 +56,10 @@ class EntryStore {
 
   // Those at the empty path, which never leave the head.
   std::span<const Entry> roots() const;
-  // Both take superseded entries in.
+  // All three take superseded entries in.
   std::size_t count() const;
   std::size_t bytes() const;
+  std::size_t paged_bytes() const;
   const std::vector<Run>& runs() const { return runs_; }
   std::vector<PartId> part_ids() const;
 

@@ -49,6 +49,7 @@ Result<std::size_t> CachedRows::write(std::span<const Batch* const> batches) {
       }
     }
   }
+  const Stopwatch::Lap lap(database_.times.syncs, merged.ApproximateSize());
   TRY_ASSIGN(const auto db, database_.lease());
   if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
     return Error{Errc::storage, database_.describe(status).message};
@@ -56,8 +57,8 @@ Result<std::size_t> CachedRows::write(std::span<const Batch* const> batches) {
   for (const Batch* batch : batches) {
     for (const auto& [key, value] : batch->changes) {
       if (is_cached(key)) cache_.update(key, value, batch->changes.size() < bulk_changes);
-      if (!value) ++deleted_rows;
     }
+    garbage.note(*batch);
   }
   return merged.ApproximateSize();
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <span>
 
+#include "storage/engine/garbage.h"
 #include "storage/engine/head_filter.h"
 #include "storage/engine/leveldb_database.h"
 #include "storage/engine/row_cache.h"
@@ -27,8 +28,8 @@ class CachedRows {
   // For after the database has been reopened, when a write that failed may have turned up.
   void clear_cache() { cache_.clear(); }
 
-  // Grows with each deletion, until whoever reclaims their space sets it back.
-  std::atomic<std::uint64_t> deleted_rows = 0;
+  // What the writes have left behind, until whoever reclaims its space takes it off.
+  Garbage garbage;
 
  private:
   Database& database_;

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "base/scope_exit.h"
+#include "storage/engine/cached_rows.h"
 #include "storage/engine/format_mark.h"
 #include "storage/engine/leveldb_database.h"
 #include "storage/engine/leveldb_salvage.h"
@@ -35,38 +37,52 @@ bool holds_rows(const fs::path& db) {
   });
 }
 
-// A folder of a newer release is that release's to mend. If damage hides the mark, the salvage copies every sound row
-// without looking into it, and the folder is refused afterwards.
-Status refuse_newer_folder(const fs::path& folder) {
-  Database database(folder / "db");
-  if (!database.open(false)) return ok;
-  TRY_ASSIGN(const auto rows, database.lease());
-  std::string digits;
-  if (rows->Get(checked_reads(false), std::string(format_row), &digits).ok()) TRY(marked_level(digits));
-  return ok;
+// A folder of a newer release is that release's to mend.
+Status check_salvaged(const fs::path& db, const SalvageCheck& check) {
+  Database database(db);
+  TRY(database.open(false));
+  CachedRows rows(database);
+  TRY_ASSIGN(const Row digits, rows.get(format_row));
+  if (digits) TRY(marked_level(*digits));
+  return check([&](std::string_view key) { return rows.get(key); });
 }
 
 // A crash at any point is safe. The mark is durable before any row can be lost, so the node never takes a salvaged
 // database for a whole one. And the two databases swap in one step, so the folder always has one or the other.
-Status salvage(const fs::path& folder, const Descriptor& locked) {
+Status salvage_folder(const fs::path& folder, const Descriptor& locked, const SalvageCheck& check) {
   const auto failed = [&] {
     return error(Errc::storage, "cannot salvage the data folder {}: {}", folder.string(), system_message());
   };
+  const auto tidy = [&] {
+    std::error_code ignored;
+    for (const char* const name : {"db.old", "db.new"}) fs::remove_all(folder / name, ignored);
+  };
+  tidy();
+  const ScopeExit tidy_after(tidy);
+  if (mkdirat(locked.get(), "db.old", 0700) != 0 || mkdirat(locked.get(), "db.new", 0700) != 0) return failed();
+  TRY(salvage_rows(folder / "db", folder / "db.old", folder / "db.new"));
+  TRY(check_salvaged(folder / "db.new", check));
   const Descriptor mark(openat(locked.get(), salvaged_mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   if (!mark || fsync(locked.get()) != 0) return failed();
-  std::error_code ignored;
-  fs::remove_all(folder / "db.new", ignored);
-  if (mkdirat(locked.get(), "db.new", 0700) != 0) return failed();
-  TRY(salvage_rows(folder / "db", folder / "db.new"));
   if (renameat2(locked.get(), "db.new", locked.get(), "db", RENAME_EXCHANGE) != 0 || fsync(locked.get()) != 0)
     return failed();
-  fs::remove_all(folder / "db.new", ignored);
   return ok;
 }
 
 }  // namespace
 
-Result<Descriptor> lock_data_folder(const fs::path& folder, bool create, bool damaged) {
+std::uint64_t size_of_files(const fs::path& folder, const char* extension) {
+  std::uint64_t bytes = 0;
+  std::error_code gone;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
+    if (file.path().extension() != extension) continue;
+    const std::uintmax_t size = file.file_size(gone);
+    if (!gone) bytes += size;
+  }
+  return bytes;
+}
+
+Result<Descriptor> lock_data_folder(const fs::path& folder, bool create, const SalvageCheck& salvage) {
   const std::string name = folder.string();
   const Error missing = error(Errc::not_found, "the folder {} holds no data of a node", name);
   if (create) TRY(create_folders(folder));
@@ -83,9 +99,8 @@ Result<Descriptor> lock_data_folder(const fs::path& folder, bool create, bool da
       return error(Errc::corrupt,
                    "the data folder {} has lost its db/CURRENT; move it away, and start the node with --join", name);
     if (!create) return missing;
-  } else if (damaged) {
-    TRY(refuse_newer_folder(folder));
-    TRY(salvage(folder, locked));
+  } else if (salvage) {
+    TRY(salvage_folder(folder, locked, salvage));
   }
   return locked;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <string>
@@ -12,32 +11,60 @@
 namespace dendro {
 namespace {
 
-// The reserve is a twentieth of the disk, within these bounds.
-constexpr std::uint64_t reserve_bytes_min = 16 * limits::mib;
-constexpr std::uint64_t reserve_bytes_max = 256 * limits::mib;
+constexpr std::uint64_t reserve_bytes_min = 32 * limits::mib;
+constexpr std::uint64_t reserve_bytes_max = 1024 * limits::mib;
+constexpr std::uint64_t ballast_bytes_max = 96 * limits::mib;  // More than two full memtables.
+
+// A twentieth of the disk, within those bounds, and never more than a quarter.
+std::uint64_t reserve_for(const Descriptor& folder) {
+  struct statvfs disk {};
+  if (fstatvfs(folder.get(), &disk) != 0 || disk.f_blocks == 0) return reserve_bytes_max;
+  const std::uint64_t capacity = std::uint64_t{disk.f_blocks} * disk.f_frsize;
+  return std::min(std::clamp(capacity / 20, reserve_bytes_min, reserve_bytes_max), capacity / 4);
+}
+
+Descriptor nameless_file(const Descriptor& folder) {
+  const char* const name = "scratch";
+  Descriptor file(openat(folder.get(), name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  unlinkat(folder.get(), name, 0);
+  return file;
+}
 
 }  // namespace
 
-void DiskWatch::measure() {
+DiskWatch::DiskWatch(const Descriptor& folder) : folder_(folder), reserve_bytes_(reserve_for(folder)) {}
+
+// A file system that tells no size counts as roomy.
+std::uint64_t DiskWatch::free_bytes() const {
   struct statvfs disk {};
-  if (fstatvfs(folder_.get(), &disk) != 0 || disk.f_blocks == 0) return;
-  const std::uint64_t capacity = std::uint64_t{disk.f_blocks} * disk.f_frsize;
-  const std::uint64_t available = std::uint64_t{disk.f_bavail} * disk.f_frsize;
-  nearly_full_ = available < std::clamp(capacity / 20, reserve_bytes_min, reserve_bytes_max);
+  if (fstatvfs(folder_.get(), &disk) != 0 || disk.f_blocks == 0) return std::uint64_t{1} << 62U;
+  return std::uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 
+void DiskWatch::measure() { nearly_full_ = free_bytes() + ballast_bytes_ < reserve_bytes_ + journal_bytes / 2; }
+
 void DiskWatch::note_written(std::size_t bytes) {
-  unmeasured_bytes_ += bytes;
-  if (unmeasured_bytes_ < reserve_bytes_min / 8) return;
+  if ((unmeasured_bytes_ += bytes) < reserve_bytes_min / 32) return;
   unmeasured_bytes_ = 0;
   measure();
 }
 
-bool DiskWatch::probe() const {
-  const char* name = "probe";
+void DiskWatch::take_ballast() {
+  const std::uint64_t bytes = std::min(reserve_bytes_ / 4, ballast_bytes_max);
+  if (ballast_ || free_bytes() < 2 * bytes) return;
+  ballast_ = nameless_file(folder_);
+  if (ballast_ && fallocate(ballast_.get(), 0, 0, static_cast<off_t>(bytes)) == 0) ballast_bytes_ = bytes;
+}
+
+void DiskWatch::drop_ballast() {
+  ballast_bytes_ = 0;
+  ballast_ = Descriptor();
+}
+
+bool DiskWatch::probe(std::uint64_t bytes) const {
   const std::string filler(limits::mib, '\0');
-  const Descriptor file(openat(folder_.get(), name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  unlinkat(folder_.get(), name, 0);
+  if (free_bytes() < bytes) return false;
+  const Descriptor file = nameless_file(folder_);
   return file && write(file.get(), filler.data(), filler.size()) == std::ssize(filler) && fdatasync(file.get()) == 0;
 }
 

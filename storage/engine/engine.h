@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +11,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/runtime.h"
 #include "storage/engine/journal.h"
 
 namespace dendro {
@@ -28,6 +31,8 @@ struct Batch {
   std::vector<Change> changes;
   // Engine::recoveries() from before the reads that the changes build on. The commit fails if it has moved since.
   std::optional<std::uint64_t> basis;
+  // By the start of their keys: about how many bytes of rows the changes make garbage.
+  std::map<std::string, std::uint64_t> freed;
 
   void put(std::string key, std::string value) {
     changes.push_back({std::move(key), std::make_shared<const std::string>(std::move(value))});
@@ -54,6 +59,19 @@ class Cursor {
 // Whether the rows under a cursor are worth keeping in memory.
 enum class Walk : bool { once, often };
 
+// Decides, by the rows that a salvage has saved, whether they may take the place of the damaged database.
+using RowGetter = std::function<Result<Row>(std::string_view key)>;
+using SalvageCheck = std::function<Status(const RowGetter& saved)>;
+
+// How the disk under an engine is doing.
+struct DiskCondition {
+  // What a commit and a read have taken lately, or what one that is under way has taken so far, if that is more.
+  Duration sync_delay{};
+  Duration read_delay{};
+  bool nearly_full = false;
+  bool failing = false;  // Every commit fails.
+};
+
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -69,7 +87,9 @@ class Engine {
   virtual std::uint64_t recoveries() const = 0;
   // Fails while the disk is too full, or too broken, for new data from clients.
   virtual Status accepts_writes() = 0;
-  // Fails, for good, once a read or a compaction has met a rotten block. Does not block.
+  // Does not block.
+  virtual DiskCondition condition() const = 0;
+  // Fails, for good, once a read or a compaction has met a rotten or unreadable block. Does not block.
   virtual Status intact() const = 0;
   // True from a salvage, which may have lost any rows, until mark_mended(), across restarts. Does not block.
   virtual bool salvaged() const = 0;

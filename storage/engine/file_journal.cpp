@@ -1,12 +1,13 @@
 #include "storage/engine/file_journal.h"
 
 #include <algorithm>
-#include <fstream>
 #include <optional>
 #include <sstream>
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "base/limits.h"
+#include "storage/engine/file_reader.h"
 
 namespace dendro {
 namespace {
@@ -16,56 +17,48 @@ namespace fs = std::filesystem;
 // Before each entry: this header's own place in the file, and the entry's length and hash.
 constexpr std::size_t header_bytes = 3 * sizeof(std::uint64_t);
 
-// Reads a file from its start to its end, and holds little of it.
-class EntryReader {
- public:
-  EntryReader(const fs::path& path, std::uint64_t size) : file_(path, std::ios::binary), size_(size) {}
+constexpr std::size_t sector_bytes = 512;
 
-  // The next entry that is sound, or nothing at the end. The view lasts until the next call.
-  std::optional<std::string_view> next() {
-    while (at_ + header_bytes <= size_ && file_) {
-      if (read_entry()) {
-        at_ += header_bytes + entry_.size();
-        header_.clear();
-        return entry_;
-      }
-      // Nothing says where the next sound entry begins, so each byte is tried.
-      ++at_;
-      header_.erase(0, 1);
-      passed_over_ = true;
-    }
-    return std::nullopt;
+struct EntryHeader {
+  std::uint64_t place = 0;
+  std::uint64_t length = 0;
+  std::uint64_t hash = 0;
+
+  static EntryHeader at_start_of(std::string_view bytes) {
+    return {load_big_endian<std::uint64_t>(bytes), load_big_endian<std::uint64_t>(bytes, sizeof place),
+            load_big_endian<std::uint64_t>(bytes, 2 * sizeof place)};
   }
-  bool passed_over() const { return passed_over_; }
-  bool failed() const { return !file_; }
-
- private:
-  // True if a sound entry begins at at_. If not, the file is left just after the header.
-  bool read_entry() {
-    const std::size_t known = header_.size();
-    header_.resize(header_bytes);
-    file_.read(&header_[known], static_cast<std::streamsize>(header_bytes - known));
-    const std::uint64_t place = word(0);
-    const std::uint64_t length = word(1);
-    if (place != at_ || length > size_ - at_ - header_bytes) return false;
-    entry_.resize(length);
-    file_.read(entry_.data(), std::ssize(entry_));
-    if (hash64(entry_, at_ + 1) == word(2)) return true;
-    file_.seekg(static_cast<std::streamoff>(at_ + header_bytes));
-    return false;
-  }
-
-  std::uint64_t word(std::size_t index) const {
-    return load_big_endian<std::uint64_t>(header_, index * sizeof(std::uint64_t));
-  }
-
-  std::ifstream file_;
-  std::uint64_t size_;
-  std::uint64_t at_ = 0;
-  std::string header_;  // The bytes from at_ on that have been read.
-  std::string entry_;
-  bool passed_over_ = false;
 };
+
+// Nothing says where the next sound entry begins after a bad one, so each place is tried for a header that names it.
+Result<std::uint64_t> next_header(const FileReader& file, std::uint64_t from) {
+  constexpr std::size_t window_bytes = 64 * limits::kib;
+  for (std::string window; from + header_bytes <= file.size(); from += window_bytes) {
+    TRY(file.read(from, window_bytes + header_bytes, window));
+    for (std::size_t at = 0; at + header_bytes <= window.size(); ++at) {
+      if (load_big_endian<std::uint64_t>(window, at) == from + at) return from + at;
+    }
+  }
+  return file.size();
+}
+
+// Whether the bytes from `place` to the end of the file, which are no sound entry, can be a write that a power cut
+// tore. That leaves fewer bytes than the header says, or sectors of zeros.
+Result<bool> is_torn(const FileReader& file, std::uint64_t place) {
+  std::string rest;
+  TRY(file.read(place, file.size() - place, rest));
+  if (rest.size() < header_bytes) return true;
+  const EntryHeader header = EntryHeader::at_start_of(rest);
+  const std::string_view entry = std::string_view(rest).substr(header_bytes);
+  if (hash64(entry, place + 1) == header.hash) return false;
+  if (header.length != entry.size()) return true;
+  for (std::size_t at = 0; at < rest.size();) {
+    const std::string_view sector = std::string_view(rest).substr(at, sector_bytes - (place + at) % sector_bytes);
+    if (sector.find_first_not_of('\0') == std::string_view::npos) return true;
+    at += sector.size();
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -81,12 +74,23 @@ Result<SyncedFile*> FileJournal::file_of(JournalSegment segment) {
 }
 
 Status FileJournal::append(JournalSegment segment, std::string_view entry) {
+  TRY(commits_.status());
+  const Stopwatch::Lap lap(syncs_, entry.size());
+  Status appended = write(segment, entry);
+  if (!appended) commits_.fail(appended.error());
+  return appended;
+}
+
+Status FileJournal::write(JournalSegment segment, std::string_view entry) {
   TRY_ASSIGN(SyncedFile* const file, file_of(segment));
   std::string header;
   for (const std::uint64_t word : {file->size(), std::uint64_t{entry.size()}, hash64(entry, file->size() + 1)}) {
     append_big_endian(header, word);
   }
-  return file->append(header, entry);
+  TRY(file->append(header, entry));
+  disk_.journal_bytes += header.size() + entry.size();
+  disk_.note_written(header.size() + entry.size());
+  return ok;
 }
 
 Result<std::vector<JournalSegment>> FileJournal::list() {
@@ -103,25 +107,36 @@ Result<std::vector<JournalSegment>> FileJournal::list() {
   return segments;
 }
 
-// A bad entry at the end was torn by a power cut, and never acknowledged. One with a sound one after it is damage.
+// An entry that a power cut tore was never acknowledged, and is the last. Any other that is bad is damage.
 Status FileJournal::read(JournalSegment segment, const std::function<Status(std::string_view entry)>& take) {
   const fs::path path = path_of(segment);
-  std::error_code failure;
-  EntryReader reader(path, fs::file_size(path, failure));
-  while (const auto entry = failure ? std::nullopt : reader.next()) {
-    if (reader.passed_over() && !salvaged_) {
-      return error(Errc::corrupt, "the journal file {} is damaged: checksum mismatch", path.string());
+  TRY_ASSIGN(const FileReader file, FileReader::open(path, salvaged_ ? BadPages::blank : BadPages::fail));
+  const Error damage = error(Errc::corrupt, "the journal file {} is damaged: checksum mismatch", path.string());
+  std::uint64_t sound_to = 0;
+  std::string bytes;
+  for (std::uint64_t place = 0; place + header_bytes <= file.size();) {
+    TRY(file.read(place, header_bytes, bytes));
+    const EntryHeader header = EntryHeader::at_start_of(bytes);
+    const bool fits = header.place == place && header.length <= file.size() - place - header_bytes;
+    if (fits) TRY(file.read(place + header_bytes, header.length, bytes));
+    if (!fits || hash64(bytes, place + 1) != header.hash) {
+      TRY_ASSIGN(place, next_header(file, place + 1));
+      continue;
     }
-    TRY(take(*entry));
+    if (place != sound_to && !salvaged_) return damage;
+    TRY(take(bytes));
+    place += header_bytes + header.length;
+    sound_to = place;
   }
-  if (failure || reader.failed()) return error(Errc::storage, "cannot read {}: {}", path.string(), system_message());
-  return ok;
+  if (salvaged_) return ok;
+  TRY_ASSIGN(const bool torn, is_torn(file, sound_to));
+  return torn ? Status(ok) : damage;
 }
 
 Status FileJournal::remove(JournalSegment segment) {
   {
     const std::scoped_lock lock(mutex_);
-    files_.erase(segment);
+    if (const auto file = files_.extract(segment)) disk_.journal_bytes -= file.mapped().size();
   }
   std::error_code failure;
   fs::remove(path_of(segment), failure);

@@ -59,6 +59,11 @@ void GroupCommit::stop(const Error& failure) {
   stopped_ = true;
 }
 
+void GroupCommit::fail(const Error& failure) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) stop(failure);
+}
+
 Status GroupCommit::status() {
   if (!stopped_) return ok;
   const std::lock_guard lock(mutex_);

@@ -23,6 +23,8 @@ class GroupCommit {
   Status commit(const Batch& batch);
   std::uint64_t recoveries() const { return recoveries_; }
 
+  // For a failure of the journal, which needs the same recovery as one of a commit.
+  void fail(const Error& failure);
   // True from a failed write until resume(). Does not block.
   bool stopped() const { return stopped_; }
   // That write's failure, for as long.

@@ -23,8 +23,8 @@ struct JournalSegment {
 class Journal {
  public:
   virtual ~Journal() = default;
-  // Returns once the entry is synced. After a failure it may or may not turn up. Requires a segment that is new in this
-  // run.
+  // Returns once the entry is synced. A failure counts as one of Engine::commit(): the entry may or may not turn up,
+  // and the engine has to recover. Requires a segment that is new in this run.
   virtual Status append(JournalSegment segment, std::string_view entry) = 0;
   // In order.
   virtual Result<std::vector<JournalSegment>> list() = 0;

@@ -8,14 +8,15 @@
 
 #include "base/limits.h"
 #include "storage/engine/leveldb_env.h"
+#include "storage/engine/leveldb_log.h"
 
 namespace dendro {
 namespace {
 
 constexpr std::size_t block_cache_bytes = 16 * limits::mib;
 // There are two while one is being flushed. A smaller one makes compactions take more from small writes.
-constexpr std::size_t memtable_bytes = 32 * limits::mib;
-constexpr std::size_t table_bytes = 8 * limits::mib;
+constexpr std::size_t memtable_bytes_max = 32 * limits::mib;
+constexpr std::size_t table_bytes_max = 8 * limits::mib;
 constexpr std::size_t urgent_tables = 3;
 constexpr int bloom_bits_per_key = 10;
 constexpr std::chrono::milliseconds lease_wait{500};
@@ -34,9 +35,13 @@ void Database::Release::operator()(leveldb::DB*) const {
   if (--database->leases_ == 0 && database->opening_) database->changed_.notify_all();
 }
 
-Database::Database(std::filesystem::path path)
+// A compaction writes its output before it deletes its input, which is up to a dozen memtables, or about as many
+// tables.
+Database::Database(std::filesystem::path path, std::uint64_t room)
     : path_(std::move(path)),
-      env_(careful_env([this] { return compaction_is_urgent(); })),
+      memtable_bytes_(std::clamp<std::uint64_t>(room / 16, limits::mib, memtable_bytes_max)),
+      table_bytes_(std::clamp<std::uint64_t>(room / 64, limits::mib, table_bytes_max)),
+      env_(careful_env([this] { return compaction_is_urgent(); }, times.reads, BadPages::fail)),
       blocks_(leveldb::NewLRUCache(block_cache_bytes)),
       filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
 
@@ -53,7 +58,24 @@ bool Database::compaction_is_urgent() {
     return db->GetProperty(name, &number) ? std::stoull(number) : 0;
   };
   return db == nullptr || hurrying > 0 || property("leveldb.num-files-at-level0") >= urgent_tables ||
-         property("leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes / 4 * 5;
+         property("leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes_ / 4 * 5;
+}
+
+leveldb::Status Database::open_files(bool create) {
+  if (const Status logs = check_logs(path_); !logs) return status_of(logs.error());
+  leveldb::Options options;
+  options.create_if_missing = create;
+  options.paranoid_checks = true;
+  options.env = env_.get();
+  options.block_cache = blocks_.get();
+  options.filter_policy = filter_.get();
+  options.write_buffer_size = memtable_bytes_;
+  options.max_file_size = table_bytes_;
+  options.max_open_files = open_tables_max();
+  leveldb::DB* db = nullptr;
+  leveldb::Status opened = leveldb::DB::Open(options, path_, &db);
+  db_.reset(db);
+  return opened;
 }
 
 Status Database::open(bool create) {
@@ -62,21 +84,10 @@ Status Database::open(bool create) {
   // Bounded, because a thread with a cursor may be waiting for a second lease.
   const bool unused = changed_.wait_for(lock, lease_wait, [&] { return leases_ == 0; });
   if (unused) {
-    leveldb::Options options;
-    options.create_if_missing = create;
-    options.paranoid_checks = true;
-    options.env = env_.get();
-    options.block_cache = blocks_.get();
-    options.filter_policy = filter_.get();
-    options.write_buffer_size = memtable_bytes;
-    options.max_file_size = table_bytes;
-    options.max_open_files = open_tables_max();
     running_ = nullptr;
     db_.reset();
-    leveldb::DB* db = nullptr;
-    opened_ = leveldb::DB::Open(options, path_, &db);
-    db_.reset(db);
-    running_ = db;
+    opened_ = open_files(create);
+    running_ = db_.get();
   }
   opening_ = false;
   changed_.notify_all();

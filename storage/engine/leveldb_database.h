@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "storage/engine/stopwatch.h"
 
 namespace dendro {
 
@@ -39,7 +40,8 @@ class Database {
   };
   using Lease = std::unique_ptr<leveldb::DB, Release>;
 
-  explicit Database(std::filesystem::path path);
+  // Its files are made small enough for a compaction to need no more than `room` bytes of the disk.
+  explicit Database(std::filesystem::path path, std::uint64_t room = UINT64_MAX);
   ~Database();
 
   // Closes it first if it is open, which fails if the leases do not all end soon.
@@ -52,11 +54,16 @@ class Database {
   Status intact() const;
   // While any thread is counted here, compactions run at full speed.
   std::atomic<int> hurrying = 0;
+  // It times the reads of tables. Whoever commits times that.
+  DiskTimes times;
 
  private:
   bool compaction_is_urgent();
+  leveldb::Status open_files(bool create);
 
   std::filesystem::path path_;
+  std::size_t memtable_bytes_;
+  std::size_t table_bytes_;
   std::unique_ptr<leveldb::Env> env_;
   std::unique_ptr<leveldb::Cache> blocks_;
   std::unique_ptr<const leveldb::FilterPolicy> filter_;

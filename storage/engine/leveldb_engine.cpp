@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "storage/engine/data_folder.h"
 #include "storage/engine/file_journal.h"
+#include "storage/engine/prober.h"
 #include "storage/engine/reclaimer.h"
 #include "storage/engine/reopener.h"
 
@@ -18,17 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string_view view(leveldb::Slice bytes) { return {bytes.data(), bytes.size()}; }
-
-std::uint64_t size_of_files(const fs::path& folder, const char* extension) {
-  std::uint64_t bytes = 0;
-  std::error_code gone;
-  for (const fs::directory_entry& file : fs::directory_iterator(folder, gone)) {
-    if (file.path().extension() != extension) continue;
-    const std::uintmax_t size = file.file_size(gone);
-    if (!gone) bytes += size;
-  }
-  return bytes;
-}
 
 class LevelDbCursor final : public Cursor {
  public:
@@ -61,11 +51,11 @@ class LevelDbCursor final : public Cursor {
   leveldb::Status failure_;
 };
 
-// Joins the classes that do the work into an Engine, and owns the threads of the two that work by themselves.
+// Joins the classes that do the work into an Engine, and owns the threads of those that work by themselves.
 class LevelDbEngine final : public Engine {
  public:
   LevelDbEngine(const fs::path& folder, Descriptor locked_folder)
-      : folder_(folder), locked_folder_(std::move(locked_folder)), database_(folder / "db") {}
+      : folder_(folder), locked_folder_(std::move(locked_folder)) {}
 
   Status open(bool create) {
     TRY(database_.open(create));
@@ -75,6 +65,8 @@ class LevelDbEngine final : public Engine {
       rows_.learn_heads(*this, stop);
       reclaimer_.run(*this, stop);
     });
+    probing_ = std::jthread(
+        [this](const std::stop_token& stop) { probe_slow_disk(folder_ / "db", database_.times, commits_, stop); });
     return ok;
   }
 
@@ -85,6 +77,12 @@ class LevelDbEngine final : public Engine {
   Journal& journal() override { return journal_; }
   std::uint64_t recoveries() const override { return commits_.recoveries(); }
   void compact() override { reclaimer_.compact(); }
+  DiskCondition condition() const override {
+    return {.sync_delay = database_.times.syncs.delay(),
+            .read_delay = database_.times.reads.delay(),
+            .nearly_full = disk_.nearly_full(),
+            .failing = commits_.stopped()};
+  }
   Status intact() const override { return database_.intact(); }
   bool salvaged() const override { return salvaged_; }
 
@@ -115,22 +113,23 @@ class LevelDbEngine final : public Engine {
   fs::path folder_;
   Descriptor locked_folder_;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
-  FileJournal journal_{folder_, salvaged_};
-  Database database_;
-  CachedRows rows_{database_};
   DiskWatch disk_{locked_folder_};
+  Database database_{folder_ / "db", disk_.reserve_bytes()};
+  CachedRows rows_{database_};
   GroupCommit commits_{rows_, disk_};
+  FileJournal journal_{folder_, salvaged_, commits_, disk_, database_.times.syncs};
   Reopener reopener_{folder_, database_, rows_, disk_, commits_};
-  Reclaimer reclaimer_{database_, rows_, commits_};
+  Reclaimer reclaimer_{database_, rows_.garbage, disk_, commits_};
   // Last, so that they stop before what they use is destroyed.
   std::jthread reopening_;
   std::jthread reclaiming_;
+  std::jthread probing_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create, bool damaged) {
-  TRY_ASSIGN(Descriptor locked, lock_data_folder(folder, create, damaged));
+Result<std::unique_ptr<Engine>> open_leveldb(const fs::path& folder, bool create, const SalvageCheck& salvage) {
+  TRY_ASSIGN(Descriptor locked, lock_data_folder(folder, create, salvage));
   auto engine = std::make_unique<LevelDbEngine>(folder, std::move(locked));
   TRY(engine->open(create));
   return std::unique_ptr<Engine>(std::move(engine));

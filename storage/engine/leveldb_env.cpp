@@ -1,37 +1,61 @@
 #include "storage/engine/leveldb_env.h"
 
-#include <fcntl.h>
-
 #include <mutex>
+#include <optional>
 #include <thread>
 
-#include "base/descriptor.h"
 #include "base/limits.h"
 #include "storage/engine/synced_file.h"
 
 namespace dendro {
 namespace {
 
-leveldb::Status io_error(const std::string& path) { return leveldb::Status::IOError(path, system_message()); }
+// LevelDB has one such thread in a process.
+thread_local bool on_compaction_thread = false;
+
+leveldb::Status read_slice(const FileReader& file, std::uint64_t offset, std::span<char> scratch,
+                           leveldb::Slice& result) {
+  const Result<std::size_t> got = file.read(offset, scratch);
+  result = leveldb::Slice(scratch.data(), got ? *got : 0);
+  return got ? leveldb::Status::OK() : status_of(got.error());
+}
 
 class TableFile final : public leveldb::RandomAccessFile {
  public:
-  TableFile(std::string path, Descriptor file) : path_(std::move(path)), file_(std::move(file)) {}
+  TableFile(FileReader file, Stopwatch& reads) : file_(std::move(file)), reads_(reads) {}
 
   leveldb::Status Read(std::uint64_t offset, std::size_t size, leveldb::Slice* result, char* scratch) const override {
-    const ssize_t got = pread(file_.get(), scratch, size, static_cast<off_t>(offset));
-    *result = leveldb::Slice(scratch, std::max<ssize_t>(got, 0));
-    return got < 0 ? io_error(path_) : leveldb::Status::OK();
+    // A compaction gives way to all other threads, so its times would tell of the processor and not of the disk.
+    std::optional<Stopwatch::Lap> lap;
+    if (!on_compaction_thread) lap.emplace(reads_, size);
+    return read_slice(file_, offset, {scratch, size}, *result);
   }
 
  private:
-  std::string path_;
-  Descriptor file_;
+  FileReader file_;
+  Stopwatch& reads_;
 };
 
-leveldb::Status status_of(const Status& status) {
-  return status ? leveldb::Status::OK() : leveldb::Status::IOError(status.error().message);
-}
+class ReplayedFile final : public leveldb::SequentialFile {
+ public:
+  explicit ReplayedFile(FileReader file) : file_(std::move(file)) {}
+
+  leveldb::Status Read(std::size_t size, leveldb::Slice* result, char* scratch) override {
+    leveldb::Status status = read_slice(file_, offset_, {scratch, size}, *result);
+    offset_ += result->size();
+    return status;
+  }
+  leveldb::Status Skip(std::uint64_t bytes) override {
+    offset_ += bytes;
+    return leveldb::Status::OK();
+  }
+
+ private:
+  FileReader file_;
+  std::uint64_t offset_ = 0;
+};
+
+leveldb::Status outcome_of(const Status& status) { return status ? leveldb::Status::OK() : status_of(status.error()); }
 
 // Every write to the database is synced, so nothing need reach the file before that.
 class LogFile final : public leveldb::WritableFile {
@@ -48,7 +72,7 @@ class LogFile final : public leveldb::WritableFile {
     const Status appended = file_.append({}, unwritten_);
     unwritten_.clear();
     if (unwritten_.capacity() > 2 * limits::commit_bytes) unwritten_.shrink_to_fit();
-    return status_of(appended);
+    return outcome_of(appended);
   }
 
  private:
@@ -89,14 +113,19 @@ class NewTableFile final : public leveldb::WritableFile {
 
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
-  explicit CarefulEnv(std::function<bool()> urgent) : EnvWrapper(leveldb::Env::Default()), urgent_(std::move(urgent)) {}
+  CarefulEnv(std::function<bool()> urgent, Stopwatch& reads, BadPages bad_pages)
+      : EnvWrapper(leveldb::Env::Default()), urgent_(std::move(urgent)), reads_(reads), bad_pages_(bad_pages) {}
 
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
-    Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    *result = nullptr;
-    if (!file) return io_error(path);
-    *result = new TableFile(path, std::move(file));
-    return leveldb::Status::OK();
+    auto file = FileReader::open(path, bad_pages_);
+    *result = file ? new TableFile(std::move(*file), reads_) : nullptr;
+    return file ? leveldb::Status::OK() : status_of(file.error());
+  }
+
+  leveldb::Status NewSequentialFile(const std::string& path, leveldb::SequentialFile** result) override {
+    auto file = FileReader::open(path, bad_pages_);
+    *result = file ? new ReplayedFile(std::move(*file)) : nullptr;
+    return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
@@ -107,34 +136,43 @@ class CarefulEnv final : public leveldb::EnvWrapper {
     }
     auto file = SyncedFile::create(path);
     *result = file ? new LogFile(std::move(*file)) : nullptr;
-    return status_of(file ? Status(ok) : file.error());
+    return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
   // Compactions give way to requests.
   void Schedule(void (*work)(void*), void* argument) override {
-    static std::once_flag prepared;  // LevelDB has one such thread in a process.
+    static std::once_flag prepared;
     std::call_once(prepared, [this] { target()->Schedule(prepare_thread, nullptr); });
     target()->Schedule(work, argument);
   }
 
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
     const leveldb::Status status = target()->RenameFile(from, to);
-    return status.ok() ? status_of(sync_folder(std::filesystem::path(to).parent_path())) : status;
+    return status.ok() ? outcome_of(sync_folder(std::filesystem::path(to).parent_path())) : status;
   }
 
  private:
   static void prepare_thread(void* /*nothing*/) {
+    on_compaction_thread = true;
     pthread_setname_np(pthread_self(), "compaction");
     [[maybe_unused]] const int niceness = nice(10);  // On Linux, of this thread alone.
   }
 
   std::function<bool()> urgent_;
+  Stopwatch& reads_;
+  BadPages bad_pages_;
 };
 
 }  // namespace
 
-std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent) {
-  return std::make_unique<CarefulEnv>(std::move(urgent));
+leveldb::Status status_of(const Error& failure) {
+  if (failure.code == Errc::corrupt) return leveldb::Status::Corruption(failure.message);
+  if (failure.code == Errc::not_found) return leveldb::Status::NotFound(failure.message);
+  return leveldb::Status::IOError(failure.message);
+}
+
+std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, Stopwatch& reads, BadPages bad_pages) {
+  return std::make_unique<CarefulEnv>(std::move(urgent), reads, bad_pages);
 }
 
 }  // namespace dendro

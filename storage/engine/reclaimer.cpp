@@ -1,14 +1,13 @@
 #include "storage/engine/reclaimer.h"
 
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "storage/engine/stoppable_sleep.h"
 
 namespace dendro {
 namespace {
 
-// A deletion does not say how much it frees. This is about a chunk's size.
-constexpr std::uint64_t deleted_row_bytes = 16 * limits::kib;
-constexpr std::uint64_t deleted_rows_min = 16;
+constexpr std::uint64_t garbage_bytes_min = 256 * limits::kib;
 constexpr std::chrono::seconds reclaim_interval{2};
 constexpr int rest_per_reclaim = 20;
 
@@ -16,12 +15,38 @@ constexpr int rest_per_reclaim = 20;
 
 void Reclaimer::run(Engine& engine, const std::stop_token& stop) {
   std::uint64_t seen = 0;
-  for (std::chrono::nanoseconds pause = reclaim_interval; sleep_unless_stopped(stop, pause);) {
+  bool knows_all_garbage = false;
+  std::chrono::steady_clock::time_point rested;
+  while (sleep_unless_stopped(stop, reclaim_interval)) {
     const auto begun = std::chrono::steady_clock::now();
-    const std::uint64_t deleted = rows_.deleted_rows;
-    const bool paused = std::exchange(seen, deleted) == deleted;
-    if (paused && deleted >= deleted_rows_min && 4 * deleted * deleted_row_bytes >= engine.size({}, "\xff")) compact();
-    pause = reclaim_interval + rest_per_reclaim * (std::chrono::steady_clock::now() - begun);
+    const bool pressed = disk_.nearly_full();
+    const std::uint64_t bytes = garbage_.bytes();
+    const bool paused = std::exchange(seen, bytes) == bytes;
+    if (commits_.stopped() || (!pressed && (!paused || begun < rested))) continue;
+    if (bytes < garbage_bytes_min && (!pressed || knows_all_garbage)) continue;
+
+    // The places go first, as they give their space back soonest.
+    compact_places(pressed);
+    const bool still_pressed = pressed && disk_.nearly_full();
+    if (still_pressed || (garbage_.bytes() >= garbage_bytes_min && 4 * garbage_.bytes() >= engine.size({}, "\xff"))) {
+      compact();
+      knows_all_garbage = !commits_.stopped();
+    }
+    const auto ended = std::chrono::steady_clock::now();
+    rested = ended + rest_per_reclaim * (ended - begun);
+  }
+}
+
+void Reclaimer::compact_places(bool all) {
+  for (const auto& [place, freed] : garbage_.places()) {
+    const std::string after = after_prefix(place);
+    const leveldb::Range range(place, after);
+    std::uint64_t size = 0;
+    if (const auto db = database_.lease()) (*db)->GetApproximateSizes(&range, 1, &size);
+    // One that is in no table yet is left to the compaction of the whole.
+    if (size == 0 || freed < garbage_bytes_min || (!all && 4 * freed < size)) continue;
+    garbage_.forget(place);
+    compact_range(&range.start, &range.limit);
   }
 }
 
@@ -29,19 +54,19 @@ void Reclaimer::run(Engine& engine, const std::stop_token& stop) {
 // straight to the deepest level. So this first flushes the memtable, by compacting an empty range. It then deletes two
 // keys that no row has, one before all rows and one after, which makes a table that overlaps all others.
 void Reclaimer::compact() {
-  rows_.deleted_rows = 0;
-  ++database_.hurrying;
+  garbage_.forget();
   const leveldb::Slice nothing;
-  compact_up_to(&nothing);
+  compact_range(nullptr, &nothing);
   Batch extremes;
   extremes.erase(std::string(1, '\0'));
   extremes.erase("\xff");
-  if (commits_.commit(extremes)) compact_up_to(nullptr);
-  --database_.hurrying;
+  if (commits_.commit(extremes)) compact_range(nullptr, nullptr);
 }
 
-void Reclaimer::compact_up_to(const leveldb::Slice* end) {
-  if (const auto db = database_.lease(); db && !commits_.stopped()) (*db)->CompactRange(nullptr, end);
+void Reclaimer::compact_range(const leveldb::Slice* begin, const leveldb::Slice* end) {
+  ++database_.hurrying;
+  if (const auto db = database_.lease(); db && !commits_.stopped()) (*db)->CompactRange(begin, end);
+  --database_.hurrying;
 }
 
 }  // namespace dendro

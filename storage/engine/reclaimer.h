@@ -2,6 +2,8 @@
 
 #include <stop_token>
 
+#include "storage/engine/disk_watch.h"
+#include "storage/engine/garbage.h"
 #include "storage/engine/group_commit.h"
 
 namespace dendro {
@@ -10,20 +12,23 @@ namespace dendro {
 // stay taken for good. No row that can be read changes.
 class Reclaimer {
  public:
-  Reclaimer(Database& database, CachedRows& rows, GroupCommit& commits)
-      : database_(database), rows_(rows), commits_(commits) {}
+  Reclaimer(Database& database, Garbage& garbage, const DiskWatch& disk, GroupCommit& commits)
+      : database_(database), garbage_(garbage), disk_(disk), commits_(commits) {}
 
-  // Compacts whenever the deletions pause and may amount to a quarter of the engine's size, for at most a twentieth of
-  // the time. Takes a thread until it is stopped.
+  // Whenever the deletions pause, compacts what may be a quarter garbage: the whole database, or else single places. It
+  // does so for at most a twentieth of the time. While the disk is nearly full it waits for nothing, and goes for any
+  // garbage, also that of earlier runs. Takes a thread until it is stopped.
   void run(Engine& engine, const std::stop_token& stop);
   // Compacts the whole database now. Any thread may call.
   void compact();
 
  private:
-  void compact_up_to(const leveldb::Slice* end);
+  void compact_places(bool all);
+  void compact_range(const leveldb::Slice* begin, const leveldb::Slice* end);
 
   Database& database_;
-  CachedRows& rows_;
+  Garbage& garbage_;
+  const DiskWatch& disk_;
   GroupCommit& commits_;
 };
 

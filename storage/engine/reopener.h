@@ -7,7 +7,7 @@
 
 namespace dendro {
 
-// Watches the disk, and ends a failure of the commits by reopening the database once the disk has room and works.
+// Watches the disk, and ends a failure of the commits by reopening the database once the disk works.
 // The write that failed may turn up then. So the cache is cleared before commits resume, and resuming moves
 // Engine::recoveries(), which turns away every batch that was built on a read from before.
 class Reopener {
@@ -20,7 +20,7 @@ class Reopener {
   void run(const std::stop_token& stop);
 
  private:
-  bool reopen();
+  void reopen();
 
   const std::filesystem::path& folder_;
   Database& database_;

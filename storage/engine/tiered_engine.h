@@ -23,6 +23,7 @@ class TieredEngine final : public Engine {
   Journal& journal() override { return disk_.journal(); }
   std::uint64_t recoveries() const override { return disk_.recoveries(); }
   Status accepts_writes() override { return disk_.accepts_writes(); }
+  DiskCondition condition() const override { return disk_.condition(); }
   Status intact() const override { return disk_.intact(); }
   bool salvaged() const override { return disk_.salvaged(); }
   Status mark_mended() override { return disk_.mark_mended(); }

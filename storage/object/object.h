@@ -35,7 +35,7 @@ struct Content {
 struct Sibling {
   Dot dot;
   std::uint64_t tag = 0;      // Random, and new with each write. Clients see it as the vtag.
-  std::int64_t modified = 0;  // Nanoseconds since 1970, by the coordinator's clock.
+  std::int64_t modified = 0;  // Nanoseconds since 1970, by the cluster's time.
   Content content;
   std::int64_t expires = 0;  // Zero for never.
   DENDRO_FIELDS(dot, tag, modified, content, expires)

@@ -112,6 +112,12 @@ class ObjectValue final : public Value {
 
   std::uint32_t generation() const override { return 0; }
 
+  Extent extent() const override {
+    Extent extent;
+    for (const Version& version : state_.versions) extent.part_bytes += version.parted_bytes;
+    return extent;
+  }
+
   std::int64_t written() const override {
     std::int64_t latest = 0;
     for (const Version& version : state_.versions) latest = std::max(latest, version.sibling.modified);
@@ -166,7 +172,7 @@ class ObjectValue final : public Value {
     return unseen.empty() ? std::string() : encode(UnseenSiblings{state_.clock, std::move(unseen)});
   }
 
-  Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& parts) override {
+  Result<std::string> update(std::string_view change, const Issuer& issuer, Parts& parts) override {
     TRY_ASSIGN(ObjectWrite write, decode_tagged<ObjectWrite>(Kind::object, change, "write of an object"));
     if (!write.context.well_formed()) return error(Errc::invalid, "the write's context is malformed");
     const auto unseen = [&](const Version& version) {
@@ -174,7 +180,7 @@ class ObjectValue final : public Value {
     };
     const bool refused = write.conditional && std::ranges::any_of(state_.versions, unseen);
     const bool repeat_is_here = state_.clock.counter(write.tag) != 0;
-    if (!refused && !repeat_is_here) TRY(add_version(std::move(write), boot, parts));
+    if (!refused && !repeat_is_here) TRY(add_version(std::move(write), issuer, parts));
     return copy_for({}, parts);
   }
 
@@ -208,14 +214,16 @@ class ObjectValue final : public Value {
  private:
   void sort_versions() { std::ranges::sort(state_.versions, std::less{}, &Version::dot); }
 
-  Status add_version(ObjectWrite write, std::uint32_t boot, Parts& parts) {
+  Status add_version(ObjectWrite write, const Issuer& issuer, Parts& parts) {
     std::erase_if(state_.versions, [&](const Version& version) {
       return write.overwrite || write.context.covers(version.dot()) ||
              has_expired(version.sibling.expires, write.modified);
     });
     state_.clock.merge(write.context);
-    const Dot dot = write.repeated ? Dot{write.tag, 1} : next_dot(state_.clock, issued_, boot, write.tag);
-    if (!write.repeated) issued_ = dot;
+    if (!write.repeated) {
+      TRY_ASSIGN(issued_, next_dot(state_.clock, issued_, issuer, write.tag, write.modified));
+    }
+    const Dot dot = write.repeated ? Dot{write.tag, 1} : issued_;
     state_.clock.add(dot);
 
     Version version{.sibling = {.dot = dot,

@@ -46,10 +46,16 @@ bool VersionVector::well_formed() const {
 // The top half of an actor is the boot that made it, and the rest is random. `issued` is stored in the key's head, so
 // it is gone if the key was forgotten. If it is of another boot, or the clock has gone past it, the replica may have
 // issued later dots that it no longer knows of.
-Dot next_dot(const VersionVector& clock, Dot issued, std::uint32_t boot, std::uint64_t random) {
-  const bool remembered = issued.actor >> 32U == boot && clock.counter(issued.actor) == issued.counter;
-  if (remembered && issued.counter > 0) return {issued.actor, issued.counter + 1};
-  return {std::uint64_t{boot} << 32U | mix64(random) >> 32U, 1};
+Result<Dot> next_dot(const VersionVector& clock, Dot issued, const Issuer& issuer, std::uint64_t random,
+                     std::int64_t time) {
+  const Dot first_of_new_actor{std::uint64_t{issuer.boot} << 32U | mix64(random) >> 32U, 1};
+  if (issued.counter == 0) return first_of_new_actor;
+  const std::uint64_t seen = clock.counter(issued.actor);
+  if (issued.actor >> 32U == issuer.boot && seen == issued.counter) return Dot{issued.actor, seen + 1};
+  TRY_ASSIGN(const bool resumes, issuer.resumes(clock.dots.size()));
+  if (!resumes) return first_of_new_actor;
+  // The count leaps to the time in microseconds, past any dot that all replicas have lost but a client still has.
+  return Dot{issued.actor, std::max(seen + 1, static_cast<std::uint64_t>(std::max<std::int64_t>(time / 1000, 0)))};
 }
 
 std::string encode_context(const VersionVector& clock) {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/msgpack.h"
+#include "storage/value.h"
 
 namespace dendro {
 
@@ -36,8 +37,10 @@ struct VersionVector {
 
 // The dot for a replica's next write to a key, where `issued` was its last. An actor goes on only while the replica is
 // sure to remember all that it issued: within one run of the process, and while it has held the key without a break.
-// So a crash, a restored folder, a handoff or a reap cannot reuse a dot.
-Dot next_dot(const VersionVector& clock, Dot issued, std::uint32_t boot, std::uint64_t random);
+// So a crash, a restored folder, a handoff or a reap cannot reuse a dot. In a long vector it also goes on into a later
+// run, as Issuer::resumes() allows. `time` is that of the write.
+Result<Dot> next_dot(const VersionVector& clock, Dot issued, const Issuer& issuer, std::uint64_t random,
+                     std::int64_t time);
 
 // The bytes inside a client's X-Riak-Vclock.
 std::string encode_context(const VersionVector& clock);

@@ -1,8 +1,10 @@
 #include "storage/record/record.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/bytes.h"
+#include "base/flat.h"
 #include "base/varint.h"
 #include "storage/record/fold.h"
 
@@ -132,6 +134,24 @@ void Record::settle() {
     }
   }
   cells_.resize(kept);
+  drop_forgotten();
+}
+
+void Record::drop_forgotten() {
+  std::unordered_map<std::uint64_t, std::int64_t> times;  // By place.
+  for (const Cell& cell : cells_of(forgotten_field)) {
+    const auto list = Flat<Forgotten>::from_bytes(cell.value);
+    if (!list) continue;
+    for (const auto [place, time] : *list) {
+      std::int64_t& latest = times.try_emplace(place, time).first->second;
+      latest = std::max(latest, time);
+    }
+  }
+  if (times.empty()) return;
+  std::erase_if(cells_, [&](const Cell& cell) {
+    const auto found = cell.slot.empty() ? times.end() : times.find(Forgotten::up_to(cell).place);
+    return found != times.end() && cell.time <= found->second;
+  });
 }
 
 Record Record::as_of(std::int64_t time) const {
@@ -143,6 +163,7 @@ Record Record::as_of(std::int64_t time) const {
   for (std::span<const Cell> rest = cells_; !rest.empty();) {
     const std::span<const Cell> cells = first_field_of(rest);
     rest = rest.subspan(cells.size());
+    if (cells.front().field == forgotten_field) continue;
     const std::int64_t after = cells.front().field == deleted_field ? dawn_of_time : deleted;
     if (const Cell& only = cells.front(); cells.size() == 1 && only.slot.empty()) {
       if (after < only.time && only.time <= time) state.cells_.push_back(only);

@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "base/hash.h"
 #include "storage/record/field_value.h"
 
 namespace dendro {
@@ -16,6 +17,8 @@ inline constexpr FieldId deleted_field = 0;
 // Every write but a deletion has one. It holds when the record expires, negated if the table's ttl decided that.
 inline constexpr FieldId written_field = 1;
 inline constexpr FieldId created_field = 2;
+// Each of its cells is a list of Forgotten, and removes the cells that it names. Its slot is unique. Of format level 2.
+inline constexpr FieldId forgotten_field = 3;
 
 inline constexpr std::int64_t dawn_of_time = INT64_MIN;
 inline constexpr std::int64_t end_of_time = INT64_MAX;
@@ -37,6 +40,14 @@ struct Cell {
 
   // Of the cells in one slot, the last in this order counts.
   auto order() const { return std::tie(field, slot, time, source, value); }
+};
+
+// Names the cells in one slot, up to a time.
+struct Forgotten {
+  std::uint64_t place = 0;
+  std::int64_t time = 0;
+
+  static Forgotten up_to(const Cell& cell) { return {hash64(cell.slot, cell.field), cell.time}; }
 };
 
 class Record {
@@ -80,6 +91,8 @@ class Record {
   std::int64_t erased = dawn_of_time;   // So is all that was written by then, as it has expired.
 
  private:
+  void drop_forgotten();
+
   std::vector<Cell> cells_;
   std::forward_list<std::string> kept_;
 };

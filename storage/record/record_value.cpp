@@ -6,14 +6,24 @@
 namespace dendro {
 namespace {
 
-Status add_increments(Record& record, const RecordUpdate& update, std::uint32_t boot) {
+// A tally holds the sum of its replica's increments, so it may be added to only by one that knows the latest sum.
+Result<std::string> own_tally_slot(const Record& record, FieldId field, const Issuer& issuer) {
+  const std::int64_t base = std::max(record.time_of(field), record.time_of(deleted_field));
+  std::string of_run = tally_slot(issuer.boot, base);
+  if (record.find(field, of_run) != nullptr) return of_run;
+  const auto is_tally = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base; };
+  TRY_ASSIGN(const bool resumes, issuer.resumes(std::ranges::count_if(record.cells_of(field), is_tally)));
+  return resumes ? tally_slot(issuer.node, base) : of_run;
+}
+
+Status add_increments(Record& record, const RecordUpdate& update, const Issuer& issuer) {
   const Record state = record.as_of(end_of_time);
   Record added;
   // After all that this replica holds, as a tally counts only if it is the last in its slot.
   const std::int64_t time = std::max(update.time, record.updated() + (record.updated() > update.time ? 1 : 0));
   for (const auto& [field, amount] : update.increments) {
-    const std::string_view slot =
-        added.keep(tally_slot(boot, std::max(record.time_of(field), record.time_of(deleted_field))));
+    TRY_ASSIGN(std::string own_slot, own_tally_slot(record, field, issuer));
+    const std::string_view slot = added.keep(std::move(own_slot));
     const Cell* const own = record.find(field, slot);
     std::int64_t total = integer_of(state.value(field)).value_or(0);
     std::int64_t tally = own == nullptr ? 0 : integer_of(own->value).value_or(0);
@@ -43,6 +53,7 @@ class RecordValue final : public Value {
   std::vector<PartId> part_ids() const override { return {}; }
   bool tombstone() const override { return record_.cells().empty(); }
   std::uint32_t generation() const override { return 0; }
+  Extent extent() const override { return {.exists = record_.exists()}; }
   std::int64_t written() const override { return record_.updated(); }
   std::int64_t expires() const override { return record_.expires(); }
 
@@ -78,12 +89,12 @@ class RecordValue final : public Value {
     return std::string();
   }
 
-  Result<std::string> update(std::string_view change, std::uint32_t boot, Parts& /*parts*/) override {
+  Result<std::string> update(std::string_view change, const Issuer& issuer, Parts& /*parts*/) override {
     TRY_ASSIGN(const auto update, decode_tagged<RecordUpdate>(Kind::record, change, "update of a record"));
     TRY_ASSIGN(const Record theirs, Record::parse(update.record));
     record_.merge(theirs);
     // A deletion that has overtaken the write takes its increments too.
-    if (record_.exists()) TRY(add_increments(record_, update, boot));
+    if (record_.exists()) TRY(add_increments(record_, update, issuer));
     TRY(load(record_.encode()));
     return whole_copy();
   }

@@ -64,6 +64,10 @@ struct Day {
   Status compact(Parts& parts);
 };
 
+inline Extent extent_of_readings(std::size_t count) {
+  return {.part_bytes = count * limits::reading_usage_bytes, .readings = count};
+}
+
 // An entry for each hour of run[begin, end), which lies within a day.
 Flat<HourEntry> hours_of(const Run& run, std::size_t begin, std::size_t end);
 

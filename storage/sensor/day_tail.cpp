@@ -67,6 +67,7 @@ class DayTail final : public Tail {
   }
 
   std::size_t memory() const override { return memory_when_full_ - room_ * single_bytes; }
+  Extent extent() const override { return extent_of_readings(run_.size() + latest_.size()); }
   const void* end() const override { return latest_.empty() ? nullptr : &latest_.back() + 1; }
 
  private:

@@ -45,6 +45,12 @@ class DayValue final : public Value {
   bool tombstone() const override { return day_.chunks.empty(); }
   std::uint32_t generation() const override { return day_.facts.generation; }
 
+  Extent extent() const override {
+    std::size_t readings = 0;
+    for (const ChunkEntry& chunk : day_.chunks) readings += chunk.count();
+    return extent_of_readings(readings);
+  }
+
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     if (const auto single = SingleCopy::from(bytes)) return merge(single->in_full(), parts);
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day"));
@@ -53,7 +59,7 @@ class DayValue final : public Value {
     return std::string();
   }
 
-  Result<std::string> update(std::string_view /*change*/, std::uint32_t /*boot*/, Parts& /*parts*/) override {
+  Result<std::string> update(std::string_view /*change*/, const Issuer& /*issuer*/, Parts& /*parts*/) override {
     return error(Errc::invalid, "sensor data changes only by merging");
   }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/hash.h"
 #include "base/limits.h"
 #include "ring/key.h"
 #include "storage/sensor/readings.h"
@@ -36,6 +37,12 @@ std::string series_prefix(std::string_view company, const SeriesName& series);
 std::string date_text(std::int32_t day);
 // The key under which a series-day is stored and placed. Requires checked names.
 Key header_key(std::string_view company, const SeriesName& series, std::int32_t day);
+
+// Stands for the series of such a key, in counting series.
+inline std::uint64_t series_hash(KeyView day) {
+  constexpr std::size_t date_length = std::string_view("2015-11-04").size();
+  return hash64(day.bytes.substr(0, day.bytes.size() - date_length));
+}
 
 // "5", "0.01". Requires a length of at least zero.
 std::string seconds_text(Nanos length);

@@ -69,10 +69,16 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
   return loaded;
 }
 
-// Notes that the value's rows are about to change: for the digest tree, and for its tail, which stands on those rows
-// and so must take no more.
-void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after) {
-  if (context_.tree != nullptr) digest_changes_.push_back({key, loaded.digest, digest_after});
+// Notes that the value's rows are about to change: for the digest tree, the usage and the engine, and for its tail,
+// which stands on those rows and so must take no more.
+void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after, const Usage& usage_after) {
+  const StoredRows& stored = loaded.stored;
+  if (context_.tree != nullptr) value_changes_.push_back({key, loaded.digest, digest_after, stored.usage, usage_after});
+  // A value that only shrinks a little is likely to grow again.
+  if (stored.tier() == Tier::disk && 2 * usage_after.bytes < stored.usage.bytes) {
+    rows_.note_freed(layout::row_in(stored.parts.empty() ? layout::heads : layout::parts, key.prefix()),
+                     stored.usage.bytes - usage_after.bytes);
+  }
   if (loaded.tail == nullptr) return;
   sealed_.insert(key);
   context_.tails.lingering[key.point()] = loaded.tail->checkpoints_begun;
@@ -94,7 +100,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   const bool moves = loaded.must_move_to(tier);
   const bool unchanged = digest == loaded.stored.head.digest && loaded.stored.head.indexing == props.indexing;
   if (digest == 0 || (unchanged && !moves)) {
-    if (loaded.tail != nullptr) retire(key, loaded, digest);
+    if (loaded.tail != nullptr) retire(key, loaded, digest, loaded.stored.usage);
     return ok;
   }
 
@@ -103,17 +109,17 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   const auto kept = moves ? std::span<const PartId>() : std::span<const PartId>(loaded.stored.parts);
   TRY_ASSIGN(PartRows parts, collect_parts(key, value, loaded.parts, kept, tier));
 
-  retire(key, loaded, digest);
-  if (moves) erase_rows(key, loaded);
   const bool tombstone = value.tombstone();
   const layout::Head head{.kind = loaded.kind,
                           .digest = digest,
-                          .committed = context_.wall_clock,
+                          .committed = context_.time,
                           .tombstone = tombstone,
                           .in_memory = tier == Tier::memory,
                           .expires = tombstone ? 0 : value.expires(),
                           .indexing = props.indexing,
                           .body = body};
+  retire(key, loaded, digest, Usage::of(key, head, value));
+  if (moves) erase_rows(key, loaded);
   ValueWriter writer(rows_, tier, key, loaded.stored);
   writer.write_parts(std::move(parts));
   writer.write_derived(head, value);
@@ -202,13 +208,13 @@ Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy)
   return remark;
 }
 
-Result<std::string> Editor::update(const Key& key, std::string_view change) {
+Result<std::string> Editor::update(const Key& key, std::string_view change, const Issuer& issuer) {
   TRY_ASSIGN(Loaded loaded, load(key, change));
   if (loaded.differs_in_kind_from(change)) {
     if (loaded.outranks(change) || !loaded.stored.head.tombstone) return holds_other_kind();
     TRY(loaded.give_way_to(change));
   }
-  TRY_ASSIGN(std::string copy, loaded.value->update(change, context_.boot, loaded.parts));
+  TRY_ASSIGN(std::string copy, loaded.value->update(change, issuer, loaded.parts));
   TRY(save(key, loaded));
   return copy;
 }
@@ -228,7 +234,7 @@ Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
     wants_checkpoint_ = true;
     return false;
   }
-  retire(key, loaded, 0);
+  retire(key, loaded, 0, {});
   erase_rows(key, loaded);
   return true;
 }
@@ -238,12 +244,12 @@ Result<bool> Editor::drop(const Key& key, std::uint64_t digest) {
 void Editor::evict() {
   if (!context_.topology) return;
   for (const auto& [key, use] : std::exchange(memory_uses_, {})) {
-    context_.budget->record(key, use, *context_.topology, context_.wall_clock);
+    context_.budget->record(key, use, *context_.topology, context_.time);
   }
   for (const Key& key : context_.budget->take_evicted(context_.lane)) {
     auto loaded = load(key, {});
     if (!loaded || loaded->stored.tier() != Tier::memory) continue;
-    retire(key, *loaded, 0);
+    retire(key, *loaded, 0, {});
     erase_rows(key, *loaded);
   }
 }
@@ -253,7 +259,10 @@ Status Editor::commit() {
   TRY(rows_.commit_to_disk());
   evict();
   rows_.commit_to_memory();
-  for (const DigestChange& change : digest_changes_) context_.tree->change(change.key, change.before, change.after);
+  for (const ValueChange& change : value_changes_) {
+    context_.tree->change(change.key, change.digest_before, change.digest_after);
+    context_.tally->change(change.key, change.usage_before, change.usage_after);
+  }
   if (sealed_.empty()) return ok;
   const std::scoped_lock lock(context_.tails.mutex);
   for (const Key& key : sealed_) context_.tails.erase(key);

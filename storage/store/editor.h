@@ -10,6 +10,7 @@
 #include "storage/store/memory_budget.h"
 #include "storage/store/pending_rows.h"
 #include "storage/store/tails.h"
+#include "storage/store/usage_tally.h"
 
 namespace dendro {
 
@@ -23,9 +24,9 @@ class Editor {
   struct Context {
     TieredEngine& engine;
     Tails& tails;
-    DigestTree* tree = nullptr;  // May be null.
-    std::uint32_t boot;
-    std::int64_t wall_clock;
+    DigestTree* tree = nullptr;  // Both are null, or neither.
+    UsageTally* tally = nullptr;
+    std::int64_t time;  // See layout::Head::committed.
     // Changes are appended here. Null if nothing may be journaled.
     JournalEntryWriter* journal = nullptr;
     // For the buckets' properties. Without it, all values go to the disk.
@@ -36,7 +37,7 @@ class Editor {
   explicit Editor(const Context& context) : context_(context), rows_(context.engine) {}
 
   // Returns what Value::update does.
-  Result<std::string> update(const Key& key, std::string_view change);
+  Result<std::string> update(const Key& key, std::string_view change, const Issuer& issuer);
   // Merges each of a few changes, and keeps the remarks that are not empty. A failure may come after some are made.
   Status merge(std::span<const Change> changes, std::vector<std::string>& remarks);
   // Forgets a value, if it still has this digest and none of it is in the journal. True if it is gone.
@@ -55,10 +56,13 @@ class Editor {
 
  private:
   struct Loaded;
-  struct DigestChange {
+  // For the tree and the tally, once it is committed.
+  struct ValueChange {
     Key key;
-    std::uint64_t before = 0;
-    std::uint64_t after = 0;
+    std::uint64_t digest_before = 0;
+    std::uint64_t digest_after = 0;
+    Usage usage_before;
+    Usage usage_after;
   };
 
   const BucketProps& props_of(const Key& key) const;
@@ -75,13 +79,13 @@ class Editor {
   Result<std::string> merge_in_full(const Key& key, std::string_view copy);
   bool open_tail(const Key& key, const Loaded& loaded, std::string_view copy);
   void journal_change(const Change& change, bool named);
-  void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after);
+  void retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after, const Usage& usage_after);
 
   Context context_;
   PendingRows rows_;
   std::vector<std::pair<Key, MemoryBudget::Use>> memory_uses_;
   std::set<Key> sealed_;
-  std::vector<DigestChange> digest_changes_;
+  std::vector<ValueChange> value_changes_;
   std::size_t journaled_bytes_ = 0;
   bool wants_checkpoint_ = false;
 };

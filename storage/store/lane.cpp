@@ -21,7 +21,6 @@ Counter checkpoint_failures("dendro_checkpoint_failures_total",
 
 void Lane::Pending::await_suspend(std::coroutine_handle<> waiter) {
   waiter_ = waiter;
-  wall_clock_ = loop_.wall_clock();
   std::unique_lock lock(lane_.mutex_);
   lane_.queue_.push_back(this);
   lane_.wake(std::move(lock));
@@ -64,7 +63,9 @@ void Lane::drain() {
     const std::scoped_lock lock(mutex_);
     std::ranges::move(checkpoint_requests_, std::back_inserter(checkpoint_waiters_));
     checkpoint_requests_.clear();
-    if (!queue_.empty()) wall_clock_ = queue_.back()->wall_clock_;
+    const auto timed =
+        std::find_if(queue_.rbegin(), queue_.rend(), [](const Pending* edit) { return edit->time_ != 0; });
+    if (timed != queue_.rend()) time_ = (*timed)->time_;
   }
   const bool requested = checkpoint_wanted_ || !checkpoint_waiters_.empty();
   // A checkpoint must cover the whole journal, so it waits for an entry that a failed commit left unwritten.
@@ -78,8 +79,8 @@ void Lane::drain() {
   Editor editor({.engine = commons_.engine,
                  .tails = tails_,
                  .tree = commons_.tree.get(),
-                 .boot = commons_.boot,
-                 .wall_clock = wall_clock_,
+                 .tally = commons_.tally.get(),
+                 .time = time_,
                  .journal = may_journal ? &unwritten_entry_ : nullptr,
                  .topology = commons_.current_topology(),
                  .budget = &commons_.budget,
@@ -126,10 +127,10 @@ Result<bool> Lane::advance_checkpoint(Editor& editor) {
 void Lane::end_checkpoint(const Status& outcome) {
   checkpoint_.reset();
   if (!outcome) checkpoint_failures.add();
-  const bool warned = warned_at_ && std::abs(wall_clock_ - *warned_at_) < warning_interval.count();
+  const bool warned = warned_at_ && std::abs(time_ - *warned_at_) < warning_interval.count();
   if (!outcome && checkpoint_waiters_.empty() && !warned) {
     log_warning("a checkpoint failed, so the journal stays: {}", outcome.error().message);
-    warned_at_ = wall_clock_;
+    warned_at_ = time_;
   }
   for (const CheckpointWaiter& waiter : std::exchange(checkpoint_waiters_, {})) waiter(outcome);
 }

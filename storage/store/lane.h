@@ -22,10 +22,10 @@ using Edit = std::function<Status(Editor&)>;
 struct LaneCommons {
   TieredEngine engine;
   Workers& workers;
-  std::uint32_t boot;
   std::size_t lanes_with_tails;
   std::shared_mutex gate;  // A working lane holds it shared, so holding it alone finds the store at rest.
   std::shared_ptr<DigestTree> tree;
+  std::shared_ptr<UsageTally> tally;
   MemoryBudget budget;
   std::mutex topology_mutex;
   std::shared_ptr<const Topology> topology;
@@ -51,7 +51,8 @@ class Lane {
   // Resumes with the edit's own status, once all that the edit changed or saw is synced.
   class [[nodiscard]] Pending {
    public:
-    Pending(Lane& lane, Loop& loop, Edit edit) : lane_(lane), loop_(loop), edit_(std::move(edit)) {}
+    Pending(Lane& lane, Loop& loop, std::int64_t time, Edit edit)
+        : lane_(lane), loop_(loop), edit_(std::move(edit)), time_(time) {}
     static bool await_ready() { return false; }
     void await_suspend(std::coroutine_handle<> waiter);
     Status await_resume() { return std::move(status_); }
@@ -61,7 +62,7 @@ class Lane {
     Lane& lane_;
     Loop& loop_;
     Edit edit_;
-    std::int64_t wall_clock_ = 0;
+    std::int64_t time_;
     Status status_ = ok;
     std::coroutine_handle<> waiter_;
   };
@@ -100,7 +101,7 @@ class Lane {
   bool scheduled_ = false;
   std::vector<CheckpointWaiter> checkpoint_requests_;
 
-  std::int64_t wall_clock_ = 0;
+  std::int64_t time_ = 0;  // That of the last edit which gave one.
   std::uint64_t recoveries_ = 0;
   JournalEntryWriter unwritten_entry_;
   // The bytes in each of the lane's segments, by its number. Each checkpoint begins one, and ends by removing those
@@ -110,7 +111,7 @@ class Lane {
   std::optional<std::string> checkpoint_;  // While one is under way: the next key to seal.
   bool checkpoint_wanted_ = false;         // By the last commit, which the journal kept from dropping a value.
   std::vector<CheckpointWaiter> checkpoint_waiters_;
-  std::optional<std::int64_t> warned_at_;  // The wall clock when a failed checkpoint was last logged.
+  std::optional<std::int64_t> warned_at_;  // The time when a failed checkpoint was last logged.
 };
 
 }  // namespace dendro

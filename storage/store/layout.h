@@ -34,7 +34,7 @@ Result<Key> key_at_ring_place(std::string_view place);
 struct Head {
   Kind kind{};
   std::uint64_t digest = 0;
-  std::int64_t committed = 0;  // By this replica's clock, in nanoseconds since 1970.
+  std::int64_t committed = 0;  // In nanoseconds since 1970. On one replica it never runs backward.
   bool tombstone = false;
   bool in_memory = false;
   std::int64_t expires = 0;

@@ -25,10 +25,12 @@ class MemoryBudget {
     std::size_t bytes = 0;  // Zero for a value that is no longer in memory.
   };
 
-  void record(const Key& key, Use use, const Topology& topology, std::int64_t wall_clock);
+  void record(const Key& key, Use use, const Topology& topology, std::int64_t now);
   Horizons horizons() const;
   // Also applies limits that have been lowered.
-  void adopt(const Horizons& horizons, const Topology& topology, std::int64_t wall_clock);
+  void adopt(const Horizons& horizons, const Topology& topology, std::int64_t now);
+  // The keys in memory whose buckets are on the disk. It goes through all.
+  std::vector<Key> misplaced(const Topology& topology) const;
   // The keys that this lane must now forget.
   std::vector<Key> take_evicted(std::size_t lane);
 
@@ -49,7 +51,7 @@ class MemoryBudget {
   };
 
   void release(std::string_view key);
-  void trim(Pool& pool, const BucketProps& props, std::int64_t wall_clock);
+  void trim(Pool& pool, const BucketProps& props, std::int64_t now);
 
   mutable std::mutex mutex_;
   std::map<std::string, Pool, std::less<>> pools_;

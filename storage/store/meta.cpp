@@ -7,10 +7,6 @@ namespace dendro {
 
 static_assert(format_row.front() == layout::meta);
 
-Result<Row> load_meta_bytes(Engine& engine, std::string_view name) {
-  return engine.get(layout::row_in(layout::meta, name));
-}
-
 Status save_meta(Engine& engine, std::string_view name, std::string bytes) {
   Batch batch;
   batch.put(layout::row_in(layout::meta, name), std::move(bytes));

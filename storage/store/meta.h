@@ -6,6 +6,7 @@
 
 #include "base/msgpack.h"
 #include "storage/engine/engine.h"
+#include "storage/store/layout.h"
 
 namespace dendro {
 
@@ -14,18 +15,21 @@ namespace dendro {
 inline constexpr std::string_view identity_row = "identity";
 inline constexpr std::string_view document_row = "document";
 inline constexpr std::string_view vote_row = "vote";
+inline constexpr std::string_view time_row = "time";
 
-// Null if there is none.
-Result<Row> load_meta_bytes(Engine& engine, std::string_view name);
 // Returns once it is synced.
 Status save_meta(Engine& engine, std::string_view name, std::string bytes);
 
 template <class T>
-Result<std::optional<T>> load_meta(Engine& engine, std::string_view name) {
-  TRY_ASSIGN(const Row row, load_meta_bytes(engine, name));
+Result<std::optional<T>> load_meta(const RowGetter& rows, std::string_view name) {
+  TRY_ASSIGN(const Row row, rows(layout::row_in(layout::meta, name)));
   if (!row) return std::optional<T>();
   TRY_ASSIGN(T value, decode<T>(*row, "record of the node's own state"));
   return std::optional(std::move(value));
+}
+
+inline RowGetter rows_of(Engine& engine) {
+  return [&engine](std::string_view key) { return engine.get(key); };
 }
 
 // Refuses a database of a later level than this release knows, and marks a new one with the first level.

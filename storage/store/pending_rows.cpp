@@ -33,7 +33,9 @@ void PendingRows::put(Tier tier, std::string row, Row value) {
   (tier == Tier::memory ? memory_ : disk_).insert_or_assign(std::move(row), std::move(value));
 }
 
-Status PendingRows::commit_to_disk() { return disk_.empty() ? ok : engine_.commit({take_changes(disk_), basis_}); }
+Status PendingRows::commit_to_disk() {
+  return disk_.empty() ? ok : engine_.commit({take_changes(disk_), basis_, std::move(freed_)});
+}
 
 void PendingRows::commit_to_memory() {
   if (!memory_.empty()) engine_.commit_to_memory({take_changes(memory_), {}});

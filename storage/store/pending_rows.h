@@ -19,6 +19,8 @@ class PendingRows {
   Result<Row> get(const std::string& row);
   void put(Tier tier, std::string row, Row value);
   void erase(Tier tier, std::string row) { put(tier, std::move(row), nullptr); }
+  // See Batch::freed.
+  void note_freed(std::string start, std::uint64_t bytes) { freed_[std::move(start)] += bytes; }
   bool changes_on_disk(const std::string& row) const { return disk_.contains(row); }
 
   // The Engine::recoveries() that its reads stand on.
@@ -37,6 +39,7 @@ class PendingRows {
   std::uint64_t basis_;
   Rows disk_;
   Rows memory_;
+  std::map<std::string, std::uint64_t> freed_;
   std::size_t bytes_ = 0;
 };
 

@@ -46,24 +46,22 @@ Result<Row> row_at(Cursor& cursor, const std::string& row) {
 
 std::size_t Store::lane_count(std::size_t loops) { return small_lanes(loops) + bulky_lanes(loops); }
 
-Store::Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot)
-    : commons_{
-          .engine = TieredEngine(engine), .workers = workers, .boot = boot, .lanes_with_tails = bulky_lanes(loops)} {
+Store::Store(Engine& engine, Workers& workers, std::size_t loops)
+    : commons_{.engine = TieredEngine(engine), .workers = workers, .lanes_with_tails = bulky_lanes(loops)} {
   for (std::size_t i = 0; i < lane_count(loops); ++i) {
     lanes_.push_back(std::make_unique<Lane>(commons_, static_cast<std::uint8_t>(i)));
   }
 }
 
-Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot,
-                                           std::int64_t wall_clock) {
+Result<std::unique_ptr<Store>> Store::open(Engine& engine, Workers& workers, std::size_t loops, std::int64_t time) {
   TRY(check_format(engine));
-  std::unique_ptr<Store> store(new Store(engine, workers, loops, boot));
-  TRY(store->replay_journal(wall_clock));
+  std::unique_ptr<Store> store(new Store(engine, workers, loops));
+  TRY(store->replay_journal(time));
   return store;
 }
 
 // Rebuilds the tails, seals them and deletes the journal. A crash on the way only repeats merges.
-Status Store::replay_journal(std::int64_t wall_clock) {
+Status Store::replay_journal(std::int64_t time) {
   Tails tails;
   JournalEntryWriter discarded;                         // What the tails take here is in the journal already.
   std::unordered_map<std::uint64_t, std::string> keys;  // By point.
@@ -71,8 +69,8 @@ Status Store::replay_journal(std::int64_t wall_clock) {
   const auto editor = [&] {
     return Editor({.engine = commons_.engine,
                    .tails = tails,
-                   .boot = commons_.boot,
-                   .wall_clock = wall_clock,
+
+                   .time = time,
                    .journal = &discarded});
   };
   const auto replay_entry = [&](std::string_view entry) -> Status {
@@ -113,11 +111,25 @@ void Store::configure(std::shared_ptr<const Topology> topology) {
 Task<Status> Store::flush(Loop& loop) {
   Status outcome = ok;
   for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-    auto nothing = edit(loop, lane, [](Editor& /*editor*/) { return Status(ok); });
+    auto nothing = edit(loop, lane, 0, [](Editor& /*editor*/) { return Status(ok); });
     const Status flushed = co_await nothing;
     if (outcome) outcome = flushed;
   }
   co_return outcome;
+}
+
+Task<Status> Store::move_to_disk(Loop& loop, std::int64_t time) {
+  const std::vector<Key> keys = commons_.budget.misplaced(*commons_.current_topology());
+  for (std::size_t lane = 0; lane < lanes_.size() && !keys.empty(); ++lane) {
+    auto moved = edit(loop, lane, time, [&](Editor& editor) -> Status {
+      for (const Key& key : keys) {
+        if (lane_of(key) == lane) TRY(editor.refresh(key));
+      }
+      return ok;
+    });
+    CO_TRY(co_await moved);
+  }
+  co_return ok;
 }
 
 Task<Status> Store::checkpoint(Loop& loop) {
@@ -251,7 +263,8 @@ Result<KeyPage> Store::list_expired(std::int64_t now, std::string_view resume) {
   return page;
 }
 
-Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> tree) {
+Result<std::unique_ptr<Cursor>> Store::install_sums(std::shared_ptr<DigestTree> tree,
+                                                    std::shared_ptr<UsageTally> tally) {
   const std::unique_lock at_rest(commons_.gate);
   for (const auto& lane : lanes_) {
     lane->close_outdated_tails(engine().recoveries());
@@ -265,6 +278,7 @@ Result<std::unique_ptr<Cursor>> Store::install_tree(std::shared_ptr<DigestTree> 
     }
   }
   commons_.tree = std::move(tree);
+  commons_.tally = std::move(tally);
   auto cursor = engine().cursor(Walk::once);
   cursor->seek(layout::start_of(layout::heads));
   return cursor;

@@ -35,9 +35,8 @@ struct TombstonePage : KeyPage {
 class Store {
  public:
   static std::size_t lane_count(std::size_t loops);
-  // Refuses a format that it does not know, and replays the journal. `boot` is random.
-  static Result<std::unique_ptr<Store>> open(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot,
-                                             std::int64_t wall_clock);
+  // Refuses a format that it does not know, and replays the journal.
+  static Result<std::unique_ptr<Store>> open(Engine& engine, Workers& workers, std::size_t loops, std::int64_t time);
 
   Engine& engine() { return commons_.engine; }
   MemoryBudget& memory_budget() { return commons_.budget; }
@@ -55,11 +54,15 @@ class Store {
   }
   Tails& tails(std::size_t lane) { return lanes_[lane]->tails(); }
 
-  // `edit` may touch only the keys of that lane.
-  Lane::Pending edit(Loop& loop, std::size_t lane, Edit edit) { return {*lanes_[lane], loop, std::move(edit)}; }
+  // `edit` may touch only the keys of that lane. `time` becomes their layout::Head::committed.
+  Lane::Pending edit(Loop& loop, std::size_t lane, std::int64_t time, Edit edit) {
+    return {*lanes_[lane], loop, time, std::move(edit)};
+  }
   // Returns once every edit that was queued before it has ended, even if some lane fails. After a success, all that can
   // be read is synced.
   Task<Status> flush(Loop& loop);
+  // Moves to the disk the values in memory whose buckets now belong there.
+  Task<Status> move_to_disk(Loop& loop, std::int64_t time);
   // Has each lane seal its tails and delete its journal, unless it is doing so already. Returns once all have ended,
   // with a failure if any had one. Nothing is lost then, as the journal stays.
   Task<Status> checkpoint(Loop& loop);
@@ -76,13 +79,13 @@ class Store {
   // The keys that have expired by `now`, a page at a time, without their digests.
   Result<KeyPage> list_expired(std::int64_t now, std::string_view resume);
 
-  // Starts to keep `tree` up to date. It is whole once the heads under the returned cursor have been added to it,
-  // and stays right until the engine next recovers.
-  Result<std::unique_ptr<Cursor>> install_tree(std::shared_ptr<DigestTree> tree);
+  // Starts to keep both up to date. They are whole once the heads under the returned cursor have been added to them,
+  // and stay right until the engine next recovers.
+  Result<std::unique_ptr<Cursor>> install_sums(std::shared_ptr<DigestTree> tree, std::shared_ptr<UsageTally> tally);
 
  private:
-  Store(Engine& engine, Workers& workers, std::size_t loops, std::uint32_t boot);
-  Status replay_journal(std::int64_t wall_clock);
+  Store(Engine& engine, Workers& workers, std::size_t loops);
+  Status replay_journal(std::int64_t time);
 
   LaneCommons commons_;
   std::vector<std::unique_ptr<Lane>> lanes_;

@@ -21,7 +21,8 @@ std::vector<PartId> sorted_ids(const Value& value) {
 }  // namespace
 
 StoredRows stored_rows(const Key& key, Row head_row, const layout::Head& head, const Value& value) {
-  StoredRows stored{.head_row = std::move(head_row), .head = head, .parts = sorted_ids(value)};
+  StoredRows stored{
+      .head_row = std::move(head_row), .head = head, .parts = sorted_ids(value), .usage = Usage::of(key, head, value)};
   if (stored.head_row) stored.derived = layout::derived_rows(key, head, value);
   return stored;
 }

@@ -5,6 +5,7 @@
 
 #include "storage/store/layout.h"
 #include "storage/store/pending_rows.h"
+#include "storage/store/usage_tally.h"
 
 namespace dendro {
 
@@ -14,6 +15,7 @@ struct StoredRows {
   layout::Head head;                   // Points into that row. Its digest is zero if there is none.
   std::vector<PartId> parts;           // Sorted.
   std::vector<Batch::Change> derived;  // See layout::derived_rows.
+  Usage usage;
 
   Tier tier() const { return head.in_memory ? Tier::memory : Tier::disk; }
 };

@@ -57,10 +57,13 @@ class Process::Strand final : public Loop, public Network {
     ++cluster.requests_sent[type];
     if (cluster.intercept && cluster.intercept(process_.machine_, server->machine_, type)) return true;
     Strand& theirs = *server->strands_[link->server_loop];
-    carry(*server, link->request_arrival, frame.size(), [&theirs, link, frame] {
+    const Job arrive = [&theirs, link, frame] {
       theirs.incoming_[link->id] = link;
       theirs.receiver().on_request(link->id, frame);
-    });
+    };
+    carry(*server, link->request_arrival, frame.size(), arrive);
+    // These are so rare that the weather would hardly ever repeat one.
+    if (type == MessageType::join) server->schedule(world_.up_to(12s), arrive);
     if (world_.one_in(cluster.weather.link_reset)) fail(address, *link);
     return true;
   }
@@ -125,7 +128,8 @@ class Process::Strand final : public Loop, public Network {
     Cluster& cluster = process_.cluster_;
     cluster.bytes_sent += bytes;
     if (cluster.cut.contains({&process_.machine_, &to.machine_}) || world_.one_in(cluster.weather.lost)) return;
-    last_arrival = std::max(last_arrival, now() + 50us + world_.up_to(world_.one_in(20) ? 5ms : 300us));
+    const Duration sickness = process_.machine_.sickness.link + to.machine_.sickness.link;
+    last_arrival = std::max(last_arrival, now() + sickness + 50us + world_.up_to(world_.one_in(20) ? 5ms : 300us));
     const auto lateness = [&] { return world_.up_to(world_.one_in(2) ? 100ms : 12s); };
     to.schedule(world_.one_in(cluster.weather.late) ? lateness() : last_arrival - now(), arrive);
     if (world_.one_in(cluster.weather.repeated)) to.schedule(lateness(), arrive);
@@ -154,12 +158,23 @@ void Process::schedule(Duration delay, Job job) {
   });
 }
 
+// A sick disk holds a job up before it begins, as the simulator's one thread could not wait for long inside it.
 void Process::run(Pool pool, Job job) {
-  schedule(cluster_.world.up_to(cluster_.world.one_in(50) ? 10ms : 100us),
-           [this, pool, job = std::move(job)]() mutable {
-             // A bulk job may wait for the lanes to rest, which on the simulator's one thread would be for ever.
-             pool == Pool::bulk&& machine_.syncing > 0 ? run(pool, std::move(job)) : job();
-           });
+  const Job when_lanes_rest = [this, pool, job = std::move(job)] {
+    // A scan may wait for the lanes to rest, which on that one thread would be for ever.
+    pool == Pool::scan&& machine_.syncing > 0 ? run(pool, job) : job();
+  };
+  const Duration delay = cluster_.world.up_to(cluster_.world.one_in(50) ? 10ms : 100us);
+  const auto sickness = pool == Pool::write ? &Sickness::sync : &Sickness::read;
+  if (pool == Pool::lookup || pool == Pool::bulk || machine_.sickness.*sickness == Duration::zero())
+    return schedule(delay, when_lanes_rest);
+  hold(sickness, cluster_.world.now(), when_lanes_rest);
+}
+
+void Process::hold(Duration Sickness::*delay, Duration begun, Job job) {
+  schedule(20ms + cluster_.world.up_to(20ms), [this, delay, begun, job = std::move(job)] {
+    cluster_.world.now() - begun >= machine_.sickness.*delay ? job() : hold(delay, begun, job);
+  });
 }
 
 void Process::start(const std::string& join) {
@@ -169,8 +184,9 @@ void Process::start(const std::string& join) {
     machine_.farewell = reason;
     cluster_.crash(machine_);
   };
-  auto node = Node::open({machine_.address, machine_.zone, join, stop, cluster_.timing, machine_.level}, *machine_.disk,
-                         *this, loops);
+  auto node = Node::open(
+      {machine_.address, machine_.zone, join, stop, cluster_.timing, machine_.level, false, cluster_.runs_named},
+      *machine_.disk, *this, loops);
   if (!node) return stop(node.error());
   node_ = std::move(*node);
   node_->start([this, stop](const Status& status) { status ? void(ready_ = true) : stop(status.error()); });
@@ -186,13 +202,18 @@ void Process::die(bool announced) {
   }
 }
 
-Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions, std::size_t zones, Level level)
-    : world(seed), zones_(zones) {
+Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions, std::size_t zones, Level level,
+                 std::size_t its_runs_named)
+    : world(seed), runs_named(its_runs_named), zones_(zones) {
   set_log_level(LogLevel::silent);
   timing.call = 2s;
   timing.pull = 5s;
   timing.request = 3s;
   timing.down_after = 1s;
+  timing.stalled = 500ms;
+  timing.sick_after = 500ms;
+  timing.well_after = 500ms;
+  timing.scrub = 5s;
   timing.anti_entropy = 2s;
   timing.checkpoint = 3s;
   timing.reap = 2s;
@@ -206,7 +227,8 @@ Cluster::Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partiti
   document.level = level;
   for (std::size_t i = 0; i < founders; ++i) INVARIANT(found_node(*machines[i].disk, members[i].id, document));
   for (Machine& machine : machines) start(machine);
-  world.run_for(1ms);
+  const auto serves = [](const Machine& machine) { return machine.process->ready(); };
+  while (!std::ranges::all_of(machines, serves)) world.run_for(1ms);
 }
 
 Cluster::~Cluster() {
@@ -239,6 +261,14 @@ void Cluster::start(Machine& machine) {
   if (World::tracing)
     machine.disk->on_write = [this, &machine](const Batch& batch) { trace_write(world, machine, batch); };
   machine.disk->recover();
+  if (machine.farewell && machine.farewell->code == Errc::corrupt) {
+    const auto unreadable = machine.disk->unreadable;
+    machine.disk->lose([&](const std::string& row) { return unreadable && unreadable(row); });
+  }
+  machine.disk->delays = [this, &machine] {
+    const Duration so_far = world.now() - machine.sickness.since;
+    return DiskCondition{std::min(machine.sickness.sync, so_far), std::min(machine.sickness.read, so_far)};
+  };
   machine.frozen_until = {};
   machine.farewell.reset();
   // The node opens its disk before any peer can reach it, so those syncs take no time.

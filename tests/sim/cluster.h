@@ -22,6 +22,16 @@ struct Weather {
   std::size_t link_reset = 0;
 };
 
+// How much longer than usual things take on a machine.
+struct Sickness {
+  static constexpr Duration hang = std::chrono::hours(1);
+
+  Duration sync{};
+  Duration read{};
+  Duration link{};  // Each way.
+  Duration since{};
+};
+
 // A host with one disk, on which a node may be running.
 struct Machine {
   std::string address;
@@ -30,6 +40,7 @@ struct Machine {
   std::shared_ptr<Process> process;  // Null while it is off.
   Level level = newest_level;        // The latest that its release knows.
   Duration skew{};
+  Sickness sickness;
   Duration frozen_until{};
   std::size_t sync_fails = 0;     // One in how many.
   bool dies_in_sync = false;      // The power fails during the next sync.
@@ -61,6 +72,9 @@ class Process final : public Workers, public std::enable_shared_from_this<Proces
  private:
   class Strand;
 
+  // Runs the job once it has waited for as long as the disk takes by then.
+  void hold(Duration Sickness::*delay, Duration begun, Job job);
+
   Cluster& cluster_;
   Machine& machine_;
   std::vector<std::unique_ptr<Strand>> strands_;
@@ -73,7 +87,7 @@ class Process final : public Workers, public std::enable_shared_from_this<Proces
 class Cluster {
  public:
   Cluster(std::uint64_t seed, std::size_t founders, std::uint32_t partitions = 8, std::size_t zones = 0,
-          Level level = newest_level);
+          Level level = newest_level, std::size_t runs_named = limits::runs_named);
   ~Cluster();
 
   // Starts it, joining through a node that is ready if its disk is empty. Does nothing if it runs or cannot yet.
@@ -107,6 +121,8 @@ class Cluster {
   World world;
   Timing timing;
   Weather weather;
+  const std::size_t runs_named;
+  bool one_clock_is_wrong_at_most = false;  // Then the workloads let their data expire.
   std::deque<Machine> machines;
   std::set<std::pair<const Machine*, const Machine*>> cut;  // From, to.
   // Sees each request, and returns true to lose it.

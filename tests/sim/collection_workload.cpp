@@ -7,18 +7,15 @@ namespace {
 
 constexpr FieldId set_field = first_field + 1;
 constexpr FieldId list_field = first_field + 2;
-// A change has several elements, so that a record soon has enough changes to be folded.
 constexpr std::size_t elements_per_change = 4;
-constexpr std::size_t changes_never_folded = 63 / elements_per_change;
 constexpr Nanos change_interval = 60 * nanos_per_second;
-constexpr Nanos folded_after = 10 * change_interval;
 const char* const dated_id = "dated";
+const char* const undated_id = "undated";
 
 // Each change adds elements of its own to both the set and the list of a record, or removes those of an earlier change.
-//
-// A fold drops the changes that it has not seen and that are ten minutes older than its own write. The checks allow for
-// just that. The writers of one record give their times, a minute apart, so it is known which changes a fold may drop.
-// The other records take the nodes' clocks, which may be hours apart, so they get too few changes to be folded.
+// The writers of one record give their times, a minute apart, and some are far back. The other takes the cluster's
+// time. In some storms a removal also names many elements that were never there, so that the record comes to forget
+// some.
 class TableCollections final : public TableWorkload {
  public:
   explicit TableCollections(Cluster& cluster) : TableWorkload(cluster, "collections") {}
@@ -40,19 +37,15 @@ class TableCollections final : public TableWorkload {
     if (choice < 4 || changes_.empty()) return race(1 + world_.below(3));
     const std::size_t earlier = world_.below(changes_.size());
     const Change& chosen = changes_[earlier];
-    const bool removable =
-        !chosen.removes && chosen.done_before(world_.now()) && (chosen.id == dated_id || chosen.id == undated_id());
+    const bool removable = !chosen.removes && chosen.done_before(world_.now());
     if (choice < 6 && removable) return remove(earlier);
     return world_.one_in(2) ? read(chosen.id, false) : look_up(earlier);
   }
 
   Task<> audit_table() override {
     co_await read(dated_id, true);
-    for (std::size_t record = 0; record <= undated_changes_ / changes_never_folded; ++record)
-      co_await read(std::to_string(record), true);
+    co_await read(undated_id, true);
   }
-
-  std::string undated_id() const { return std::to_string(undated_changes_ / changes_never_folded); }
 
   static std::string element_of(std::size_t change, std::size_t which) {
     return text_value(std::to_string(change * elements_per_change + which));
@@ -62,7 +55,7 @@ class TableCollections final : public TableWorkload {
     const bool dated = !world_.one_in(3);
     TaskGroup<Status> running(world_.scope);
     for (std::size_t writer = 0; writer < writers; ++writer)
-      running.start(write(dated ? dated_id : undated_id(), std::nullopt));
+      running.start(write(dated ? dated_id : undated_id, std::nullopt));
     while (running.running() > 0) static_cast<void>(co_await running.next());
   }
 
@@ -71,13 +64,15 @@ class TableCollections final : public TableWorkload {
   Task<Status> write(std::string id, std::optional<std::size_t> removes) {
     const std::size_t index = changes_.size();
     std::optional<Nanos> time;
-    if (id == dated_id) time = static_cast<Nanos>(index - undated_changes_ + 1) * change_interval;
-    undated_changes_ += time ? 0 : 1;
+    const std::size_t minute = !removes && world_.one_in(4) ? world_.below(index + 1) : index;
+    if (id == dated_id) time = static_cast<Nanos>(minute + 1) * change_interval + static_cast<Nanos>(index);
     changes_.push_back({{world_.now()}, id, time, removes});
 
     std::vector<std::string> elements(elements_per_change);
     for (std::size_t which = 0; which < elements.size(); ++which)
       elements[which] = element_of(removes.value_or(index), which);
+    for (std::size_t stranger = 0; removes && forgets_ && stranger < 100; ++stranger)
+      elements.push_back(text_value(fmt::format("{}-{}", index, stranger)));
     const std::string value = collection_value({elements.begin(), elements.end()});
     const auto verb = removes ? FieldEdit::Verb::remove : FieldEdit::Verb::add;
     const RecordChange change{
@@ -89,22 +84,13 @@ class TableCollections final : public TableWorkload {
     co_return done;
   }
 
-  // True if it was acknowledged before `time`, and before any write began that could have folded it.
-  bool holds(const Change& change, Duration time) const {
-    const auto may_drop_it = [&](const Change& other) {
-      return change.time && other.time >= *change.time + folded_after && !other.refused &&
-             !change.done_before(other.begun);
-    };
-    return change.done_before(time) && std::ranges::none_of(changes_, may_drop_it);
-  }
-
   bool must_show(std::size_t added, Duration begun) const {
     const auto may_remove = [&](const Change& other) { return other.removes == added && !other.refused; };
-    return !changes_[added].removes && holds(changes_[added], begun) && std::ranges::none_of(changes_, may_remove);
+    return !changes_[added].removes && changes_[added].done_before(begun) && std::ranges::none_of(changes_, may_remove);
   }
 
   bool may_show(std::size_t added, Duration begun) const {
-    const auto has_removed = [&](const Change& other) { return other.removes == added && holds(other, begun); };
+    const auto has_removed = [&](const Change& other) { return other.removes == added && other.done_before(begun); };
     return !changes_[added].removes && !changes_[added].refused && std::ranges::none_of(changes_, has_removed);
   }
 
@@ -130,10 +116,13 @@ class TableCollections final : public TableWorkload {
 
   void check_order(const std::string& id, const std::vector<std::size_t>& list) {
     Duration latest_begun{};
+    std::optional<Nanos> latest_time;
     for (const std::size_t index : list) {
-      if (changes_.at(index).done_before(latest_begun))
+      const Change& change = changes_.at(index);
+      if (change.time ? change.time < latest_time : change.done_before(latest_begun))
         return violation("the list of {} has change {} after a later one", id, index);
-      latest_begun = std::max(latest_begun, changes_[index].begun);
+      latest_begun = std::max(latest_begun, change.begun);
+      latest_time = change.time;
     }
   }
 
@@ -163,7 +152,7 @@ class TableCollections final : public TableWorkload {
   }
 
   std::vector<Change> changes_;
-  std::size_t undated_changes_ = 0;
+  bool forgets_ = world_.one_in(8);
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Upgrading a cluster, one node at a time.
+#include "storage/engine/format_mark.h"
 #include "storage/store/meta.h"
 #include "tests/sim/scenario.h"
 
@@ -7,7 +8,7 @@ namespace {
 
 Level level_on(const Machine& machine) { return document_on(machine).level; }
 
-std::string format_on(const Machine& machine) { return **load_meta_bytes(*machine.disk, "format"); }
+std::string format_on(const Machine& machine) { return **machine.disk->get(format_row); }
 
 void upgrade(Scenario& cluster, Machine& machine, Level level = newest_level) {
   machine.level = level;

@@ -4,7 +4,9 @@
 
 #include "ring/placement/topology.h"
 #include "storage/store/layout.h"
+#include "storage/store/meta.h"
 #include "tests/sim/storm_progress.h"
+#include "tests/sim/storm_trials.h"
 
 namespace dendro::sim {
 namespace {
@@ -21,15 +23,18 @@ struct NamedWorkload {
 class Storm {
  public:
   explicit Storm(std::uint64_t seed)
-      : cluster_(seed, 3 + mix64(seed) % 3, 8U << (seed % 2), seed % 7 == 0 ? 3 : 0),
+      : cluster_(seed, 3 + mix64(seed) % 3, 8U << (seed % 2), seed % 7 == 0 ? 3 : 0, newest_level, 1 + seed % 5),
         world_(cluster_.world),
         loses_disks_(seed % 3 == 0) {
     for (Machine& machine : cluster_.machines) members_.push_back(&machine);
+    cluster_.one_clock_is_wrong_at_most = !world_.one_in(3);
+    if (cluster_.one_clock_is_wrong_at_most) wild_clock_ = &any_member();
     workloads_.push_back({"causal objects", causal_objects(cluster_)});
     workloads_.push_back({"overwritten objects", overwritten_objects(cluster_)});
     workloads_.push_back({"listed objects", listed_objects(cluster_)});
     workloads_.push_back({"sensor readings", sensor_readings(cluster_)});
     workloads_.push_back({"data types", datatypes(cluster_)});
+    workloads_.push_back({"a refilled set", refilled_set(cluster_)});
     workloads_.push_back({"table records", table_records(cluster_)});
     workloads_.push_back({"table collections", table_collections(cluster_)});
     workloads_.push_back({"table aliases", table_aliases(cluster_)});
@@ -44,6 +49,7 @@ class Storm {
     };
     const Status configured = co_await first.edit_bucket(siblings_bucket, allow_mult);
     INVARIANT(configured);
+    if (wild_clock_ != nullptr) co_await set_expiry(first);
 
     end_ = world_.now() + storm_length;
     TaskGroup<bool> actors(world_.scope);
@@ -61,13 +67,16 @@ class Storm {
     co_await audit();  // Before any new write can cover a loss.
     co_await check_progress();
     co_await audit();
+    report.epochs = document_on(*members_.front()).epoch;
+    supervised_ = false;
+    const Status passed = co_await run_trial(cluster_, members_);
+    if (!passed) violations_.push_back(passed.error().message);
 
     report.violations = violations_;
     for (const NamedWorkload& each : workloads_) {
       for (const std::string& violation : each.workload->verdict().violations)
         report.violations.push_back(fmt::format("{}, {}", each.name, violation));
     }
-    report.epochs = document_on(*members_.front()).epoch;
     report.fingerprint = world_.fingerprint();
     co_return report;
   }
@@ -77,6 +86,15 @@ class Storm {
  private:
   bool raging() const { return world_.now() < end_; }
   Machine& any_member() { return *members_[world_.below(members_.size())]; }
+
+  // Long after the storm, unless a wrong clock is believed.
+  static Task<> set_expiry(Client client) {
+    const std::function<void(BucketSettings&)> ttl = [](BucketSettings& bucket) { bucket.props.ttl = storm_ttl; };
+    for (const char* const bucket : {"plain", "datatypes", listed_bucket}) {
+      const Status configured = co_await client.edit_bucket(bucket, ttl);
+      INVARIANT(configured);
+    }
+  }
 
   Task<bool> client() {
     while (raging()) {
@@ -90,6 +108,7 @@ class Storm {
   Task<> supervisor() {
     for (;;) {
       co_await sleep(world_, world_.up_to(raging() ? 1500ms : 200ms));
+      if (!supervised_) co_return;
       for (Machine* const machine : members_) {
         if (machine != kept_off_ && !(machine == leaving_ && machine->farewell)) cluster_.start(*machine);
       }
@@ -105,6 +124,7 @@ class Storm {
       machine.sync_fails = 0;
       machine.dies_in_sync = false;
       machine.disk->full = false;
+      machine.sickness = {};
     }
   }
 
@@ -122,6 +142,12 @@ class Storm {
     }
   }
 
+  // One clock is off by anything from a second to decades, or else any number by up to a day.
+  void skew(Machine& victim) {
+    const Duration most = wild_clock_ == nullptr ? 24h : Duration(1s) * (1U << world_.below(31));
+    (wild_clock_ == nullptr ? victim : *wild_clock_).skew = world_.up_to(2 * most) - most;
+  }
+
   void strike() {
     Machine& victim = any_member();
     const std::vector<Job> faults{
@@ -130,7 +156,10 @@ class Storm {
         [&] { victim.dies_in_sync = true; },
         [&] { std::ranges::for_each(members_, [](Machine* machine) { machine->dies_in_sync = true; }); },
         [&] { victim.frozen_until = world_.now() + world_.up_to(5s); },
-        [&] { victim.skew = world_.up_to(48h) - 24h; },
+        [&] { skew(victim); },
+        [&] { skew(victim); },
+        [&] { victim.sickness = any_sickness(world_); },
+        [&] { victim.sickness = any_sickness(world_); },
         [&] { victim.sync_fails = 1 + world_.below(5); },
         [&] { victim.disk->full = true; },
         [&] { partition(world_.one_in(2)); },
@@ -193,13 +222,31 @@ class Storm {
     co_await await_ready(machine);
   }
 
+  static bool may_be_lost(std::string_view row) { return row.front() != layout::meta || row.substr(1) == vote_row; }
+
+  // Some rows cannot be read while the node runs. It must find that out, and mend itself.
+  Task<> spoil_sectors(Machine& machine) {
+    world_.trace("{} gets bad sectors", machine.address);
+    const auto is_bad = [salt = world_.random(), odds = 2 + world_.below(30)](std::string_view row) {
+      return row.front() != layout::meta && hash64(row, salt) % odds == 0;
+    };
+    MemoryEngine& disk = *machine.disk;
+    disk.unreadable = is_bad;
+    const auto holds_bad_row = [&] {
+      return std::ranges::any_of(*disk.rows(), [&](const auto& row) { return is_bad(row.first); });
+    };
+    while (disk.unreadable && (!disk.intact() || holds_bad_row())) co_await sleep(world_, 100ms);
+    disk.unreadable = nullptr;
+    while (disk.salvaged()) co_await sleep(world_, 100ms);
+  }
+
   // A salvage has lost some of its rows.
   Task<> damage_disk(Machine& machine) {
     std::erase(members_, &machine);
     cluster_.crash(machine, world_.one_in(2));
     while (machine.process) co_await sleep(world_, 1ms);
     world_.trace("{} has its disk damaged", machine.address);
-    machine.disk->lose([&](const std::string& row) { return row.front() != layout::meta && world_.one_in(4); });
+    machine.disk->lose([&](const std::string& row) { return may_be_lost(row) && world_.one_in(4); });
     members_.push_back(&machine);
     while (machine.disk->salvaged()) co_await sleep(world_, 100ms);
   }
@@ -239,7 +286,9 @@ class Storm {
         static_cast<void>(co_await client.rebalance(partitions));  // So that the disk may go in the middle of a change.
         co_await sleep(world_, world_.up_to(500ms));
         const bool comes_back = members_.size() <= 3 || world_.one_in(2);
-        auto mishap = world_.one_in(2) ? damage_disk(any_member()) : lose_disk(any_member(), comes_back);
+        auto mishap = world_.one_in(3)   ? spoil_sectors(any_member())
+                      : world_.one_in(2) ? damage_disk(any_member())
+                                         : lose_disk(any_member(), comes_back);
         co_await mishap;
         const bool mended = co_await settle_ring(cluster_);
         if (!mended) co_return false;
@@ -299,7 +348,10 @@ class Storm {
   }
 
   Task<> check_progress() {
-    for (Machine& machine : cluster_.machines) machine.skew = {};
+    if (wild_clock_ == nullptr) {
+      for (Machine& machine : cluster_.machines) machine.skew = {};
+      co_await sleep(world_, 2 * cluster_.timing.ping_every);
+    }
     for (const NamedWorkload& each : workloads_) {
       const Status progress = co_await make_progress(*each.workload);
       if (!progress) violations_.push_back(fmt::format("{}: {}", each.name, progress.error().message));
@@ -314,6 +366,8 @@ class Storm {
   bool removed_a_node_ = false;
   Duration end_{};
   std::vector<Machine*> members_;
+  bool supervised_ = true;
+  Machine* wild_clock_ = nullptr;
   Machine* kept_off_ = nullptr;
   Machine* leaving_ = nullptr;
 };

@@ -52,6 +52,7 @@ Task<> TableWorkload::audit() {
 
 Task<> TableWorkload::define() {
   Schema schema{.columns = fields(), .deletes_kept = 7 * nanos_per_day};  // Longer than any two clocks differ.
+  if (cluster_.one_clock_is_wrong_at_most) schema.ttl = storm_ttl;
   schema.columns.insert(schema.columns.begin(), Field{.name = "id"});
   auto request =
       ask_tables(cluster_, [name = table_, schema](Tables tables) { return define_at(tables, name, schema); });

@@ -23,10 +23,12 @@ class Workload {
   virtual Task<> step() = 0;
   // Reads everything, on a healthy cluster.
   virtual Task<> audit() = 0;
-  // From now on no fault strikes, the ring stands still and the clocks agree, so more is promised.
+  // From now on no fault strikes, the ring stands still and at most one clock is wrong, so more is promised.
   virtual void expect_health() = 0;
   virtual const Verdict& verdict() const = 0;
 };
+
+inline constexpr std::int64_t storm_ttl = Duration(1h).count();
 
 inline constexpr const char* siblings_bucket = "siblings";  // Needs allow_mult.
 
@@ -42,6 +44,8 @@ std::unique_ptr<Workload> listed_objects(Cluster& cluster);
 std::unique_ptr<Workload> sloppy_objects(Cluster& cluster);
 // Counters are exact, and sets and lists neither lose a member nor get one back.
 std::unique_ptr<Workload> datatypes(Cluster& cluster);
+// A set is deleted and filled again: a deletion takes all before it and nothing after, and leaves no longer clock.
+std::unique_ptr<Workload> refilled_set(Cluster& cluster);
 // Each field has the latest value, an index finds what a read would, and a counter is exact.
 std::unique_ptr<Workload> table_records(Cluster& cluster);
 // A record's set and list keep the changes of racing writers, and a removal stays.

@@ -52,7 +52,7 @@ struct StoreWithTails {
   }
   Task<Status> edit(Edit change) { return edit_on(store->lane_of(day(0)), std::move(change)); }
   Task<Status> edit_on(std::size_t lane, Edit change) {
-    auto edited = store->edit(queue, lane, std::move(change));
+    auto edited = store->edit(queue, lane, 1, std::move(change));
     co_return co_await edited;
   }
 
@@ -89,7 +89,7 @@ struct StoreWithTails {
 
   MemoryEngine engine;
   JobQueue queue;
-  std::unique_ptr<Store> store = *Store::open(engine, queue, 1, 1, 1);
+  std::unique_ptr<Store> store = *Store::open(engine, queue, 1, 1);
   Scope scope;
   const std::uint64_t failures_before = checkpoint_failures.value();
 };
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(StoreWithTails, "a flush waits for the last lane even if the f
   const Key key = *Key::make("default", "bucket", "key");
   REQUIRE(store->lane_of(key) == 0);
   const Edit put = [&](Editor& editor) -> Status {
-    TRY(editor.update(key, encode_tagged(Kind::object, ObjectWrite{.content = {"value", "text/plain"}})));
+    TRY(editor.update(key, encode_tagged(Kind::object, ObjectWrite{.content = {"value", "text/plain"}}), {}));
     return ok;
   };
   engine.on_sync = [] { return MemoryEngine::Sync::fails_unwritten; };

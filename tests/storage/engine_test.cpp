@@ -11,6 +11,7 @@
 
 #include "base/scope_exit.h"
 #include "storage/engine/leveldb_engine.h"
+#include "storage/engine/leveldb_log.h"
 #include "storage/engine/row_cache.h"
 
 namespace dendro {
@@ -20,6 +21,12 @@ namespace fs = std::filesystem;
 using Rows = std::map<std::string, std::string>;
 
 Row row(std::string value) { return std::make_shared<const std::string>(std::move(value)); }
+
+const SalvageCheck any_salvage = [](const RowGetter& /*saved*/) { return Status(ok); };
+
+std::string contents_of(const fs::path& file) {
+  return {std::istreambuf_iterator<char>(std::ifstream(file).rdbuf()), {}};
+}
 
 struct OnDisk {
   OnDisk() {
@@ -170,7 +177,7 @@ TEST_CASE_FIXTURE(OnDisk, "a journal that is torn at its end loses only that ent
   CHECK((*engine->journal().list() == std::vector{segment, {10, 0}}));
 
   const fs::path path = folder / "3-12.tails";
-  const std::string whole(std::istreambuf_iterator<char>(std::ifstream(path).rdbuf()), {});
+  const std::string whole = contents_of(path);
   const auto read_from = [&](const std::string& bytes) -> Result<std::vector<std::string>> {
     std::ofstream(path) << bytes;
     std::vector<std::string> read;
@@ -186,17 +193,90 @@ TEST_CASE_FIXTURE(OnDisk, "a journal that is torn at its end loses only that ent
   const std::size_t last = whole.size() - 24 - entries.back().size();
   const std::vector<std::string> all_but_last(entries.begin(), entries.end() - 1);
   CHECK((*read_from(whole + std::string(4096, '\0')) == entries));
-  for (std::size_t at = 0; at < last; ++at) CHECK(read_from(flipped(at)).error().code == Errc::corrupt);
+  for (std::size_t at = 0; at < whole.size(); ++at) CHECK(read_from(flipped(at)).error().code == Errc::corrupt);
   for (std::size_t at = last; at < whole.size(); ++at) {
-    CHECK((*read_from(flipped(at)) == all_but_last));
+    CHECK((*read_from(whole.substr(0, last).append(at - last, '\0')) == all_but_last));
     CHECK((*read_from(whole.substr(0, at)) == all_but_last));
   }
 
   engine.reset();
-  engine = *open_leveldb(folder, false, true);
+  engine = *open_leveldb(folder, false, any_salvage);
   CHECK((*read_from(flipped(12)) == std::vector(entries.begin() + 1, entries.end())));
   REQUIRE(engine->journal().remove(segment));
   CHECK((*engine->journal().list() == std::vector<JournalSegment>{{10, 0}}));
+}
+
+TEST_CASE_FIXTURE(OnDisk, "any flipped bit in a record's length is damage, and a log that is cut short is not") {
+  for (const char* const key : {"a", "b", "c"}) REQUIRE(put(key, "value"));
+  engine.reset();
+  const fs::path db = folder / "db";
+    fs::path log;
+  for (const auto& file : fs::directory_iterator(db)) {
+    if (file.path().extension() == ".log") log = file;
+  }
+const std::string whole = contents_of(log);
+  const std::size_t record_bytes = whole.size() / 3;
+  const auto check = [&](const std::string& bytes) {
+    std::ofstream(log) << bytes;
+    return check_logs(db);
+  };
+  for (std::size_t bit = 0; bit < std::size_t{3} * 16; ++bit) {
+    std::string flipped = whole;
+    char& byte = flipped[bit / 16 * record_bytes + 4 + bit % 16 / 8];
+    byte = static_cast<char>(byte ^ 1 << bit % 8);
+    std::ofstream(log) << flipped;
+    const auto opened = open_leveldb(folder, false);
+    REQUIRE_FALSE(opened);
+    CHECK(opened.error().code == Errc::corrupt);
+  }
+  CHECK_FALSE(check(std::string(whole).replace(record_bytes, record_bytes, record_bytes, '\0')));
+  for (std::size_t size = 0; size <= whole.size(); ++size) CHECK(check(whole.substr(0, size)));
+  CHECK(check(whole + std::string(100'000, '\0')));
+}
+
+TEST_CASE_FIXTURE(OnDisk, "a salvage gets past a damaged manifest, and one that is turned down changes nothing") {
+  REQUIRE(put("in a table", "1"));
+  reopen();
+  REQUIRE(put("in the log", "2"));
+  engine.reset();
+  const auto files = [&] {
+    std::map<fs::path, std::string> contents;
+    for (const auto& file : fs::recursive_directory_iterator(folder)) {
+      if (file.is_regular_file()) contents[file.path()] = contents_of(file);
+    }
+    return contents;
+  };
+  for (const auto& [path, content] : files()) {
+    if (path.filename().string().starts_with("MANIFEST")) std::fstream(path).seekp(10) << "rot";
+  }
+  REQUIRE(open_leveldb(folder, false).error().code == Errc::corrupt);
+
+  const auto before = files();
+  const SalvageCheck refuse = [](const RowGetter& saved) -> Status {
+    CHECK(**saved("in the log") == "2");
+    return error(Errc::conflict, "no");
+  };
+  CHECK(open_leveldb(folder, false, refuse).error().code == Errc::conflict);
+  CHECK((files() == before));
+  engine = *open_leveldb(folder, false, any_salvage);
+  CHECK(engine->salvaged());
+  CHECK((scan(*engine->cursor(Walk::once)) == Rows{{"in a table", "1"}, {"in the log", "2"}}));
+}
+
+TEST_CASE_FIXTURE(OnDisk, "a failure of the journal takes the same recovery as one of a commit") {
+  fs::create_directory(folder / "0-1.tails");
+  const std::uint64_t before = engine->recoveries();
+  {
+    const auto keeps_it_from_reopening = engine->cursor(Walk::once);
+    CHECK_FALSE(engine->journal().append({0, 1}, "entry"));
+    CHECK_FALSE(engine->accepts_writes());
+    CHECK(engine->condition().failing);
+  }
+  fs::remove(folder / "0-1.tails");
+  for (int tries = 0; tries < 3000 && !engine->accepts_writes(); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  CHECK(engine->recoveries() == before + 1);
+  CHECK(engine->journal().append({0, 1}, "entry"));
 }
 
 TEST_CASE_FIXTURE(OnDisk, "a folder that is in use, empty or damaged is refused by name") {

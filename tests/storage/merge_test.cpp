@@ -23,7 +23,7 @@ class Held {
     reload();
   }
   std::string update(const ObjectWrite& write, std::uint32_t boot) {
-    const auto copy = value_->update(encode_tagged(kind_, write), boot, parts_);
+    const auto copy = value_->update(encode_tagged(kind_, write), {boot}, parts_);
     REQUIRE(copy);
     reload();
     return *copy;

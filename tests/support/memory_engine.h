@@ -21,19 +21,25 @@ class MemoryEngine final : public Engine, private Journal {
   std::function<bool()> cache_hits = [] { return true; };
   std::function<void(const Batch&)> on_write = [](const Batch& /*batch*/) {};
   bool full = false;
+  // What condition() tells. Whoever sets it also makes the work that slow.
+  std::function<DiskCondition()> delays = [] { return DiskCondition(); };
+  // If set, the rows that lie on bad sectors.
+  std::function<bool(std::string_view row)> unreadable;
 
   std::shared_ptr<const Rows> rows() const { return rows_; }
 
   Result<Row> get(std::string_view key) override {
     const auto found = rows_->find(key);
+    if (found != rows_->end()) TRY(check_readable(key));
     return found == rows_->end() ? Row() : found->second;
   }
 
   std::optional<Row> peek(std::string_view key) override {
-    return cache_hits() ? std::optional(*get(key)) : std::nullopt;
+    if (!cache_hits() || (unreadable && unreadable(key))) return std::nullopt;
+    return *get(key);
   }
 
-  std::unique_ptr<Cursor> cursor(Walk /*walk*/) override { return std::make_unique<RowsCursor>(rows_); }
+  std::unique_ptr<Cursor> cursor(Walk /*walk*/) override { return std::make_unique<RowsCursor>(*this); }
 
   Status commit(const Batch& batch) override {
     const Sync sync = failed_ ? Sync::fails_unwritten : on_sync();
@@ -71,7 +77,13 @@ class MemoryEngine final : public Engine, private Journal {
 
   void compact() override {}
 
-  Status intact() const override { return ok; }
+  DiskCondition condition() const override {
+    DiskCondition condition = delays();
+    condition.nearly_full = full;
+    condition.failing = failed_;
+    return condition;
+  }
+  Status intact() const override { return damaged_ ? error(Errc::corrupt, "a row cannot be read") : Status(ok); }
   bool salvaged() const override { return salvaged_; }
   Status mark_mended() override {
     salvaged_ = false;
@@ -82,23 +94,40 @@ class MemoryEngine final : public Engine, private Journal {
     rows_ = std::make_shared<Rows>(*rows_);
     std::erase_if(*rows_, [&](const auto& row) { return lost(row.first); });
     salvaged_ = true;
+    damaged_ = false;
+    unreadable = nullptr;
   }
+  // As a copy that is put back does.
+  void put_back(const std::string& row, Row value) { write({{{row, std::move(value)}}}); }
 
  private:
   class RowsCursor final : public Cursor {
    public:
-    explicit RowsCursor(std::shared_ptr<const Rows> rows) : rows_(std::move(rows)), at_(rows_->end()) {}
-    void seek(std::string_view key) override { at_ = rows_->lower_bound(key); }
-    void next() override { ++at_; }
-    bool valid() const override { return at_ != rows_->end(); }
+    explicit RowsCursor(MemoryEngine& engine) : engine_(engine), rows_(engine.rows_), at_(rows_->end()) {}
+    void seek(std::string_view key) override { move_to(rows_->lower_bound(key)); }
+    void next() override { move_to(std::next(at_)); }
+    bool valid() const override { return status_ && at_ != rows_->end(); }
     std::string_view key() const override { return at_->first; }
     std::string_view value() const override { return *at_->second; }
-    Status status() const override { return ok; }
+    Status status() const override { return status_; }
 
    private:
+    void move_to(Rows::const_iterator row) {
+      at_ = row;
+      if (valid()) status_ = engine_.check_readable(at_->first);
+    }
+
+    MemoryEngine& engine_;
+    Status status_ = ok;
     std::shared_ptr<const Rows> rows_;
     Rows::const_iterator at_;
   };
+
+  Status check_readable(std::string_view row) {
+    if (!unreadable || !unreadable(row)) return ok;
+    damaged_ = true;
+    return intact();
+  }
 
   static std::string start_of(JournalSegment segment) {
     std::string row{journal_section};
@@ -126,7 +155,10 @@ class MemoryEngine final : public Engine, private Journal {
     return segments;
   }
   Status read(JournalSegment segment, const std::function<Status(std::string_view entry)>& take) override {
-    for (const auto& [row, entry] : rows_from(start_of(segment))) TRY(take(*entry));
+    for (const auto& [row, entry] : rows_from(start_of(segment))) {
+      TRY(check_readable(row));
+      TRY(take(*entry));
+    }
     return ok;
   }
   Status remove(JournalSegment segment) override {
@@ -150,6 +182,7 @@ class MemoryEngine final : public Engine, private Journal {
   std::shared_ptr<Rows> rows_ = std::make_shared<Rows>();
   bool failed_ = false;
   bool salvaged_ = false;
+  bool damaged_ = false;
   Batch limbo_;
   std::uint64_t entries_ = 0;
   std::uint64_t recoveries_ = 0;

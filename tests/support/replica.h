@@ -31,7 +31,7 @@ class Replica {
     return edit([&](Value& value, Parts& parts) { return value.merge(copy, parts); });
   }
   Result<std::string> update(std::string_view change, std::uint32_t boot) {
-    return edit([&](Value& value, Parts& parts) { return value.update(change, boot, parts); });
+    return edit([&](Value& value, Parts& parts) { return value.update(change, {boot}, parts); });
   }
   void pull(const Replica& source) {
     if (source.digest() != 0) REQUIRE(merge(source.extract(load()->outline())));

@@ -66,6 +66,7 @@ std::unique_ptr<Command> keys_command();
 std::unique_ptr<Command> latest_command();
 std::unique_ptr<Command> put_command();
 std::unique_ptr<Command> query_command();
+std::unique_ptr<Command> quota_set_command();
 std::unique_ptr<Command> record_delete_command();
 std::unique_ptr<Command> record_find_command();
 std::unique_ptr<Command> record_get_command();
@@ -95,5 +96,6 @@ std::unique_ptr<Command> type_create_command();
 std::unique_ptr<Command> type_list_command();
 std::unique_ptr<Command> type_set_command();
 std::unique_ptr<Command> type_show_command();
+std::unique_ptr<Command> usage_command();
 
 }  // namespace dendro

@@ -11,8 +11,10 @@ std::string node_table(const RingStatus& status) {
   Table table({"ADDRESS", "ZONE", "STATE", "UP", "REPLICAS", "STORED"});
   for (const NodeStatus& node : status.nodes) {
     table.add({node.member.address, node.member.zone, std::string(name_of(node.member.state)),
-               node.report ? "yes" : "no", std::to_string(node.replicas),
-               node.report ? bytes_text(node.report->stored_bytes) : "-"});
+               !node.report                    ? "no"
+               : node.ailment == Ailment::none ? "yes"
+                                               : "sick",
+               std::to_string(node.replicas), node.report ? bytes_text(node.report->stored_bytes) : "-"});
   }
   return table.text();
 }
@@ -24,6 +26,11 @@ std::string notes(const RingStatus& status) {
   bool staged = false;
   for (const NodeStatus& node : status.nodes) {
     down += node.replicas > 0 && !node.report ? 1 : 0;
+    const std::string name = printable(node.member.address);
+    if (node.ailment != Ailment::none)
+      text += fmt::format("{} {}, and is passed over where the others are enough.\n", name, describe(node.ailment));
+    if (std::chrono::abs(node.clock_skew) >= skew_reported)
+      text += fmt::format("The clock of {} is {}.\n", name, describe_skew(node.clock_skew));
     staged = staged || node.member.state != MemberState::active;
   }
   for (const std::string& wait : ring_waits(status)) text += wait + "\n";

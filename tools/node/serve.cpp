@@ -1,7 +1,10 @@
 #include <sys/resource.h>
 
 #include <mutex>
+#include <thread>
 
+#include "base/scope_exit.h"
+#include "storage/engine/stoppable_sleep.h"
 #include "tools/cli/signals.h"
 #include "tools/node/serve_options.h"
 
@@ -10,6 +13,7 @@ namespace {
 
 constexpr int retire_signal = SIGUSR1;  // From the node's threads to the main one.
 constexpr std::chrono::seconds reload_interval{5};
+constexpr std::chrono::seconds stuck_stop{20};
 
 // Returns how many files it may open.
 std::size_t prepare_process() {
@@ -50,6 +54,15 @@ class CertificateWatch {
   std::size_t failures_ = 0;
 };
 
+// A thread that waits for a disk which hangs cannot be joined. To end without it loses nothing that was acknowledged.
+std::jthread end_process_if_stuck() {
+  return std::jthread([](const std::stop_token& stop) {
+    if (!sleep_unless_stopped(stop, limits::drain_timeout + stuck_stop)) return;
+    log_warning("ending without waiting any longer for the disk");
+    std::_Exit(static_cast<int>(Exit::failed));
+  });
+}
+
 // Runs a node until a signal stops it, or fails with the reason why it stopped by itself.
 Status run_node(HostOptions options, const Credentials& credentials, const Signals& signals, bool& served) {
   std::mutex mutex;
@@ -66,7 +79,9 @@ Status run_node(HostOptions options, const Credentials& credentials, const Signa
              credentials.tls ? "https" : "http", options.node.address,
              credentials.secrets.empty() ? "without" : "with");
   };
+  std::jthread watchdog;  // It outlives the host.
   TRY_ASSIGN(const auto host, Host::start(options, credentials, ready));
+  const ScopeExit stopping([&] { watchdog = end_process_if_stuck(); });
   for (CertificateWatch watch;;) {
     const int signal = signals.wait_for(reload_interval);
     if (signal == SIGINT || signal == SIGTERM) return ok;

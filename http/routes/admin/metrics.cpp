@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/version.h"
+#include "formats/text/json_writer.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/server_state.h"
 #include "service/admin/cluster.h"
@@ -69,7 +70,8 @@ void add_cluster(Exposition& out, const Health& health, const NodeReport& report
   out.single("dendro_nodes", health.members, "Members of the cluster");
   out.single("dendro_nodes_up", health.members_up, "Members that this node can reach");
   out.single("dendro_partitions", health.partitions, "Partitions of the ring");
-  out.single("dendro_partitions_under_replicated", health.under_replicated, "Partitions with a replica that is down");
+  out.single("dendro_partitions_under_replicated", health.under_replicated,
+             "Partitions with a replica that is down or sick");
   out.single("dendro_partitions_without_quorum", health.without_quorum, "Partitions that this node cannot serve");
   out.single("dendro_rebalancing", health.ring_changing, "1 while the ring changes");
   out.single("dendro_transfers_pending", report.transfers_total - report.transfers_done,
@@ -79,6 +81,25 @@ void add_cluster(Exposition& out, const Health& health, const NodeReport& report
              "1 while this node may lack some of its copies");
   out.single("dendro_accepts_writes", health.accepts_writes, "0 while this node's disk is nearly full, or failing");
   out.single("dendro_stored_bytes", report.stored_bytes, "About how much disk this node's values take");
+}
+
+void add_members(Exposition& out, const Health& health) {
+  const auto seconds = [](Duration duration) { return std::chrono::duration<double>(duration).count(); };
+  out.single("dendro_nodes_sick", health.members_sick, "Members that are up, but passed over where others are enough");
+  out.family("dendro_node_sick", "gauge", "1 for each such member, with what ails it");
+  for (const MemberHealth& member : health.up) {
+    if (member.ailment == Ailment::none) continue;
+    out.sample("dendro_node_sick",
+               fmt::format(R"(node={},ailment="{}")", json_string(member.address), name_of(member.ailment)), 1);
+  }
+  out.family("dendro_clock_skew_seconds", "gauge", "How far a member's clock is ahead of the cluster's time");
+  for (const MemberHealth& member : health.up)
+    out.sample("dendro_clock_skew_seconds", "node=" + json_string(member.address), seconds(member.clock_skew));
+  out.single("dendro_disk_sync_seconds", seconds(health.disk.sync_delay), "What this node's commits have taken lately");
+  out.single("dendro_disk_read_seconds", seconds(health.disk.read_delay),
+             "What its reads of the disk have taken lately");
+  out.single("dendro_quotas_near", health.quotas.near, "Quotas that are nearly used up");
+  out.single("dendro_quotas_reached", health.quotas.reached, "Quotas that are used up");
 }
 
 // The label is not "job", which Prometheus keeps for the scrape's own.
@@ -134,6 +155,7 @@ Task<Status> get_metrics(Context& context) {
     add_requests(out, context.server);
     for (const Counter* counter : Counter::all()) out.single(counter->name(), counter->value(), counter->help());
     add_cluster(out, figures.health, figures.report);
+    add_members(out, figures.health);
     add_jobs(out, figures.health.jobs);
     out.single("dendro_buffered_bytes", figures.buffered_bytes,
                "Large values and uploads on their way through this node");

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::chrono::hours certificate_notice{14 * 24};
 
-// Anybody may read them, so they name no node and no customer.
+// Anybody may read them, so they name no customer, and nodes only to a caller who may read the cluster.
 std::vector<std::string> problems_of(const Health& health, const Context& context) {
   std::vector<std::string> problems;
   const auto note = [&](bool holds, std::string text) {
@@ -21,6 +21,17 @@ std::vector<std::string> problems_of(const Health& health, const Context& contex
                                                 health.under_replicated, health.partitions));
   note(health.without_quorum > 0,
        fmt::format("{} of {} partitions have too few copies to be served", health.without_quorum, health.partitions));
+  const bool may_name = context.session.allows(Right::read, Resource::cluster());
+  for (const MemberHealth& member : health.up) {
+    const std::string name = !may_name ? std::string(member.is_self ? "this node" : "another node")
+                                       : member.address + (member.is_self ? " (this node)" : "");
+    // The lines below tell of this node's other ailments.
+    note(member.ailment != Ailment::none && (!member.is_self || Diagnosis{member.ailment}.keeps_waiting()),
+         fmt::format("{} {}", name, describe(member.ailment)));
+    note(std::chrono::abs(member.clock_skew) >= skew_reported,
+         fmt::format("the clock of {} is {}", name, describe_skew(member.clock_skew)));
+  }
+  note(health.clocks_in_doubt, "too few nodes are up to tell whose clock is right");
   note(health.rebuilding, "this node is getting back what its disk lost");
   note(health.catching_up && !health.rebuilding, "this node may lack some copies, and is catching up with the others");
   note(health.damaged, "this node's disk is damaged");
@@ -35,6 +46,14 @@ std::vector<std::string> problems_of(const Health& health, const Context& contex
   return problems;
 }
 
+// These are the customers' affair, and leave the status as it is.
+std::vector<std::string> warnings_of(const QuotaCounts& quotas) {
+  std::vector<std::string> warnings;
+  if (quotas.near > 0) warnings.push_back(fmt::format("quotas that are nearly used up: {}", quotas.near));
+  if (quotas.reached > 0) warnings.push_back(fmt::format("quotas that are used up: {}", quotas.reached));
+  return warnings;
+}
+
 // A 503 makes a load balancer drop the node, so it is only for one that can serve nothing at all.
 Task<Status> get_health(Context& context) {
   const Health health = context.session.service().health();
@@ -45,8 +64,10 @@ Task<Status> get_health(Context& context) {
                               : problems.empty() ? "ok"
                                                  : "degraded"},
                    {"problems", problems},
+                   {"warnings", warnings_of(health.quotas)},
                    {"nodes", health.members},
                    {"nodes_up", health.members_up},
+                   {"nodes_sick", health.members_sick},
                    {"partitions", health.partitions},
                    {"copies", health.copies},
                    {"under_replicated", health.under_replicated},

@@ -1,4 +1,4 @@
-#include "coordinator/quorum/key_pulls.h"
+#include "vnode/key_pulls.h"
 
 #include "vnode/pull.h"
 
@@ -9,7 +9,10 @@ namespace {
 constexpr std::uint64_t unknown_digest = 2;
 
 Task<bool> pull_key(Shard& shard, Key key, NodeId target, NodeId source) {
-  if (!shard.peers.up(target) || !shard.peers.up(source)) co_return false;
+  const auto fit = [&](NodeId node) {
+    return shard.peers.up(node) && !(shard.peers.passed_over(node) && shard.peers.diagnosis(node).keeps_waiting());
+  };
+  if (!fit(target) || !fit(source)) co_return false;
   PullRequest request{source, {{std::move(key), unknown_digest}}, true};
   const auto pulled = co_await catch_up(shard, target, std::move(request), shard.topology()->fence());
   co_return static_cast<bool>(pulled);

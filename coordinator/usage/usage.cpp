@@ -1,0 +1,159 @@
+#include "coordinator/usage/usage.h"
+
+#include <algorithm>
+
+#include "coordinator/coordinator.h"
+#include "coordinator/quorum/attempts.h"
+#include "coordinator/usage/quota_counts.h"
+#include "vnode/messages.h"
+
+namespace dendro {
+namespace {
+
+using PagesByNode = std::map<NodeId, UsagePage>;
+
+// One bucket's figures, from each node that answered. Null for one that holds none of it.
+using Tallies = std::map<NodeId, const BucketUsage*>;
+
+Usage middle_of(std::vector<Usage>& figures) {
+  const auto middle = [&](std::uint64_t Usage::*member) {
+    std::ranges::sort(figures, {}, member);
+    return figures[figures.size() / 2].*member;
+  };
+  return {middle(&Usage::bytes), middle(&Usage::keys), middle(&Usage::readings)};
+}
+
+void add_bucket(const Placement& ring, const std::string& bucket, const Tallies& tallies, OwnerUsage& sum) {
+  std::map<std::uint32_t, std::map<NodeId, Usage>> partitions;
+  for (const auto& [node, tally] : tallies) {
+    if (tally == nullptr) continue;
+    for (const auto& [partition, usage] : tally->partitions) partitions[partition % ring.partitions()][node] = usage;
+    std::vector<std::uint64_t> both;
+    std::ranges::set_union(sum.series, tally->series, std::back_inserter(both));
+    sum.series = std::move(both);
+  }
+  const bool company = KeyView{bucket}.type() == sensors_type;
+  for (auto& [partition, by_node] : partitions) {
+    std::vector<Usage> figures;
+    for (const NodeId node : ring.replicas(start_of_partition(partition, ring.partitions()), ring.n_val(bucket))) {
+      if (tallies.contains(node)) figures.push_back(by_node[node]);
+    }
+    const Usage usage = figures.empty() ? Usage() : middle_of(figures);
+    sum.bytes += usage.bytes;
+    sum.readings += usage.readings;
+    if (!company && !is_aliases_bucket(KeyView{bucket}.type(), bucket)) sum.items += usage.keys;
+  }
+  if (company) sum.items = sum.series.size();
+}
+
+bool covers_ring(const Placement& ring, const PagesByNode& pages, std::size_t n_val) {
+  for (std::uint32_t partition = 0; partition < ring.partitions(); ++partition) {
+    const Replicas replicas = ring.replicas(start_of_partition(partition, ring.partitions()), n_val);
+    if (std::none_of(replicas.begin(), replicas.end(), [&](NodeId node) { return pages.contains(node); })) return false;
+  }
+  return true;
+}
+
+Task<Result<PagesByNode>> ask_nodes(Shard& shard, const Topology& topology, const UsageRange& range,
+                                    const Attempts& attempts) {
+  Fanout<UsageRequest> fanout(shard, topology.fence());
+  for (const Member& member : topology.document().members) {
+    if (attempts.may_ask(member.id)) fanout.send(member.id, {range});
+  }
+  PagesByNode pages;
+  Error failure = error(Errc::unavailable, "too many nodes are down to tell the usage");
+  while (fanout.outstanding() > 0) {
+    auto arrival = co_await fanout.next();
+    if (arrival.reply) {
+      pages.emplace(arrival.from, std::move(*arrival.reply));
+    } else if (failure = arrival.reply.error(); !is_node_failure(failure)) {
+      co_return failure;
+    }
+  }
+  const Placement& ring = topology.reading();
+  if (!covers_ring(ring, pages, range.single ? ring.n_val(range.from) : ring.n_vals().front())) co_return failure;
+  co_return pages;
+}
+
+// Adds a page of buckets to their owners, and returns where the next begins.
+Task<Result<std::string>> add_page(Shard& shard, const UsageRange& range, std::map<BucketId, OwnerUsage>& owners) {
+  for (Attempts attempts(shard);;) {
+    const auto topology = shard.topology();
+    CO_TRY(require_level(topology->document(), 2, "telling the usage"));
+    const auto pages = co_await ask_nodes(shard, *topology, range, attempts);
+    if (!pages) {
+      const bool again = co_await attempts.again(pages.error());
+      if (again) continue;
+      co_return attempts.verdict(pages.error());
+    }
+    std::string next;
+    Tallies none;
+    for (const auto& [node, page] : *pages) {
+      none[node] = nullptr;
+      if (!page.next.empty() && (next.empty() || page.next < next)) next = page.next;
+    }
+    std::map<std::string, Tallies> buckets;
+    for (const auto& [node, page] : *pages) {
+      for (const BucketUsage& tally : page.buckets) {
+        if (next.empty() || tally.bucket < next) buckets.try_emplace(tally.bucket, none).first->second[node] = &tally;
+      }
+    }
+    for (const auto& [bucket, tallies] : buckets) {
+      CO_TRY(Key::from_bytes(bucket + '.'));
+      add_bucket(topology->reading(), bucket, tallies, owners[owner_of(bucket)]);
+    }
+    co_return next;
+  }
+}
+
+}  // namespace
+
+QuotaState state_of(const OwnerUsage& usage, const Quota& quota) {
+  const auto state = [](std::uint64_t used, std::uint64_t limit) {
+    if (limit == 0) return QuotaState::within;
+    if (used >= limit) return QuotaState::reached;
+    return 100 * used >= quota_warning_percent * limit ? QuotaState::near : QuotaState::within;
+  };
+  return std::max(state(usage.bytes, quota.bytes), state(usage.items, quota.items));
+}
+
+std::string describe(QuotaState state) {
+  if (state == QuotaState::near) return fmt::format("has used {}% of its quota or more", quota_warning_percent);
+  return state == QuotaState::reached ? "has reached its quota" : "is within its quota";
+}
+
+Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, bool with_series) {
+  std::vector<BucketId> buckets;
+  const auto topology = coordinator.topology();
+  if (owner.type != tables_type) {
+    buckets = {owner};
+  } else if (const auto table = topology->document().tables.find(owner.name);
+             table != topology->document().tables.end()) {
+    buckets = {records_bucket(owner.name, table->second), aliases_bucket(owner.name, table->second)};
+  }
+  std::map<BucketId, OwnerUsage> owners;
+  for (const BucketId& bucket : buckets) {
+    const UsageRange range{Key::bucket_prefix(bucket.type, bucket.name), true, with_series};
+    CO_TRY(co_await add_page(coordinator, range, owners));
+  }
+  co_return std::move(owners[owner]);
+}
+
+Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coordinator) {
+  std::map<BucketId, OwnerUsage> owners;
+  UsageRange range;
+  do {
+    std::map<BucketId, OwnerUsage> some;
+    CO_TRY_ASSIGN(range.from, co_await add_page(coordinator, range, some));
+    for (const auto& [owner, usage] : some) {
+      OwnerUsage& sum = owners[owner];
+      sum = {sum.bytes + usage.bytes, sum.items + usage.items, sum.readings + usage.readings};
+    }
+  } while (!range.from.empty());
+  std::erase_if(owners, [](const auto& entry) { return entry.second.bytes == 0; });
+  const auto topology = coordinator.topology();
+  for (const auto& [owner, quota] : topology->document().quotas) owners[owner];
+  co_return owners;
+}
+
+}  // namespace dendro

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/task.h"
+#include "ring/document/quota.h"
+
+namespace dendro {
+
+class Coordinator;
+
+// What a company, a table or a bucket holds. See ring/document/quota.h for the terms.
+struct OwnerUsage {
+  std::uint64_t bytes = 0;
+  std::uint64_t items = 0;
+  std::uint64_t readings = 0;
+  std::vector<std::uint64_t> series;  // Of a company: the series_hash() of each, ascending.
+};
+
+enum class QuotaState : std::uint8_t { within, near, reached };
+
+QuotaState state_of(const OwnerUsage& usage, const Quota& quota);
+// To follow describe_owner().
+std::string describe(QuotaState state);
+
+// Both add up the tallies that the nodes keep, and so read no data. Each partition counts once, by the middle one of
+// its replicas' figures, and needs one replica that is up. Without `with_series`, a company has no items.
+Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, bool with_series = true);
+// Of all that hold something or have a quota. The series themselves are left out.
+Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coordinator);
+
+}  // namespace dendro

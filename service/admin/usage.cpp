@@ -1,0 +1,57 @@
+#include "service/admin/usage.h"
+
+#include "coordinator/tables/tables.h"
+
+namespace dendro::service {
+namespace {
+
+Resource resource_of(const BucketId& owner) { return Resource::bucket(owner.type, owner.name); }
+
+UsageReport report_of(Coordinator& cluster, const BucketId& owner, const OwnerUsage& usage) {
+  const auto topology = Vitals(cluster).topology();
+  const auto& quotas = topology->document().quotas;
+  const Quota quota = quotas.contains(owner) ? quotas.at(owner) : Quota();
+  return {owner, usage.bytes, usage.items, usage.readings, quota, state_of(usage, quota)};
+}
+
+// A table that has been dropped keeps its quota, which can still be seen and lifted.
+Status check_exists(Coordinator& cluster, const BucketId& owner) {
+  const auto topology = Vitals(cluster).topology();
+  if (owner.type == sensors_type || topology->document().quotas.contains(owner)) return ok;
+  if (owner.type == tables_type) {
+    TRY(Tables(cluster).open(owner.name));
+  } else if (!topology->document().has_type(owner.type)) {
+    return error(Errc::not_found, "Unknown bucket type: {}", in_quotes(owner.type));
+  }
+  return ok;
+}
+
+}  // namespace
+
+Task<Result<std::vector<UsageReport>>> report_usage(Session& session, const std::optional<BucketId>& owner) {
+  CO_TRY_ASSIGN(Coordinator* const cluster,
+                owner ? session.authorize(Right::read, resource_of(*owner)) : session.authorize_somewhere(Right::read));
+  if (owner) CO_TRY(check_exists(*cluster, *owner));
+  CO_TRY(co_await session.take_turn());
+  std::vector<UsageReport> reports;
+  if (owner) {
+    CO_TRY_ASSIGN(const OwnerUsage usage, co_await measure_usage(*cluster, *owner));
+    reports.push_back(report_of(*cluster, *owner, usage));
+    co_return reports;
+  }
+  CO_TRY_ASSIGN(const auto all, co_await measure_all_usage(*cluster));
+  for (const auto& [each, usage] : all) {
+    if (session.allows(Right::read, resource_of(each))) reports.push_back(report_of(*cluster, each, usage));
+  }
+  co_return reports;
+}
+
+Task<Result<UsageReport>> change_quota(Session& session, const BucketId& owner, const QuotaChange& change) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
+  CO_TRY(check_exists(*cluster, owner));
+  CO_TRY_ASSIGN(const OwnerUsage usage, co_await measure_usage(*cluster, owner));
+  CO_TRY(co_await set_quota(*cluster, owner, change));
+  co_return report_of(*cluster, owner, usage);
+}
+
+}  // namespace dendro::service
