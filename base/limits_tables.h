@@ -19,6 +19,7 @@ inline constexpr std::size_t field_bytes = 128 * kib;
 inline constexpr std::size_t record_bytes = 512 * kib;
 inline constexpr std::size_t record_history_bytes = 8 * mib;
 inline constexpr std::size_t removals_remembered = 500;  // At least, of elements from the sets and lists of a record.
+inline constexpr std::size_t removal_bytes = 2 * kib;    // A longer element counts as one more for each of these.
 inline constexpr std::size_t record_changes = 4096;      // In one write.
 inline constexpr std::chrono::hours future_change{1};
 

@@ -18,6 +18,8 @@ dendro_tests(sim dendro_service)
 dendro_tests(formats dendro_formats)
 dendro_tests(http dendro_http)
 
+add_library(fault_shim MODULE support/fault_shim.cpp)
+
 # Each source file in bench/ is a program.
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 foreach(source IN LISTS bench_sources)

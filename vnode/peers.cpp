@@ -70,7 +70,8 @@ void Peers::tick() {
   loop_.after(timing_.tick, [this] { tick(); });
 }
 
-// Calls that wait for a node when it is found slow are given up, as they would be had it died.
+// Calls that wait for a node when it is found slow are given up, as they would be had it died. An update is not, unless
+// the node is stalled, since nobody would know whether it was made.
 void Peers::follow_diagnoses() {
   const Triage::Diagnoses before = std::exchange(diagnoses_, view_.triage.diagnoses());
   const auto is_well = [&](const auto& peer) { return well(peer.first); };
@@ -79,7 +80,9 @@ void Peers::follow_diagnoses() {
   for (const auto& [node, found] : Triage::Diagnoses(diagnoses_)) {
     const bool news = !passed_over_before || !before.contains(node) || before.at(node) != found;
     if (!news || !passes_over_ || !diagnosis(node).keeps_waiting()) continue;
-    const auto for_its_data = [sick = node](const Call& call) { return call.to == sick && is_fenced(call.type); };
+    const auto for_its_data = [sick = node, stalled = found.stalled](const Call& call) {
+      return call.to == sick && is_fenced(call.type) && (stalled || call.type != MessageType::update);
+    };
     fail_calls(for_its_data, Errc::unknown, describe(found.ailment));
   }
   for (const auto& [node, found] : before) {

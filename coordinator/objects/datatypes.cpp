@@ -23,9 +23,11 @@ Task<Result<VersionVector>> read_clock(Coordinator& coordinator, const Key& key,
   co_return all;
 }
 
+bool pops(const Step& step) { return step.verb == Verb::pop_front || step.verb == Verb::pop_back; }
+
 bool removes(const Step& step) {
-  return step.verb == Verb::clear || step.verb == Verb::remove || step.verb == Verb::disable ||
-         step.verb == Verb::pop_front || step.verb == Verb::pop_back || step.verb == Verb::trim;
+  return step.verb == Verb::clear || step.verb == Verb::remove || step.verb == Verb::disable || pops(step) ||
+         step.verb == Verb::trim;
 }
 
 bool only_removes(const Operation& operation) {
@@ -71,7 +73,11 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
     TRY_ASSIGN(outcome, decode<DatatypeOutcome>(reply, "answer of a replica"));
     return std::exchange(outcome.copy, {});
   };
-  const OrderedChange change{.encode = encoded, .copy_in = take_outcome, .repeatable = false, .needs_base = true};
+  const OrderedChange change{.encode = encoded,
+                             .copy_in = take_outcome,
+                             .repeatable = false,
+                             .needs_base = true,
+                             .contested = std::ranges::any_of(update.operation.steps, pops)};
   update.random = coordinator_.loop.random();
   update.lifetime.written = coordinator_.time();
   if (update.lifetime.expires == 0)

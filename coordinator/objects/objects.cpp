@@ -64,7 +64,7 @@ Task<Result<Ordered>> write_once(Shard& shard, const Key& key, const Write& writ
     change.repeated = repeated;
     return encode_tagged(Kind::object, change);
   };
-  return order_and_replicate(shard, key, write, {.encode = encoded}, attempts);
+  return order_and_replicate(shard, key, write, {.encode = encoded, .contested = change.conditional}, attempts);
 }
 
 // If a replica holds a value that may be older than the write with this tag, and that the write did not cover: a

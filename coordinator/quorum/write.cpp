@@ -66,6 +66,19 @@ Task<Result<std::vector<std::string>>> replicate_with_retries(Shard& shard, cons
   }
 }
 
+// In the order in which they are asked.
+Replicas orderers(Shard& shard, const Key& key, const QuorumPlan& plan, bool contested) {
+  const Replicas& planned = plan.need_of(0).nodes;
+  if (!contested || !shard.peers.passes_over_any()) return planned;
+  const Placement& ring = plan.topology->reading();
+  Replicas nodes;
+  for (std::size_t rank = 0; const NodeId node : ring.preference(key.point())) {
+    const bool primary = rank++ < ring.n_val(key.prefix());
+    if (shard.peers.working(node) && (primary || contains(planned, node))) nodes.push_back(node);
+  }
+  return nodes.empty() ? planned : nodes;
+}
+
 // Steps 1 to 4 of order_and_replicate().
 Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, const OrderedChange& change,
                             Attempts& attempts) {
@@ -76,7 +89,7 @@ Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, co
     auto plan =
         co_await plan_quorum(shard, key.prefix(), std::span(&point, 1), write.quorums, access_of(write), attempts);
     if (!plan) co_return attempts.verdict(plan.error());
-    const Replicas& replicas = plan->need_of(0).nodes;
+    const Replicas replicas = orderers(shard, key, *plan, change.contested);
     const auto untried = std::find_if(replicas.begin(), replicas.end(),
                                       [&](NodeId node) { return std::ranges::count(failed, node) == 0; });
     if (untried == replicas.end()) co_return attempts.verdict(failure);

@@ -40,6 +40,9 @@ struct OrderedChange {
   bool repeatable = true;
   // A replica may refuse the copy because it lacks earlier ones. If too many do, they first pull the key.
   bool needs_base = false;
+  // Only one of racing changes may succeed, so they must meet on one replica. Nodes may differ for a moment on who is
+  // sick, so it goes to the first one even if that is slow, unless it is stalled.
+  bool contested = false;
 };
 
 struct Ordered {
@@ -50,7 +53,7 @@ struct Ordered {
 };
 
 // Has one replica put a change in order, and a quorum merge the copy that results:
-//   1. The first replica that is up makes the change, and syncs it before the copy leaves. So no other node knows of a
+//   1. The first replica of the plan makes the change, and syncs it before the copy leaves. So no other node knows of a
 //      dot that its issuer could lose in a crash.
 //   2. If that replica is sure to have changed nothing, the next one is asked instead.
 //   3. If its outcome is unknown, it may have made the change, which must not count twice. A change that is not

@@ -14,14 +14,17 @@
 namespace dendro {
 namespace {
 
-constexpr std::int64_t forgetting_interval = std::chrono::nanoseconds(std::chrono::minutes(10)).count();
+constexpr std::int64_t longest_delivery = std::chrono::nanoseconds(std::chrono::minutes(10)).count();
 
 bool is_in(const Cell& cell, Slot slot) { return cell.slot.starts_with(static_cast<char>(slot)); }
 
-// A removal, and the cells that show nothing because of it.
+// A large cell counts as several.
+std::size_t weight_of(const Cell& cell) { return 1 + (cell.slot.size() + cell.value.size()) / limits::removal_bytes; }
+
+// A removal, and the items of a list that show nothing because of it.
 struct RemovedElement {
-  std::int64_t time = 0;
-  std::vector<Forgotten> cells;
+  const Cell* removal = nullptr;
+  std::vector<const Cell*> items;
 };
 
 // A removal must stay while it hides a part of the field's whole value, or is part of the history that is kept.
@@ -35,9 +38,9 @@ void add_removals(const Record& record, FieldId field, std::vector<RemovedElemen
   for (const Cell& cell : record.cells_of(field)) {
     const bool removes = is_in(cell, Slot::removed) || (is_in(cell, Slot::element) && cell.value.empty());
     if (!removes || cell.time > record.horizon || in_whole.contains(cell.slot.substr(1))) continue;
-    RemovedElement& removal = removals.emplace_back(RemovedElement{cell.time, {Forgotten::up_to(cell)}});
+    RemovedElement& removed = removals.emplace_back(RemovedElement{&cell});
     for (auto [item, end] = appended.equal_range(cell.slot.substr(1)); item != end; ++item) {
-      if (item->second->time < cell.time) removal.cells.push_back(Forgotten::up_to(*item->second));
+      if (item->second->time < cell.time) removed.items.push_back(item->second);
     }
   }
 }
@@ -45,16 +48,15 @@ void add_removals(const Record& record, FieldId field, std::vector<RemovedElemen
 // The slot of a cell of `forgotten_field` begins with the cluster's time when it was made.
 bool is_recent(const Cell& forgetting, std::int64_t now) {
   return forgetting.slot.size() >= sizeof now &&
-         static_cast<std::int64_t>(load_big_endian<std::uint64_t>(forgetting.slot)) > now - forgetting_interval;
+         static_cast<std::int64_t>(load_big_endian<std::uint64_t>(forgetting.slot)) > now - longest_delivery;
 }
 
 }  // namespace
 
 std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_t random) {
-  const std::span<const Cell> earlier = record.cells_of(forgotten_field);
-  if (record.cells().size() < 2 * limits::removals_remembered ||
-      std::ranges::any_of(earlier, [&](const Cell& cell) { return is_recent(cell, now); }))
-    return {};
+  std::size_t weight = 0;
+  for (const Cell& cell : record.cells()) weight += weight_of(cell);
+  if (weight < 2 * limits::removals_remembered) return {};
   std::vector<RemovedElement> removals;
   FieldId last = forgotten_field;
   for (const Cell& cell : record.cells()) {
@@ -62,18 +64,26 @@ std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_
   }
 
   // The latest removals stay, unless they hide so many items that those alone would fill the record.
-  std::ranges::stable_sort(removals, std::greater{}, &RemovedElement::time);
+  std::ranges::stable_sort(removals, std::greater{}, [](const RemovedElement& each) { return each.removal->time; });
   Flat<Forgotten> list;
-  std::size_t hidden = 0;
-  for (std::size_t rank = 0; rank < removals.size(); ++rank) {
-    const std::vector<Forgotten>& cells = removals[rank].cells;
-    hidden += cells.size();
-    const bool stays = rank < limits::removals_remembered;
-    if (!stays || hidden > 2 * limits::removals_remembered)
-      list.insert(list.end(), cells.begin() + (stays ? 1 : 0), cells.end());
+  std::size_t forgotten = 0;
+  const auto forget = [&](const Cell* cell) {
+    list.push_back(Forgotten::up_to(*cell));
+    forgotten += weight_of(*cell);
+  };
+  std::size_t of_removals = 0;
+  std::size_t of_items = 0;
+  for (const auto& [removal, items] : removals) {
+    of_removals += weight_of(*removal);
+    for (const Cell* const item : items) of_items += weight_of(*item);
+    const bool stays = of_removals <= limits::removals_remembered;
+    if (!stays) forget(removal);
+    if (!stays || of_items > limits::removals_remembered) std::ranges::for_each(items, forget);
   }
-  if (list.size() < limits::removals_remembered) return {};
-  std::ranges::transform(earlier, std::back_inserter(list), Forgotten::up_to);
+  if (forgotten < limits::removals_remembered) return {};
+  for (const Cell& earlier : record.cells_of(forgotten_field)) {
+    if (!is_recent(earlier, now)) forget(&earlier);
+  }
 
   std::string slot;
   for (const std::uint64_t word : {static_cast<std::uint64_t>(now), random}) append_big_endian(slot, word);

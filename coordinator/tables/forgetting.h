@@ -15,7 +15,7 @@ namespace dendro {
 //   1. All that the record holds is put on every replica, while no other node holds a copy.
 //   2. A cell of `forgotten_field` names the removals, and the items that they took from lists. Its merge drops just
 //      those and what they superseded, so no change that it has not seen is lost.
-//   3. It also names the earlier cells of that field. Those are minutes old, so no message from before them is left.
+//   3. It also names the earlier cells of that field that are minutes old, as no message from before them is left.
 // An add that comes after its element's removal was forgotten counts, whatever its time.
 
 // The copy for step 2, or no bytes if it is not due. `now` is the cluster's time.

@@ -13,6 +13,7 @@ import {latestOnly, register} from './shell.js';
  * @property {number} replicas
  * @property {number} replicas_after
  * @property {number} [stored_bytes] This and the rest only while it is up.
+ * @property {string | null} [sick]
  * @property {number} [transfers_total]
  * @property {number} [transfers_done]
  * @property {number} [transferred_bytes]
@@ -129,6 +130,7 @@ function listNodes(status) {
       node.zone || '–',
       [
         el('span', {class: `badge ${node.up ? 'good' : 'bad'}`}, node.up ? 'up' : 'down'),
+        node.sick && el('span', {class: 'badge warn'}, node.sick.replace('_', ' ')),
         node.state !== 'active' && el('span', {class: 'badge info'}, node.state),
       ],
       node.replicas_after === node.replicas ? node.replicas : `${node.replicas} → ${node.replicas_after}`,

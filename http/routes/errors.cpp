@@ -32,11 +32,15 @@ int http_status(const Error& failure) {
   return 500;
 }
 
+void tell_when_to_retry(Exchange& exchange, const Error& failure) {
+  if (http_status(failure) == 503) exchange.add_header("Retry-After", failure.cause == Cause::over_quota ? "30" : "1");
+}
+
 void respond_error(Exchange& exchange, const Error& failure) {
   const int status = http_status(failure);
   const std::string& method = exchange.request().method;
   std::string body = failure.message + "\n";
-  if (status == 503) exchange.add_header("Retry-After", failure.cause == Cause::over_quota ? "30" : "1");
+  tell_when_to_retry(exchange, failure);
   if (status == 503 && method != "GET" && method != "HEAD") {
     // A disk that failed may have kept what it was given.
     const bool refused = failure.code != Errc::unknown && failure.code != Errc::storage;

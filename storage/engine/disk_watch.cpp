@@ -35,13 +35,13 @@ Descriptor nameless_file(const Descriptor& folder) {
 DiskWatch::DiskWatch(const Descriptor& folder) : folder_(folder), reserve_bytes_(reserve_for(folder)) {}
 
 // A file system that tells no size counts as roomy.
-std::uint64_t DiskWatch::free_bytes() const {
+std::uint64_t DiskWatch::unused_bytes() const {
   struct statvfs disk {};
   if (fstatvfs(folder_.get(), &disk) != 0 || disk.f_blocks == 0) return std::uint64_t{1} << 62U;
   return std::uint64_t{disk.f_bavail} * disk.f_frsize;
 }
 
-void DiskWatch::measure() { nearly_full_ = free_bytes() + ballast_bytes_ < reserve_bytes_ + journal_bytes / 2; }
+void DiskWatch::measure() { nearly_full_ = free_bytes() < reserve_bytes_ + journal_bytes / 2; }
 
 void DiskWatch::note_written(std::size_t bytes) {
   if ((unmeasured_bytes_ += bytes) < reserve_bytes_min / 32) return;
@@ -50,9 +50,9 @@ void DiskWatch::note_written(std::size_t bytes) {
 }
 
 void DiskWatch::take_ballast() {
-  const std::uint64_t bytes = std::min(reserve_bytes_ / 4, ballast_bytes_max);
-  if (ballast_ || free_bytes() < 2 * bytes) return;
-  ballast_ = nameless_file(folder_);
+  const std::uint64_t bytes = std::min({reserve_bytes_ / 4, ballast_bytes_max, free_bytes() / 2});
+  if (bytes <= ballast_bytes_) return;
+  if (!ballast_) ballast_ = nameless_file(folder_);
   if (ballast_ && fallocate(ballast_.get(), 0, 0, static_cast<off_t>(bytes)) == 0) ballast_bytes_ = bytes;
 }
 
@@ -63,7 +63,7 @@ void DiskWatch::drop_ballast() {
 
 bool DiskWatch::probe(std::uint64_t bytes) const {
   const std::string filler(limits::mib, '\0');
-  if (free_bytes() < bytes) return false;
+  if (unused_bytes() < bytes) return false;
   const Descriptor file = nameless_file(folder_);
   return file && write(file.get(), filler.data(), filler.size()) == std::ssize(filler) && fdatasync(file.get()) == 0;
 }

@@ -18,13 +18,15 @@ class DiskWatch {
 
   // It follows from the size of the disk.
   std::uint64_t reserve_bytes() const { return reserve_bytes_; }
+  // With the ballast.
+  std::uint64_t free_bytes() const { return unused_bytes() + ballast_bytes_; }
   // As of the last measure(). Does not block.
   bool nearly_full() const { return nearly_full_; }
   void measure();
   // Measures again each time that a small part of the reserve has been written, so that a burst cannot use it up.
   void note_written(std::size_t bytes);
 
-  // Does nothing unless as much again would stay free.
+  // Takes less if not as much again would stay free.
   void take_ballast();
   void drop_ballast();
   // True if `bytes` are free, and a file can be written and synced.
@@ -34,7 +36,7 @@ class DiskWatch {
   std::atomic<std::uint64_t> journal_bytes = 0;
 
  private:
-  std::uint64_t free_bytes() const;
+  std::uint64_t unused_bytes() const;
 
   const Descriptor& folder_;
   std::uint64_t reserve_bytes_;

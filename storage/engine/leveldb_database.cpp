@@ -28,6 +28,11 @@ int open_tables_max() {
   return static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 4, 1000));
 }
 
+std::uint64_t figure_of(leveldb::DB& db, const char* property) {
+  std::string number;
+  return db.GetProperty(property, &number) ? std::stoull(number) : 0;
+}
+
 }  // namespace
 
 void Database::Release::operator()(leveldb::DB*) const {
@@ -41,24 +46,33 @@ Database::Database(std::filesystem::path path, std::uint64_t room)
     : path_(std::move(path)),
       memtable_bytes_(std::clamp<std::uint64_t>(room / 16, limits::mib, memtable_bytes_max)),
       table_bytes_(std::clamp<std::uint64_t>(room / 64, limits::mib, table_bytes_max)),
-      env_(careful_env([this] { return compaction_is_urgent(); }, times.reads, BadPages::fail)),
+      env_(careful_env([this] { return compaction_is_urgent(); }, gate_, times.reads, BadPages::fail)),
       blocks_(leveldb::NewLRUCache(block_cache_bytes)),
       filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
 
 Database::~Database() {
   INVARIANT(leases_ == 0);
-  running_ = nullptr;
+  close();
 }
 
-// Writes slow down at eight tables on level 0, and wait if a second memtable fills before the first is written out.
+// LevelDB waits for the work that it has asked for.
+void Database::close() {
+  running_ = nullptr;
+  gate_.open();
+  db_.reset();
+}
+
+// Writes wait if a second memtable fills before the first is written out.
+bool Database::awaits_compaction() {
+  leveldb::DB* const db = running_;
+  return db == nullptr || hurrying > 0 ||
+         figure_of(*db, "leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes_ / 4 * 5;
+}
+
+// Writes slow down at eight tables on level 0.
 bool Database::compaction_is_urgent() {
   leveldb::DB* const db = running_;
-  const auto property = [&](const char* name) {
-    std::string number;
-    return db->GetProperty(name, &number) ? std::stoull(number) : 0;
-  };
-  return db == nullptr || hurrying > 0 || property("leveldb.num-files-at-level0") >= urgent_tables ||
-         property("leveldb.approximate-memory-usage") > blocks_->TotalCharge() + memtable_bytes_ / 4 * 5;
+  return db == nullptr || awaits_compaction() || figure_of(*db, "leveldb.num-files-at-level0") >= urgent_tables;
 }
 
 leveldb::Status Database::open_files(bool create) {
@@ -78,14 +92,14 @@ leveldb::Status Database::open_files(bool create) {
   return opened;
 }
 
-Status Database::open(bool create) {
+Status Database::open(bool create, Compactions compactions) {
   std::unique_lock lock(mutex_);
   opening_ = true;
   // Bounded, because a thread with a cursor may be waiting for a second lease.
   const bool unused = changed_.wait_for(lock, lease_wait, [&] { return leases_ == 0; });
   if (unused) {
-    running_ = nullptr;
-    db_.reset();
+    close();
+    if (compactions == Compactions::wait) gate_.shut();
     opened_ = open_files(create);
     running_ = db_.get();
   }

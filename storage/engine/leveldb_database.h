@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "storage/engine/compaction_gate.h"
 #include "storage/engine/stopwatch.h"
 
 namespace dendro {
@@ -44,8 +45,12 @@ class Database {
   explicit Database(std::filesystem::path path, std::uint64_t room = UINT64_MAX);
   ~Database();
 
+  enum class Compactions : std::uint8_t { run, wait };
   // Closes it first if it is open, which fails if the leases do not all end soon.
-  Status open(bool create);
+  Status open(bool create, Compactions compactions = Compactions::run);
+  void let_compactions_run() { gate_.open(); }
+  // True if a thread waits for a compaction, or writes soon will. Only for the thread that opens it.
+  bool awaits_compaction();
   // Waits while it is being opened, and fails if that did.
   Result<Lease> lease();
   // Requires a status that is not ok().
@@ -59,11 +64,13 @@ class Database {
 
  private:
   bool compaction_is_urgent();
+  void close();
   leveldb::Status open_files(bool create);
 
   std::filesystem::path path_;
   std::size_t memtable_bytes_;
   std::size_t table_bytes_;
+  CompactionGate gate_;
   std::unique_ptr<leveldb::Env> env_;
   std::unique_ptr<leveldb::Cache> blocks_;
   std::unique_ptr<const leveldb::FilterPolicy> filter_;

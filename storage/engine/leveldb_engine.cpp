@@ -58,7 +58,7 @@ class LevelDbEngine final : public Engine {
       : folder_(folder), locked_folder_(std::move(locked_folder)) {}
 
   Status open(bool create) {
-    TRY(database_.open(create));
+    TRY(database_.open(create, Database::Compactions::wait));  // The Reopener lets them run.
     disk_.measure();
     reopening_ = std::jthread([this](const std::stop_token& stop) { reopener_.run(stop); });
     reclaiming_ = std::jthread([this](const std::stop_token& stop) {

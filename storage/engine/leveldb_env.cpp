@@ -113,8 +113,12 @@ class NewTableFile final : public leveldb::WritableFile {
 
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
-  CarefulEnv(std::function<bool()> urgent, Stopwatch& reads, BadPages bad_pages)
-      : EnvWrapper(leveldb::Env::Default()), urgent_(std::move(urgent)), reads_(reads), bad_pages_(bad_pages) {}
+  CarefulEnv(std::function<bool()> urgent, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages)
+      : EnvWrapper(leveldb::Env::Default()),
+        urgent_(std::move(urgent)),
+        gate_(gate),
+        reads_(reads),
+        bad_pages_(bad_pages) {}
 
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
     auto file = FileReader::open(path, bad_pages_);
@@ -143,7 +147,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   void Schedule(void (*work)(void*), void* argument) override {
     static std::once_flag prepared;
     std::call_once(prepared, [this] { target()->Schedule(prepare_thread, nullptr); });
-    target()->Schedule(work, argument);
+    gate_.pass([this, work, argument] { target()->Schedule(work, argument); });
   }
 
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
@@ -159,6 +163,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   }
 
   std::function<bool()> urgent_;
+  CompactionGate& gate_;
   Stopwatch& reads_;
   BadPages bad_pages_;
 };
@@ -171,8 +176,9 @@ leveldb::Status status_of(const Error& failure) {
   return leveldb::Status::IOError(failure.message);
 }
 
-std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, Stopwatch& reads, BadPages bad_pages) {
-  return std::make_unique<CarefulEnv>(std::move(urgent), reads, bad_pages);
+std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, CompactionGate& gate, Stopwatch& reads,
+                                          BadPages bad_pages) {
+  return std::make_unique<CarefulEnv>(std::move(urgent), gate, reads, bad_pages);
 }
 
 }  // namespace dendro

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "storage/engine/compaction_gate.h"
 #include "storage/engine/file_reader.h"
 #include "storage/engine/stopwatch.h"
 
@@ -16,6 +17,7 @@ leveldb::Status status_of(const Error& failure);
 // corruption and not a SIGBUS. And the folder is synced after a log is created or a file renamed, so a power cut cannot
 // lose a synced file's name. Tables are written at a gentle pace, except while `urgent` says so, which any thread may
 // ask.
-std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, Stopwatch& reads, BadPages bad_pages);
+std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, CompactionGate& gate, Stopwatch& reads,
+                                          BadPages bad_pages);
 
 }  // namespace dendro

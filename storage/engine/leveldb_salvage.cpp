@@ -72,7 +72,8 @@ Result<std::unique_ptr<leveldb::DB>> open_damaged(const std::filesystem::path& f
 Status salvage_rows(const std::filesystem::path& from, const std::filesystem::path& scratch,
                     const std::filesystem::path& to) {
   Stopwatch unused;
-  const auto files = careful_env([] { return true; }, unused, BadPages::blank);
+  CompactionGate open_gate;
+  const auto files = careful_env([] { return true; }, open_gate, unused, BadPages::blank);
   NoCompactions env(*files);
   TRY_ASSIGN(const std::unique_ptr<leveldb::DB> damaged, open_damaged(from, scratch, env));
   const std::unique_ptr<leveldb::Iterator> rows(damaged->NewIterator(checked_reads(false)));

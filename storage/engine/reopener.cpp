@@ -25,20 +25,29 @@ void Reopener::run(const std::stop_token& stop) {
     const auto now = std::chrono::steady_clock::now();
     if (!commits_.stopped()) {
       if (now - tried > 2 * pause_max) pause = watch_interval;
-      if (pause == watch_interval) disk_.take_ballast();
+      disk_.take_ballast();
+      if (is_worth_compacting()) database_.let_compactions_run();
     } else if (now - tried >= pause) {
+      const bool lacked_space = disk_.nearly_full();
       disk_.drop_ballast();
       reopen();
+      too_little_ = lacked_space ? std::optional(disk_.free_bytes()) : std::nullopt;
       tried = std::chrono::steady_clock::now();
       pause = std::min(2 * pause, pause_max);
     }
   } while (sleep_unless_stopped(stop, watch_interval));
 }
 
+bool Reopener::is_worth_compacting() {
+  if (too_little_ && (database_.awaits_compaction() || disk_.free_bytes() > *too_little_ + disk_.reserve_bytes() / 8))
+    too_little_.reset();
+  return !too_little_;
+}
+
 void Reopener::reopen() {
   // Reopening writes LevelDB's log out as a table, and if that fails, reads fail too. So the disk is tried first.
   if (!disk_.probe(size_of_files(folder_ / "db", ".log") + limits::mib)) return;
-  if (const Status opened = database_.open(false); !opened) {
+  if (const Status opened = database_.open(false, Database::Compactions::wait); !opened) {
     spdlog::error("cannot reopen yet: {}", opened.error().message);
     return;
   }

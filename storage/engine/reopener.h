@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <stop_token>
 
 #include "storage/engine/group_commit.h"
@@ -10,6 +11,9 @@ namespace dendro {
 // Watches the disk, and ends a failure of the commits by reopening the database once the disk works.
 // The write that failed may turn up then. So the cache is cleared before commits resume, and resuming moves
 // Engine::recoveries(), which turns away every batch that was built on a read from before.
+//
+// A compaction that ran out of space would do so again, and stop the very deletions that could make room for it. So
+// after such a failure compactions wait, until more space is free or something waits for them.
 class Reopener {
  public:
   Reopener(const std::filesystem::path& folder, Database& database, CachedRows& rows, DiskWatch& disk,
@@ -21,12 +25,14 @@ class Reopener {
 
  private:
   void reopen();
+  bool is_worth_compacting();
 
   const std::filesystem::path& folder_;
   Database& database_;
   CachedRows& rows_;
   DiskWatch& disk_;
   GroupCommit& commits_;
+  std::optional<std::uint64_t> too_little_;  // The free bytes, after a failure for lack of space.
 };
 
 }  // namespace dendro

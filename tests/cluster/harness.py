@@ -153,13 +153,19 @@ class Node:
         self.log = folder.with_suffix(".log")
         self.process: subprocess.Popen[bytes] | None = None
         self.group: int | None = None  # To run it under, so that a firewall can tell its packets from others.
+        self._environment: dict[str, str] = {}
+
+    def preload(self, library: str, **variables: str) -> None:
+        """From its next start on. The library is one that the tests build."""
+        self._environment = {"LD_PRELOAD": str(DENDRO.parent / "tests" / f"lib{library}.so"), **variables}
 
     def launch(self, *flags: object) -> None:
         command = [DENDRO, "serve", "--data", self.folder, "--listen", self.address, *flags]
         if self.keys:
             command += ["--credentials", self.keys.of_node]
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, group=self.group)
+            self.process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, group=self.group,
+                                            env={**os.environ, **self._environment})
 
     def start(self, *flags: object) -> None:
         self.launch(*flags)
@@ -265,6 +271,10 @@ class Node:
         """The paths that do not read as these values."""
         with self.connect() as connection:
             return [path for path, value in values.items() if connection.get(path + parameters).body != value]
+
+
+def wait_until_healthy(nodes: list[Node]) -> None:
+    wait_until(lambda: all(node.get("/health").json()["status"] == "ok" for node in nodes), "every node is healthy")
 
 
 class Cluster:

@@ -28,6 +28,7 @@ AIMED = {
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),
     "GET /tables": ("", None, 200),
+    "GET /usage": ("", None, 200),
     "GET /whoami": ("", None, 200),
     "GET /stats": ("", None, 200),
     "GET /types": ("", None, 200),

@@ -40,6 +40,18 @@ class DatatypeTest(SharedClusterTest):
         self.assertEqual([reply.text for reply in replies if reply.status not in (200, 204)], [])
         return replies
 
+    def test_a_set_that_is_deleted_and_refilled_keeps_a_short_context(self):
+        with self.cluster.nodes[0].connect() as connection:
+            for cycle in range(4200):
+                added = connection.request("POST", self.path("set"), json.dumps({"add": str(cycle)}), JSON)
+                deleted = connection.request("DELETE", self.path("set").replace("/datatypes/", "/keys/"))
+                self.assertEqual((added.status, deleted.status), (204, 204))
+        self.post("set", {"add_all": ["a", "b"]})
+        context = self.node.get(self.path("set")).json()["context"]
+        self.assertLess(len(context), 200)
+        self.assertEqual(self.post("set", {"remove": "a", "context": context}).status, 204)
+        self.assertEqual(self.value("set"), ["b"])
+
     def test_racing_increments_each_see_a_total_of_their_own(self):
         replies = self.through_all_nodes("counter", [1] * 450, "?returnbody=true")
         self.assertEqual(sorted(reply.json()["value"] for reply in replies), list(range(1, 451)))

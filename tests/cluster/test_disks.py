@@ -1,14 +1,20 @@
 """Rotten and full disks."""
 import os
+import random
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import Cluster, Node, dendro, free_ports, output_of, random_values, wait_until
+from harness import Cluster, Node, dendro, free_ports, output_of, random_values, wait_until, wait_until_healthy
+from sickness import Faults
 
 SMALL = random_values(600, 2_000)  # Stored in heads, which a node reads when it starts.
 LARGE = random_values(100, 40_000)  # Stored in parts, which only the scrub reads.
+
+
+def largest_file(node, suffix):
+    return max(node.folder.rglob("*" + suffix), key=lambda each: each.stat().st_size)
 
 
 def rot(node, suffix=".ldb"):
@@ -17,7 +23,7 @@ def rot(node, suffix=".ldb"):
     if suffix == ".ldb":
         node.start()  # Turns the log into a table.
         node.stop()
-    file = max(node.folder.rglob("*" + suffix), key=lambda each: each.stat().st_size)
+    file = largest_file(node, suffix)
     content = bytearray(file.read_bytes())
     content[len(content) // 2] ^= 0x10
     file.write_bytes(content)
@@ -35,6 +41,25 @@ class RotTest(unittest.TestCase):
                 for other in others:
                     other.stop()
                 self.assertEqual(node.wrong_among(values, "?r=1"), [])
+
+    def test_a_range_that_cannot_be_read_is_mended_from_peers(self):
+        for name, values, running in [("part", LARGE, True), ("head", SMALL, False)]:
+            with self.subTest(name), Cluster() as cluster:
+                node, *others = cluster.nodes
+                node.put_all(values)
+                faults = Faults(node)
+                faults.set(unreadable=largest_file(node, ".ldb"))
+                if running:
+                    self.assertEqual(node.wrong_among(values), [])
+                else:
+                    node.stop()
+                    node.launch()
+                wait_until(lambda: "has got back" in node.log.read_text(), "the node is mended")
+                later = random_values(20, 100, "later")
+                node.put_all(later)
+                for other in others:
+                    other.stop()
+                self.assertEqual(node.wrong_among(values | later, "?r=1"), [])
 
     def test_a_damaged_log_of_live_readings_is_mended_from_peers(self):
         with Cluster() as cluster:
@@ -78,20 +103,68 @@ class RotTest(unittest.TestCase):
             node.start("--accept-loss")
             self.assertIn(len(node.wrong_among(SMALL)), range(1, 40))
 
+    def test_a_flipped_length_in_the_last_block_of_the_log_is_damage(self):
+        with Cluster(1) as cluster:
+            [node] = cluster.nodes
+            values = random_values(50, 100)
+            node.put_all(values)
+            node.kill()
+            log = largest_file(node, ".log")
+            content = bytearray(log.read_bytes())
+            start = 0
+            while b"bulk" not in content[:start]:  # A record has four bytes of checksum, two of length and one of type.
+                start += 7 + int.from_bytes(content[start + 4:start + 6], "little")
+            content[start + 5] ^= 0x40
+            log.write_bytes(content)
+            result = dendro("serve", "--data", node.folder, "--listen", node.address, timeout=60)
+            self.assertEqual(result.returncode, 1)
+            self.assertRegex(result.stderr.decode(), f"(?s){log.name}.*--accept-loss")
+            content[start + 5] ^= 0x40
+            log.write_bytes(content)
+            node.start()
+            self.assertEqual(node.wrong_among(values), [])
+
 
 class FullDiskTest(unittest.TestCase):
-    def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
+    def node_on_disk_of(self, size, *flags):
+        """Without flags, it founds a cluster."""
         disk = Path(self.enterContext(tempfile.TemporaryDirectory())) / "disk"
         disk.mkdir()
-        mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "dendro", disk]
+        mount = ["mount", "-t", "tmpfs", "-o", f"size={size}", "dendro", disk]
         if os.geteuid() != 0 or subprocess.run(mount, capture_output=True).returncode != 0:
             self.skipTest("mounting a small disk takes root")
         self.addCleanup(subprocess.run, ["umount", disk], check=True)
         node = Node(disk / "node", free_ports())
         node.log = disk.with_suffix(".log")
-        output_of("init", "--data", node.folder)
+        if not flags:
+            output_of("init", "--data", node.folder)
         self.addCleanup(node.stop)
-        node.start()
+        node.start(*flags)
+        return node
+
+    def test_disks_that_are_full_of_readings_give_the_space_back_when_companies_are_dropped(self):
+        first = self.node_on_disk_of("128m")
+        nodes = [first, *(self.node_on_disk_of("128m", "--join", first.address) for _ in range(2))]
+        output_of("ring", "rebalance", "--url", first.url)
+        noise = random.Random(1)
+        rows = "".join(f"@,{step % 4},{1_446_595_200 + 20 * step},{noise.random()!r}\n" for step in range(200_000))
+
+        def load(number):
+            body = "serial,channel,time,value\n" + rows.replace("@", f"S{number}")
+            return nodes[number % 3].request("POST", f"/sensors/c{number % 3}/readings", body)
+
+        refusal = next(reply for reply in map(load, range(200)) if reply.status != 200)
+        self.assertEqual(refusal.status, 503)
+        self.assertIn("full", refusal.text)
+        for company in ("c0", "c1", "c2"):
+            output_of("company", "drop", company, "--url", first.url)
+        wait_until(lambda: max(node.disk_bytes() for node in nodes) < 16 << 20, "the space is back")
+        wait_until_healthy(nodes)
+        self.assertEqual([load(number).status for number in range(3)], [200] * 3)
+
+    def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
+        node = self.node_on_disk_of("64m")
+        disk = node.folder.parent
         stored = dict(LARGE)
         node.put_all(stored)
 

@@ -159,3 +159,29 @@ class FaultTest(LoadedTest):
         old_nodes[0].kill()  # Now the newcomer is part of most quorums.
         self.check_nothing_is_lost(newcomer)
         self.assertEqual(newcomer.wrong_among(values), [])
+
+
+class WideClusterTest(unittest.TestCase):
+    def test_with_two_of_seven_nodes_down_a_query_needs_only_the_partitions_of_its_series(self):
+        with Cluster(7) as cluster:
+            node = cluster.nodes[0]
+            lines = "".join(f"S{series} v={series} 1700000000\n" for series in range(100))
+            self.assertEqual(node.request("POST", "/write?db=a&precision=s&w=all", lines).status, 204)
+            ids = {each["address"]: each["id"] for each in cluster.status()["nodes"]}
+            together = next(replicas for replicas in node.get("/ring/partitions").json()["replicas"]
+                            if ids[node.address] not in replicas)
+            for victim in cluster.nodes:
+                if ids[victim.address] in together[:2]:
+                    victim.kill()
+            self.assertEqual(node.get("/sensors/a/readings").status, 503)
+            answered = 0
+            for series in range(100):
+                path = f"/sensors/a/readings?serial=S{series}&channel=v&from=2023-11-14T22:00Z&to=2023-11-14T23:00Z"
+                reply = node.get(path)
+                # A write needs a quorum of the same partition.
+                writable = node.request("POST", "/write?db=a&precision=s", f"S{series} v={series} 1700000000").status
+                self.assertEqual(reply.status, {204: 200, 503: 503}[writable], reply.text)
+                if reply.status == 200:
+                    self.assertEqual([row[1] for row in reply.json()["series"][0]["rows"]], [series])
+                    answered += 1
+            self.assertIn(answered, range(50, 100))

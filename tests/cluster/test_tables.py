@@ -1,5 +1,6 @@
 """Definitions, records, aliases and history."""
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import wait_until
@@ -109,6 +110,19 @@ class RecordTest(TableTest):
                               {"tags": {"add": item}, "log": {"append": item}, "n": {"increment": 5}})
             self.assertEqual(reply["_passed_over"], ["n"])
         self.assertEqual(self.record("a"), {"tags": ["a", "b", "c"], "log": ["a", "b", "c"], "n": 10})
+
+    def test_changes_to_a_collection_all_count_in_whatever_order_they_come(self):
+        self.define({"tags": "set", "log": "list"})
+        self.must("PUT", "/records/a?time=2020-01-01", {})
+
+        def change(number):
+            self.must("PATCH", f"/records/a?time={1_700_000_000_000 + 3_600_000 * number}",
+                      {"tags": {"add": str(number)}, "log": {"append": str(number)}}, node=number % 3)
+
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(change, [*range(100, 200), *random.Random(1).sample([*range(100), *range(200, 300)], 200)]))
+        items = [str(number) for number in range(300)]
+        self.assertEqual(self.record("a"), {"tags": sorted(items), "log": items})
 
     def test_a_collection_that_churns_stays_small(self):
         self.define({"tags": "set"})

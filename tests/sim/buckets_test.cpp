@@ -67,10 +67,12 @@ Task<> race(Client client, Values seen, std::string value, Values& winners) {
   if (written) winners.insert(value);
 }
 
-TEST_CASE("of conditional writes that race on a healthy cluster exactly one wins") {
+TEST_CASE("of conditional writes that race exactly one wins, also while their replica turns slow and well again") {
   Scenario cluster(5);
+  Machine& first = *cluster.preference(key).front();
   Values expected;
   for (int turn = 0; turn < 200; ++turn) {
+    if (turn >= 100) first.sickness.sync = turn % 20 < 5 ? 150ms : 0ms;
     Values winners;
     for (int writer = 0; writer < 6; ++writer) {
       cluster.world.scope.spawn(
@@ -205,6 +207,28 @@ TEST_CASE("nodes with unequal shares evict the same values, and repair does not 
   cluster.world.run_for(3 * cluster.timing.anti_entropy);
   CHECK(cluster.requests_sent[MessageType::list] == listings);
   for (const Machine& machine : cluster.machines) CHECK(digests_on(machine).empty());
+}
+
+Task<> make_durable(Client client, Status& outcome) {
+  auto change = client.edit_bucket("b", [](BucketSettings& bucket) { bucket.props.backend = Backend::disk; });
+  outcome = co_await change;
+}
+
+TEST_CASE("a write that races with a change of back end ends on the disk") {
+  int both_made = 0;
+  for (Duration head_start{}; head_start < 20ms; head_start += 500us) {
+    Scenario cluster;
+    configure(cluster, [](BucketProps& props) { props.backend = Backend::memory; });
+    Status changed = error(Errc::unknown, "it has not ended");
+    cluster.world.scope.spawn(make_durable(cluster.via(cluster.machines[0]), changed));
+    cluster.world.run_for(head_start);
+    cluster.must(cluster.via(cluster.machines[1], {.w = Quorum::all}).put(key, "v"));
+    const bool raced = !changed;
+    cluster.world.run_for(1s);
+    both_made += raced && changed ? 1 : 0;
+    CHECK(cluster.copies_of(key) == (changed ? 3 : 0));
+  }
+  CHECK(both_made > 0);
 }
 
 TEST_CASE("a deleted key moves between the back ends when it is written again") {

@@ -254,9 +254,9 @@ Machine* Cluster::any_ready() {
   return ready.empty() ? nullptr : ready[world.below(ready.size())];
 }
 
-void Cluster::start(Machine& machine) {
+void Cluster::start(Machine& machine, const Machine* seed) {
   if (machine.process) return;
-  const Machine* const seed = any_ready();
+  if (seed == nullptr) seed = any_ready();
   world.trace("{} starts", machine.address);
   if (World::tracing)
     machine.disk->on_write = [this, &machine](const Batch& batch) { trace_write(world, machine, batch); };

@@ -90,8 +90,8 @@ class Cluster {
           Level level = newest_level, std::size_t runs_named = limits::runs_named);
   ~Cluster();
 
-  // Starts it, joining through a node that is ready if its disk is empty. Does nothing if it runs or cannot yet.
-  void start(Machine& machine);
+  // Starts it, joining through `seed` or any ready node if its disk is empty. Does nothing if it runs or cannot yet.
+  void start(Machine& machine, const Machine* seed = nullptr);
   void crash(Machine& machine, bool announced = true);
   // Adds a machine that is off.
   Machine& add_machine();

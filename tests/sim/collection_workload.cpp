@@ -73,6 +73,7 @@ class TableCollections final : public TableWorkload {
       elements[which] = element_of(removes.value_or(index), which);
     for (std::size_t stranger = 0; removes && forgets_ && stranger < 100; ++stranger)
       elements.push_back(text_value(fmt::format("{}-{}", index, stranger)));
+    std::ranges::sort(elements);
     const std::string value = collection_value({elements.begin(), elements.end()});
     const auto verb = removes ? FieldEdit::Verb::remove : FieldEdit::Verb::add;
     const RecordChange change{
@@ -80,6 +81,7 @@ class TableCollections final : public TableWorkload {
     const Status done = co_await change_record(change);
     world_.trace("collection {} change {} {} {} since {} ns: {}", id, index, removes ? "removes" : "adds",
                  removes.value_or(index), changes_[index].begun.count(), done ? "done" : done.error().message);
+    if (!done && done.error().code == Errc::invalid) violation("a change was rejected: {}", done.error().message);
     changes_[index].finish(done, world_.now(), verdict_);
     co_return done;
   }

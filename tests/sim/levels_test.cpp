@@ -75,7 +75,7 @@ TEST_CASE("an older node that joins while the level is being raised holds it bac
   cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
     if (type == MessageType::level && &to == &cluster.machines[2] && to.level == newest_level && ++asked == 2) {
       cluster.machines[2].frozen_until = cluster.world.now() + 600ms;
-      cluster.start(newcomer);
+      cluster.start(newcomer, &cluster.machines.front());
     }
     return false;
   };

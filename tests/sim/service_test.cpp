@@ -8,6 +8,7 @@
 #include "service/admin/access.h"
 #include "service/admin/backups.h"
 #include "service/admin/cluster.h"
+#include "service/admin/usage.h"
 #include "service/objects/batch.h"
 #include "service/objects/buckets.h"
 #include "service/objects/datatypes.h"
@@ -199,6 +200,8 @@ TEST_CASE_FIXTURE(Sites, "every call refuses a caller without a token, and one w
         refusal(revoke_token(as(caller), "any")),
         refusal(set_role(as(caller), "any", {})),
         refusal(delete_role(as(caller), "any")),
+        refusal(report_usage(as(caller), bucket)),
+        refusal(change_quota(as(caller), bucket, {})),
         refusal(BackupFile::open(as(caller), {})),
         refusal(restore_backup(as(caller)))};
     for (std::size_t call = 0; call < refusals.size(); ++call) {

@@ -15,7 +15,7 @@ constexpr std::size_t problems_told = 5;
 
 void respond_failure(Context& context, Api api, const Error& failure) {
   const int status = http_status(failure);
-  if (status == 503) context.exchange.add_header("Retry-After", "1");
+  tell_when_to_retry(context.exchange, failure);
   const char* code = status == 503   ? "unavailable"
                      : status == 403 ? "forbidden"
                      : status == 413 ? "request too large"
