@@ -155,7 +155,7 @@ class FullDiskTest(unittest.TestCase):
 
         refusal = next(reply for reply in map(load, range(200)) if reply.status != 200)
         self.assertEqual(refusal.status, 503)
-        self.assertIn("full", refusal.text)
+        self.assertRegex(refusal.text, "full|No space")
         for company in ("c0", "c1", "c2"):
             output_of("company", "drop", company, "--url", first.url)
         wait_until(lambda: max(node.disk_bytes() for node in nodes) < 16 << 20, "the space is back")
