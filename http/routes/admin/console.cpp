@@ -1,6 +1,8 @@
 // The console's files. They are public, as all that it shows comes from the other routes.
 #include "http/routes/admin/console.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/text.h"
 #include "http/routes/route.h"
 #include "net/security/crypto.h"
@@ -10,6 +12,11 @@ namespace {
 
 constexpr std::string_view page_name = "index.html";
 constexpr std::size_t nonce_bytes = 16;
+
+// The console's folder as seen from the page, which may be /ui or lie in it. A proxy may put any prefix before both.
+std::string_view folder_from(std::string_view target) {
+  return target.substr(0, target.find('?')).ends_with("/ui") ? "ui/" : "./";
+}
 
 // Only the scripts that the page names may run. 'self' would include every stored value.
 Task<Status> get_page(Context& context) {
@@ -24,6 +31,7 @@ Task<Status> get_page(Context& context) {
   load("start.js");
   std::string page(console_files().at(page_name));
   page.insert(page.find("</head>"), scripts);
+  boost::replace_all(page, "/ui/", folder_from(context.exchange.request().target));
   context.exchange.allow_content(
       fmt::format("default-src 'none'; script-src 'nonce-{}' 'strict-dynamic'; style-src 'self'; img-src 'self'; "
                   "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",

@@ -28,12 +28,12 @@ constexpr std::array<std::pair<const char*, const char*>, 12> resources{{{"bucke
 Task<Status> list_resources(Context& context) {
   Json json;
   std::string links;
-  std::string page = "<!DOCTYPE html><title>Dendro</title><p><a href=\"/ui\">The console</a></p><ul>";
+  std::string page = "<!DOCTYPE html><title>Dendro</title><p><a href=\"ui\">The console</a></p><ul>";
   for (const auto& [name, path] : resources) {
     const std::string relation = std::string("riak_kv_wm_") + name;
     json[relation] = path;
     links += fmt::format("{}<{}>; rel=\"{}\"", links.empty() ? "" : ",", path, relation);
-    page += fmt::format("<li><a href=\"{}\">{}</a></li>", path, relation);
+    page += fmt::format("<li><a href=\".{}\">{}</a></li>", path, relation);
   }
   context.exchange.add_header("Link", links);
   context.exchange.add_header("Vary", "Accept");
