@@ -146,7 +146,11 @@ void Connection::refuse(int status, std::string_view reason) {
 }
 
 void Connection::begin(int status, std::string_view content_type) {
-  last_ = last_ || !request().http_1_1;  // HTTP/1.0 has no chunks, so the close ends the body.
+  // HTTP/1.0 has no chunks, so the close ends the body. Until that is whole, any close must be a reset.
+  if (!request().http_1_1) {
+    last_ = true;
+    socket_.reset_on_close(true);
+  }
   start_head(status, content_type).append(request().http_1_1 ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n");
   state_ = State::streaming;
 }
@@ -188,9 +192,9 @@ Task<> Connection::close() {
     socket_.consume(socket_.input().size());  // A client may not read until it has sent everything.
     co_await socket_.wait(Duration::max(), limits::unread_bytes);
   }
-  if (state_ == State::aborted && !request().http_1_1) {
-    socket_.reset_on_close();
-    co_return;
+  if (!request().http_1_1 && (state_ == State::streaming || state_ == State::aborted)) {
+    if (state_ == State::aborted || socket_.failure() != nullptr) co_return;
+    socket_.reset_on_close(false);  // The kernel has the whole body now, and delivers it even if this process dies.
   }
   // Closing with input unread would reset the connection, and the client could lose the response.
   socket_.end_output();

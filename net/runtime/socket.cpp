@@ -91,14 +91,14 @@ void Socket::end_output() {
 
 void Socket::give_up(std::string_view reason) {
   consumed_ = input_.size();
-  if (unsent() > 0) reset_on_close();  // Or the kernel would go on holding its part.
+  if (unsent() > 0) reset_on_close(true);  // Or the kernel would go on holding its part.
   fail(reason);
   adjust_reading();
   loop_.at_turn_end(*this);
 }
 
-void Socket::reset_on_close() {
-  const linger at_once{.l_onoff = 1, .l_linger = 0};
+void Socket::reset_on_close(bool reset) {
+  const linger at_once{.l_onoff = reset ? 1 : 0, .l_linger = 0};
   setsockopt(descriptor(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 

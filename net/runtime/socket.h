@@ -53,8 +53,9 @@ class Socket final : private LoopClient {
 
   // Tells the peer that nothing more will come. Requires that nothing is unsent.
   void end_output();
-  // Makes the close look like a failure to the peer.
-  void reset_on_close();
+  // Whether the close will look like a failure to the peer, and drop what the kernel has yet to send. The kernel keeps
+  // this setting, so it also holds if the process is killed.
+  void reset_on_close(bool reset);
   // Fails the socket, and drops what has arrived.
   void give_up(std::string_view reason);
 
