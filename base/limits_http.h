@@ -11,6 +11,8 @@ namespace dendro::limits {
 inline constexpr std::size_t head_bytes = 64 * kib;  // The request line and all headers.
 inline constexpr std::size_t header_count = 1000;
 inline constexpr std::size_t settings_body_bytes = 64 * kib;
+// The commands cut what they upload into bodies of at most this size, which nginx's default limit lets through.
+inline constexpr std::size_t upload_body_bytes = mib;
 
 // Connections
 inline constexpr std::size_t connections_max = 16'384;

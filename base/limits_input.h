@@ -22,7 +22,6 @@ inline constexpr std::size_t held_slices = 65'536;
 inline constexpr std::size_t shipment_readings = 524'288;
 inline constexpr std::size_t shipment_deliveries = 4096;
 inline constexpr std::size_t shipment_erasures = 256;
-inline constexpr std::size_t shipment_bytes = mib;  // A shipment is closed once it has this many.
 inline constexpr std::size_t packed_body_bytes = 32 * mib;
 
 inline constexpr std::size_t listed_problems = 100;

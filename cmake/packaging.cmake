@@ -5,7 +5,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
 install(TARGETS dendro)
 install(FILES ${packaging}/dendro.service DESTINATION lib/systemd/system)
-install(FILES README.md CHANGELOG.md LICENSE ${packaging}/dendro.conf TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE ${packaging}/dendro.conf ${packaging}/nginx.conf TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES /usr/share/doc/libjs-dygraphs/copyright TYPE DOC RENAME LICENSE.dygraphs OPTIONAL)
 # Only in the package, so that an install under any prefix needs no root.

@@ -42,8 +42,8 @@ void SensorReader::pack(BlockWork& work) {
 
 void SensorReader::gather(BlockWork& work, std::deque<Shipment>& shipments) {
   for (Parcel& parcel : work.parcels) {
+    if (!shipment_.has_room_for(parcel)) shipments.push_back(std::exchange(shipment_, {}));
     shipment_.add(std::move(parcel));
-    if (shipment_.full()) shipments.push_back(std::exchange(shipment_, {}));
   }
   work.parcels.clear();
   report_.add(std::exchange(work.report, {}));

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/hash.h"
+#include "base/limits_http.h"
 #include "base/limits_input.h"
 #include "base/text.h"
 #include "formats/text/time_text.h"
@@ -65,6 +66,13 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
   rows.resize(kept + 1);
 }
 
+// An upper bound, which leaves room for a replaced span and for the body's own framing.
+std::size_t encoded_bytes(const Delivery& delivery) {
+  constexpr std::size_t framing_bytes = 64;
+  return delivery.series.serial.size() + delivery.series.channel.size() + delivery.unit.size() + delivery.chunk.size() +
+         framing_bytes;
+}
+
 void unpack_lines(const Origin& origin, std::vector<std::uint64_t>& lines) {
   ByteReader in(origin.lines);
   lines.resize(origin.count);
@@ -92,9 +100,10 @@ Parcel pack_slice(DaySlice slice, IngestReport& report) {
   return parcel;
 }
 
-bool Shipment::full() const {
-  return readings_ + limits::chunk_readings > limits::shipment_readings || bytes_ >= limits::shipment_bytes ||
-         deliveries_.size() >= limits::shipment_deliveries;
+bool Shipment::has_room_for(const Parcel& parcel) const {
+  return empty() || (readings_ + parcel.origin.count <= limits::shipment_readings &&
+                     bytes_ + encoded_bytes(parcel.delivery) <= limits::upload_body_bytes &&
+                     deliveries_.size() < limits::shipment_deliveries);
 }
 
 void Shipment::cover(const SeriesName& series, TimeSpan span) {
@@ -110,7 +119,7 @@ void Shipment::replace(std::size_t delivery, TimeSpan span) {
 void Shipment::add(Parcel parcel) {
   cover(parcel.delivery.series, {parcel.origin.first, parcel.origin.last + 1});
   readings_ += parcel.origin.count;
-  bytes_ += parcel.delivery.chunk.size();
+  bytes_ += encoded_bytes(parcel.delivery);
   deliveries_.push_back(std::move(parcel.delivery));
   origins_.push_back(std::move(parcel.origin));
 }

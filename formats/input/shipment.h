@@ -45,8 +45,8 @@ class Shipment {
   const std::vector<Delivery>& deliveries() const { return deliveries_; }
   const std::vector<Origin>& origins() const { return origins_; }
   std::vector<Delivery> release() { return std::move(deliveries_); }
-  // True if the next parcel might not fit.
-  bool full() const;
+  // False if the parcel would take it past a limit, such as that of the encoded body. An empty one has room for any.
+  bool has_room_for(const Parcel& parcel) const;
   void add(Parcel parcel);
   // Sets what that delivery replaces.
   void replace(std::size_t delivery, TimeSpan span);
@@ -65,7 +65,7 @@ class Shipment {
   std::vector<Origin> origins_;
   std::unordered_map<std::uint64_t, TimeSpan> spans_;  // By a hash of the series.
   std::size_t readings_ = 0;
-  std::size_t bytes_ = 0;
+  std::size_t bytes_ = 0;  // At least those of the encoded deliveries.
 };
 
 // A shipment as the body of a POST, and the answer to one that accepts this type. See docs/formats.md.

@@ -1,6 +1,9 @@
 // Requests to the node that served the page. The token is kept for this tab only.
 
-const tokenKey = 'dendro-token';
+// What a proxy puts before the node's paths. Clusters under different prefixes must not get each other's tokens.
+const prefix = new URL('..', import.meta.url).pathname.slice(0, -1);
+const tokenKey = `dendro-token${prefix}`;
+const packedBytesMax = 64 * 1024 * 1024;
 
 /** @typedef {{company?: string, bucket?: string, table?: string, cluster?: boolean, rights: string[]}} Grant */
 /** @typedef {{id: string | null, label?: string, access_control: boolean, grants: Grant[]}} Caller */
@@ -14,6 +17,20 @@ export class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
+  }
+}
+
+// A node never words an error as a web page, so such a page is a proxy's.
+class ProxyError extends ApiError {
+  /** @param {number} status */
+  constructor(status) {
+    super(
+      status,
+      status === 413
+        ? 'This is too large for the proxy in front of the node. Raise its limit, which in nginx is ' +
+            'client_max_body_size, 1 MB by default. Or load the file with dendro ingest or dendro import, which send it in parts.'
+        : `The proxy in front of the node answered in its place, with status ${status}.`,
+    );
   }
 }
 
@@ -51,11 +68,18 @@ export function path(segments, parameters = {}) {
 export async function request(target, {headers = {}, tolerate = [], ...options} = {}) {
   const token = sessionStorage.getItem(tokenKey);
   const authorization = token === null ? undefined : {Authorization: `Bearer ${token}`};
-  const response = await fetch(target, {...options, cache: 'no-store', headers: {...headers, ...authorization}}).catch(
-    (failure) => {
-      throw failure instanceof TypeError ? new ApiError(0, 'The node cannot be reached.') : failure;
-    },
-  );
+  // The node refuses the request if a proxy has decoded these, and so made the path name something else.
+  const [sentPath] = target.split('?');
+  const sent = /%2[FB]/.test(sentPath) ? {'X-Dendro-Sent-Path': sentPath} : undefined;
+  const response = await fetch(prefix + target, {
+    ...options,
+    cache: 'no-store',
+    headers: {...headers, ...authorization, ...sent},
+  }).catch((failure) => {
+    throw failure instanceof TypeError ? new ApiError(0, 'The node cannot be reached.') : failure;
+  });
+  if (response.status >= 400 && response.headers.get('Content-Type')?.startsWith('text/html'))
+    throw new ProxyError(response.status);
   if (response.ok || tolerate.includes(response.status)) return response;
   if (response.status === 401 && target !== '/whoami') window.dispatchEvent(new Event('unauthorized'));
   throw new ApiError(response.status, (await response.text()).trim());
@@ -68,6 +92,25 @@ export async function request(target, {headers = {}, tolerate = [], ...options} 
  */
 export async function json(target, options = {}) {
   return (await request(target, options)).json();
+}
+
+/**
+ * Posts a file, and again gzipped if it is too large for a proxy.
+ * @param {string} target
+ * @param {Blob} file
+ * @param {Options} options
+ * @returns {Promise<Response>}
+ */
+export async function upload(target, file, options) {
+  try {
+    return await request(target, {...options, method: 'POST', body: file});
+  } catch (failure) {
+    if (!(failure instanceof ProxyError) || failure.status !== 413 || file.size > packedBytesMax) throw failure;
+    const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+    if (first === 0x1f && second === 0x8b) throw failure;
+    const packed = await new Response(file.stream().pipeThrough(new CompressionStream('gzip'))).blob();
+    return request(target, {...options, method: 'POST', body: packed});
+  }
 }
 
 /**

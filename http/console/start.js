@@ -30,7 +30,7 @@ function askForToken(refusal) {
     el(
       'form',
       {class: 'card sign-in', onsubmit},
-      el('img', {src: '/ui/logo.svg', alt: '', width: 48, height: 48}),
+      el('img', {src: new URL('logo.svg', import.meta.url).href, alt: '', width: 48, height: 48}),
       el('h1', {}, 'This cluster needs a token'),
       el(
         'p',

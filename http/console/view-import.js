@@ -1,5 +1,5 @@
 // Takes a logger's file, shows how the node reads it, and stores it once that looks right.
-import {json, may, path, request} from './api.js';
+import {json, may, path, upload} from './api.js';
 import {bytesText, combo, countText, el, field, fill, notice, plural, select, table, valueText} from './dom.js';
 import {keyOf} from './readings.js';
 import {latestOnly, link, register} from './shell.js';
@@ -34,9 +34,7 @@ const listedMax = 50;
  * @returns {Promise<Report>}
  */
 async function post(file, {company, ...settings}, signal) {
-  const response = await request(path(['sensors', company, 'readings'], settings), {
-    method: 'POST',
-    body: file,
+  const response = await upload(path(['sensors', company, 'readings'], settings), file, {
     headers: {'Content-Type': 'application/octet-stream'},
     tolerate: [400, 409, 413],
     signal,

@@ -1,5 +1,5 @@
 // Browses, queries and edits the records of tables, and defines, imports and exports those.
-import {json, may, path, request} from './api.js';
+import {json, may, path, request, upload} from './api.js';
 import {countText, download, el, emptyState, field, fill, notice, plural, table} from './dom.js';
 import {latestOnly, link, register, remember} from './shell.js';
 
@@ -167,7 +167,7 @@ function definitionCard(definition) {
 async function importFile(definition, file) {
   const time = new Date(Math.min(file.lastModified + 1, Date.now())).toISOString();
   const target = path(['tables', definition.table, 'import'], {time, source: 'console'});
-  const report = await json(target, {method: 'POST', body: file, tolerate: [400]});
+  const report = await (await upload(target, file, {tolerate: [400]})).json();
   const counts = ['created', 'updated', 'unchanged', 'deleted', 'older', 'rejected'].filter((what) => report[what] > 0);
   /** @type {{line: number, message: string}[]} */
   const problems = report.problems;

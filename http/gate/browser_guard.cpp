@@ -66,7 +66,8 @@ bool BrowserGuard::admit(Exchange& exchange) const {
   if (!origin || std::ranges::none_of(origins, allows)) {
     respond_error(exchange,
                   error(Errc::forbidden,
-                        "requests from a web page of another origin are refused; allow one with --allow-origin"));
+                        "requests from a web page of another origin are refused; allow one with --allow-origin, or "
+                        "if this is the console behind a proxy, have that pass on the header Host"));
     return false;
   }
   exchange.add_header("Access-Control-Allow-Origin", *origin);

@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "http/gate/proxy_guard.h"
 #include "http/routes/errors.h"
 
 namespace dendro {
@@ -79,7 +80,11 @@ Task<> Gate::handle(Exchange& exchange) {
   Session session(service_, token_in(exchange.request(), decoded), exchange);
   Context context{session, exchange, shared_.server};
   Status outcome = ok;
-  if (shared_.guard.admit(exchange)) entry.route = shared_.router.resolve(context);
+  if (const Status unaltered = check_unaltered(exchange.request()); !unaltered) {
+    respond_error(exchange, unaltered.error());
+  } else if (shared_.guard.admit(exchange)) {
+    entry.route = shared_.router.resolve(context);
+  }
   if (entry.route != nullptr) {
     outcome = authorize(context, *entry.route);
     if (outcome) outcome = co_await entry.route->handler(context);

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 struct Url {
   Endpoint endpoint;
+  std::string prefix;          // Empty, or a path with no slash at its end.
   std::optional<bool> secure;  // Empty if it has no scheme.
 };
 
@@ -27,20 +28,43 @@ Result<Url> parse_url(std::string_view text) {
   if (address.find('@') != std::string_view::npos) {
     return error(Errc::invalid, "a URL may not hold a password: give the token with --token or DENDRO_TOKEN");
   }
-  if (address.ends_with('/')) address.remove_suffix(1);
+  while (address.ends_with('/')) address.remove_suffix(1);
+  url.prefix = address.substr(std::min(address.find('/'), address.size()));
+  address.remove_suffix(url.prefix.size());
+  const auto fits_path = [](unsigned char byte) { return byte > ' ' && byte <= '~' && byte != '?' && byte != '#'; };
   const bool has_port = address.find(':') != std::string_view::npos && !address.ends_with(']');
   auto node = Endpoint::parse(fmt::format("{}{}", address,
                                           !url.secure || has_port ? ""
                                           : *url.secure           ? ":443"
                                                                   : ":80"));
-  if (!node) {
-    return error(Errc::invalid, "{} is not a URL of the form http://HOST:PORT or https://HOST:PORT", in_quotes(text));
+  if (!node || !std::ranges::all_of(url.prefix, fits_path)) {
+    return error(Errc::invalid, "{} is not a URL of the form http://HOST:PORT or https://HOST:PORT, with any /PREFIX",
+                 in_quotes(text));
   }
   url.endpoint = std::move(*node);
   return url;
 }
 
+std::string explain_proxy(const Reply& reply) {
+  const std::string proxy = fmt::format("the proxy {}", in_quotes(reply.headers.find("Server").value_or("")));
+  if (reply.status == 413) {
+    return fmt::format(
+        "{} refuses a body of {} bytes, which cannot be sent in parts: raise its limit, which in nginx is "
+        "client_max_body_size, 1 MB by default",
+        proxy, reply.request_bytes);
+  }
+  if (reply.status == 404) return proxy + " has nothing at this path: check the prefix in the URL";
+  if (reply.status >= 500) return proxy + " got no answer from a node that it could pass on: see its log";
+  return fmt::format("{} refuses the request with {}: see its log", proxy, in_quotes(reason_phrase(reply.status)));
+}
+
 }  // namespace
+
+// A node words its errors as plain text or JSON. Riak has pages of its own for 500.
+bool Reply::is_from_proxy() const {
+  return status >= 400 && status != 500 && headers.find("Server") &&
+         media_type(headers.find("Content-Type").value_or("")) == "text/html";
+}
 
 Error Reply::failure() const {
   constexpr std::size_t shown_max = 2000;
@@ -51,6 +75,7 @@ Error Reply::failure() const {
   if (status == 409) code = Errc::conflict;
   if (status == 413) code = Errc::too_large;
   if (status >= 500) code = headers.find("X-Dendro-Outcome") == "refused" ? Errc::unavailable : Errc::unknown;
+  if (is_from_proxy()) return error(code, "{} (HTTP {})", explain_proxy(*this), status);
   std::string text = body.substr(0, std::min(body.find_last_not_of("\r\n") + 1, shown_max));
   std::ranges::replace_if(
       text, [](unsigned char byte) { return byte < ' ' && byte != '\n'; }, ' ');
@@ -75,7 +100,7 @@ Result<Client> Client::make(const std::vector<std::string>& urls, ClientOptions 
     if (use_tls && !tls) {
       TRY_ASSIGN(tls, TlsClient::trusting(options.ca_file));
     }
-    nodes.push_back({std::move(url.endpoint), use_tls ? tls : std::nullopt});
+    nodes.push_back({std::move(url.endpoint), std::move(url.prefix), use_tls ? tls : std::nullopt});
   }
   return Client(std::move(nodes), std::move(options));
 }
@@ -87,8 +112,8 @@ Result<Reply> Client::send(const ClientRequest& request, const Sink& sink) {
     if (!connection_ || !connection_->reusable()) {
       TRY_ASSIGN(connection_, ClientConnection::open(nodes_[current_].endpoint, nodes_[current_].tls, options_));
     }
-    auto reply = connection_->exchange(request, sink ? watched : Sink());
-    if (reply && (reply->status == 503 || reply->status == 429)) return reply->failure();
+    auto reply = connection_->exchange(nodes_[current_].prefix, request, sink ? watched : Sink());
+    if (reply && (reply->status == 429 || (reply->status >= 502 && reply->status <= 504))) return reply->failure();
     return reply;
   };
 

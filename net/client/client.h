@@ -28,8 +28,11 @@ struct Reply {
   int status = 0;
   Headers headers;
   std::string body;
+  std::size_t request_bytes = 0;  // Of the body that it answers.
 
   bool succeeded() const { return status >= 200 && status < 300; }
+  // True for the error page of a proxy, which has answered in the node's place.
+  bool is_from_proxy() const;
   // What the server said, for a reply that the caller has no use for.
   Error failure() const;
 };
@@ -47,14 +50,15 @@ struct ClientOptions {
 class ClientConnection;
 
 // A blocking HTTP client for one thread. It keeps its connection, and stays with a node until that cannot be reached,
-// breaks off or answers 503 or 429. Then it tries the next, and fails only when all have failed. Other statuses are
-// replies.
+// breaks off, or answers 503 or 429, or its proxy 502 or 504. Then it tries the next, and fails only when all have
+// failed. Other statuses are replies.
 class Client {
  public:
   using Sink = std::function<Status(std::string_view piece)>;
 
   // Each URL is http://HOST[:PORT], https://HOST[:PORT] or HOST:PORT. The last takes the scheme of the URL before it;
-  // else it is https if a token would leave this machine. Connects at the first request.
+  // else it is https if a token would leave this machine. A path may follow, which is put before every target.
+  // Connects at the first request.
   static Result<Client> make(const std::vector<std::string>& urls, ClientOptions options = {});
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;
@@ -69,6 +73,7 @@ class Client {
  private:
   struct Target {
     Endpoint endpoint;
+    std::string prefix;
     std::optional<TlsClient> tls;
   };
   Client(std::vector<Target> nodes, ClientOptions options);

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/limits_http.h"
+#include "net/message/alterations.h"
 
 namespace dendro {
 namespace {
@@ -27,6 +28,15 @@ bool connect_within(const Descriptor& socket, const SocketAddress& address, std:
   if (wait_for(socket, POLLOUT, timeout) != 0) getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &failure, &size);
   errno = failure;
   return failure == 0;
+}
+
+void state_what_is_fragile(std::string& head, const ClientRequest& request) {
+  constexpr std::size_t repeated_path_bytes = limits::head_bytes / 4;
+  const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
+  if (is_fragile_path(path) && path.size() <= repeated_path_bytes) append_header(head, sent_path_header, path);
+  const auto fragile =
+      std::ranges::count_if(request.headers, [](const auto& header) { return is_fragile_name(header.first); });
+  if (fragile > 0) append_header(head, sent_fragile_header, std::to_string(fragile));
 }
 
 }  // namespace
@@ -69,10 +79,11 @@ bool ClientConnection::reusable() const {
   return parser_.done() && parser_.head().keep_alive && unparsed_.empty() && wait_for(socket_, POLLIN, {}) == 0;
 }
 
-Result<Reply> ClientConnection::exchange(const ClientRequest& request, const Client::Sink& sink) {
+Result<Reply> ClientConnection::exchange(std::string_view prefix, const ClientRequest& request,
+                                         const Client::Sink& sink) {
   parser_.reset(request.method == "HEAD" ? MessageParser::Kind::response_to_head : MessageParser::Kind::response);
-  TRY(send(request));
-  Reply reply;
+  TRY(send(prefix, request));
+  Reply reply{.request_bytes = request.body.size()};
   while (!parser_.head_done()) TRY(advance(reply.body));
   reply.status = parser_.head().status;
   reply.headers = parser_.head().headers;
@@ -87,10 +98,11 @@ Result<Reply> ClientConnection::exchange(const ClientRequest& request, const Cli
 }
 
 // Stops early if the server answers early, as it does to refuse a body.
-Status ClientConnection::send(const ClientRequest& request) {
-  std::string head = fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n", request.method, request.target, host_);
+Status ClientConnection::send(std::string_view prefix, const ClientRequest& request) {
+  std::string head = fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n", request.method, prefix, request.target, host_);
   if (!token_.empty()) append_header(head, "Authorization", "Bearer " + token_);
   for (const auto& [name, value] : request.headers) append_header(head, name, value);
+  state_what_is_fragile(head, request);
   if (!request.body.empty() || request.method == "PUT" || request.method == "POST") {
     append_header(head, "Content-Length", std::to_string(request.body.size()));
   }

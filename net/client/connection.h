@@ -19,11 +19,11 @@ class ClientConnection {
 
   // False if the server has closed it, or said that it would.
   bool reusable() const;
-  Result<Reply> exchange(const ClientRequest& request, const Client::Sink& sink);
+  Result<Reply> exchange(std::string_view prefix, const ClientRequest& request, const Client::Sink& sink);
 
  private:
   Status shake_hands(std::unique_ptr<TlsSession> session, std::chrono::milliseconds timeout);
-  Status send(const ClientRequest& request);
+  Status send(std::string_view prefix, const ClientRequest& request);
   // False if the server has answered or closed instead of taking it all.
   Result<bool> transmit(std::string_view bytes);
   // Adds what has arrived to unparsed_. False at the end of the input.

@@ -4,6 +4,8 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+#include <chrono>
 #include <memory>
 
 #include "base/text.h"
@@ -39,8 +41,11 @@ Identity certify(const std::string& name, int days, const Extensions& extensions
 
   X509_set_version(certificate, X509_VERSION_3);
   BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate));
-  X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, nullptr);  // For clocks that are behind.
-  X509_time_adj_ex(X509_getm_notAfter(certificate), days, 0, nullptr);
+  // It begins early, for clocks that are behind. Clients count that time toward `days`, and both end seconds too.
+  const std::chrono::hours early(std::min(days, 24));
+  std::time_t begin = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() - early);
+  X509_time_adj_ex(X509_getm_notBefore(certificate), 0, 0, &begin);
+  X509_time_adj_ex(X509_getm_notAfter(certificate), days, -1, &begin);
   X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_UTF8,
                              reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
   X509_set_issuer_name(certificate, X509_get_subject_name(issuer));

@@ -135,6 +135,7 @@ class InstallTest(InFolder):
         run("dpkg-deb", "--extract", package, root)
         self.assertEqual((root / "etc/dendro/dendro.conf").read_text(), SETTINGS.read_text())
         self.assertTrue((root / "usr/lib/systemd/system/dendro.service").exists())
+        self.assertTrue((root / "usr/share/doc/dendro/nginx.conf").exists())
         self.check_it_does_the_main_job(root / "usr")
 
 

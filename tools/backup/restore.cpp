@@ -2,6 +2,7 @@
 
 #include "base/limits_input.h"
 #include "base/text.h"
+#include "formats/backup/record_groups.h"
 #include "formats/text/json.h"
 #include "storage/sensor/series_key.h"
 #include "tools/backup/backup_file.h"
@@ -101,12 +102,15 @@ class Restore final : public ClientCommand {
 
   Status send_all(BackupSource& source, const BackupSurvey& survey) {
     TRY_ASSIGN(Client client, make_client({.retry_for = 30s}));
+    RecordGroups groups(
+        [&](std::span<const BackupRecord> records) { return send(client, {.level = survey.head().level}, records); });
     BackupReader reader({[&](const BackupHead& head) {
                            return send(client, {head.begun, chosen_settings(head.settings), head.level}, {});
                          },
                          [&](std::vector<BackupRecord> all) -> Status {
-                           TRY_ASSIGN(const auto records, chosen_records(std::move(all)));
-                           return records.empty() ? ok : send(client, {.level = survey.head().level}, records);
+                           TRY_ASSIGN(auto records, chosen_records(std::move(all)));
+                           for (BackupRecord& record : records) TRY(groups.add(std::move(record)));
+                           return ok;
                          }});
     Progress progress("Restoring");
     std::uint64_t done = 0;
@@ -115,7 +119,8 @@ class Restore final : public ClientCommand {
       done += piece.size();
       return reader.feed(piece);
     }));
-    return reader.finish();
+    TRY(reader.finish());
+    return groups.flush();
   }
 
   // Each request is a small backup of its own.
@@ -124,19 +129,26 @@ class Restore final : public ClientCommand {
     std::string body = writer.begin(head);
     body += writer.add(records);
     body += writer.end();
-    TRY_ASSIGN(const std::string reply,
-               client.fetch({"POST", "/restore", {{"Content-Type", std::string(backup_type)}}, body}));
-    Json counts = Json::parse(reply, nullptr, false);
+    TRY_ASSIGN(const Reply reply,
+               client.send({"POST", "/restore", {{"Content-Type", std::string(backup_type)}}, body}));
+    if (reply.status == 413 && records.size() == 1) {
+      const Key& key = records.front().key;
+      refuse(fmt::format("{}/{}: {}", key.bucket(), key.name(), reply.failure().message));
+      return ok;
+    }
+    if (!reply.succeeded()) return reply.failure();
+    Json counts = Json::parse(reply.body, nullptr, false);
     if (!counts.is_object() || !counts["objects"].is_number_unsigned() || !counts["readings"].is_number_unsigned()) {
       return error(Errc::corrupt, "the reply is not that of a Dendro node of this version");
     }
-    for (const Json& refusal : counts["refusals"]) {
-      if (++refused_ <= limits::listed_problems)
-        remark(printable(refusal.is_string() ? refusal.get<std::string>() : "?"));
-    }
+    for (const Json& refusal : counts["refusals"]) refuse(refusal.is_string() ? refusal.get<std::string>() : "?");
     written_.objects += counts["objects"].get<std::uint64_t>();
     written_.readings += counts["readings"].get<std::uint64_t>();
     return ok;
+  }
+
+  void refuse(std::string_view reason) {
+    if (++refused_ <= limits::listed_problems) remark(printable(reason));
   }
 
   std::string path_;

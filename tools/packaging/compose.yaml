@@ -7,7 +7,7 @@ name: dendro
 
 x-node: &node
   image: dendro
-  restart: on-failure
+  restart: unless-stopped  # Also after a reboot. So once a node has left the ring, `docker compose stop` it.
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

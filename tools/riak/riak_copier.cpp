@@ -1,5 +1,6 @@
 #include "tools/riak/riak_copier.h"
 
+#include "base/limits_http.h"
 #include "base/text.h"
 #include "formats/text/json.h"
 #include "formats/url.h"
@@ -21,12 +22,39 @@ Status erase(Client& target, const std::string& path) {
   return reply.succeeded() || reply.status == 404 ? Status(ok) : reply.failure();
 }
 
-// An update adds to what is there, so the key is deleted first and the update is never sent twice.
-Result<std::size_t> replace_by_update(Client& target, const BucketCopy& bucket, const std::string& key,
-                                      const char* route, const std::string& update) {
+// An update adds to what is there, so the key is deleted first and no update is sent twice.
+Result<std::size_t> replace_by_updates(Client& target, const BucketCopy& bucket, const std::string& key,
+                                       const char* route, const std::vector<std::string>& updates) {
   TRY(erase(target, bucket.path + "/keys/" + key));
-  TRY(target.fetch({"POST", bucket.path + route + key, {{"Content-Type", "application/json"}}, update, false}));
+  for (const std::string& update : updates)
+    TRY(target.fetch({"POST", bucket.path + route + key, {{"Content-Type", "application/json"}}, update, false}));
   return 1;
+}
+
+// Halves the first array or object in it that has several members. Applied in turn, the halves do what the whole does.
+std::optional<std::array<Json, 2>> halves_of(const Json& operation) {
+  if (!operation.is_structured() || operation.empty()) return std::nullopt;
+  if (operation.size() == 1) {
+    auto halves = operation.is_object() ? halves_of(operation.front()) : std::nullopt;
+    if (!halves) return std::nullopt;
+    for (Json& half : *halves) half = Json::object({{operation.begin().key(), std::move(half)}});
+    return halves;
+  }
+  std::array<Json, 2> halves;
+  std::size_t index = 0;
+  for (const auto& member : operation.items()) {
+    Json& half = halves.at(index++ < operation.size() / 2 ? 0 : 1);
+    (operation.is_object() ? half[member.key()] : half.emplace_back()) = member.value();
+  }
+  return halves;
+}
+
+// Appends the operation as bodies that a proxy lets through.
+void add_updates(const Json& operation, std::vector<std::string>& updates) {
+  std::string whole = json_line(operation);
+  const auto halves = whole.size() > limits::upload_body_bytes ? halves_of(operation) : std::nullopt;
+  if (!halves) return updates.push_back(std::move(whole));
+  for (const Json& half : *halves) add_updates(half, updates);
 }
 
 // The operation that gives an empty value of the type this value.
@@ -53,14 +81,16 @@ Result<std::size_t> copy_datatype(RiakSource& source, Client& target, const Buck
   if (!reply.succeeded()) return from_source(reply);
   TRY_ASSIGN(const Json shown, parse_json(reply.body));
   TRY_ASSIGN(const Json operation, operation_for(bucket.datatype, shown.contains("value") ? shown["value"] : Json()));
-  return replace_by_update(target, bucket, key, "/datatypes/", json_line(operation));
+  std::vector<std::string> updates;
+  add_updates(operation, updates);
+  return replace_by_updates(target, bucket, key, "/datatypes/", updates);
 }
 
 Result<std::size_t> copy_counter(RiakSource& source, Client& target, const BucketCopy& bucket, const std::string& key) {
   TRY_ASSIGN(const Reply reply, source.get(bucket.path + "/counters/" + key + thoroughly));
   if (reply.status == 404) return 0;
   if (!reply.succeeded()) return from_source(reply);
-  return replace_by_update(target, bucket, key, "/counters/", reply.body);
+  return replace_by_updates(target, bucket, key, "/counters/", {reply.body});
 }
 
 bool is_counter(const Reply& reply) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "base/limits_http.h"
 
 namespace dendro {
 
@@ -26,17 +27,27 @@ bool RecordSender::Upload::overlaps(const Upload& other) const {
   return std::ranges::any_of(ids, [&](std::uint64_t id) { return std::ranges::binary_search(other.ids, id); });
 }
 
-Status RecordSender::Upload::post(Client& client) {
+Status RecordSender::Upload::post(Client& client) { return post_part(client, std::exchange(packed.changes, {})); }
+
+Status RecordSender::Upload::post_part(Client& client, std::vector<RecordChange> changes) {
   // An increment or an append that is sent again could count twice.
   const auto only_assigns = [](const RecordChange& change) {
     return std::ranges::count(change.edits, FieldEdit::Verb::assign, &FieldEdit::verb) == std::ssize(change.edits);
   };
-  const bool repeatable = std::ranges::all_of(packed.changes, only_assigns);
+  const bool repeatable = std::ranges::all_of(changes, only_assigns);
+  packed.changes = std::move(changes);
   const std::string body = encode(packed);
-  packed.changes = {};
+  changes = std::exchange(packed.changes, {});
+  if (body.size() > limits::upload_body_bytes && changes.size() > 1) {
+    const auto middle = changes.begin() + std::ssize(changes) / 2;
+    TRY(post_part(client, {std::make_move_iterator(changes.begin()), std::make_move_iterator(middle)}));
+    return post_part(client, {std::make_move_iterator(middle), std::make_move_iterator(changes.end())});
+  }
+  changes.clear();
   TRY_ASSIGN(const std::string reply,
              client.fetch({"POST", *target, {{"Content-Type", std::string(packed_records_type)}}, body, repeatable}));
-  TRY_ASSIGN(outcomes, decode<std::vector<ChangeOutcome>>(reply, "answer to a write"));
+  TRY_ASSIGN(auto answered, decode<std::vector<ChangeOutcome>>(reply, "answer to a write"));
+  std::ranges::move(answered, std::back_inserter(outcomes));
   return ok;
 }
 

@@ -24,6 +24,8 @@ class RecordSender {
 
     bool overlaps(const Upload& other) const;
     Status post(Client& client);
+    // In halves, if they are too many for one body.
+    Status post_part(Client& client, std::vector<RecordChange> changes);
   };
 
   Status land(const Upload& upload);
