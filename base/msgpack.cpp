@@ -53,7 +53,7 @@ void MsgpackWriter::nil() {
 // Flattens the input into items. Returning false stops the parse.
 class MsgpackReader::Collector : public msgpack::null_visitor {
  public:
-  explicit Collector(MsgpackReader& reader) : reader_(reader) {}
+  Collector(MsgpackReader& reader, std::size_t items_max) : reader_(reader), items_max_(items_max) {}
 
   bool visit_nil() { return add(Type::nil, 0); }
   bool visit_boolean(bool value) { return add(Type::positive, value ? 1 : 0); }
@@ -81,15 +81,16 @@ class MsgpackReader::Collector : public msgpack::null_visitor {
     item.number = number;
     item.size = size;
     item.type = type;
-    return reader_.items_.size() <= limits::msgpack_items;
+    return reader_.items_.size() <= items_max_;
   }
 
   MsgpackReader& reader_;
+  std::size_t items_max_;
   std::size_t depth_ = 0;
 };
 
-MsgpackReader::MsgpackReader(std::string_view input) : input_(input) {
-  Collector collector(*this);
+MsgpackReader::MsgpackReader(std::string_view input, std::size_t items_max) : input_(input) {
+  Collector collector(*this, items_max);
   std::size_t offset = 0;
   require(!input.empty() && msgpack::parse(input.data(), input.size(), offset, collector) && offset == input.size());
 }

@@ -21,6 +21,7 @@
 #include <utility>
 
 #include "base/level.h"
+#include "base/limits.h"
 #include "base/result.h"
 
 #define DENDRO_FIELDS(...)                                    \
@@ -70,7 +71,7 @@ class MsgpackWriter {
 // Memory follows the input's real size, never a length that it claims. Views point into the input.
 class MsgpackReader {
  public:
-  explicit MsgpackReader(std::string_view input);
+  explicit MsgpackReader(std::string_view input, std::size_t items_max = limits::msgpack_items);
   std::size_t array() { return take(Type::array).size; }
   std::uint64_t unsigned_integer() { return take(Type::positive).number; }
   std::int64_t signed_integer();
@@ -276,8 +277,8 @@ Level level_needed(const T& value) {
 
 // Any std::string_view in the result points into `bytes`. `what` names the thing in the error.
 template <class T>
-Result<T> decode(std::string_view bytes, const char* what) {
-  MsgpackReader reader(bytes);
+Result<T> decode(std::string_view bytes, const char* what, std::size_t items_max = limits::msgpack_items) {
+  MsgpackReader reader(bytes, items_max);
   T value{};
   read_value(reader, value);
   if (!reader.finished()) return reader.failure(what);
