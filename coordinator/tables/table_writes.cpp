@@ -14,6 +14,11 @@ namespace {
 
 constexpr std::size_t records_at_once = 64;  // For the steps that take a round trip for each.
 constexpr std::size_t revised_on_the_loop = 4;
+constexpr std::size_t round_edits = 65'536;
+// A replica rewrites all records of a round at once, and how large they are is not known before they are read. So the
+// first read is of a few, and each further one of as many as should make limits::commit_bytes, where the round ends.
+constexpr std::size_t first_read_records = 16;
+constexpr std::size_t read_records_max = 1024;
 
 // Changes to different records. Aliases are claimed before the records are written and released after, so a write that
 // stops half way leaves a claim too many, never one too few.
@@ -26,6 +31,9 @@ class WriteRound {
     keys_.push_back(std::move(key));
     items_.push_back({&change, &outcome, {}});
   }
+
+  // After run(), only the first changes may be left: those that it has made.
+  std::size_t size() const { return items_.size(); }
 
   Task<Status> run() {
     if (keys_.empty()) co_return ok;
@@ -51,17 +59,36 @@ class WriteRound {
   };
 
   Task<Status> read_and_revise() {
+    std::size_t done = 0;
+    for (std::size_t count = first_read_records, bytes = 0; done < keys_.size() && bytes < limits::commit_bytes;) {
+      count = std::min(count, keys_.size() - done);
+      CO_TRY_ASSIGN(const std::size_t more, co_await read_and_revise(done, count));
+      done += count;
+      bytes += more;
+      count = std::clamp<std::size_t>(count * limits::commit_bytes / (more + 1), 1, read_records_max);
+    }
+    keys_.resize(done);
+    items_.resize(done);
+    co_return ok;
+  }
+
+  // Returns how many bytes the records have.
+  Task<Result<std::size_t>> read_and_revise(std::size_t begin, std::size_t count) {
     const Inquiry whole{.ask = Ask::extract, .now = before_all_expiry};
     const Quorums asking = quorums_to_ask(options_.quorums);
-    CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, keys_, whole, asking));
+    CO_TRY_ASSIGN(const auto held,
+                  co_await read_agreed(coordinator_, std::span(keys_).subspan(begin, count), whole, asking));
     const auto revise_all = [&, now = coordinator_.loop.wall_clock(), random = coordinator_.loop.random()] {
-      for (std::size_t i = 0; i < items_.size(); ++i) {
-        items_[i].revision = revise(table_, *items_[i].change, options_, held[i].bytes, held[i].disputed, now, random);
+      std::size_t bytes = 0;
+      for (std::size_t i = 0; i < count; ++i) {
+        Item& item = items_[begin + i];
+        item.revision = revise(table_, *item.change, options_, held[i].bytes, held[i].disputed, now, random);
+        bytes += held[i].bytes.size();
       }
-      return Status(ok);
+      return bytes;
     };
     const auto is_small = [](const ReadResult& record) { return record.bytes.size() <= limits::inline_value_bytes; };
-    if (items_.size() <= revised_on_the_loop && std::all_of(held.begin(), held.end(), is_small)) co_return revise_all();
+    if (count <= revised_on_the_loop && std::all_of(held.begin(), held.end(), is_small)) co_return revise_all();
     co_return co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, revise_all);
   }
 
@@ -148,19 +175,24 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   while (!left.empty()) {
     WriteRound round(coordinator_, *table, options);
     std::unordered_set<std::string_view, StringHash> ids;
+    std::vector<std::size_t> added;
+    std::size_t edits = 0;
     std::erase_if(left, [&](std::size_t index) {
       const RecordChange& change = changes[index];
-      if (!ids.insert(change.id).second) return false;
+      if (edits >= round_edits || !ids.insert(change.id).second) return false;
+      edits += change.edits.size();
       if (change.id.empty() || change.id.size() > limits::record_id_bytes) {
         outcomes[index] = ChangeOutcome::rejection(table->id_value(change.id).error());
       } else {
         round.add(*table->key_of(change.id), change, outcomes[index]);
+        added.push_back(index);
       }
       return true;
     });
     const Status written = co_await round.run();
     if (!written) co_return Error{begun ? Errc::unknown : written.error().code, written.error().message};
     begun = true;
+    left.insert(left.begin(), added.begin() + static_cast<std::ptrdiff_t>(round.size()), added.end());
     if (left.empty() && std::exchange(may_retry, false)) left = worth_retrying(changes, outcomes);
   }
   co_return outcomes;
