@@ -15,8 +15,16 @@ inline constexpr std::size_t trailer_bytes = 16 * kib;       // Of text under a 
 inline constexpr std::size_t columns_max = 10'000;
 
 // What one reader holds back in order to make large chunks.
-inline constexpr std::size_t held_readings = 2'097'152;
+inline constexpr std::size_t held_bytes = 80 * mib;
 inline constexpr std::size_t held_slices = 65'536;
+
+// A little text can stand for very many readings, series or days. So the steps of a reader stop at these, and go on
+// once what they have made is out of the way.
+inline constexpr std::size_t step_readings = 131'072;
+inline constexpr std::size_t step_label_bytes = 16 * mib;
+inline constexpr std::size_t step_slices = 4096;
+inline constexpr std::size_t kept_label_bytes = 11 * mib;  // From one step to the next.
+inline constexpr std::size_t live_step_bytes = 2 * mib;    // Of names and readings, as LiveBlock::bytes() counts.
 
 // One write. The readings are few enough for a reply that names each as a conflict to stay within msgpack_items.
 inline constexpr std::size_t shipment_readings = 524'288;
@@ -24,9 +32,15 @@ inline constexpr std::size_t shipment_deliveries = 4096;
 inline constexpr std::size_t shipment_erasures = 256;
 inline constexpr std::size_t packed_body_bytes = 32 * mib;
 
+// Of an upload that a node reads. What it may hold back beyond its own comes from a pool of the node's.
+inline constexpr std::size_t upload_held_bytes = 6 * mib;
+inline constexpr std::size_t pooled_held_bytes = 64 * mib;
+inline constexpr std::size_t upload_series_bytes = 32 * mib;  // What it must remember of its series until its end.
+
 inline constexpr std::size_t listed_problems = 100;
 inline constexpr std::size_t previewed_series = 10'000;
 inline constexpr std::size_t printed_readings = 32'768;       // Rows are printed and sent in steps of about this many.
+inline constexpr std::size_t listed_series = 2048;            // Likewise for lists of series.
 inline constexpr std::size_t whole_answer_bytes = 256 * kib;  // A longer answer is streamed.
 
 }  // namespace dendro::limits

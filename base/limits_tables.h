@@ -19,6 +19,8 @@ inline constexpr std::size_t field_bytes = 128 * kib;
 inline constexpr std::size_t record_bytes = 512 * kib;
 inline constexpr std::size_t record_history_bytes = 8 * mib;
 inline constexpr std::size_t record_changes = 4096;  // In one write.
+// Of msgpack, in a packed write. A block of a file has at most a cell for every two bytes, and a cell makes four items.
+inline constexpr std::size_t packed_record_items = 2'200'000;
 inline constexpr std::chrono::hours future_change{1};
 
 inline constexpr std::size_t query_body_bytes = mib;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -15,6 +16,7 @@ class MemoryShare {
  public:
   // Uploads leave a quarter to the writers of objects.
   static constexpr std::size_t uploads_bytes = limits::buffered_values_bytes / 4 * 3;
+  static constexpr std::size_t work_bytes_max = limits::buffered_values_bytes / 2 / 3;
 
   // The counts are of all loops. `of_token` is null for a caller without a token. Both must outlast the share.
   MemoryShare(std::atomic<std::size_t>& of_node, std::atomic<std::size_t>* of_token)
@@ -26,6 +28,9 @@ class MemoryShare {
 
   bool held() const { return bytes_ > 0; }
   Status grow_to(std::size_t bytes, std::size_t node_max = limits::buffered_values_bytes);
+  // For what a request unfolds into, which may be far more than came. It counts as no more than lets three such
+  // requests of a token run at once, so none is refused for its own size.
+  Status grow_for_work(std::size_t bytes) { return grow_to(std::min(bytes, work_bytes_max)); }
   // For work that no connection waits for, and that must therefore count however small it is.
   Status hold_anyway() { return grow_to(limits::inline_value_bytes + 1); }
 

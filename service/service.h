@@ -23,6 +23,7 @@ struct ServiceCommons {
   std::span<const std::string> secrets;
   std::uint32_t token_rate;
   std::atomic<std::size_t> buffered_bytes = 0;  // Of the large values on their way through this node.
+  std::atomic<std::size_t> held_bytes = 0;      // Of limits::pooled_held_bytes, what uploads have taken.
   RecentCounts recent;
 };
 

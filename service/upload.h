@@ -17,14 +17,36 @@ class UploadReader {
   // Appends to `bytes` until they are `enough`. False at the upload's end.
   Task<Result<bool>> read(std::string& bytes, std::size_t enough, std::size_t charge_max = text_charge_max);
   // Counts the text that has come of the upload, where that is more than the upload itself.
-  Status count_text(std::size_t bytes) {
-    return session_.input().grow_to(std::min(text_ += bytes, text_charge_max), MemoryShare::uploads_bytes);
-  }
+  Status count_text(std::size_t bytes) { return charge(std::min(text_ += bytes, text_charge_max)); }
+  // Counts what the text is being turned into, where that is more. See MemoryShare::grow_for_work().
+  Status count_work(std::size_t bytes) { return charge(std::min(bytes, MemoryShare::work_bytes_max)); }
+  // Counts, on top of those, what must be remembered of the upload's series until its end.
+  Status count_series(std::size_t bytes);
 
  private:
+  Status charge(std::size_t bytes);
+
   Session& session_;
   std::size_t received_ = 0;
   std::size_t text_ = 0;
+  std::size_t charged_ = 0;
+  std::size_t series_ = 0;
+};
+
+// An upload's part of limits::pooled_held_bytes, until it is destroyed. Without any, an upload is only slower.
+class HeldShare {
+ public:
+  explicit HeldShare(Session& session) : of_node_(session.commons().held_bytes) {}
+  HeldShare(const HeldShare&) = delete;
+  HeldShare& operator=(const HeldShare&) = delete;
+  ~HeldShare() { of_node_ -= bytes_; }
+
+  // Returns how much it then has, which is less if the pool runs out.
+  std::size_t grow_toward(std::size_t bytes);
+
+ private:
+  std::atomic<std::size_t>& of_node_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace dendro

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/limits_input.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensor_days.h"
@@ -223,21 +224,54 @@ Task<Result<std::vector<Answer>>> ask_days(Coordinator& coordinator, std::span<c
   co_return answers;
 }
 
-// Without their units and intervals.
-Task<Result<std::vector<SeriesInfo>>> list_series(Coordinator& coordinator, const std::string& company,
-                                                  const SeriesFilter& filter, const Quorums& quorums) {
-  CO_TRY(check_sensor_name("company", company));
-  std::vector<SeriesInfo> all;
-  const TimeSpan kept{Companies(coordinator).kept_from(company), all_time.to};
-  const DayVisitor note = [&](const SeriesName& series, const DayExtent& extent) {
-    if (all.empty() || all.back().series != series) all.push_back({.series = series, .first = extent.span.from});
-    all.back().last = extent.span.to - 1;
-    all.back().count += extent.count;
-    return true;
-  };
-  CO_TRY(co_await for_each_day(coordinator, day_scan(company, filter, kept, quorums, shares_of(coordinator)), note));
-  co_return all;
-}
+// Finds a company's series, a page at a time, without their units and intervals.
+class SeriesWalk {
+ public:
+  SeriesWalk(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter, const Quorums& quorums)
+      : names_(company) {
+    const TimeSpan kept{Companies(coordinator).kept_from(company), all_time.to};
+    ScanSpec spec = day_scan(company, filter, kept, quorums, shares_of(coordinator));
+    spec.question = ask(DayQuestion::extent);
+    scan_.emplace(coordinator, std::move(spec));
+  }
+
+  // Reads on until a page is whole, or there are no more.
+  Task<Status> fill() {
+    while (scan_ && found_.size() <= limits::listed_series) {
+      CO_TRY_ASSIGN(const auto days, co_await scan_->next());
+      for (const Found& day : days) CO_TRY(add(day));
+      if (days.empty()) scan_.reset();
+    }
+    co_return ok;
+  }
+  const std::vector<SeriesInfo>& found() const { return found_; }
+
+  Task<Result<std::vector<SeriesInfo>>> next() {
+    CO_TRY(co_await fill());
+    std::vector<SeriesInfo> page = std::exchange(found_, {});
+    if (scan_) {  // The last series may have more days.
+      found_.push_back(std::move(page.back()));
+      page.pop_back();
+    }
+    co_return page;
+  }
+
+ private:
+  Status add(const Found& day) {
+    TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
+    TRY_ASSIGN(const SeriesName* series, names_.of(day.name));
+    if (extent.count == 0) return ok;
+    if (found_.empty() || found_.back().series != *series)
+      found_.push_back({.series = *series, .first = extent.span.from});
+    found_.back().last = extent.span.to - 1;
+    found_.back().count += extent.count;
+    return ok;
+  }
+
+  SeriesOfKeys names_;
+  std::optional<Scan> scan_;  // Empty at the end.
+  std::vector<SeriesInfo> found_;
+};
 
 std::vector<Key> last_days(const std::string& company, const std::vector<SeriesInfo>& all) {
   std::vector<Key> keys;
@@ -245,6 +279,64 @@ std::vector<Key> last_days(const std::string& company, const std::vector<SeriesI
   for (const SeriesInfo& info : all) keys.push_back(header_key(company, info.series, day_of(info.last)));
   return keys;
 }
+
+Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, const std::string& company,
+                                                      std::vector<SeriesInfo> all, const Quorums& quorums) {
+  const std::vector<Key> keys = last_days(company, all);
+  // A few at a time, because a header has all its hours.
+  for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
+    const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator, some, DayQuestion::header, quorums));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      all[begin + i].unit = std::move(headers[i].unit);
+      all[begin + i].interval = headers[i].interval;
+    }
+  }
+  co_return all;
+}
+
+Task<Result<std::vector<QueryPiece>>> read_latest(Coordinator& coordinator, const std::string& company,
+                                                  std::vector<SeriesInfo> all, const Quorums& quorums) {
+  const std::vector<Key> keys = last_days(company, all);
+  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(coordinator, keys, DayQuestion::latest, quorums));
+  std::vector<QueryPiece> pieces;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
+    for (Section& section : days[i])
+      pieces.push_back({all[i].series, std::move(section.unit), std::move(section.chunk)});
+  }
+  co_return pieces;
+}
+
+// Gives what `complete` makes of each page of series.
+template <class Item>
+class WalkedStream final : public SensorStream<Item> {
+ public:
+  using Complete = Task<Result<std::vector<Item>>>(Coordinator&, const std::string& company, std::vector<SeriesInfo>,
+                                                   const Quorums&);
+
+  WalkedStream(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter, const Quorums& quorums,
+               Complete* complete)
+      : coordinator_(coordinator),
+        company_(company),
+        quorums_(quorums),
+        complete_(complete),
+        walk_(coordinator, company, filter, quorums) {}
+
+  SeriesWalk& walk() { return walk_; }
+
+  Task<Result<std::vector<Item>>> next() override {
+    CO_TRY_ASSIGN(std::vector<SeriesInfo> page, co_await walk_.next());
+    co_return co_await complete_(coordinator_, company_, std::move(page), quorums_);
+  }
+
+ private:
+  Coordinator& coordinator_;
+  std::string company_;
+  Quorums quorums_;
+  Complete* complete_;
+  SeriesWalk walk_;
+};
 
 }  // namespace
 
@@ -262,35 +354,21 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
-Task<Result<std::vector<SeriesInfo>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
-                                                      const Quorums& quorums) {
-  CO_TRY_ASSIGN(std::vector<SeriesInfo> all, co_await list_series(coordinator_, company, filter, quorums));
-  const std::vector<Key> keys = last_days(company, all);
-  // A few at a time, because a header has all its hours.
-  for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
-    const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
-    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator_, some, DayQuestion::header, quorums));
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      all[begin + i].unit = std::move(headers[i].unit);
-      all[begin + i].interval = headers[i].interval;
-    }
-  }
-  co_return all;
+Task<Result<std::unique_ptr<SeriesStream>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
+                                                            const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  auto stream = std::make_unique<WalkedStream<SeriesInfo>>(coordinator_, company, filter, quorums, describe_series);
+  CO_TRY(co_await stream->walk().fill());
+  co_return std::unique_ptr<SeriesStream>(std::move(stream));
 }
 
-Task<Result<std::vector<QueryPiece>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
-                                                      const Quorums& quorums) {
-  CO_TRY_ASSIGN(const std::vector<SeriesInfo> all, co_await list_series(coordinator_, company, filter, quorums));
-  CO_TRY(co_await check_names_exist(coordinator_, company, filter, quorums, all));
-  const std::vector<Key> keys = last_days(company, all);
-  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(coordinator_, keys, DayQuestion::latest, quorums));
-  std::vector<QueryPiece> pieces;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
-    for (Section& section : days[i])
-      pieces.push_back({all[i].series, std::move(section.unit), std::move(section.chunk)});
-  }
-  co_return pieces;
+Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
+                                                           const Quorums& quorums) {
+  CO_TRY(check_sensor_name("company", company));
+  auto stream = std::make_unique<WalkedStream<QueryPiece>>(coordinator_, company, filter, quorums, read_latest);
+  CO_TRY(co_await stream->walk().fill());
+  CO_TRY(co_await check_names_exist(coordinator_, company, filter, quorums, stream->walk().found()));
+  co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
 Task<Result<DayHeader>> Sensors::header(const std::string& company, const SeriesName& series, std::int32_t day,

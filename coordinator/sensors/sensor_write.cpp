@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/counters.h"
+#include "base/limits_input.h"
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
@@ -116,6 +117,7 @@ class SensorWrite {
     std::uint32_t count = 0;
     Mark mark;
     bool day_exists = false;
+    bool overlaps = false;   // Some replica holds readings or erases in its span.
     bool replaces = false;   // It is to remove stored readings that contradict it.
     bool contested = false;  // Its span overlaps another's of the same day.
   };
@@ -155,11 +157,10 @@ class SensorWrite {
       bool contradicted = false;
       if (const auto answers = answers_.find(index); answers != answers_.end()) {
         for (const std::string& answer : answers->second) {
-          TRY_ASSIGN(Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
+          TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
           item.mark.generation = std::max(item.mark.generation, overlap.generation);
           contradicted = contradicted || !overlap.others.empty();
-          if (!overlap.erases.empty() || !overlap.same.empty() || !overlap.others.empty())
-            overlaps_[index].push_back(std::move(overlap));
+          item.overlaps = item.overlaps || !overlap.erases.empty() || !overlap.same.empty() || contradicted;
         }
       }
       item.replaces = contradicted && on_conflict_ != OnConflict::refuse;
@@ -179,12 +180,15 @@ class SensorWrite {
 
   // A replica that missed an erase or a replacement still reports what that removed.
   Status weigh_answers(std::uint32_t index, DayFacts& facts, Fates& fates) {
-    const auto found = overlaps_.find(index);
-    if (found == overlaps_.end()) return ok;
     const Item& item = items_[index];
+    if (!item.overlaps) return ok;
+    std::vector<Overlap> overlaps;  // Decoded again, as those of all items together may be large.
+    for (const std::string& answer : std::exchange(answers_[index], {})) {
+      TRY_ASSIGN(overlaps.emplace_back(), decode<Overlap>(answer, "answer of a replica"));
+    }
     std::vector<Generation> removed_below(item.count);
     const auto for_each_held = [&](auto visit) {
-      for (const Overlap& overlap : found->second) {
+      for (const Overlap& overlap : overlaps) {
         for (const Overlap::Same& same : overlap.same) {
           for (std::uint32_t i = same.begin; i < std::min(same.end, item.count); ++i) visit(i, same.mark, nullptr);
         }
@@ -193,7 +197,7 @@ class SensorWrite {
         }
       }
     };
-    for (const Overlap& overlap : found->second) facts.merge({.erases = overlap.erases});
+    for (const Overlap& overlap : overlaps) facts.merge({.erases = overlap.erases});
     if (!facts.erases.empty()) {
       TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
       std::ranges::transform(scratch_.times, removed_below.begin(),
@@ -281,19 +285,43 @@ class SensorWrite {
   std::vector<Item> items_;
   std::unordered_map<std::uint64_t, std::set<std::string_view>> units_;  // By the point of their day.
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;
-  std::unordered_map<std::uint32_t, std::vector<Overlap>> overlaps_;
   std::unordered_map<std::string, std::unordered_map<Nanos, Holder>> taken_;  // By the contested deliveries so far.
   Readings scratch_;
 };
 
+Status check_count(const std::vector<Delivery>& deliveries) {
+  if (deliveries.size() <= limits::write_deliveries) return ok;
+  return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
+}
+
 }  // namespace
+
+Result<std::vector<std::size_t>> Sensors::divide(const std::string& company, std::vector<Delivery>& deliveries,
+                                                 OnConflict on_conflict) {
+  TRY(check_count(deliveries));
+  SensorWrite whole(company, deliveries, on_conflict);
+  TRY(whole.prepare(all_time.from));
+  std::unordered_map<std::uint64_t, std::size_t> end_of_day;
+  for (std::size_t index = 0; index < deliveries.size(); ++index) end_of_day[whole.keys[index].point()] = index + 1;
+  std::vector<std::size_t> ends;
+  for (std::size_t index = 0, begin = 0, readings = 0, open_until = 0; index < deliveries.size(); ++index) {
+    const std::size_t more = chunk_count(deliveries[index].chunk);
+    const bool full = readings + more > limits::shipment_readings || index - begin >= limits::shipment_deliveries;
+    if (full && index == open_until) {
+      ends.push_back(begin = index);
+      readings = 0;
+    }
+    readings += more;
+    open_until = std::max(open_until, end_of_day[whole.keys[index].point()]);
+  }
+  ends.push_back(deliveries.size());
+  return ends;
+}
 
 Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector<Delivery> deliveries,
                                          const Quorums& quorums, OnConflict on_conflict) {
   CO_TRY(check_sensor_name("company", company));
-  if (deliveries.size() > limits::write_deliveries) {
-    co_return error(Errc::too_large, "one write takes at most {} chunks", limits::write_deliveries);
-  }
+  CO_TRY(check_count(deliveries));
   const Nanos kept_from = Companies(coordinator_).kept_from(company);
   const Quorums asking = quorums_to_ask(quorums);
   Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.

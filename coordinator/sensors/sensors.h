@@ -51,9 +51,9 @@ struct Conflict {
 struct WriteReport {
   std::uint64_t stored = 0;
   std::uint64_t duplicates = 0;
-  std::vector<Conflict> conflicts;
-  std::uint64_t replaced = 0;  // Of those stored: how many took the place of another value.
-  std::uint64_t expired = 0;   // Not stored, as they are older than the company keeps readings.
+  std::vector<Conflict> conflicts;  // In the order of the deliveries.
+  std::uint64_t replaced = 0;       // Of those stored: how many took the place of another value.
+  std::uint64_t expired = 0;        // Not stored, as they are older than the company keeps readings.
 };
 
 // One series of an answer, pieced together from others: a measuring point, whose loggers have changed.
@@ -91,12 +91,16 @@ struct QueryPiece {
   std::vector<Detail> details;  // One for each bucket, if the query asked for them.
 };
 
-class QueryStream {
+template <class Item>
+class SensorStream {
  public:
-  virtual ~QueryStream() = default;
-  // The next pieces, from one round of a scan, by series and then time. Each bucket is whole. Empty at the end.
-  virtual Task<Result<std::vector<QueryPiece>>> next() = 0;
+  virtual ~SensorStream() = default;
+  // The next items, by series and then time. Empty at the end.
+  virtual Task<Result<std::vector<Item>>> next() = 0;
 };
+
+// Each bucket is whole.
+using QueryStream = SensorStream<QueryPiece>;
 
 struct SeriesInfo {
   SeriesName series;
@@ -107,6 +111,8 @@ struct SeriesInfo {
   std::uint64_t count = 0;
 };
 
+using SeriesStream = SensorStream<SeriesInfo>;
+
 // Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.
 class Sensors {
  public:
@@ -116,6 +122,10 @@ class Sensors {
   // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
   Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
                                   OnConflict on_conflict = OnConflict::refuse);
+  // Checks as write() does, and returns where to cut the deliveries into writes of about a shipment each. Those of one
+  // series and day stay together, so the writes in turn do what one would. It computes, so call it on a worker.
+  static Result<std::vector<std::size_t>> divide(const std::string& company, std::vector<Delivery>& deliveries,
+                                                 OnConflict on_conflict);
   // An empty batch for a company whose name is checked.
   SingleReadings single_readings(const std::string& company) const;
   // Stores the readings that a quorum finds plainly new, all in one question. Returns true for each of the others,
@@ -130,11 +140,11 @@ class Sensors {
 
   // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
-  Task<Result<std::vector<SeriesInfo>>> series(const std::string& company, const SeriesFilter& filter,
-                                               const Quorums& quorums);
+  Task<Result<std::unique_ptr<SeriesStream>>> series(const std::string& company, const SeriesFilter& filter,
+                                                     const Quorums& quorums);
   // For each series, a chunk of its last instant.
-  Task<Result<std::vector<QueryPiece>>> latest(const std::string& company, const SeriesFilter& filter,
-                                               const Quorums& quorums);
+  Task<Result<std::unique_ptr<QueryStream>>> latest(const std::string& company, const SeriesFilter& filter,
+                                                    const Quorums& quorums);
   Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
                                  const Quorums& quorums);
 

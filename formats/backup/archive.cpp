@@ -88,6 +88,12 @@ Status BackupReader::finish() const {
                offset_ + pending_.size());
 }
 
+std::size_t BackupReader::wanted() const {
+  if (next_ == Next::signature) return magic.size() + sizeof level_ - pending_.size();
+  if (pending_.size() < prefix_bytes) return prefix_bytes - pending_.size();
+  return prefix_bytes + load_big_endian<std::uint32_t>(pending_, 1) + sizeof checksum_ - pending_.size();
+}
+
 Result<std::size_t> BackupReader::take_signature(std::string_view input) {
   if (!magic.starts_with(input.substr(0, magic.size()))) return error(Errc::corrupt, "this is not a Dendro backup");
   if (input.size() < magic.size() + sizeof level_) return std::size_t{0};

@@ -51,6 +51,8 @@ class BackupReader {
   Status feed(std::string_view bytes);
   // Only if this succeeds was the file whole.
   Status finish() const;
+  // How many bytes to feed so that no more than one block is visited.
+  std::size_t wanted() const;
   // All blocks so far, uncompressed.
   std::uint64_t content_bytes() const { return content_bytes_; }
 

@@ -8,31 +8,54 @@ namespace dendro {
 namespace {
 
 bool parse_rows(const Layout& layout, BlockWork& work, RepeatedHours* hours) {
+  if (!work.labels || work.labels->bytes() >= limits::kept_label_bytes) {
+    work.labels.emplace(layout);
+    work.bindings = {};
+  }
   work.parsed.rows.clear();
   work.parsed.report = {};
-  if (layout.syntax == Syntax::table) return parse_table_rows(layout, work.text, *work.labels, hours, work.parsed);
-  if (layout.syntax == Syntax::json) return parse_json_rows(layout, work.text, *work.labels, hours, work.parsed);
-  parse_line_rows(layout, work.text, *work.labels, work.parsed);
+  const std::string_view text = std::string_view(work.text).substr(work.text_done);
+  if (layout.syntax == Syntax::table) return parse_table_rows(layout, text, *work.labels, hours, work.parsed);
+  if (layout.syntax == Syntax::json) return parse_json_rows(layout, text, *work.labels, hours, work.parsed);
+  parse_line_rows(layout, text, *work.labels, work.parsed);
   return true;
 }
 
 }  // namespace
 
+Result<bool> SensorReader::cut(BlockWork& work) {
+  TRY_ASSIGN(const bool ready, cutter_.take(work.text));
+  work.stage = ready ? BlockWork::Stage::unparsed : BlockWork::Stage::finished;
+  work.text_done = 0;
+  work.parsed_bytes = 0;
+  return ready;
+}
+
 void SensorReader::parse(BlockWork& work) const {
-  if (!work.labels || work.labels->full()) {
-    work.labels.emplace(cutter_.layout());
-    work.bindings = {};
-  }
   work.needs_order = !parse_rows(cutter_.layout(), work, nullptr);
+  work.stage = BlockWork::Stage::parsed;
 }
 
 void SensorReader::slice(BlockWork& work) {
+  using Stage = BlockWork::Stage;
   const Layout& layout = cutter_.layout();
-  if (work.needs_order) parse_rows(layout, work, &hours_);
-  const std::uint64_t first_line = layout.table_line + lines_;
-  lines_ += work.parsed.lines;
-  slicer_.add(work.parsed, first_line, work.labels->labels(), work.bindings, work.slices);
-  work.report.add(std::move(work.parsed.report), first_line);
+  while (slicer_.hand_out(work.slices) && !work.finished()) {
+    if (work.stage == Stage::unparsed) parse(work);
+    if (work.stage == Stage::parsed) {
+      if (work.needs_order) parse_rows(layout, work, &hours_);
+      first_line_ = layout.table_line + lines_;
+      lines_ += work.parsed.lines;
+      work.report.add(std::move(work.parsed.report), first_line_);
+      work.text_done += work.parsed.bytes;
+      work.parsed_bytes = std::max(work.parsed_bytes, std::span(work.parsed.rows).size_bytes() + work.labels->bytes());
+      work.rows_done = 0;
+      work.stage = Stage::slicing;
+    }
+    const auto rows = std::span(work.parsed.rows).subspan(work.rows_done);
+    work.rows_done += slicer_.add(rows, first_line_, work.labels->labels(), work.bindings);
+    if (work.rows_done < work.parsed.rows.size()) continue;
+    work.stage = work.text_done < work.text.size() ? Stage::unparsed : Stage::finished;
+  }
 }
 
 void SensorReader::pack(BlockWork& work) {
@@ -50,19 +73,22 @@ void SensorReader::gather(BlockWork& work, std::deque<Shipment>& shipments) {
 }
 
 void SensorReader::process(BlockWork& work, std::deque<Shipment>& shipments) {
-  parse(work);
   slice(work);
   pack(work);
   gather(work, shipments);
 }
 
-IngestReport SensorReader::finish(std::deque<Shipment>& shipments) {
+bool SensorReader::drain(std::deque<Shipment>& shipments) {
   BlockWork work;
-  slicer_.finish(work.slices);
+  slicer_.flush();
+  const bool more = !slicer_.hand_out(work.slices);
   pack(work);
   gather(work, shipments);
-  if (!shipment_.empty()) shipments.push_back(std::exchange(shipment_, {}));
+  if (!more && !shipment_.empty()) shipments.push_back(std::exchange(shipment_, {}));
+  return more;
+}
 
+IngestReport SensorReader::finish() {
   const Layout& layout = cutter_.layout();
   report_.notices.insert(report_.notices.begin(), layout.notices.begin(), layout.notices.end());
   if (!hours_.empty()) {

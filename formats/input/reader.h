@@ -2,6 +2,9 @@
 // caller decides where they run.
 //
 //   cut, in order  >  parse, side by side  >  slice, in order  >  pack, side by side  >  gather, in order
+//
+// A block that stands for much is not finished by one pass. It then takes the last three steps again, before any later
+// block is sliced.
 #pragma once
 
 #include <deque>
@@ -18,11 +21,21 @@ namespace dendro {
 
 // A block on its way through the steps. Use it again for another of the same reader: it remembers the series.
 struct BlockWork {
+  enum class Stage : std::uint8_t { unparsed, parsed, slicing, finished };
+
+  bool finished() const { return stage == Stage::finished; }
+  // About the most memory that it has taken for this block, without slices and parcels.
+  std::size_t bytes() const { return text.size() + parsed_bytes; }
+
   std::string text;
+  Stage stage = Stage::finished;  // Of the text from `text_done` on.
+  std::size_t text_done = 0;
   std::optional<RowLabels> labels;
   Slicer::Bindings bindings;
   ParsedBlock parsed;
+  std::size_t parsed_bytes = 0;  // Of the rows and the labels, in the step that had most.
   bool needs_order = false;
+  std::size_t rows_done = 0;  // Of those parsed.
   std::vector<DaySlice> slices;
   std::vector<Parcel> parcels;
   IngestReport report;
@@ -35,20 +48,32 @@ class SensorReader {
 
   // The cutting step: see BlockCutter.
   Status feed(std::string_view bytes) { return cutter_.feed(bytes); }
-  Result<bool> cut(BlockWork& work) { return cutter_.take(work.text); }
+  Result<bool> cut(BlockWork& work);
   bool ended() const { return cutter_.ended(); }
+  bool exhausted() const { return cutter_.exhausted(); }
   const Layout& layout() const { return cutter_.layout(); }
 
+  // It may be left out, as slicing parses what it needs.
   void parse(BlockWork& work) const;
   void slice(BlockWork& work);
   static void pack(BlockWork& work);
   // Appends the shipments that are full. Write them in this order wherever they overlap.
   void gather(BlockWork& work, std::deque<Shipment>& shipments);
 
-  // All four steps, on this thread.
+  // One pass, on this thread.
   void process(BlockWork& work, std::deque<Shipment>& shipments);
-  // After the last block: appends the remaining shipments, and returns what the file alone showed.
-  IngestReport finish(std::deque<Shipment>& shipments);
+  // After the last block: appends some of the remaining shipments. Call it until it returns false.
+  bool drain(std::deque<Shipment>& shipments);
+  // After that: what the file alone showed.
+  IngestReport finish();
+
+  // These belong to the slicing step. The readings that are held back to make large chunks can do with any room.
+  std::size_t held_bytes() const { return slicer_.held_bytes(); }
+  void set_room(std::size_t bytes) { slicer_.set_room(bytes); }
+  // What must be remembered of the series until the end.
+  std::size_t series_bytes() const { return hours_.bytes(); }
+  // Of the gathering step, for a caller that has no use for them.
+  void forget_faulty_lines() { report_.faulty_lines = {}; }
 
  private:
   BlockCutter cutter_;
@@ -57,6 +82,7 @@ class SensorReader {
   Slicer slicer_;
   RepeatedHours hours_;
   std::uint64_t lines_ = 0;
+  std::uint64_t first_line_ = 0;  // Of the rows that are being sliced.
 
   // Of the gathering step.
   Shipment shipment_;

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
+
 #include <map>
-#include <set>
-#include <vector>
+#include <optional>
 
 #include "formats/input/shipment.h"
 
@@ -14,15 +15,18 @@ class SpanReplacement {
  public:
   // Takes the shipments in the order of their writing. Requires that their readings lie within `span`.
   void mark(Shipment& shipment, TimeSpan span);
-  // To be written after all of those.
-  std::vector<Shipment> remainder() const;
+  // The next erasures, if any are left. They are to be written after all of those.
+  std::optional<Shipment> take_remainder();
+  // About how much memory marking has taken.
+  std::size_t bytes() const { return bytes_; }
 
  private:
   struct Cleared {
     TimeSpan span;
-    std::set<std::int32_t> days;
+    boost::container::flat_map<std::int32_t, std::uint64_t> days;  // A bit for each, by the first of every 64.
   };
   std::map<SeriesName, Cleared> series_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace dendro

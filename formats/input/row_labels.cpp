@@ -18,9 +18,10 @@ RowLabels::Entry& RowLabels::find(const LabelCells& cells) {
   }
   if (entry == nullptr) {
     entry = &entries_.emplace_back(Entry{key_, static_cast<std::uint32_t>(labels_.size())});
-    key_bytes_ += key_.size();
     by_key_.emplace(entry->key, entry);
     if (const Status added = add_labels(cells, *entry); !added) entry->problem = added.error().message;
+    constexpr std::size_t index_bytes = 48;
+    bytes_ += sizeof(Entry) + index_bytes + 2 * key_.size() + entry->problem.size();
   }
   if (last_ != nullptr) last_->follower = entry;
   last_ = entry;
@@ -59,6 +60,7 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
     labels_.push_back(label);
     if (label.series.channel.empty()) labels_.back().series.channel = options.renamed(column.name);
     if (label.unit.empty()) labels_.back().unit = column.unit;
+    bytes_ += sizeof(SeriesLabel) + labels_.back().name_bytes();
   }
   return ok;
 }

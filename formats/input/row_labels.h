@@ -34,10 +34,9 @@ class RowLabels {
 
   // Only ever appended to.
   const std::vector<SeriesLabel>& labels() const { return labels_; }
-  // True once it has grown enough to be replaced.
-  bool full() const {
-    return labels_.size() + entries_.size() > limits::held_slices || key_bytes_ > limits::layout_bytes;
-  }
+  // About how much memory it takes.
+  std::size_t bytes() const { return bytes_; }
+  bool full() const { return bytes_ >= limits::step_label_bytes; }
 
   // The entry expected next, if `text` begins with its prefix. Call accept() once the row is taken as that entry's.
   Entry* expected_at(std::string_view text) const {
@@ -58,7 +57,7 @@ class RowLabels {
 
   const Layout& layout_;
   std::vector<SeriesLabel> labels_;
-  std::size_t key_bytes_ = 0;
+  std::size_t bytes_ = 0;
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, Entry*> by_key_;
   Entry* last_ = nullptr;

@@ -183,7 +183,9 @@ std::string RowTime::explain() {
 }
 
 Nanos RepeatedHours::choose(const SeriesName& series, Zone::Instants instants, bool newest_first) {
-  Passage& passage = passages_[series];
+  const auto [entry, is_new] = passages_.try_emplace(series);
+  if (is_new) bytes_ += sizeof(*entry) + series.serial.size() + series.channel.size();
+  Passage& passage = entry->second;
   if (passage.last <= instants.first - instants.repeat_after ||
       passage.last >= instants.first + instants.repeat_after) {
     passage = {};

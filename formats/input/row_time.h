@@ -75,6 +75,8 @@ class RepeatedHours {
  public:
   Nanos choose(const SeriesName& series, Zone::Instants instants, bool newest_first);
   bool empty() const { return passages_.empty(); }
+  // About how much memory it takes.
+  std::size_t bytes() const { return bytes_; }
 
  private:
   struct Passage {
@@ -83,6 +85,7 @@ class RepeatedHours {
     bool stepped_back = false;
   };
   std::map<SeriesName, Passage> passages_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace dendro

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits_input.h"
 #include "formats/input/report.h"
 #include "storage/sensor/series_key.h"
 
@@ -16,6 +17,7 @@ struct SeriesLabel {
   std::string unit;
   Nanos interval = 0;
   bool operator==(const SeriesLabel&) const = default;
+  std::size_t name_bytes() const { return series.serial.size() + series.channel.size() + unit.size(); }
 };
 
 struct ParsedReading {
@@ -26,11 +28,15 @@ struct ParsedReading {
   std::uint32_t label;  // An index into the parser's labels.
 };
 
-// The readings of a block of text, in the file's order. Its lines count from zero.
+// The readings of the first rows of a text, in the file's order. Its lines count from zero.
 struct ParsedBlock {
   std::vector<ParsedReading> rows;
   IngestReport report;
   std::uint64_t lines = 0;
+  std::size_t bytes = 0;  // How much of the text it covers.
+
+  // A parser stops after the row that makes this true, or that fills its labels.
+  bool full() const { return rows.size() >= limits::step_readings; }
 };
 
 }  // namespace dendro

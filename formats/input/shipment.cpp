@@ -157,14 +157,12 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
       .stored = written.stored, .duplicates = written.duplicates, .conflicts = written.conflicts.size()};
   report.replaced = written.replaced;
   if (written.expired > 0) explain_expired(written.expired, report);
-  std::vector<Conflict> conflicts = written.conflicts;
-  std::ranges::stable_sort(conflicts, {}, &Conflict::delivery);
   const Error unknown_reading =
       error(Errc::corrupt, "the server reported a conflict with a reading that it was not sent");
   Readings readings;
   std::vector<std::uint64_t> lines;
   const Delivery* unpacked = nullptr;
-  for (const Conflict& conflict : conflicts) {
+  for (const Conflict& conflict : written.conflicts) {
     if (origins_.empty() && !report.has_room_for(0)) break;
     if (conflict.delivery >= deliveries_.size()) return unknown_reading;
     const Delivery& delivery = deliveries_[conflict.delivery];
@@ -192,10 +190,12 @@ std::string encode_shipment(const Shipment& shipment) {
 }
 
 Result<Shipment> decode_shipment(std::string_view body) {
-  auto packed = decode<PackedBody>(body, "body");
+  constexpr std::size_t items_max = 16 * limits::write_deliveries;  // A delivery and its replaced span have 12.
+  auto packed = decode<PackedBody>(body, "body", items_max);
   if (!packed || packed->format != packed_format) {
-    return error(Errc::invalid, "the body is not the msgpack array [{}, deliveries, replaced spans, erasures]",
-                 packed_format);
+    return error(Errc::invalid,
+                 "the body is not the msgpack array [{}, deliveries, replaced spans, erasures], with at most {} chunks",
+                 packed_format, limits::write_deliveries);
   }
   for (const auto& [delivery, span] : packed->replaced) {
     if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "a replaced span names no delivery");
@@ -213,9 +213,32 @@ Result<Shipment> decode_shipment(std::string_view body) {
   return shipment;
 }
 
-std::string encode_write_report(const WriteReport& report) {
-  return encode(
-      PackedReport{packed_format, report.stored, report.duplicates, report.conflicts, report.replaced, report.expired});
+void WriteReportEncoder::add(const WriteReport& part, std::size_t first) {
+  sums_.stored += part.stored;
+  sums_.duplicates += part.duplicates;
+  sums_.replaced += part.replaced;
+  sums_.expired += part.expired;
+  for (Conflict conflict : part.conflicts) {
+    conflict.delivery += first;
+    if (conflicts_++ % limits::printed_readings == 0) {
+      if (!pieces_.empty()) pieces_.back().shrink_to_fit();
+      pieces_.emplace_back();
+    }
+    encode_to(pieces_.back(), conflict);
+  }
+}
+
+// As a PackedReport is encoded.
+std::deque<std::string> WriteReportEncoder::finish() && {
+  MsgpackWriter head(pieces_.emplace_front());
+  head.array(6);
+  for (const std::uint64_t number : {std::uint64_t{packed_format}, sums_.stored, sums_.duplicates})
+    head.unsigned_integer(number);
+  head.array(conflicts_);
+  MsgpackWriter tail(pieces_.emplace_back());
+  tail.unsigned_integer(sums_.replaced);
+  tail.unsigned_integer(sums_.expired);
+  return std::move(pieces_);
 }
 
 Result<WriteReport> decode_write_report(std::string_view body) {

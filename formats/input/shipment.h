@@ -1,6 +1,7 @@
 // Slices packed into deliveries, and deliveries gathered into writes.
 #pragma once
 
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,7 +73,21 @@ class Shipment {
 inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
 std::string encode_shipment(const Shipment& shipment);
 Result<Shipment> decode_shipment(std::string_view body);
-std::string encode_write_report(const WriteReport& report);
 Result<WriteReport> decode_write_report(std::string_view body);
+
+// Makes that answer of the reports on a body's parts. It may name millions of conflicts, so it is kept in pieces.
+class WriteReportEncoder {
+ public:
+  // `first` is the index in the body of the part's first delivery.
+  void add(const WriteReport& part, std::size_t first);
+  bool has_conflicts() const { return conflicts_ > 0; }
+  bool has_expired() const { return sums_.expired > 0; }
+  std::deque<std::string> finish() &&;
+
+ private:
+  WriteReport sums_;  // Without the conflicts.
+  std::size_t conflicts_ = 0;
+  std::deque<std::string> pieces_;
+};
 
 }  // namespace dendro

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <span>
@@ -34,10 +35,17 @@ class Slicer {
     std::uint64_t generation_ = 0;
   };
 
-  // Takes blocks in the file's order, and appends the slices that are finished to `out`.
-  void add(const ParsedBlock& block, std::uint64_t first_line, std::span<const SeriesLabel> labels, Bindings& bindings,
-           std::vector<DaySlice>& out);
-  void finish(std::vector<DaySlice>& out);
+  // Takes rows in the file's order, and returns how many. It stops early once many slices are ready to be handed out.
+  std::size_t add(std::span<const ParsedReading> rows, std::uint64_t first_line, std::span<const SeriesLabel> labels,
+                  Bindings& bindings);
+  // Makes all that it holds ready.
+  void flush();
+  // Moves ready slices to `out`, until that has limits::step_slices. True if it then has room for more.
+  bool hand_out(std::vector<DaySlice>& out);
+
+  // About how much memory the slices take that are not ready. It flushes when that reaches its room.
+  std::size_t held_bytes() const { return held_bytes_; }
+  void set_room(std::size_t bytes) { room_ = bytes; }
 
  private:
   struct Series {
@@ -53,13 +61,15 @@ class Slicer {
   using Binding = Bindings::Binding;
 
   Binding bind(const SeriesLabel& label);
-  void open_day(Series& series, std::int32_t day, std::vector<DaySlice>& out);
-  void release(Series& series, std::vector<DaySlice>& out);
-  void release_day(Series& series, std::vector<ParsedReading>& rows, std::vector<DaySlice>& out);
+  void open_day(Series& series, std::int32_t day);
+  void release(Series& series);
+  void release_day(Series& series, std::vector<ParsedReading>& rows);
 
   std::unordered_map<std::string, Series> series_;
   std::uint64_t generation_ = 0;  // Of series_, which bindings point into.
-  std::size_t held_rows_ = 0;     // That the open slices have room for.
+  std::deque<DaySlice> ready_;
+  std::size_t room_ = limits::held_bytes;
+  std::size_t held_bytes_ = 0;
   std::size_t held_slices_ = 0;
   std::string key_;
 };

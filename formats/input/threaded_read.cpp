@@ -22,6 +22,12 @@ class Turns {
     changed_.notify_all();
   }
 
+  // Waits for the turn, and keeps it.
+  void wait(std::uint64_t ticket) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return next_ == ticket; });
+  }
+
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -41,10 +47,12 @@ class ThreadedRead {
     }
     TRY(cutting_);
     TRY(shipping_);
-    IngestReport report = reader_.finish(shipments_);
-    ship();
-    TRY(shipping_);
-    return report;
+    for (bool more = true; more;) {
+      more = reader_.drain(shipments_);
+      ship();
+      TRY(shipping_);
+    }
+    return reader_.finish();
   }
 
  private:
@@ -54,12 +62,22 @@ class ThreadedRead {
       const auto ticket = cut(block);
       if (!ticket) return;
       reader_.parse(block);
-      slicing_.take(*ticket, [&] { reader_.slice(block); });
+      slicing_.take(*ticket, [&] { slice_whole(block, *ticket); });
       SensorReader::pack(block);
       gathering_.take(*ticket, [&] {
         reader_.gather(block, shipments_);
         going = ship();
       });
+    }
+  }
+
+  // No later block can be sliced meanwhile, so none is in the way of gathering this one's passes.
+  void slice_whole(BlockWork& block, std::uint64_t ticket) {
+    for (reader_.slice(block); !block.finished(); reader_.slice(block)) {
+      SensorReader::pack(block);
+      gathering_.wait(ticket);
+      reader_.gather(block, shipments_);
+      ship();
     }
   }
 

@@ -120,10 +120,15 @@ Status pack_passage(const Passage& passage, const PrintOptions& options, std::st
   return ok;
 }
 
+std::string pack_list_opening(std::size_t items) {
+  std::string out;
+  Packer(out, 0).array(items);
+  return out;
+}
+
 std::string pack_series(std::span<const SeriesInfo> series, Nanos epoch_unit) {
   std::string out;
   Packer packer(out, epoch_unit);
-  packer.array(series.size());
   for (const SeriesInfo& info : series) {
     packer.series(info.series, info.unit, 4);
     packer.text("interval").length(info.interval, nanos_per_second);
@@ -137,7 +142,6 @@ std::string pack_series(std::span<const SeriesInfo> series, Nanos epoch_unit) {
 std::string pack_latest(std::span<const LatestReading> readings, Nanos epoch_unit) {
   std::string out;
   Packer packer(out, epoch_unit);
-  packer.array(readings.size());
   for (const LatestReading& reading : readings) {
     packer.series(reading.piece->series, reading.piece->unit, 3);
     packer.text("time").time(reading.time);

@@ -263,56 +263,61 @@ Status ReadingsPrinter::print(const Passage& passage, std::string& out) const {
   return ok;
 }
 
-std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options) {
-  if (options.format == Format::msgpack) return pack_series(series, options.epoch_unit);
-  std::string out;
-  if (options.format == Format::csv) {
-    out = "serial,channel,unit,interval,first,last,count\n";
+std::string ListPrinter::opening() const {
+  if (options_.format == Format::msgpack) return pack_list_opening(items_);
+  return std::string(options_.format == Format::csv ? csv_header_ : "[");
+}
+
+std::string ListPrinter::begin_page(std::size_t items, std::string_view csv_header) {
+  csv_header_ = csv_header;
+  const bool follows = std::exchange(items_, items_ + items) > 0 && items > 0;
+  return follows && options_.format == Format::json ? "," : "";
+}
+
+Result<std::string> ListPrinter::print(std::span<const SeriesInfo> series) {
+  std::string out = begin_page(series.size(), "serial,channel,unit,interval,first,last,count\n");
+  if (options_.format == Format::msgpack) return pack_series(series, options_.epoch_unit);
+  if (options_.format == Format::csv) {
     for (const SeriesInfo& info : series) {
       out += fmt::format("{},{},{},{},{},{},{}\n", csv_cell(info.series.serial), csv_cell(info.series.channel),
-                         csv_cell(info.unit), seconds_text(info.interval), time_cell(info.first, options),
-                         time_cell(info.last, options), info.count);
+                         csv_cell(info.unit), seconds_text(info.interval), time_cell(info.first, options_),
+                         time_cell(info.last, options_), info.count);
     }
     return out;
   }
   JsonWriter json(out);
-  json.open_array();
   for (const SeriesInfo& info : series) {
     write_series(json.open_object(), info.series, info.unit);
     json.key("interval").raw(seconds_text(info.interval));
-    write_time(json.key("first"), info.first, options);
-    write_time(json.key("last"), info.last, options);
+    write_time(json.key("first"), info.first, options_);
+    write_time(json.key("last"), info.last, options_);
     json.member("count", info.count).close_object();
   }
-  json.close_array().end_line();
   return out;
 }
 
-Result<std::string> print_latest(std::span<const QueryPiece> pieces, const PrintOptions& options) {
+Result<std::string> ListPrinter::print(std::span<const QueryPiece> pieces) {
   std::vector<LatestReading> all;
   Readings some;
   for (const QueryPiece& piece : pieces) {
     TRY(unpack_chunk(piece.chunk, some));
     for (std::size_t i = 0; i < some.size(); ++i) all.push_back({&piece, some.times[i], some.values[i], some.flags[i]});
   }
-  if (options.format == Format::msgpack) return pack_latest(all, options.epoch_unit);
-  std::string out;
-  if (options.format == Format::csv) {
-    out = "serial,channel,time,value,flags\n";
+  std::string out = begin_page(all.size(), "serial,channel,time,value,flags\n");
+  if (options_.format == Format::msgpack) return pack_latest(all, options_.epoch_unit);
+  if (options_.format == Format::csv) {
     for (const auto& [piece, time, value, flags] : all) {
       out += fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
-                         time_cell(time, options), value_cell(value), flags);
+                         time_cell(time, options_), value_cell(value), flags);
     }
     return out;
   }
   JsonWriter json(out);
-  json.open_array();
   for (const auto& [piece, time, value, flags] : all) {
     write_series(json.open_object(), piece->series, piece->unit);
-    write_time(json.key("time"), time, options);
+    write_time(json.key("time"), time, options_);
     json.key("value").raw(value_cell(value)).member("flags", flags).close_object();
   }
-  json.close_array().end_line();
   return out;
 }
 
@@ -340,14 +345,16 @@ std::string day_header_json(std::string_view company, const SeriesName& series, 
          '\n';
 }
 
-std::string readings_json(const Readings& readings) {
+std::string readings_json(const Readings& readings, std::size_t begin, std::size_t end) {
+  Readings part;
+  for (std::size_t i = begin; i < end; ++i) part.push_back(readings.times[i], readings.values[i], readings.flags[i]);
   std::string out;
   {
     RowWriter writer(out, Format::json, 0);
-    writer.text("[");
+    writer.text(begin == 0 ? "[" : ",");
     writer.begin_rows({});
-    writer.rows(readings);
-    writer.text("]\n");
+    writer.rows(part);
+    if (end == readings.size()) writer.text("]\n");
   }
   return out;
 }

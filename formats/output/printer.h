@@ -55,13 +55,33 @@ struct LatestReading {
   std::uint32_t flags = 0;
 };
 
-// These require a format.
-std::string print_series(std::span<const SeriesInfo> series, const PrintOptions& options);
-Result<std::string> print_latest(std::span<const QueryPiece> pieces, const PrintOptions& options);
+// A list of series, or of their latest readings, is opening(), the text of each page in turn, and closing().
+class ListPrinter {
+ public:
+  // Requires a format.
+  explicit ListPrinter(PrintOptions options) : options_(std::move(options)) {}
+
+  // A msgpack array states its length first, so there the opening is known only after the last page.
+  bool opens_last() const { return options_.format == Format::msgpack; }
+  // Requires that a page has been printed, if only an empty one.
+  std::string opening() const;
+  Result<std::string> print(std::span<const SeriesInfo> series);
+  Result<std::string> print(std::span<const QueryPiece> pieces);
+  std::string closing() const { return options_.format == Format::json ? "]\n" : ""; }
+
+ private:
+  // Returns the start of the page's text.
+  std::string begin_page(std::size_t items, std::string_view csv_header);
+
+  const PrintOptions options_;
+  std::size_t items_ = 0;
+  std::string_view csv_header_;
+};
 
 // What the keys of a day read as. See docs/sensors.md.
 std::string encode_day_header(std::string_view company, const SeriesName& series, const DayHeader& header);
 std::string day_header_json(std::string_view company, const SeriesName& series, const DayHeader& header);
-std::string readings_json(const Readings& readings);
+// A part of one array, which begins with the first reading and ends with the last.
+std::string readings_json(const Readings& readings, std::size_t begin, std::size_t end);
 
 }  // namespace dendro

@@ -9,6 +9,7 @@ Task<Result<const JsonNode*>> JsonBody::read() {
   CO_TRY(co_await context_.session.read_all(text, limits::query_body_bytes, "the body"));
   const auto json = parser_.parse(text.empty() ? std::string_view("{}") : text);
   if (!json) co_return error(json.error().code, "the body is not JSON: {}", json.error().message);
+  CO_TRY(context_.session.input().grow_for_work((*json)->extent * sizeof(JsonNode)));
   co_return json;
 }
 

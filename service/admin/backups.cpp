@@ -7,9 +7,12 @@
 namespace dendro::service {
 namespace {
 
+// The records of a larger backup are unpacked twice: to check them, and block by block to write them.
+constexpr std::size_t kept_backup_bytes = 2 * limits::backup_batch_bytes;
+
 struct WholeBackup {
   BackupHead head;
-  std::vector<BackupRecord> records;
+  std::vector<BackupRecord> records;  // The first, up to kept_backup_bytes.
   std::size_t content_bytes = 0;
 };
 
@@ -26,7 +29,7 @@ Result<WholeBackup> read_whole(std::string_view file) {
                          }
                          for (BackupRecord& record : records) {
                            TRY(inspect_record(record));
-                           whole.records.push_back(std::move(record));
+                           if (reader.content_bytes() <= kept_backup_bytes) whole.records.push_back(std::move(record));
                          }
                          return ok;
                        }});
@@ -35,6 +38,34 @@ Result<WholeBackup> read_whole(std::string_view file) {
   if (!read) return Error{read.error().code == Errc::corrupt ? Errc::invalid : read.error().code, read.error().message};
   whole.content_bytes = reader.content_bytes();
   return whole;
+}
+
+// Requires a file that has been checked.
+Task<Result<RecordContents>> restore_by_blocks(Session& session, Backups& backups, std::string_view file) {
+  std::vector<BackupRecord> block;
+  BackupReader reader({[](const BackupHead& /*head*/) { return ok; },
+                       [&](std::vector<BackupRecord> records) {
+                         block = std::move(records);
+                         return ok;
+                       }});
+  const auto read_block = [&]() -> Status {
+    while (block.empty() && !file.empty()) {
+      const std::string_view piece = file.substr(0, reader.wanted());
+      file.remove_prefix(piece.size());
+      TRY(reader.feed(piece));
+    }
+    return ok;
+  };
+  RecordContents total;
+  while (!file.empty()) {
+    CO_TRY(co_await session.compute(read_block));
+    std::vector<BackupRecord> records = std::exchange(block, {});
+    CO_TRY_ASSIGN(RecordContents written, co_await backups.restore(std::move(records)));
+    total.objects += written.objects;
+    total.readings += written.readings;
+    std::ranges::move(written.refusals, std::back_inserter(total.refusals));
+  }
+  co_return total;
 }
 
 }  // namespace
@@ -74,11 +105,14 @@ Task<Result<RecordContents>> restore_backup(Session& session) {
   CO_TRY(co_await session.read_all(file, limits::backup_block_bytes, "a backup in one request"));
   CO_TRY_ASSIGN(WholeBackup whole, co_await session.compute([&] { return read_whole(file); }));
   CO_TRY(require_level(Vitals(*cluster).topology()->document(), whole.head.level, "this backup"));
-  CO_TRY(session.input().grow_to(whole.content_bytes));
+  CO_TRY(session.input().grow_for_work(whole.content_bytes));
 
   Backups backups(*cluster);
   CO_TRY(co_await backups.restore_settings(whole.head.settings));
-  auto written = co_await backups.restore(std::move(whole.records));
+  Task<Result<RecordContents>> writing = whole.content_bytes <= kept_backup_bytes
+                                             ? backups.restore(std::move(whole.records))
+                                             : restore_by_blocks(session, backups, file);
+  auto written = co_await writing;
   // Some of the records may have been written, so this is no refusal.
   if (!written && written.error().code == Errc::unavailable) co_return Error{Errc::unknown, written.error().message};
   co_return written;

@@ -28,7 +28,8 @@ class BatchRun {
       const bool has_room = running.running() < (verb == BatchVerb::get ? reads_at_once : writes_at_once) &&
                             bytes < written_bytes_at_once;
       if (next < items.size() && has_room && busy.insert(items[next].key.bytes()).second) {
-        bytes += sizes[next] = items[next].content.value().size();
+        if (items[next].load) items[next].load(items[next]);
+        bytes += sizes[next] = items[next].content.value().size() + unfolded_bytes(items[next].content.get());
         running.start(run_item(verb, items[next], next));
         ++next;
         continue;
@@ -57,7 +58,7 @@ class BatchRun {
     CO_TRY_ASSIGN(Object object, co_await counted_get(objects_, item.key, quorums_));
     CO_TRY(has_room_in_reply());
     for (const Sibling& sibling : object.siblings)
-      read_bytes_ += sibling.content.value.size() + metadata_bytes(sibling.content);
+      read_bytes_ += sibling.content.value.size() + metadata_bytes(sibling.content) + unfolded_bytes(sibling.content);
     memory_ = session_.input().grow_to(2 * read_bytes_);  // By now the values that were put have gone.
     CO_TRY(memory_);
     item.found = object.live();
@@ -96,7 +97,7 @@ Status admit_lists(Session& session, const BatchLists& lists, const BucketId& bu
     count += items->size();
     for (const BatchItem& item : *items) {
       if (item.key.prefix() != prefix) return error(Errc::invalid, "the keys of a batch must be of one bucket");
-      bytes += item.content.get().value.size();
+      bytes += item.content.get().value.size() + unfolded_bytes(item.content.get());
     }
   }
   if (count > limits::batch_items) return error(Errc::too_large, "a batch has at most {} items", limits::batch_items);
@@ -113,6 +114,12 @@ Task<Status> run_batch(Session& session, const BucketId& bucket, BatchLists& lis
     if (auto& items = lists[static_cast<std::size_t>(verb)]) co_await batch.run(verb, *items);
   }
   co_return ok;
+}
+
+std::size_t unfolded_bytes(const Content& content) {
+  std::size_t bytes = content.headers.size() * sizeof(content.headers.front()) + content.links.size() * sizeof(Link);
+  for (const IndexEntry& entry : content.indexes) bytes += sizeof entry + entry.index.size();
+  return bytes;
 }
 
 std::size_t metadata_bytes(const Content& content) {

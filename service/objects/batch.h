@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "service/objects/objects.h"
 
@@ -14,6 +15,8 @@ struct BatchItem {
   Key key;
   NewContent content;  // Of a put.
   Basis basis;         // Of a put or a deletion.
+  // If set, it gives the two above when the item's turn has come. They may take far more memory than their text.
+  std::function<void(BatchItem&)> load;
 
   // What became of it.
   Status outcome = ok;
@@ -28,6 +31,8 @@ using BatchLists = std::array<std::optional<std::vector<BatchItem>>, batch_verbs
 // and items with the same key are done in their order. If the call itself fails, nothing has been done.
 Task<Status> run_batch(Session& session, const BucketId& bucket, BatchLists& lists, const Quorums& quorums);
 
+// About how much more memory its lists of metadata take than their texts.
+std::size_t unfolded_bytes(const Content& content);
 // Of all but its value, as it is stored.
 std::size_t metadata_bytes(const Content& content);
 

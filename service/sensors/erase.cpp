@@ -9,28 +9,42 @@ namespace {
 
 constexpr std::size_t erases_at_once = 16;
 
-Task<Result<std::map<SeriesName, std::uint64_t>>> count_readings(Session& session, SensorQuery query) {
+Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query) {
   query.grid = Grid{0, Grid::all_months};
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await query_readings(session, std::move(query)));
-  std::map<SeriesName, std::uint64_t> counts;
-  while (true) {
+  SeriesCounts counts;
+  for (std::size_t bytes = 0;;) {
     CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces, co_await stream->next());
-    if (pieces.empty()) co_return counts;
+    if (pieces.empty()) break;
     for (const QueryPiece& piece : pieces) {
-      for (const Bucket& bucket : piece.buckets) counts[piece.series] += bucket.summary.count;
+      if (counts.empty() || counts.back().first != piece.series) {
+        counts.emplace_back(piece.series, 0);
+        bytes += sizeof(counts.back()) + piece.series.serial.size() + piece.series.channel.size();
+      }
+      for (const Bucket& bucket : piece.buckets) counts.back().second += bucket.summary.count;
     }
+    CO_TRY(session.output().grow_for_work(bytes));
   }
+  co_await session.compute([&] {
+    std::sort(counts.begin(), counts.end());
+    return ok;
+  });
+  co_return counts;
 }
 
 }  // namespace
 
-Task<Result<std::map<SeriesName, std::uint64_t>>> erase_readings(Session& session, SensorQuery selection,
-                                                                 bool dry_run) {
+Task<Result<SeriesCounts>> erase_readings(Session& session, SensorQuery selection, bool dry_run) {
   CO_TRY(authorize_company(session, Right::write, selection.company));
   CO_TRY_ASSIGN(auto counts, co_await count_readings(session, selection));
   std::vector<Erasure> erasures;
-  for (const auto& [series, count] : counts) erasures.push_back({series, selection.span});
-  if (!dry_run) CO_TRY(co_await erase_spans(session, selection.company, erasures, selection.quorums));
+  for (std::size_t next = 0; !dry_run && next < counts.size(); erasures.clear()) {
+    const bool begun = next > 0;
+    for (; next < counts.size() && erasures.size() < limits::listed_series; ++next)
+      erasures.push_back({counts[next].first, selection.span});
+    const Status erased = co_await erase_spans(session, selection.company, erasures, selection.quorums);
+    if (!erased) co_return Error{begun ? Errc::unknown : erased.error().code, erased.error().message};
+  }
   co_return counts;
 }
 

@@ -1,7 +1,6 @@
 #include "service/sensors/ingest.h"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 
 #include "formats/input/reader.h"
@@ -10,14 +9,20 @@
 #include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
 #include "service/upload.h"
+#include "storage/sensor/chunk.h"
 
 namespace dendro::service {
 namespace {
 
-// How much text is read before its blocks are parsed side by side.
-constexpr std::size_t round_bytes = 4 * limits::block_bytes;
-// The most blocks in a round. Packed or JSON input may give many more than its bytes suggest.
-constexpr std::size_t round_blocks = 12;
+// A round has as many blocks as fit in this much memory, going by those of the round before.
+constexpr std::size_t round_bytes = 12 * limits::mib;
+constexpr std::size_t round_blocks_max = 6;
+// Packed or JSON input may give more blocks than its bytes suggest.
+constexpr std::size_t blocks_read_max = 4;
+// About what a delivery takes on its way to the replicas, without its names and readings.
+constexpr std::size_t delivery_bytes = limits::kib;
+// What a reading counts as, however small it is packed.
+constexpr std::size_t packed_reading_bytes = 4;
 
 // Where one request's shipments go.
 struct Destination {
@@ -53,9 +58,13 @@ class FileIngest {
       : to_(to),
         session_(to.session),
         upload_(to.session),
+        held_(to.session),
         reader_(std::move(options)),
         outcome_(outcome),
-        writes_(to.session.scope()) {}
+        writes_(to.session.scope()) {
+    blocks_.reserve(round_blocks_max);  // A block must not move.
+    blocks_.resize(1);
+  }
 
   Task<Status> run() {
     const Status read = co_await read_rounds();
@@ -69,27 +78,26 @@ class FileIngest {
  private:
   Task<Status> read_rounds() {
     std::string bytes;
-    for (bool needs_bytes = true, done = false; !done;) {
+    for (bool needs_bytes = true, last = false; !last;) {
       bytes.clear();
       bool more = true;
       if (needs_bytes) {
-        CO_TRY_ASSIGN(more, co_await upload_.read(bytes, round_bytes));
+        const std::size_t enough =
+            std::clamp<std::size_t>(blocks_.size() - 1, 1, blocks_read_max) * limits::block_bytes;
+        CO_TRY_ASSIGN(more, co_await upload_.read(bytes, enough));
       }
       CO_TRY_ASSIGN(const auto blocks, co_await session_.compute([&] { return cut(bytes, more); }));
-      needs_bytes = blocks.size() < round_blocks;
-      done = needs_bytes && reader_.ended();
+      needs_bytes = blocks.size() < blocks_.size() || reader_.exhausted();
+      last = needs_bytes && reader_.ended();
+      if (blocks.empty() && !last) continue;
       for (const BlockWork& block : blocks) CO_TRY(upload_.count_text(block.text.size()));
-
-      if (blocks.size() > 1) co_await prepare_side_by_side(blocks);
-      IngestReport of_file = co_await session_.compute([&] { return gather(blocks, done); });
-      outcome_.report.add(std::move(of_file));
-
-      // One write at a time keeps the file's order. It runs while the next round is read and parsed.
-      for (; !shipments_.empty(); shipments_.pop_front()) {
-        CO_TRY(co_await finish_write());
-        writes_.start(to_.store_and_explain(std::move(shipments_.front())));
-      }
+      // The slices of a file that is sorted by time all double their room in the same round.
+      const std::size_t wanted = last ? 0 : 2 * reader_.held_bytes() + round_bytes;
+      reader_.set_room(limits::upload_held_bytes + held_.grow_toward(wanted));
+      CO_TRY(co_await run_round(blocks, last));
     }
+    outcome_.report.add(reader_.finish());
+    while (auto erasures = replacement_.take_remainder()) CO_TRY(co_await start_write(std::move(*erasures)));
     co_return ok;
   }
 
@@ -97,22 +105,43 @@ class FileIngest {
     if (!bytes.empty()) TRY(reader_.feed(bytes));
     if (!more) TRY(reader_.feed({}));
     std::size_t count = 0;
-    for (; count < round_blocks; ++count) {
+    for (; count < blocks_.size(); ++count) {
       TRY_ASSIGN(const bool ready, reader_.cut(blocks_[count]));
       if (!ready) break;
     }
     return std::span<BlockWork>(blocks_).first(count);
   }
 
-  Task<> prepare_side_by_side(std::span<BlockWork> blocks) {
+  // Each pass takes the blocks as far as gives a few shipments, and has those written.
+  Task<Status> run_round(std::span<BlockWork> blocks, bool last) {
     const std::function<void(BlockWork&)> parse = [this](BlockWork& block) { reader_.parse(block); };
     const std::function<void(BlockWork&)> pack = &SensorReader::pack;
-    co_await on_workers(blocks, parse);
-    co_await session_.compute([&] {
-      for (BlockWork& block : blocks) reader_.slice(block);
-      return ok;
-    });
-    co_await on_workers(blocks, pack);
+    if (blocks.size() > 1) co_await on_workers(blocks, parse);
+    std::span<BlockWork> left = blocks;
+    for (bool more = true; more;) {
+      std::span<BlockWork> packed;
+      if (left.size() > 1) {
+        packed = co_await session_.compute([&] { return slice(left); });
+        co_await on_workers(packed, pack);
+      }
+      more = co_await session_.compute([&] { return gather(packed, left, last); });
+      CO_TRY(count_memory());
+      for (; !shipments_.empty(); shipments_.pop_front()) CO_TRY(co_await start_write(std::move(shipments_.front())));
+    }
+    std::size_t largest = 1;
+    for (const BlockWork& block : blocks) largest = std::max(largest, block.bytes());
+    blocks_.resize(std::clamp<std::size_t>(round_bytes / largest, 1, round_blocks_max));
+    co_return ok;
+  }
+
+  // Returns the first blocks, which it has sliced.
+  std::span<BlockWork> slice(std::span<BlockWork> blocks) {
+    std::size_t count = 0;
+    for (std::size_t slices = 0; count < blocks.size() && slices < limits::step_slices; ++count) {
+      reader_.slice(blocks[count]);
+      slices += blocks[count].slices.size();  // A block that is not finished has as many as end the loop.
+    }
+    return blocks.first(count);
   }
 
   Task<> on_workers(std::span<BlockWork> blocks, const std::function<void(BlockWork&)>& step) {
@@ -126,23 +155,41 @@ class FileIngest {
     while (steps.running() > 0) co_await steps.next();
   }
 
-  // A single block takes all its steps here, which saves it three trips to a worker.
-  IngestReport gather(std::span<BlockWork> blocks, bool done) {
-    for (BlockWork& block : blocks)
-      blocks.size() == 1 ? reader_.process(block, shipments_) : reader_.gather(block, shipments_);
-    IngestReport of_file = done ? reader_.finish(shipments_) : IngestReport();
+  // Takes the finished blocks out of `left`, and returns whether the round needs another pass. A single block takes
+  // all its steps here, which saves it three trips to a worker.
+  bool gather(std::span<BlockWork> packed, std::span<BlockWork>& left, bool last) {
+    for (BlockWork& block : packed) reader_.gather(block, shipments_);
+    if (left.size() == 1) reader_.process(left.front(), shipments_);
+    while (!left.empty() && left.front().finished()) left = left.subspan(1);
+    const bool more = !left.empty() || (last && reader_.drain(shipments_));
+    reader_.forget_faulty_lines();
     for (; outcome_.preview && !shipments_.empty(); shipments_.pop_front()) outcome_.preview->add(shipments_.front());
     for (Shipment& shipment : shipments_) {
       if (const ReadOptions& options = reader_.layout().options; options.replaces_span())
         replacement_.mark(shipment, options.span);
     }
-    if (done) std::ranges::move(replacement_.remainder(), std::back_inserter(shipments_));
-    return of_file;
+    return more;
+  }
+
+  Status count_memory() {
+    std::size_t bytes = std::min(reader_.held_bytes(), limits::upload_held_bytes);
+    for (const BlockWork& block : blocks_) bytes += block.bytes();
+    for (const Shipment& shipment : shipments_) bytes += shipment.deliveries().size() * delivery_bytes;
+    TRY(upload_.count_work(bytes));
+    return upload_.count_series(reader_.series_bytes() + replacement_.bytes());
+  }
+
+  // One write at a time keeps the file's order. It runs while more is read and parsed.
+  Task<Status> start_write(Shipment shipment) {
+    CO_TRY(co_await finish_write());
+    writes_.start(to_.store_and_explain(std::move(shipment)));
+    co_return ok;
   }
 
   Task<Status> finish_write() {
     if (writes_.running() == 0) co_return ok;
     CO_TRY_ASSIGN(IngestReport written, co_await writes_.next());
+    written.faulty_lines = {};
     outcome_.report.add(std::move(written));
     co_return ok;
   }
@@ -150,13 +197,31 @@ class FileIngest {
   Destination& to_;
   Session& session_;
   UploadReader upload_;
+  HeldShare held_;
   SensorReader reader_;
   FileOutcome& outcome_;
-  std::array<BlockWork, round_blocks> blocks_;
+  std::vector<BlockWork> blocks_;  // As many as the next round may have.
   std::deque<Shipment> shipments_;
   SpanReplacement replacement_;
   TaskGroup<Result<IngestReport>> writes_;
 };
+
+// `first` is the index of its first delivery in the whole body.
+Task<Status> store_part(Destination& to, Shipment part, std::size_t first, PackedOutcome& outcome) {
+  if (auto* const report = std::get_if<IngestReport>(&outcome)) {
+    CO_TRY_ASSIGN(IngestReport explained, co_await to.store_and_explain(std::move(part)));
+    report->add(std::move(explained));
+    co_return ok;
+  }
+  CO_TRY_ASSIGN(const WriteReport written, co_await to.store(part.release(), part.erasures));
+  const auto add = [&] {
+    std::get<WriteReportEncoder>(outcome).add(written, first);
+    return ok;
+  };
+  if (written.conflicts.empty()) co_return add();
+  co_await to.session.compute(add);
+  co_return ok;
+}
 
 }  // namespace
 
@@ -183,11 +248,31 @@ Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company,
     co_return error(Errc::too_large, "a body of packed chunks may have at most {} bytes", limits::packed_body_bytes);
   }
   CO_TRY_ASSIGN(Shipment shipment, co_await session.compute([&] { return decode_shipment(body); }));
+  std::string().swap(body);
+  std::vector<Delivery> deliveries = shipment.release();
+  std::size_t readings = 0;
+  for (const Delivery& delivery : deliveries) readings += chunk_count(delivery.chunk);
+  CO_TRY(upload.count_work(deliveries.size() * delivery_bytes + readings * packed_reading_bytes));
+  std::vector<std::size_t> ends(1, deliveries.size());
+  if (readings > limits::shipment_readings || deliveries.size() > limits::shipment_deliveries) {
+    const auto divide = [&] { return Sensors::divide(to.company, deliveries, to.on_conflict); };
+    CO_TRY_ASSIGN(ends, co_await session.compute(divide));
+  }
+
   PackedOutcome outcome;
   if (explain) {
-    CO_TRY_ASSIGN(outcome, co_await to.store_and_explain(std::move(shipment)));
+    outcome.emplace<IngestReport>();
   } else {
-    CO_TRY_ASSIGN(outcome, co_await to.store(shipment.release(), shipment.erasures));
+    outcome.emplace<WriteReportEncoder>();
+  }
+  for (std::size_t begin = 0; const std::size_t end : ends) {
+    const auto some = std::span(deliveries).subspan(begin, end - begin);
+    Shipment part(std::vector<Delivery>(std::make_move_iterator(some.begin()), std::make_move_iterator(some.end())));
+    if (end == deliveries.size()) part.erasures = std::exchange(shipment.erasures, {});
+    const Status stored = co_await store_part(to, std::move(part), begin, outcome);
+    if (!stored && begin > 0) co_return error(Errc::unknown, "{}; some chunks were stored", stored.error().message);
+    CO_TRY(stored);
+    begin = end;
   }
   co_return outcome;
 }

@@ -21,7 +21,7 @@ struct FileOutcome {
 Task<Result<FileOutcome>> ingest_file(Session& session, std::string company, ReadOptions options,
                                       const Quorums& quorums);
 
-using PackedOutcome = std::variant<WriteReport, IngestReport>;
+using PackedOutcome = std::variant<WriteReportEncoder, IngestReport>;
 // Stores a shipment that the client has packed. With `explain` the outcome is put in words, and else left to the
 // client.
 Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company, bool replace, bool explain,

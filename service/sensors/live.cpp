@@ -34,13 +34,16 @@ class LiveWrite {
           if (!fed && !more) TRY(cutter_.feed({}));
           TRY_ASSIGN(const bool ready, cutter_.take(text_));
           drained = !ready || cutter_.exhausted();
-          if (ready) block.emplace(text_, line_, options_).offer(singles);
+          if (ready) block.emplace(text_, line_, options_, limits::live_step_bytes).offer(singles);
           return ok;
         };
         CO_TRY(co_await session_.compute(step));
         if (!block) continue;
         CO_TRY(body.count_text(text_.size()));
+        CO_TRY(body.count_work(block->bytes()));
         CO_TRY(co_await write(*block, singles));
+        while (block->has_more()) CO_TRY(co_await write_next(*block));
+        report_.faulty_lines = {};
         line_ += block->lines();
       }
     }
@@ -48,6 +51,16 @@ class LiveWrite {
   }
 
  private:
+  Task<Status> write_next(LiveBlock& block) {
+    SingleReadings singles = sensors_.single_readings(company_);
+    co_await session_.compute([&] {
+      block.advance();
+      block.offer(singles);
+      return ok;
+    });
+    co_return co_await write(block, singles);
+  }
+
   // The readings that a quorum finds plainly new are stored at once. The others go the way of any delivery, which
   // tells duplicates from conflicts.
   Task<Status> write(LiveBlock& block, const SingleReadings& singles) {

@@ -33,6 +33,7 @@ Task<Result<Readings>> read_span(Session& session, const std::string& company, c
     std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
     const auto append = [&] { return append_readings(pieces, readings); };
     CO_TRY(co_await session.compute(append));
+    CO_TRY(session.output().grow_for_work(readings.size() * sizeof(Nanos) * 3));
   }
 }
 
@@ -51,14 +52,14 @@ Task<Result<std::unique_ptr<QueryStream>>> query_readings(Session& session, Sens
   co_return co_await sensors.query(std::move(query));
 }
 
-Task<Result<std::vector<SeriesInfo>>> list_series(Session& session, const std::string& company,
-                                                  const SeriesFilter& filter, const Quorums& quorums) {
+Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const std::string& company,
+                                                        const SeriesFilter& filter, const Quorums& quorums) {
   CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, company));
   co_return co_await sensors.series(company, filter, quorums);
 }
 
-Task<Result<std::vector<QueryPiece>>> latest_readings(Session& session, const std::string& company,
-                                                      const SeriesFilter& filter, const Quorums& quorums) {
+Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const std::string& company,
+                                                           const SeriesFilter& filter, const Quorums& quorums) {
   CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, company));
   co_return co_await sensors.latest(company, filter, quorums);
 }

@@ -14,7 +14,7 @@ namespace {
 
 // JSON is stored as text, and shown as it is, so what did not come through our own parser goes through it now.
 Result<PackedRecords> unpack_records(const Catalog& table, std::string_view body) {
-  auto packed = decode<PackedRecords>(body, "body");
+  auto packed = decode<PackedRecords>(body, "body", limits::packed_record_items);
   if (!packed || packed->format != packed_records_format)
     return error(Errc::invalid, "the body is not packed records of format {}", packed_records_format);
   if (packed->incarnation != table.schema().incarnation)
@@ -31,6 +31,13 @@ Result<PackedRecords> unpack_records(const Catalog& table, std::string_view body
   return packed;
 }
 
+// About what the changes take until they are written, without their values.
+std::size_t unfolded_bytes(const std::vector<RecordChange>& changes) {
+  std::size_t bytes = 0;
+  for (const RecordChange& change : changes) bytes += sizeof change + change.edits.size() * sizeof(FieldEdit);
+  return 2 * bytes;
+}
+
 Task<Status> import_rows(Session& session, const CatalogPtr& table, const ImportOptions& options,
                          const Quorums& quorums, ImportReport& report) {
   UploadReader upload(session);
@@ -39,6 +46,10 @@ Task<Status> import_rows(Session& session, const CatalogPtr& table, const Import
     CO_TRY_ASSIGN(auto batches, co_await session.compute([&] { return rows.take(); }));
     if (batches) {
       CO_TRY(upload.count_text(rows.last_block_bytes()));
+      std::size_t unfolded = 0;
+      for (const RecordBatch& batch : *batches) unfolded += unfolded_bytes(batch.changes);
+      CO_TRY(upload.count_work(unfolded));
+      report.faults.faulty_lines = {};
       ChangeOptions of_rows = rows.change_options();
       of_rows.quorums = quorums;
       for (RecordBatch& batch : *batches) {
@@ -71,6 +82,7 @@ Task<Result<std::vector<ChangeOutcome>>> import_packed(Session& session, Catalog
   std::string body;
   CO_TRY(co_await session.read_all(body, limits::value_bytes, "the body"));
   CO_TRY_ASSIGN(PackedRecords packed, co_await session.compute([&] { return unpack_records(*table, body); }));
+  CO_TRY(session.input().grow_for_work(unfolded_bytes(packed.changes)));
   packed.options.quorums = quorums;
   co_return co_await write_changes(session, table, std::move(packed.changes), std::move(packed.options));
 }

@@ -39,6 +39,8 @@ class Selection {
   }
 
   bool full() const { return bytes_ >= limits::answer_bytes; }
+  // Where in a chunk it became full. A chunk takes far more room as narrow buckets than as it is stored.
+  std::optional<Nanos> stopped_at() const { return stopped_at_; }
   std::string encoded() const {
     std::string out;
     if (sections_.empty()) return out;
@@ -121,6 +123,10 @@ class Selection {
     const std::size_t end = run.find(question_.span.to);
     for (std::size_t begin = run.find(question_.span.from), stop = 0; begin < end; begin = stop) {
       const Nanos time = run.time(begin);
+      if (question_.grid && full() && begin > 0 && run.time(begin - 1) < time) {
+        stopped_at_ = time;
+        return;
+      }
       const Nanos edge = std::min(facts_.next_unit_change(time), question_.grid ? bucket_at(time).to : all_time.to);
       stop = std::min({end, run.find(edge), begin + limits::chunk_readings});
       if (question_.grid) {
@@ -136,6 +142,7 @@ class Selection {
   TimeSpan bucket_;
   std::vector<Section> sections_;
   std::size_t bytes_ = 0;
+  std::optional<Nanos> stopped_at_;
 };
 
 Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::string_view resume, Parts& parts) {
@@ -151,6 +158,7 @@ Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::s
       return Answer{selection.encoded(), encode_resume(chunk.span.from)};
     }
     TRY(selection.add(chunk, parts));
+    if (const auto time = selection.stopped_at()) return Answer{selection.encoded(), encode_resume(*time)};
   }
   return Answer{selection.encoded(), {}};
 }

@@ -169,6 +169,31 @@ TEST_CASE("more series than a reader remembers are all kept apart") {
   }));
 }
 
+TEST_CASE("blocks that take many steps lose nothing, and keep their line numbers, on any number of threads") {
+  constexpr std::uint64_t columns = 200;
+  constexpr std::uint64_t rows = 3000;
+  std::string text = "time";
+  std::string ones;
+  for (std::uint64_t column = 1; column < columns; ++column) {
+    text += fmt::format(",c{}", column);
+    ones += ",1";
+  }
+  text += ",last\n";
+  // Most rows share a day, which makes many readings. Every tenth is on a day of its own, which makes many slices.
+  for (std::uint64_t row = 0; row < rows; ++row) {
+    const std::uint64_t time = 1'500'000'000 + (row % 10 == 9 ? row * 86'400 : row);
+    text += fmt::format("{}{},{}\n", time, ones, row % 1000 == 999 ? "x" : "2");
+  }
+  text += fmt::format("1500000000{},3\n", ones);
+  for (const std::size_t threads : {1, 3}) {
+    const TextRead read = read_text(text, "serial=S", threads);
+    CHECK(read.report.stored == columns * rows - 3);
+    CHECK(read.report.duplicates == columns - 1);
+    CHECK(std::ranges::equal(read.report.problems, std::array<std::uint64_t, 4>{1001, 2001, 3001, 3002}, {},
+                             &Problem::line));
+  }
+}
+
 TEST_CASE("shipments overlap only where one series' spans meet") {
   const auto shipment = [](const char* rows) { return read_text(std::string(header) + rows).shipments.at(0); };
   const Shipment first = shipment("A,t,1700000000,1,0\nA,t,1700000005,1,0\n");

@@ -47,10 +47,11 @@ inline void read_input(std::string_view text) {
       const Result<bool> ready = reader.cut(work);
       if (!ready) return;
       if (!*ready) break;
-      reader.process(work, shipments);
+      while (!work.finished()) reader.process(work, shipments);
     }
   }
-  reader.finish(shipments).json();
+  for (bool more = true; more;) more = reader.drain(shipments);
+  reader.finish().json();
   for (const Shipment& shipment : shipments) check_shipment(shipment);
 }
 

@@ -92,8 +92,8 @@ class IngestCommand final : public ClientCommand {
     return ok;
   }
 
-  Status erase_remainder(Shipper& shipper) const {
-    for (Shipment& shipment : replacement_.remainder()) TRY(shipper.send(std::move(shipment)));
+  Status erase_remainder(Shipper& shipper) {
+    while (auto shipment = replacement_.take_remainder()) TRY(shipper.send(std::move(*shipment)));
     IngestReport nothing;
     return shipper.drain(nothing);
   }

@@ -4,6 +4,7 @@
 
 #include "base/limits_input.h"
 #include "base/text.h"
+#include "formats/text/json_cursor.h"
 
 namespace dendro {
 namespace {
@@ -16,32 +17,12 @@ std::string_view after_any(std::string_view text, std::string_view letters = jso
 
 std::string_view start_of(std::string_view head) { return after_any(without_byte_order_mark(head)); }
 
-// The length of the value that `text` begins with, or npos if it may go on.
-std::size_t value_size(std::string_view text) {
-  if (text.empty()) return std::string_view::npos;
-  if (text[0] != '"' && text[0] != '[' && text[0] != '{') return text.find_first_of(",:]} \t\r\n", 1);
-  std::size_t depth = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (letter == '"') {
-      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
-      if (at >= text.size()) break;
-    } else if (letter == '[' || letter == '{') {
-      ++depth;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    }
-    if (depth == 0) return at + 1;
-  }
-  return std::string_view::npos;
-}
-
 // Visits the items of a whole array, or the keys and values of a whole object in turn.
 template <class Visit>
 void for_each_item(std::string_view whole, Visit visit) {
   for (whole.remove_prefix(1);;) {
     whole = after_any(whole, ",: \t\r\n");
-    const std::size_t size = value_size(whole);
+    const std::size_t size = json_value_size(whole);
     if (size >= whole.size()) return;
     visit(whole.substr(0, size));
     whole.remove_prefix(size);
@@ -66,7 +47,7 @@ bool is_json_lines(std::string_view head) {
   if (!head.starts_with('{') || answer_opening(head) > 0) return false;
   for (int lines = 0; lines < 2 && head.starts_with('{'); ++lines) {  // The first may be damaged.
     const std::string_view line = head.substr(0, head.find('\n'));
-    if (value_size(line) == line.find_last_not_of(json_blanks) + 1) return true;
+    if (json_value_size(line) == line.find_last_not_of(json_blanks) + 1) return true;
     head = after_any(head.substr(line.size()));
   }
   return false;
@@ -129,7 +110,7 @@ Result<bool> JsonRecords::step(std::string& out) {
       if (rest[0] == ']') return advance(1, Place::entry);
       break;
   }
-  const std::size_t size = value_size(rest);
+  const std::size_t size = json_value_size(rest);
   if (size == std::string_view::npos) return false;
   place_ == Place::rows ? emit_row(rest.substr(0, size), out) : emit(rest.substr(0, size), out);
   return advance(size, place_);
@@ -140,7 +121,7 @@ void JsonRecords::survey_entry(std::string_view rest) {
   members_.clear();
   columns_ = {R"("time")", R"("value")", R"("flags")"};
   rows_seen_ = false;
-  const std::size_t size = value_size(rest);
+  const std::size_t size = json_value_size(rest);
   surveyed_ = size != std::string_view::npos;
   if (!surveyed_) return;
   std::string_view key;
@@ -154,7 +135,7 @@ void JsonRecords::survey_entry(std::string_view rest) {
 }
 
 Result<bool> JsonRecords::step_in_entry(std::string_view rest) {
-  const std::size_t key_size = value_size(rest);
+  const std::size_t key_size = json_value_size(rest);
   if (key_size == std::string_view::npos) return false;
   const std::string_view key = rest.substr(0, key_size);
   const std::string_view value = after_any(rest.substr(key_size), ": \t\r\n");
@@ -163,7 +144,7 @@ Result<bool> JsonRecords::step_in_entry(std::string_view rest) {
     rows_seen_ = true;
     return advance(before + 1, Place::rows);
   }
-  const std::size_t size = value_size(value);
+  const std::size_t size = json_value_size(value);
   if (size == std::string_view::npos) return false;
   if (!surveyed_ && note_member(key, value.substr(0, size)) && rows_seen_) {
     return malformed("in a series this long, the rows must come last");

@@ -69,6 +69,7 @@ class JsonRowReader {
     for (auto each : object) {
       json::field field;
       SIMDJSON_TRY(std::move(each).get(field));
+      if (count_ == limits::columns_max) return simdjson::CAPACITY;
       SIMDJSON_TRY(read_member(field));
     }
     return document.current_location().error() == simdjson::SUCCESS ? simdjson::TAPE_ERROR : simdjson::SUCCESS;
@@ -85,6 +86,7 @@ class JsonRowReader {
   }
   std::string_view line() const { return line_; }
   std::uint64_t lines() const { return lines_; }
+  std::size_t bytes_left() const { return rest_.size(); }
 
  private:
   simdjson::error_code read_member(json::field& field) {
@@ -124,11 +126,13 @@ class JsonRowParser {
         time_(layout) {}
 
   bool run() {
-    while (records_.next() && !needs_order_) {
+    const std::size_t bytes = records_.bytes_left();
+    while (!needs_order_ && !block_.full() && !labels_.full() && records_.next()) {
       const Status read = read_record();
       if (!read) block_.report.reject(records_.lines() - 1, [&] { return read.error().message; });
     }
     block_.lines = records_.lines();
+    block_.bytes = bytes - records_.bytes_left();
     return !needs_order_;
   }
 
@@ -138,6 +142,8 @@ class JsonRowParser {
       if (failure == simdjson::UTF8_ERROR) {
         return error(Errc::invalid, "the text is not UTF-8: name its encoding with {}", options_.spelt("encoding"));
       }
+      if (failure == simdjson::CAPACITY)
+        return error(Errc::too_large, "the record has more than the limit of {} keys", limits::columns_max);
       return error(Errc::invalid, "{} is not one JSON object", in_quotes(records_.line()));
     }
     const bool is_long = records_.find(Role::channel) != nullptr || options_.names_column(Role::value);

@@ -15,14 +15,26 @@ constexpr std::size_t single_readings_max = 32;
 
 }  // namespace
 
-LiveBlock::LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options)
-    : first_line_(first_line), scanner_(text, options, scanned_) {
+LiveBlock::LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options, std::size_t bytes_max)
+    : first_line_(first_line), scanner_(text, options, scanned_), bytes_max_(bytes_max) {
   rows_.reserve(text.size() / short_line_bytes);
-  for (Point point; scanner_.next(point);) {
-    const std::uint64_t seed = hash64(point.serial) + static_cast<std::uint64_t>(day_of(point.time));
-    for (const auto& [channel, value] : point.fields) {
+  advance();
+}
+
+void LiveBlock::advance() {
+  rows_.clear();
+  offered_.clear();
+  for (bytes_ = 0; bytes_ < bytes_max_;) {
+    if (fields_done_ == point_.fields.size()) {
+      fields_done_ = 0;
+      if (!scanner_.next(point_)) break;
+    }
+    const std::uint64_t seed = hash64(point_.serial) + static_cast<std::uint64_t>(day_of(point_.time));
+    for (; fields_done_ < point_.fields.size() && bytes_ < bytes_max_; ++fields_done_) {
+      const auto& [channel, value] = point_.fields[fields_done_];
       rows_.push_back(
-          {point.serial, channel, point.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point.line)});
+          {point_.serial, channel, point_.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point_.line)});
+      bytes_ += sizeof(Row) + point_.serial.size() + channel.size();
     }
   }
   link();

@@ -11,9 +11,17 @@ namespace dendro {
 
 class LiveBlock {
  public:
-  // `text` is whole points, and must outlast the block, as must `options`.
-  LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options);
+  // `text` is whole points, and must outlast the block, as must `options`. The block has its first readings, up to
+  // about `bytes_max`.
+  LiveBlock(std::string_view text, std::uint64_t first_line, const ReadOptions& options,
+            std::size_t bytes_max = SIZE_MAX);
 
+  // Whether readings may follow the block's. advance() then puts the next in their place.
+  bool has_more() const { return bytes_ >= bytes_max_; }
+  void advance();
+  // About what its readings take on their way to the replicas.
+  std::size_t bytes() const { return bytes_; }
+  // Of the text so far.
   std::uint64_t lines() const { return scanner_.lines(); }
   // Adds the readings that can go alone.
   void offer(SingleReadings& singles);
@@ -42,6 +50,10 @@ class LiveBlock {
   std::uint64_t first_line_;
   IngestReport scanned_;
   PointScanner scanner_;
+  Point point_;
+  std::size_t fields_done_ = 0;  // Of point_.
+  std::size_t bytes_max_;
+  std::size_t bytes_ = 0;
   std::vector<Row> rows_;
   std::vector<std::uint32_t> offered_;
 };

@@ -6,7 +6,12 @@ namespace dendro {
 
 void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& labels, ParsedBlock& block) {
   PointScanner scanner(text, layout.options, block.report);
-  for (Point point; scanner.next(point);) {
+  for (Point point; !block.full() && !labels.full() && scanner.next(point);) {
+    if (point.fields.size() > limits::columns_max) {
+      block.report.reject(
+          point.line, [] { return fmt::format("the line has more than the limit of {} fields", limits::columns_max); });
+      continue;
+    }
     for (const auto& [channel, value] : point.fields) {
       const RowLabels::Entry& entry = labels.find({layout.options.serial.empty() ? point.serial : "", channel});
       INVARIANT(entry.problem.empty());
@@ -18,6 +23,7 @@ void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& lab
     }
   }
   block.lines = scanner.lines();
+  block.bytes = text.size() - scanner.bytes_left();
 }
 
 }  // namespace dendro

@@ -4,7 +4,7 @@
 
 namespace dendro {
 
-// Appends the readings in `text`, which is whole points, to `block`.
+// Appends the readings in `text`, which is whole points, to `block`, until that or `labels` is full.
 void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& labels, ParsedBlock& block);
 
 }  // namespace dendro

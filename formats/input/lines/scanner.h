@@ -31,6 +31,7 @@ class PointScanner {
   // Reads the next point that has readings to store. False at the end.
   bool next(Point& point);
   std::uint64_t lines() const { return lines_; }
+  std::size_t bytes_left() const { return end_ - next_; }
 
  private:
   struct Tag {

@@ -36,11 +36,17 @@ class RowParser {
   }
 
   bool run() {
+    const char* const begin = cells_.next();
     while (wide_ ? wide_->read(cells_, time_, block_) : cells_.begin_row()) {
-      if (is_plain_ && read_plain_row()) continue;
+      if (is_plain_ && read_plain_row()) {
+        if (block_.full()) break;
+        continue;
+      }
       if (!read_row()) return false;
+      if (block_.full() || labels_.full()) break;
     }
     block_.lines = cells_.lines();
+    block_.bytes = cells_.next() - begin;
     return true;
   }
 
@@ -178,7 +184,7 @@ class RowParser {
     const std::uint32_t line = cells_.lines();
     for (; column < leading_labels_ && !cells_.row_ended(); ++column) read_other(column);
     // A label for each column costs far more than a short row does, so many are made only for rows that are whole.
-    if (cells_.row_ended() || labels_.full()) return nullptr;
+    if (cells_.row_ended() || labels_.bytes() >= limits::kept_label_bytes) return nullptr;
     RowLabels::Entry& entry = labels_.find(label_cells_);
     // Skipping a prefix counts no lines, and padding must not make the entries large.
     const bool reusable =

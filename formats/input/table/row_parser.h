@@ -8,8 +8,8 @@
 
 namespace dendro {
 
-// Appends the readings in `text`, which is whole rows, to `block`. Without `hours`, returns false at a local time that
-// occurs twice: parse that block again with them, after all the blocks before it.
+// Appends the readings in `text`, which is whole rows, to `block`, until that or `labels` is full. Without `hours`,
+// returns false at a local time that occurs twice: parse that text again with them, after all the blocks before it.
 bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
                       ParsedBlock& block);
 

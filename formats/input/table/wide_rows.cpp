@@ -26,6 +26,7 @@ bool WideRows::read(CellReader& cells, RowTime& time, ParsedBlock& block) {
     while (rows < times_.size() && cells.next() != cells.end() && read_row(cells, time, rows)) ++rows;
     if (rows > 0) append(rows, block);
     if (rows < times_.size()) return cells.begin_row();
+    if (block.full()) return false;
   }
 }
 

@@ -26,7 +26,7 @@ class WideRows {
   // `steps` are the columns' roles, with a date and the time of day after it as one Role::time.
   WideRows(const Layout& layout, std::vector<Role> steps, std::uint32_t first_label);
 
-  // Reads up to the first row that is not usual, which is then begun. False if the text has ended instead.
+  // Reads up to the first row that is not usual, which is then begun. False if the text ends or the block fills.
   // The readings are appended column by column for some rows at a time, which is the order that slices them fastest.
   bool read(CellReader& cells, RowTime& time, ParsedBlock& block);
 

@@ -7,7 +7,7 @@
 #include "base/base64.h"
 #include "base/limits_objects.h"
 #include "base/text.h"
-#include "formats/text/json_writer.h"
+#include "formats/text/json_cursor.h"
 #include "formats/url.h"
 #include "http/object_headers.h"
 #include "http/routes/errors.h"
@@ -147,6 +147,99 @@ Result<BatchItem> parse_item(Element element, BatchVerb verb, const BucketId& bu
   return item;
 }
 
+// Parses a batch item by item. Requires a body that is followed by simdjson's padding.
+class BatchParser {
+ public:
+  BatchParser(std::string_view body, const BucketId& bucket, bool url_encoded)
+      : cursor_(body), bucket_(bucket), url_encoded_(url_encoded) {}
+
+  Result<BatchLists> run() {
+    BatchLists lists;
+    if (!cursor_.take('{')) return misshapen();
+    for (bool more = !cursor_.take('}'); more;) {
+      std::string_view name;
+      const std::string_view key = cursor_.take_value();
+      if (!key.starts_with('"') || parse(key).get(name) != simdjson::SUCCESS) return misshapen();
+      const auto verb = static_cast<std::size_t>(std::ranges::find(batch_verb_names, name) - batch_verb_names.begin());
+      if (verb == lists.size() || lists[verb] || !cursor_.take(':') || !cursor_.take('[')) return misshapen();
+      TRY(read_list(static_cast<BatchVerb>(verb), lists[verb].emplace()));
+      more = cursor_.take(',');
+      if (!more && !cursor_.take('}')) return error(Errc::invalid, "the body is not JSON: its object is not closed");
+    }
+    if (!cursor_.ended()) return error(Errc::invalid, "the body is not JSON: text follows its end");
+    return lists;
+  }
+
+ private:
+  // More than the metadata of any item has.
+  static constexpr std::size_t item_markup_bytes = 4 * limits::metadata_bytes;
+  // Beyond this much metadata, an item is only checked now, and parsed again in its turn.
+  static constexpr std::size_t kept_metadata_bytes = 8 * limits::mib;
+
+  static Error misshapen() {
+    return error(Errc::invalid, R"(a batch must be a JSON object with any of the arrays "put", "delete" and "get")");
+  }
+
+  simdjson::simdjson_result<Element> parse(std::string_view text) {
+    return parser_.parse(text.data(), text.size(), false);
+  }
+
+  Status read_list(BatchVerb verb, std::vector<BatchItem>& list) {
+    const std::string_view name = batch_verb_names[static_cast<std::size_t>(verb)];
+    for (bool more = !cursor_.take(']'); more;) {
+      if (++count_ > limits::batch_items)
+        return error(Errc::too_large, "a batch has at most {} items", limits::batch_items);
+      auto item = read_item(cursor_.take_value(), verb);
+      if (item && !(more = cursor_.take(',')) && !cursor_.take(']'))
+        item = error(Errc::invalid, "the body is not JSON: neither a comma nor the array's end follows");
+      if (!item)
+        return error(item.error().code, "{}[{}]: {}; nothing was done", name, list.size(), item.error().message);
+      list.push_back(std::move(*item));
+    }
+    return ok;
+  }
+
+  Result<BatchItem> read_item(std::string_view text, BatchVerb verb) {
+    if (text.empty()) return error(Errc::invalid, "the body is not JSON: it ends too early");
+    if (text.size() > item_markup_bytes && json_markup_bytes(text) > item_markup_bytes) {
+      return error(Errc::too_large, "its metadata, indexes and links have more than the limit of {} bytes",
+                   limits::metadata_bytes);
+    }
+    Element element;
+    if (const auto failure = parse(text).get(element))
+      return error(Errc::invalid, "the body is not JSON: {}", simdjson::error_message(failure));
+    TRY_ASSIGN(BatchItem item, parse_item(element, verb, bucket_, url_encoded_));
+    metadata_bytes_ += service::unfolded_bytes(item.content.get());
+    if (metadata_bytes_ <= kept_metadata_bytes || verb != BatchVerb::put) return item;
+    const auto load = [text, &bucket = bucket_, url_encoded = url_encoded_](BatchItem& loaded) {
+      BatchParser again(text, bucket, url_encoded);
+      auto whole = parse_item(again.parse(text).value(), BatchVerb::put, bucket, url_encoded);
+      loaded.content = std::move(whole->content);
+      loaded.basis = std::move(whole->basis);
+    };
+    return BatchItem{.key = std::move(item.key), .load = load};
+  }
+
+  JsonCursor cursor_;
+  const BucketId& bucket_;
+  bool url_encoded_;
+  simdjson::dom::parser parser_;
+  std::size_t count_ = 0;
+  std::size_t metadata_bytes_ = 0;
+};
+
+// A control character takes six bytes in JSON. A long value with many of them is no text, and goes as base64.
+bool goes_as_text(std::string_view value) {
+  std::size_t controls = 0;
+  bool is_binary = false;
+  for (const unsigned char byte : value) {
+    is_binary |= byte < '\t';
+    controls += byte < ' ' && byte != '\t' && byte != '\n' && byte != '\r' ? 1 : 0;
+  }
+  return !is_binary && controls <= std::max(limits::inline_value_bytes, value.size() / 8) &&
+         simdjson::validate_utf8(value);
+}
+
 // The entries are in order, so those of one index follow each other.
 void write_indexes(JsonWriter& json, const std::vector<IndexEntry>& entries) {
   json.key("indexes").open_object();
@@ -182,8 +275,7 @@ void write_content(JsonWriter& json, const Content& content) {
     }
     json.close_array();
   }
-  const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
-  if (simdjson::validate_utf8(content.value) && std::ranges::none_of(content.value, is_binary)) {
+  if (goes_as_text(content.value)) {
     json.member("value", content.value);
   } else {
     json.member("value_base64", encode_base64(content.value));
@@ -226,47 +318,27 @@ void write_outcome(JsonWriter& json, BatchVerb verb, const BatchItem& item) {
 
 Result<BatchLists> parse_batch(std::string& body, const BucketId& bucket, bool url_encoded) {
   body.reserve(body.size() + simdjson::SIMDJSON_PADDING);
-  simdjson::dom::parser parser;
-  Element document;
-  if (const auto failure = parser.parse(body).get(document)) {
-    return error(Errc::invalid, "the body is not JSON: {}", simdjson::error_message(failure));
-  }
-  const Error misshapen =
-      error(Errc::invalid, R"(a batch must be a JSON object with any of the arrays "put", "delete" and "get")");
-  if (!document.is_object()) return misshapen;
-  BatchLists lists;
-  std::size_t count = 0;
-  for (const auto [name, items] : simdjson::dom::object(document)) {
-    const auto verb = static_cast<std::size_t>(std::ranges::find(batch_verb_names, name) - batch_verb_names.begin());
-    if (verb == lists.size() || !items.is_array() || lists[verb]) return misshapen;
-    auto& list = lists[verb].emplace();
-    for (const Element element : simdjson::dom::array(items)) {
-      if (++count > limits::batch_items)
-        return error(Errc::too_large, "a batch has at most {} items", limits::batch_items);
-      auto item = parse_item(element, static_cast<BatchVerb>(verb), bucket, url_encoded);
-      if (!item)
-        return error(item.error().code, "{}[{}]: {}; nothing was done", name, list.size(), item.error().message);
-      list.push_back(std::move(*item));
-    }
-  }
-  return lists;
+  return BatchParser(body, bucket, url_encoded).run();
 }
 
-std::string batch_reply(const BatchLists& lists, bool url_encoded) {
-  return json_object([&](JsonWriter& json) {
-           for (std::size_t verb = 0; verb < lists.size(); ++verb) {
-             if (!lists[verb]) continue;
-             json.key(batch_verb_names[verb]).open_array();
-             for (const BatchItem& item : *lists[verb]) {
-               json.open_object().key("key");
-               url_encoded ? json.value(url_encode(item.key.name())) : json.value(item.key.name());
-               write_outcome(json, static_cast<BatchVerb>(verb), item);
-               json.close_object();
-             }
-             json.close_array();
-           }
-         }) +
-         '\n';
+std::string_view BatchReply::next() {
+  text_.clear();
+  if (verb_ == 0 && item_ == 0) json_.open_object();
+  for (; verb_ < lists_.size(); ++verb_, item_ = 0) {
+    if (!lists_[verb_]) continue;
+    if (item_ == 0) json_.key(batch_verb_names[verb_]).open_array();
+    while (item_ < lists_[verb_]->size()) {
+      const BatchItem& item = (*lists_[verb_])[item_++];
+      json_.open_object().key("key");
+      url_encoded_ ? json_.value(url_encode(item.key.name())) : json_.value(item.key.name());
+      write_outcome(json_, static_cast<BatchVerb>(verb_), item);
+      json_.close_object();
+      if (text_.size() >= limits::page_bytes) return text_;
+    }
+    json_.close_array();
+  }
+  json_.close_object().end_line();
+  return text_;
 }
 
 }  // namespace dendro

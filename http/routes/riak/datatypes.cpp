@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "formats/datatype_json.h"
+#include "formats/text/json_cursor.h"
 #include "http/routes/errors.h"
 #include "http/routes/riak/object_reply.h"
 #include "http/routes/riak/riak_routes.h"
@@ -119,6 +120,11 @@ Task<Status> update_datatype(Context& context) {
 
   std::string body;
   CO_TRY(co_await context.session.read_all(body, limits::value_bytes, "the operation"));
+  const auto measure = [&] { return json_markup_bytes(body); };
+  const std::size_t markup = co_await compute(context, body.size(), measure);
+  if (markup > 2 * limits::msgpack_items)  // An element has a quote and a comma.
+    co_return error(Errc::too_large, "an operation has at most {} elements", limits::msgpack_items);
+  CO_TRY(context.session.input().grow_for_work(markup * sizeof(std::string)));
   DatatypeUpdate update{.wants_contents = return_body == true, .range = target.range};
   const auto parse = [&] { return parse_operation(target.kind.type, target.kind.hll_precision, body); };
   CO_TRY_ASSIGN(update.operation, co_await compute(context, body.size(), parse));

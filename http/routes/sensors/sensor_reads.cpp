@@ -6,6 +6,7 @@
 #include "formats/output/printer.h"
 #include "formats/quorums.h"
 #include "http/routes/json_body.h"
+#include "http/routes/late_response.h"
 #include "http/routes/sensors/sensor_routes.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/readings.h"
@@ -30,20 +31,18 @@ std::string_view choose_format(Context& context, PrintOptions& options) {
   return options.format == Format::csv ? csv_type : options.format == Format::msgpack ? msgpack_type : json_type;
 }
 
-// Prints passages on the workers, a few at once, and sends them in order. The response begins only when there is too
-// much to send whole, so that a query that fails early still gets its status.
+// Prints passages on the workers, a few at once, and sends them in order.
 class StreamedAnswer {
  public:
   StreamedAnswer(Context& context, std::string_view content_type, PrintOptions options)
-      : context_(context), content_type_(content_type), printer_(std::move(options)), held_(printer_.opening()) {}
+      : context_(context), response_(context.exchange, 200, content_type), printer_(std::move(options)) {}
 
   Task<Status> send(QueryStream& stream) {
     Status outcome = co_await send_passages(stream);
     for (; !printing_.empty(); printing_.pop_front()) co_await printing_.front().done.next();
     if (!outcome) co_return outcome;
-    if (context_.exchange.responded()) co_return co_await put(printer_.closing());
-    context_.exchange.respond(200, content_type_, held_ + printer_.closing());
-    co_return ok;
+    const std::string closing = printer_.closing();
+    co_return co_await response_.finish(closing);
   }
 
  private:
@@ -54,6 +53,8 @@ class StreamedAnswer {
   };
 
   Task<Status> send_passages(QueryStream& stream) {
+    const std::string opening = printer_.opening();
+    CO_TRY(co_await response_.put(opening));
     for (bool more = true; more;) {
       CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream.next());
       more = !pieces.empty();
@@ -89,26 +90,12 @@ class StreamedAnswer {
     spare_ = std::move(printing_.front().text);
     printing_.pop_front();
     if (!printed) co_return printed;
-    co_return co_await put(spare_);
-  }
-
-  Task<Status> put(std::string_view text) {
-    if (!context_.exchange.responded()) {
-      if (held_.size() + text.size() <= limits::whole_answer_bytes) {
-        held_ += text;
-        co_return ok;
-      }
-      context_.exchange.begin(200, content_type_);
-      CO_TRY(co_await context_.exchange.write(held_));
-    }
-    if (text.empty()) co_return ok;
-    co_return co_await context_.exchange.write(text);
+    co_return co_await response_.put(spare_);
   }
 
   Context& context_;
-  std::string_view content_type_;
+  LateResponse response_;
   ReadingsPrinter printer_;
-  std::string held_;
   std::deque<Printing> printing_;
   std::string spare_;  // The text last sent, for its memory.
 };
@@ -119,6 +106,44 @@ Task<Status> answer_query(Context& context, QueryOptions options) {
   const std::string_view content_type = choose_format(context, options.print);
   StreamedAnswer answer(context, content_type, std::move(options.print));
   co_return co_await answer.send(*stream);
+}
+
+template <class Item>
+Task<Status> answer_with_list(Context& context, SensorStream<Item>& stream, PrintOptions options) {
+  LateResponse response(context.exchange, 200, choose_format(context, options));
+  ListPrinter printer(std::move(options));
+  std::deque<std::string> unsent;
+  std::size_t waiting_bytes = 0;
+  for (bool more = true, opened = false; more;) {
+    CO_TRY_ASSIGN(const std::vector<Item> page, co_await stream.next());
+    more = !page.empty();
+    const auto print = [&] { return printer.print(page); };
+    Result<std::string> text = std::string();
+    if (page.size() < rows_printed_on_the_loop) {
+      text = print();
+    } else {
+      text = co_await context.session.compute(print);
+    }
+    CO_TRY_ASSIGN(unsent.emplace_back(), std::move(text));
+    if (more && printer.opens_last()) {
+      CO_TRY(context.session.output().grow_for_work(waiting_bytes += unsent.back().size()));
+      continue;
+    }
+    if (!std::exchange(opened, true)) unsent.push_front(printer.opening());
+    for (; !unsent.empty(); unsent.pop_front()) CO_TRY(co_await response.put(unsent.front()));
+  }
+  const std::string closing = printer.closing();
+  co_return co_await response.finish(closing);
+}
+
+Task<Status> answer_with_json(Context& context, const Readings& readings) {
+  LateResponse response(context.exchange, 200, json_type);
+  for (std::size_t begin = 0;; begin += limits::printed_readings) {
+    const std::size_t end = std::min(begin + limits::printed_readings, readings.size());
+    const std::string text = co_await context.session.compute([&] { return readings_json(readings, begin, end); });
+    if (end == readings.size()) co_return co_await response.finish(text);
+    CO_TRY(co_await response.put(text));
+  }
 }
 
 }  // namespace
@@ -146,26 +171,18 @@ Task<Status> get_series(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
   const std::string company(context.path("company"));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(const std::vector<SeriesInfo> series,
+  CO_TRY_ASSIGN(const auto series,
                 co_await service::list_series(context.session, company, options.query.filter, quorums));
-  const std::string_view content_type = choose_format(context, options.print);
-  const auto print = [&] { return print_series(series, options.print); };
-  const std::string body = co_await context.session.compute(print);
-  context.exchange.respond(200, content_type, body);
-  co_return ok;
+  co_return co_await answer_with_list(context, *series, std::move(options.print));
 }
 
 Task<Status> get_latest(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
   const std::string company(context.path("company"));
   CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces,
+  CO_TRY_ASSIGN(const auto latest,
                 co_await service::latest_readings(context.session, company, options.query.filter, quorums));
-  const std::string_view content_type = choose_format(context, options.print);
-  const auto print = [&] { return print_latest(pieces, options.print); };
-  CO_TRY_ASSIGN(const std::string body, co_await context.session.compute(print));
-  context.exchange.respond(200, content_type, body);
-  co_return ok;
+  co_return co_await answer_with_list(context, *latest, std::move(options.print));
 }
 
 Task<Status> get_sensor_key(Context& context) {
@@ -176,15 +193,15 @@ Task<Status> get_sensor_key(Context& context) {
 
   constexpr std::array offers{msgpack_type, json_type};
   const bool json = negotiate(context.header("Accept"), offers) == 1;
+  context.exchange.add_header("Vary", "Accept");
   std::string body;
   if (const auto* const header = std::get_if<DayHeader>(&value.content)) {
     body = json ? day_header_json(company, value.series, *header) : encode_day_header(company, value.series, *header);
   } else {
     const auto& readings = std::get<Readings>(value.content);
-    const auto print = [&] { return json ? readings_json(readings) : pack_chunk(readings); };
-    body = co_await context.session.compute(print);
+    if (json) co_return co_await answer_with_json(context, readings);
+    body = co_await context.session.compute([&] { return pack_chunk(readings); });
   }
-  context.exchange.add_header("Vary", "Accept");
   context.exchange.respond(200, offers[json ? 1 : 0], body);
   co_return ok;
 }

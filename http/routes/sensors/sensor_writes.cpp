@@ -3,6 +3,7 @@
 #include "formats/quorums.h"
 #include "formats/text/time_text.h"
 #include "http/routes/errors.h"
+#include "http/routes/late_response.h"
 #include "http/routes/sensors/sensor_routes.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
@@ -19,17 +20,21 @@ Task<Status> post_packed(Context& context, std::string company, const Quorums& q
   CO_TRY_ASSIGN(const auto replace, context.query.boolean("replace"));
   constexpr std::array offers{json_type, packed_type};
   const bool explain = negotiate(context.header("Accept"), offers) != 1;
-  CO_TRY_ASSIGN(
-      const service::PackedOutcome outcome,
-      co_await service::ingest_packed(context.session, std::move(company), replace == true, explain, quorums));
+  CO_TRY_ASSIGN(service::PackedOutcome outcome, co_await service::ingest_packed(context.session, std::move(company),
+                                                                                replace == true, explain, quorums));
   if (const auto* const report = std::get_if<IngestReport>(&outcome)) {
     context.exchange.respond(status_of(*report), json_type, report->json());
-  } else {
-    const auto& written = std::get<WriteReport>(outcome);
-    const int status = written.expired > 0 ? 400 : written.conflicts.empty() ? 200 : 409;
-    context.exchange.respond(status, packed_type, encode_write_report(written));
+    co_return ok;
   }
-  co_return ok;
+  auto& written = std::get<WriteReportEncoder>(outcome);
+  LateResponse response(context.exchange,
+                        written.has_expired()     ? 400
+                        : written.has_conflicts() ? 409
+                                                  : 200,
+                        packed_type);
+  std::deque<std::string> pieces = std::move(written).finish();
+  for (; pieces.size() > 1; pieces.pop_front()) CO_TRY(co_await response.put(pieces.front()));
+  co_return co_await response.finish(pieces.front());
 }
 
 Task<Status> post_file(Context& context, std::string company, const Quorums& quorums) {
@@ -68,19 +73,21 @@ Task<Status> delete_readings(Context& context) {
   CO_TRY_ASSIGN(const auto counts, co_await service::erase_readings(context.session, options.query, options.dry_run));
   std::uint64_t total = 0;
   for (const auto& [series, count] : counts) total += count;
-  co_return context.respond_json(200, [&](JsonWriter& json) {
-    json.member("erased", total).member("dry_run", options.dry_run);
-    json.member("from", time_text(options.query.span.from)).member("to", time_text(options.query.span.to));
-    json.key("series").open_array();
-    for (const auto& [series, count] : counts) {
-      json.open_object()
-          .member("serial", series.serial)
-          .member("channel", series.channel)
-          .member("count", count)
-          .close_object();
-    }
-    json.close_array();
-  });
+  LateResponse response(context.exchange, 200, json_type);
+  std::string text;
+  JsonWriter json(text);
+  json.open_object().member("erased", total).member("dry_run", options.dry_run);
+  json.member("from", time_text(options.query.span.from)).member("to", time_text(options.query.span.to));
+  json.key("series").open_array();
+  for (const auto& [series, count] : counts) {
+    json.open_object().member("serial", series.serial).member("channel", series.channel);
+    json.member("count", count).close_object();
+    if (text.size() < limits::whole_answer_bytes) continue;
+    CO_TRY(co_await response.put(text));
+    text.clear();
+  }
+  json.close_array().close_object().end_line();
+  co_return co_await response.finish(text);
 }
 
 }  // namespace dendro
