@@ -21,7 +21,7 @@ RowLabels::Entry& RowLabels::find(const LabelCells& cells) {
     by_key_.emplace(entry->key, entry);
     if (const Status added = add_labels(cells, *entry); !added) entry->problem = added.error().message;
     constexpr std::size_t index_bytes = 48;
-    bytes_ += sizeof(Entry) + index_bytes + 2 * key_.size() + entry->problem.size();
+    bytes_ += sizeof(Entry) + index_bytes + key_.size() + entry->problem.size();
   }
   if (last_ != nullptr) last_->follower = entry;
   last_ = entry;

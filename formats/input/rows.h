@@ -17,7 +17,8 @@ struct SeriesLabel {
   std::string unit;
   Nanos interval = 0;
   bool operator==(const SeriesLabel&) const = default;
-  std::size_t name_bytes() const { return series.serial.size() + series.channel.size() + unit.size(); }
+  // About what its names take in a step of a reader, which keeps several copies and leaves gaps when it frees them.
+  std::size_t name_bytes() const { return 5 * (series.serial.size() + series.channel.size() + unit.size()); }
 };
 
 struct ParsedReading {

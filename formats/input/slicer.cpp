@@ -9,7 +9,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t slice_overhead_bytes = 96;
-constexpr std::size_t small_pieces_factor = 2;  // For what the allocator, the table and the bindings add.
+constexpr std::size_t series_overhead_bytes = 480;  // Its entry, its label, and what the allocator adds to them.
 
 std::size_t bytes_of(const std::vector<ParsedReading>& rows) { return rows.capacity() * sizeof(ParsedReading); }
 
@@ -72,7 +72,7 @@ bool Slicer::hand_out(std::vector<DaySlice>& out) {
 Slicer::Binding Slicer::bind(const SeriesLabel& label) {
   key_.assign(label.series.serial).append(1, '\0').append(label.series.channel);
   const auto [entry, is_new] = series_.try_emplace(key_);
-  if (is_new) held_bytes_ += small_pieces_factor * (sizeof(*entry) + key_.size() + sizeof(label) + label.name_bytes());
+  if (is_new) held_bytes_ += series_overhead_bytes + label.name_bytes();
   Series& series = entry->second;
   return {&series, series.label && *series.label == label ? series.label : std::make_shared<const SeriesLabel>(label)};
 }
