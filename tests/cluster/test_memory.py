@@ -173,7 +173,7 @@ class MemoryTest(unittest.TestCase):
         self.assertTrue(sorted((each["serial"], each["channel"], each["count"]) for each in series) == expected)
         latest = list(csv.DictReader(io.StringIO(self.node.get("/sensors/acme/latest?format=csv").text)))
         self.assertTrue([each["channel"] for each in latest] == [each["channel"] for each in series])
-        self.assert_took_at_most(STORE)
+        self.assert_took_at_most(2 * TOKEN)
         some = "/sensors/acme/latest?channel=c1*&epoch=s"
         self.assertTrue(msgpack.unpackb(self.node.get(some + "&format=msgpack").body) == self.node.get(some).json())
         erased = self.node.request("DELETE", f"{READINGS}?serial=*&channel=c1*&from=2017-07-15&to=2017-07-16").json()
@@ -183,19 +183,19 @@ class MemoryTest(unittest.TestCase):
     def test_a_query_does_not_grow_with_its_buckets(self):
         self.post(f"{READINGS}?serial=s", dense(1, 1_000_000))
         self.restart()
-        lines = self.node.get(f"{READINGS}?every=3ms&stats=count,rms,first&epoch=ms&format=csv").text.splitlines()
-        self.assert_took_at_most(TOKEN)
-        self.assertTrue(lines[1:-1] == [f"s,c,{START * 1000 + time},3,1,1" for time in range(0, 999_999, 3)])
+        lines = self.node.get(f"{READINGS}?every=1ms&stats=count,rms,first&epoch=ms&format=csv").text.splitlines()
+        self.assert_took_at_most(TOKEN // 2)
+        self.assertTrue(lines[1:] == [f"s,c,{START * 1000 + time},1,1,1" for time in range(1_000_000)])
         key = "/types/sensors/buckets/acme/keys/acme-s-c-0.001-2017-07-15-00"
         self.assertEqual(len(self.node.get(key, {"Accept": "application/json"}).json()), 1_000_000)
 
     def test_a_batch_does_not_grow_with_its_index_entries(self):
         index = "i" * 250 + "_int"
-        items = [dict(key=str(n), value=str(n), indexes={index: list(range(n, n + 200))}) for n in range(1500)]
+        items = [dict(key=str(n), value=str(n), indexes={index: list(range(n, n + 200))}) for n in range(3000)]
         self.post("/buckets/b/batch", json.dumps({"put": items}))
-        self.assert_took_at_most(TOKEN + STORE)
-        last, = self.post("/buckets/b/batch", '{"get": ["1499"]}').json()["get"][0]["siblings"]
-        self.assertEqual((last["value"], last["indexes"]), ("1499", items[-1]["indexes"]))
+        self.assert_took_at_most(STORE)
+        last, = self.post("/buckets/b/batch", '{"get": ["2999"]}').json()["get"][0]["siblings"]
+        self.assertEqual((last["value"], last["indexes"]), ("2999", items[-1]["indexes"]))
 
     def test_a_batch_of_values_that_json_would_swell_is_answered(self):
         self.node.put_all({f"/buckets/b/keys/{n}": b"\x1f" * MIB for n in range(30)})
