@@ -1,6 +1,7 @@
 // Slices packed into deliveries, and deliveries gathered into writes.
 #pragma once
 
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,8 +46,8 @@ class Shipment {
   const std::vector<Delivery>& deliveries() const { return deliveries_; }
   const std::vector<Origin>& origins() const { return origins_; }
   std::vector<Delivery> release() { return std::move(deliveries_); }
-  // True if the next parcel might not fit.
-  bool full() const;
+  // False if the parcel would take it past a limit, such as that of the encoded body. An empty one has room for any.
+  bool has_room_for(const Parcel& parcel) const;
   void add(Parcel parcel);
   // Sets what that delivery replaces.
   void replace(std::size_t delivery, TimeSpan span);
@@ -65,14 +66,28 @@ class Shipment {
   std::vector<Origin> origins_;
   std::unordered_map<std::uint64_t, TimeSpan> spans_;  // By a hash of the series.
   std::size_t readings_ = 0;
-  std::size_t bytes_ = 0;
+  std::size_t bytes_ = 0;  // At least those of the encoded deliveries.
 };
 
 // A shipment as the body of a POST, and the answer to one that accepts this type. See docs/formats.md.
 inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
 std::string encode_shipment(const Shipment& shipment);
 Result<Shipment> decode_shipment(std::string_view body);
-std::string encode_write_report(const WriteReport& report);
 Result<WriteReport> decode_write_report(std::string_view body);
+
+// Makes that answer of the reports on a body's parts. It may name millions of conflicts, so it is kept in pieces.
+class WriteReportEncoder {
+ public:
+  // `first` is the index in the body of the part's first delivery.
+  void add(const WriteReport& part, std::size_t first);
+  bool has_conflicts() const { return conflicts_ > 0; }
+  bool has_expired() const { return sums_.expired > 0; }
+  std::deque<std::string> finish() &&;
+
+ private:
+  WriteReport sums_;  // Without the conflicts.
+  std::size_t conflicts_ = 0;
+  std::deque<std::string> pieces_;
+};
 
 }  // namespace dendro
