@@ -27,8 +27,8 @@ inline constexpr std::size_t value_bytes = 16 * mib;
 inline constexpr std::size_t object_bytes = 32 * mib;  // All siblings together, checked at a client's write.
 inline constexpr std::size_t siblings_max = 100;
 inline constexpr std::size_t context_actors_max = 4096;
-inline constexpr std::size_t runs_named =
-    8;  // A value with this many actors, or tallies, has replicas reuse their own.
+// A value with this many actors, or tallies, has replicas reuse their own.
+inline constexpr std::size_t runs_named = 8;
 inline constexpr std::size_t inline_value_bytes = 16 * kib;  // A larger value is stored as parts.
 inline constexpr std::size_t part_bytes = 256 * kib;
 inline constexpr std::size_t chunk_readings = 32'768;     // In a chunk as delivered or stored.

@@ -179,6 +179,11 @@ Result<std::vector<SensorBatch>> batch_readings(const std::vector<BackupRecord>&
 
 }  // namespace
 
+bool owns_any(const BucketId& owner, const std::set<BucketId>& buckets) {
+  return std::ranges::any_of(
+      buckets, [&](const BucketId& bucket) { return owner_of(Key::bucket_prefix(bucket.type, bucket.name)) == owner; });
+}
+
 bool concerns(const BucketId& settings, const std::set<BucketId>& buckets) {
   const auto next = buckets.lower_bound(settings);
   return next != buckets.end() && next->type == settings.type && (settings.name.empty() || next->name == settings.name);
@@ -240,9 +245,7 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     });
     std::erase_if(settings.tables,
                   [&](const auto& entry) { return !chosen.contains(records_bucket(entry.first, entry.second)); });
-    std::set<BucketId> owners;
-    for (const BucketId& bucket : chosen) owners.insert(owner_of(Key::bucket_prefix(bucket.type, bucket.name)));
-    std::erase_if(settings.quotas, [&](const auto& entry) { return !owners.contains(entry.first); });
+    std::erase_if(settings.quotas, [&](const auto& entry) { return !owns_any(entry.first, chosen); });
     buckets = std::move(chosen);
   }
   co_return std::unique_ptr<BackupStream>(

@@ -31,6 +31,8 @@ struct BackupSettings {
 
 // True if the settings of this bucket or type apply to one of the buckets.
 bool concerns(const BucketId& settings, const std::set<BucketId>& buckets);
+// True if one of the buckets counts toward the quota of this owner.
+bool owns_any(const BucketId& owner, const std::set<BucketId>& buckets);
 
 // An object, a data type, a table's record, or a piece of a series-day, whose bucket is then the company. It names no
 // node and no ring.

@@ -15,7 +15,6 @@
 
 namespace dendro {
 
-//
 // A salvage may lose a vote, and two majorities may have only that voter in common. So until it is mended it takes part
 // only in *unanimous* ballots, which hear of every vote that any other voter holds. It ends by having such a ballot
 // choose a new document, after which no vote from before the salvage is about an epoch that is still open.

@@ -235,7 +235,8 @@ Task<Result<FileOutcome>> ingest_file(Session& session, std::string company, Rea
   if (outcome.finished || !is_cluster_failure(outcome.finished.error())) co_return outcome;
   if (outcome.report.stored == 0) co_return outcome.finished.error();
   co_return error(Errc::unknown, "{}; {} readings were stored before that, and it is harmless to send all again",
-                  outcome.finished.error().message, outcome.report.stored);
+                  outcome.finished.error().message, outcome.report.stored)
+      .because(outcome.finished.error().cause);
 }
 
 Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company, bool replace, bool explain,
@@ -270,7 +271,9 @@ Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company,
     Shipment part(std::vector<Delivery>(std::make_move_iterator(some.begin()), std::make_move_iterator(some.end())));
     if (end == deliveries.size()) part.erasures = std::exchange(shipment.erasures, {});
     const Status stored = co_await store_part(to, std::move(part), begin, outcome);
-    if (!stored && begin > 0) co_return error(Errc::unknown, "{}; some chunks were stored", stored.error().message);
+    if (!stored && begin > 0)
+      co_return error(Errc::unknown, "{}; some chunks were stored", stored.error().message)
+          .because(stored.error().cause);
     CO_TRY(stored);
     begin = end;
   }

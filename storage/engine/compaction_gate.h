@@ -1,36 +1,34 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <utility>
 
 namespace dendro {
 
 // Holds back the background work of one database, of which LevelDB asks for one piece at a time. Any thread may call.
 class CompactionGate {
  public:
-  // `start` runs now, or else when the gate opens.
-  void pass(std::function<void()> start) {
-    const std::scoped_lock lock(mutex_);
-    if (!shut_) return start();
-    waiting_ = std::move(start);
-  }
+  // `start` runs now, or else when the gate opens. The work that it starts must call leave() when it has ended.
+  void pass(std::function<void()> start);
+  void leave();
 
-  void shut() {
-    const std::scoped_lock lock(mutex_);
-    shut_ = true;
-  }
-
-  void open() {
-    const std::scoped_lock lock(mutex_);
-    shut_ = false;
-    if (waiting_) std::exchange(waiting_, nullptr)();
-  }
+  void shut();
+  void open();
+  // Returns once no work is under way. None begins until unbar(), whatever open() is called.
+  void bar();
+  // Also opens it.
+  void unbar();
 
  private:
+  void start_waiting_work();
+
   std::mutex mutex_;
-  bool shut_ = false;
+  std::condition_variable left_;
   std::function<void()> waiting_;
+  int under_way_ = 0;
+  bool shut_ = false;
+  bool barred_ = false;
 };
 
 }  // namespace dendro

@@ -50,6 +50,7 @@ void DiskWatch::note_written(std::size_t bytes) {
 }
 
 void DiskWatch::take_ballast() {
+  const std::scoped_lock lock(ballast_mutex_);
   const std::uint64_t bytes = std::min({reserve_bytes_ / 4, ballast_bytes_max, free_bytes() / 2});
   if (bytes <= ballast_bytes_) return;
   if (!ballast_) ballast_ = nameless_file(folder_);
@@ -57,8 +58,15 @@ void DiskWatch::take_ballast() {
 }
 
 void DiskWatch::drop_ballast() {
+  const std::scoped_lock lock(ballast_mutex_);
   ballast_bytes_ = 0;
   ballast_ = Descriptor();
+}
+
+bool DiskWatch::drop_ballast_if_spent() {
+  if (unused_bytes() >= 2 * limits::mib) return false;
+  drop_ballast();
+  return true;
 }
 
 bool DiskWatch::probe(std::uint64_t bytes) const {

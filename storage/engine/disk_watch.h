@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
 #include "base/descriptor.h"
 
@@ -10,7 +11,7 @@ namespace dendro {
 // Knows whether the disk of a data folder has room for clients' data. It keeps a reserve free, for compactions and for
 // the writes that make room. It also holds some *ballast*, a file without a name, so that the database can still be
 // reopened once a compaction or another program has taken the last byte.
-// Any thread may call, but only one the methods about the ballast.
+// Any thread may call.
 class DiskWatch {
  public:
   // `folder` must outlast it.
@@ -29,6 +30,8 @@ class DiskWatch {
   // Takes less if not as much again would stay free.
   void take_ballast();
   void drop_ballast();
+  // Drops it and returns true if next to nothing else is free.
+  bool drop_ballast_if_spent();
   // True if `bytes` are free, and a file can be written and synced.
   bool probe(std::uint64_t bytes) const;
 
@@ -40,6 +43,7 @@ class DiskWatch {
 
   const Descriptor& folder_;
   std::uint64_t reserve_bytes_;
+  std::mutex ballast_mutex_;
   Descriptor ballast_;
   std::atomic<std::uint64_t> ballast_bytes_ = 0;
   std::atomic<std::size_t> unmeasured_bytes_ = 0;

@@ -28,6 +28,8 @@ int open_tables_max() {
   return static_cast<int>(std::min<rlim_t>(limit.rlim_cur / 4, 1000));
 }
 
+std::uint64_t room_on(const DiskWatch* disk) { return disk == nullptr ? UINT64_MAX : disk->reserve_bytes(); }
+
 std::uint64_t figure_of(leveldb::DB& db, const char* property) {
   std::string number;
   return db.GetProperty(property, &number) ? std::stoull(number) : 0;
@@ -42,11 +44,13 @@ void Database::Release::operator()(leveldb::DB*) const {
 
 // A compaction writes its output before it deletes its input, which is up to a dozen memtables, or about as many
 // tables.
-Database::Database(std::filesystem::path path, std::uint64_t room)
+Database::Database(std::filesystem::path path, DiskWatch* disk)
     : path_(std::move(path)),
-      memtable_bytes_(std::clamp<std::uint64_t>(room / 16, limits::mib, memtable_bytes_max)),
-      table_bytes_(std::clamp<std::uint64_t>(room / 64, limits::mib, table_bytes_max)),
-      env_(careful_env([this] { return compaction_is_urgent(); }, gate_, times.reads, BadPages::fail)),
+      memtable_bytes_(std::clamp<std::uint64_t>(room_on(disk) / 16, limits::mib, memtable_bytes_max)),
+      table_bytes_(std::clamp<std::uint64_t>(room_on(disk) / 64, limits::mib, table_bytes_max)),
+      env_(careful_env({.urgent = [this] { return compaction_is_urgent(); },
+                        .out_of_space = [disk] { return disk != nullptr && disk->drop_ballast_if_spent(); }},
+                       gate_, times.reads, BadPages::fail)),
       blocks_(leveldb::NewLRUCache(block_cache_bytes)),
       filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
 
@@ -55,11 +59,13 @@ Database::~Database() {
   close();
 }
 
-// LevelDB waits for the work that it has asked for.
+// LevelDB waits for the work that it has asked for, but not until that has left the gate.
 void Database::close() {
   running_ = nullptr;
-  gate_.open();
+  gate_.unbar();
   db_.reset();
+  gate_.bar();
+  gate_.unbar();
 }
 
 // Writes wait if a second memtable fills before the first is written out.

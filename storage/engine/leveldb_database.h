@@ -12,6 +12,7 @@
 
 #include "base/result.h"
 #include "storage/engine/compaction_gate.h"
+#include "storage/engine/disk_watch.h"
 #include "storage/engine/stopwatch.h"
 
 namespace dendro {
@@ -41,8 +42,8 @@ class Database {
   };
   using Lease = std::unique_ptr<leveldb::DB, Release>;
 
-  // Its files are made small enough for a compaction to need no more than `room` bytes of the disk.
-  explicit Database(std::filesystem::path path, std::uint64_t room = UINT64_MAX);
+  // With `disk`, which must outlast it, its files are made small enough for most compactions to fit in the reserve.
+  explicit Database(std::filesystem::path path, DiskWatch* disk = nullptr);
   ~Database();
 
   enum class Compactions : std::uint8_t { run, wait };

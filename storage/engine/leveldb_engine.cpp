@@ -114,7 +114,7 @@ class LevelDbEngine final : public Engine {
   Descriptor locked_folder_;
   std::atomic<bool> salvaged_ = faccessat(locked_folder_.get(), salvaged_mark, F_OK, 0) == 0;
   DiskWatch disk_{locked_folder_};
-  Database database_{folder_ / "db", disk_.reserve_bytes()};
+  Database database_{folder_ / "db", &disk_};
   CachedRows rows_{database_};
   GroupCommit commits_{rows_, disk_};
   FileJournal journal_{folder_, salvaged_, commits_, disk_, database_.times.syncs};

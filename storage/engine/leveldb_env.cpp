@@ -10,8 +10,16 @@
 namespace dendro {
 namespace {
 
-// LevelDB has one such thread in a process.
-thread_local bool on_compaction_thread = false;
+// The piece of LevelDB's background work that a thread is doing. A process has one such thread.
+struct BackgroundWork {
+  void (*run)(void*);
+  void* argument;
+  CompactionGate& gate;
+  std::string last_table;
+  // A compaction is given up by failing its reads, as its writes cannot be told from those of a memtable.
+  bool given_up = false;
+};
+thread_local BackgroundWork* background_work = nullptr;
 
 leveldb::Status read_slice(const FileReader& file, std::uint64_t offset, std::span<char> scratch,
                            leveldb::Slice& result) {
@@ -22,16 +30,20 @@ leveldb::Status read_slice(const FileReader& file, std::uint64_t offset, std::sp
 
 class TableFile final : public leveldb::RandomAccessFile {
  public:
-  TableFile(FileReader file, Stopwatch& reads) : file_(std::move(file)), reads_(reads) {}
+  TableFile(std::string path, FileReader file, Stopwatch& reads)
+      : path_(std::move(path)), file_(std::move(file)), reads_(reads) {}
 
   leveldb::Status Read(std::uint64_t offset, std::size_t size, leveldb::Slice* result, char* scratch) const override {
+    if (background_work != nullptr && background_work->given_up && path_ != background_work->last_table)
+      return leveldb::Status::IOError("the disk is too full for a compaction");
     // A compaction gives way to all other threads, so its times would tell of the processor and not of the disk.
     std::optional<Stopwatch::Lap> lap;
-    if (!on_compaction_thread) lap.emplace(reads_, size);
+    if (background_work == nullptr) lap.emplace(reads_, size);
     return read_slice(file_, offset, {scratch, size}, *result);
   }
 
  private:
+  std::string path_;
   FileReader file_;
   Stopwatch& reads_;
 };
@@ -60,7 +72,7 @@ leveldb::Status outcome_of(const Status& status) { return status ? leveldb::Stat
 // Every write to the database is synced, so nothing need reach the file before that.
 class LogFile final : public leveldb::WritableFile {
  public:
-  explicit LogFile(SyncedFile file) : file_(std::move(file)) {}
+  LogFile(SyncedFile file, CompactionGate& gate) : file_(std::move(file)), gate_(gate) {}
 
   leveldb::Status Append(const leveldb::Slice& bytes) override {
     unwritten_.append(bytes.data(), bytes.size());
@@ -72,11 +84,13 @@ class LogFile final : public leveldb::WritableFile {
     const Status appended = file_.append({}, unwritten_);
     unwritten_.clear();
     if (unwritten_.capacity() > 2 * limits::commit_bytes) unwritten_.shrink_to_fit();
+    if (!appended) gate_.bar();
     return outcome_of(appended);
   }
 
  private:
   SyncedFile file_;
+  CompactionGate& gate_;
   std::string unwritten_;
 };
 
@@ -84,7 +98,7 @@ class LogFile final : public leveldb::WritableFile {
 // which would hold up every commit for as long as the disk takes to write the whole table.
 class NewTableFile final : public leveldb::WritableFile {
  public:
-  NewTableFile(leveldb::WritableFile* file, const std::function<bool()>& urgent) : file_(file), urgent_(urgent) {}
+  NewTableFile(leveldb::WritableFile* file, const TablePace& pace) : file_(file), pace_(pace) {}
 
   leveldb::Status Append(const leveldb::Slice& bytes) override {
     unsynced_ += bytes.size();
@@ -92,12 +106,13 @@ class NewTableFile final : public leveldb::WritableFile {
   }
   leveldb::Status Flush() override {
     if (unsynced_ < sync_bytes) return leveldb::Status::OK();
-    if (!urgent_()) std::this_thread::sleep_for(rest_per_sync);
+    if (!pace_.urgent()) std::this_thread::sleep_for(rest_per_sync);
     return Sync();
   }
   leveldb::Status Close() override { return file_->Close(); }
   leveldb::Status Sync() override {
     unsynced_ = 0;
+    if (background_work != nullptr && pace_.out_of_space()) background_work->given_up = true;
     return file_->Sync();
   }
 
@@ -107,22 +122,22 @@ class NewTableFile final : public leveldb::WritableFile {
   static constexpr std::chrono::milliseconds rest_per_sync{8};
 
   std::unique_ptr<leveldb::WritableFile> file_;
-  const std::function<bool()>& urgent_;
+  const TablePace& pace_;
   std::size_t unsynced_ = 0;
 };
 
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
-  CarefulEnv(std::function<bool()> urgent, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages)
+  CarefulEnv(TablePace pace, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages)
       : EnvWrapper(leveldb::Env::Default()),
-        urgent_(std::move(urgent)),
+        pace_(std::move(pace)),
         gate_(gate),
         reads_(reads),
         bad_pages_(bad_pages) {}
 
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
     auto file = FileReader::open(path, bad_pages_);
-    *result = file ? new TableFile(std::move(*file), reads_) : nullptr;
+    *result = file ? new TableFile(path, std::move(*file), reads_) : nullptr;
     return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
@@ -135,11 +150,13 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   leveldb::Status NewWritableFile(const std::string& path, leveldb::WritableFile** result) override {
     if (!path.ends_with(".log")) {
       leveldb::Status status = target()->NewWritableFile(path, result);
-      if (status.ok() && path.ends_with(".ldb")) *result = new NewTableFile(*result, urgent_);
+      if (!status.ok() || !path.ends_with(".ldb")) return status;
+      *result = new NewTableFile(*result, pace_);
+      if (background_work != nullptr) background_work->last_table = path;
       return status;
     }
     auto file = SyncedFile::create(path);
-    *result = file ? new LogFile(std::move(*file)) : nullptr;
+    *result = file ? new LogFile(std::move(*file), gate_) : nullptr;
     return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
@@ -147,7 +164,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   void Schedule(void (*work)(void*), void* argument) override {
     static std::once_flag prepared;
     std::call_once(prepared, [this] { target()->Schedule(prepare_thread, nullptr); });
-    gate_.pass([this, work, argument] { target()->Schedule(work, argument); });
+    gate_.pass([this, work, argument] { target()->Schedule(do_work, new BackgroundWork{work, argument, gate_}); });
   }
 
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
@@ -156,13 +173,20 @@ class CarefulEnv final : public leveldb::EnvWrapper {
   }
 
  private:
+  static void do_work(void* owned) {
+    const std::unique_ptr<BackgroundWork> work(static_cast<BackgroundWork*>(owned));
+    background_work = work.get();
+    work->run(work->argument);
+    background_work = nullptr;
+    work->gate.leave();
+  }
+
   static void prepare_thread(void* /*nothing*/) {
-    on_compaction_thread = true;
     pthread_setname_np(pthread_self(), "compaction");
     [[maybe_unused]] const int niceness = nice(10);  // On Linux, of this thread alone.
   }
 
-  std::function<bool()> urgent_;
+  TablePace pace_;
   CompactionGate& gate_;
   Stopwatch& reads_;
   BadPages bad_pages_;
@@ -176,9 +200,8 @@ leveldb::Status status_of(const Error& failure) {
   return leveldb::Status::IOError(failure.message);
 }
 
-std::unique_ptr<leveldb::Env> careful_env(std::function<bool()> urgent, CompactionGate& gate, Stopwatch& reads,
-                                          BadPages bad_pages) {
-  return std::make_unique<CarefulEnv>(std::move(urgent), gate, reads, bad_pages);
+std::unique_ptr<leveldb::Env> careful_env(TablePace pace, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages) {
+  return std::make_unique<CarefulEnv>(std::move(pace), gate, reads, bad_pages);
 }
 
 }  // namespace dendro

@@ -73,7 +73,7 @@ Status salvage_rows(const std::filesystem::path& from, const std::filesystem::pa
                     const std::filesystem::path& to) {
   Stopwatch unused;
   CompactionGate open_gate;
-  const auto files = careful_env([] { return true; }, open_gate, unused, BadPages::blank);
+  const auto files = careful_env({}, open_gate, unused, BadPages::blank);
   NoCompactions env(*files);
   TRY_ASSIGN(const std::unique_ptr<leveldb::DB> damaged, open_damaged(from, scratch, env));
   const std::unique_ptr<leveldb::Iterator> rows(damaged->NewIterator(checked_reads(false)));

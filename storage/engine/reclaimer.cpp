@@ -43,7 +43,7 @@ void Reclaimer::run(Engine& engine, const std::stop_token& stop) {
     knows_all_garbage = failures == 0 && (whole || knows_all_garbage);
     const auto ended = std::chrono::steady_clock::now();
     retry = ended + reclaim_interval * (1U << static_cast<unsigned>(failures)) / 2;
-    rested = ended + rest_per_reclaim * (ended - begun);
+    if (!pressed) rested = ended + rest_per_reclaim * (ended - begun);
   }
 }
 

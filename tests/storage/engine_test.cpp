@@ -9,7 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "base/scope_exit.h"
+#include "base/limits.h"
 #include "storage/engine/leveldb_engine.h"
 #include "storage/engine/leveldb_log.h"
 #include "storage/engine/row_cache.h"
@@ -27,6 +27,21 @@ const SalvageCheck any_salvage = [](const RowGetter& /*saved*/) { return Status(
 std::string contents_of(const fs::path& file) {
   return {std::istreambuf_iterator<char>(std::ifstream(file).rdbuf()), {}};
 }
+
+// While it lasts, no file can grow past that size.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) {
+    std::signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &before_);
+    const rlimit limit{bytes, before_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  ~FileSizeLimit() { setrlimit(RLIMIT_FSIZE, &before_); }
+
+ private:
+  rlimit before_{};
+};
 
 struct OnDisk {
   OnDisk() {
@@ -124,14 +139,9 @@ TEST_CASE_FIXTURE(OnDisk, "each of many concurrent commits can be read once it r
 
 TEST_CASE_FIXTURE(OnDisk, "after a failed write, none is acknowledged until it will survive a restart") {
   REQUIRE(put("before", "kept"));
-  rlimit unlimited{};
-  getrlimit(RLIMIT_FSIZE, &unlimited);
-  std::signal(SIGXFSZ, SIG_IGN);
   auto cursor = engine->cursor(Walk::once);
   {
-    const rlimit small{500'000, unlimited.rlim_max};
-    const ScopeExit restore([&] { setrlimit(RLIMIT_FSIZE, &unlimited); });
-    setrlimit(RLIMIT_FSIZE, &small);
+    const FileSizeLimit limit(500'000);
     REQUIRE_FALSE(put("large", std::string(600'000, 'x')));
   }
   // The cursor keeps the database from being reopened.
@@ -147,6 +157,29 @@ TEST_CASE_FIXTURE(OnDisk, "after a failed write, none is acknowledged until it w
   REQUIRE(put("after", "kept"));
   reopen();
   CHECK((scan(*engine->cursor(Walk::once)) == Rows{{"after", "kept"}, {"before", "kept"}}));
+}
+
+TEST_CASE_FIXTURE(OnDisk, "a write that fails while the database is being compacted loses nothing") {
+  std::mt19937_64 random(1);
+  std::string noise(100'000, '\0');
+  std::ranges::generate(noise, [&] { return static_cast<char>(random()); });
+  for (int key = 0; key < 600; ++key) REQUIRE(put(std::to_string(key * 7 % 600), noise));
+  engine->compact();
+  const auto files = [&] { return std::distance(fs::directory_iterator(folder / "db"), {}); };
+  const auto files_at_rest = files();
+  std::atomic<bool> compacted = false;
+  {
+    // Every table fits under the limit.
+    const FileSizeLimit limit(9 * limits::mib);
+    const std::jthread compacting([&] {
+      engine->compact();
+      compacted = true;
+    });
+    while (!compacted && files() < files_at_rest + 3) std::this_thread::yield();
+    CHECK_FALSE(put("large", std::string(10 * limits::mib, 'x')));
+  }
+  reopen();
+  CHECK(scan(*engine->cursor(Walk::once)).size() == 600);
 }
 
 TEST_CASE_FIXTURE(OnDisk, "a damaged block is an error, and ends a scan") {
@@ -210,11 +243,11 @@ TEST_CASE_FIXTURE(OnDisk, "any flipped bit in a record's length is damage, and a
   for (const char* const key : {"a", "b", "c"}) REQUIRE(put(key, "value"));
   engine.reset();
   const fs::path db = folder / "db";
-    fs::path log;
+  fs::path log;
   for (const auto& file : fs::directory_iterator(db)) {
     if (file.path().extension() == ".log") log = file;
   }
-const std::string whole = contents_of(log);
+  const std::string whole = contents_of(log);
   const std::size_t record_bytes = whole.size() / 3;
   const auto check = [&](const std::string& bytes) {
     std::ofstream(log) << bytes;

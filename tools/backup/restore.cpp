@@ -74,10 +74,14 @@ class Restore final : public ClientCommand {
 
   BackupSettings chosen_settings(const BackupSettings& all) const {
     BackupSettings settings;
+    const auto renamed = [&](const BucketId& bucket) {
+      return BucketId{bucket.type, new_name_ && bucket.type == sensors_type ? *new_name_ : bucket.name};
+    };
     for (const auto& [bucket, props] : all.buckets) {
-      if (!chosen_.empty() && !concerns(bucket, chosen_)) continue;
-      const bool renamed = new_name_ && bucket.type == sensors_type;
-      settings.buckets[{bucket.type, renamed ? *new_name_ : bucket.name}] = props;
+      if (chosen_.empty() || concerns(bucket, chosen_)) settings.buckets[renamed(bucket)] = props;
+    }
+    for (const auto& [owner, quota] : all.quotas) {
+      if (chosen_.empty() || owns_any(owner, chosen_)) settings.quotas[renamed(owner)] = quota;
     }
     for (const auto& [name, company] : all.companies) {
       if (is_chosen({std::string(sensors_type), name})) settings.companies[new_name_.value_or(name)] = company;
