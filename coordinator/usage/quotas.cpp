@@ -21,6 +21,10 @@ std::uint64_t room_left(std::uint64_t used, std::uint64_t limit) {
   return limit == 0 ? UINT64_MAX : limit - std::min(used, limit);
 }
 
+UsageFor purpose_of(const Quota& quota) {
+  return quota.items != 0 ? UsageFor::quota_of_items : UsageFor::quota_of_bytes;
+}
+
 // Leaves in the growth only the series that are new, and counts them as its items.
 Growth less_known_series(Growth growth, const OwnerUsage& usage) {
   if (growth.series.empty()) return growth;
@@ -52,7 +56,7 @@ Task<Status> remeasure(Coordinator& coordinator, const BucketId& owner, QuotaAcc
                        Duration not_before) {
   if (account.measured_at && *account.measured_at > not_before && account.quota == quota) co_return ok;
   const Duration begun = coordinator.loop.now();
-  CO_TRY_ASSIGN(account.usage, co_await measure_usage(coordinator, owner, quota.items != 0));
+  CO_TRY_ASSIGN(account.usage, co_await measure_usage(coordinator, owner, purpose_of(quota)));
   account.quota = quota;
   account.measured_at = begun;
   account.bytes_since = account.items_since = 0;
@@ -100,7 +104,7 @@ Task<Status> watch_quotas(Coordinator& coordinator, std::map<BucketId, QuotaStat
   std::uint32_t near = 0;
   std::uint32_t reached = 0;
   for (const auto& [owner, quota] : quotas) {
-    CO_TRY_ASSIGN(const OwnerUsage usage, co_await measure_usage(coordinator, owner, quota.items != 0));
+    CO_TRY_ASSIGN(const OwnerUsage usage, co_await measure_usage(coordinator, owner, purpose_of(quota)));
     const QuotaState state = state_of(usage, quota);
     near += state == QuotaState::near ? 1 : 0;
     reached += state == QuotaState::reached ? 1 : 0;

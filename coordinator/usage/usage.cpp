@@ -76,7 +76,9 @@ Task<Result<PagesByNode>> ask_nodes(Shard& shard, const Topology& topology, cons
 }
 
 // Adds a page of buckets to their owners, and returns where the next begins.
-Task<Result<std::string>> add_page(Shard& shard, const UsageRange& range, std::map<BucketId, OwnerUsage>& owners) {
+Task<Result<std::string>> add_page(Shard& shard, const UsageRange& range, UsageFor purpose,
+                                   std::map<BucketId, OwnerUsage>& owners) {
+  const Duration patience = purpose == UsageFor::report ? shard.timing.join : Duration::zero();
   for (Attempts attempts(shard);;) {
     const auto topology = shard.topology();
     CO_TRY(require_level(topology->document(), 2, "telling the usage"));
@@ -84,7 +86,10 @@ Task<Result<std::string>> add_page(Shard& shard, const UsageRange& range, std::m
     if (!pages) {
       const bool again = co_await attempts.again(pages.error());
       if (again) continue;
-      co_return attempts.verdict(pages.error());
+      if (pages.error().code != Errc::unavailable || shard.loop.now() >= attempts.begun() + patience)
+        co_return attempts.verdict(pages.error());
+      co_await sleep(shard.loop, shard.timing.poll);
+      continue;
     }
     std::string next;
     Tallies none;
@@ -122,7 +127,8 @@ std::string describe(QuotaState state) {
   return state == QuotaState::reached ? "has reached its quota" : "is within its quota";
 }
 
-Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, bool with_series) {
+Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, UsageFor purpose) {
+  const bool with_series = purpose != UsageFor::quota_of_bytes;
   std::vector<BucketId> buckets;
   const auto topology = coordinator.topology();
   if (owner.type != tables_type) {
@@ -134,7 +140,7 @@ Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId&
   std::map<BucketId, OwnerUsage> owners;
   for (const BucketId& bucket : buckets) {
     const UsageRange range{Key::bucket_prefix(bucket.type, bucket.name), true, with_series};
-    CO_TRY(co_await add_page(coordinator, range, owners));
+    CO_TRY(co_await add_page(coordinator, range, purpose, owners));
   }
   co_return std::move(owners[owner]);
 }
@@ -144,7 +150,7 @@ Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coor
   UsageRange range;
   do {
     std::map<BucketId, OwnerUsage> some;
-    CO_TRY_ASSIGN(range.from, co_await add_page(coordinator, range, some));
+    CO_TRY_ASSIGN(range.from, co_await add_page(coordinator, range, UsageFor::report, some));
     for (const auto& [owner, usage] : some) {
       OwnerUsage& sum = owners[owner];
       sum = {sum.bytes + usage.bytes, sum.items + usage.items, sum.readings + usage.readings};

@@ -24,9 +24,16 @@ QuotaState state_of(const OwnerUsage& usage, const Quota& quota);
 // To follow describe_owner().
 std::string describe(QuotaState state);
 
+enum class UsageFor : std::uint8_t {
+  report,  // It waits a few seconds for nodes that have just started, and are still counting.
+  quota_of_items,
+  quota_of_bytes  // A company then has no items.
+};
+
 // Both add up the tallies that the nodes keep, and so read no data. Each partition counts once, by the middle one of
-// its replicas' figures, and needs one replica that is up. Without `with_series`, a company has no items.
-Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, bool with_series = true);
+// its replicas' figures, and needs one replica that is up.
+Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner,
+                                       UsageFor purpose = UsageFor::report);
 // Of all that hold something or have a quota. The series themselves are left out.
 Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coordinator);
 

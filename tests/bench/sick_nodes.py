@@ -61,7 +61,7 @@ def fault(name: str, node: Node) -> Iterator[Callable[[], None]]:
             yield lambda: setattr(link, "delay", 0.1)
             node.kill()
         else:
-            yield {"dead": node.kill, "syncs hang": lambda: faults.set(sync_ms=FOR_GOOD_MS),
+            yield {"well": faults.set, "dead": node.kill, "syncs hang": lambda: faults.set(sync_ms=FOR_GOOD_MS),
                    "syncs of 2 s": lambda: faults.set(sync_ms=2000),
                    "reads of 200 ms": lambda: faults.set(read_ms=200)}[name]
 
@@ -84,7 +84,7 @@ def main() -> None:
     loads = {"PUT": objects("put"), "live batches": live_batches, "GET": objects("get")}
     runs: dict[str, list[dict[str, Figures]]] = defaultdict(list)
     for _ in range(int(sys.argv[1]) if len(sys.argv) > 1 else 3):
-        for name in ("dead", "syncs hang", "syncs of 2 s", "reads of 200 ms", "link of 100 ms"):
+        for name in ("well", "dead", "syncs hang", "syncs of 2 s", "reads of 200 ms", "link of 100 ms"):
             runs[name].append(measure(name, loads))
     print("| The third node |", " | ".join(f"{job}, a second (p99)" for job in loads), "|")
     print("|---" * (len(loads) + 1) + "|")
