@@ -67,12 +67,10 @@ Task<> race(Client client, Values seen, std::string value, Values& winners) {
   if (written) winners.insert(value);
 }
 
-TEST_CASE("of conditional writes that race exactly one wins, also while their replica turns slow and well again") {
+TEST_CASE("of conditional writes that race on a healthy cluster exactly one wins") {
   Scenario cluster(5);
-  Machine& first = *cluster.preference(key).front();
   Values expected;
   for (int turn = 0; turn < 200; ++turn) {
-    if (turn >= 100) first.sickness.sync = turn % 20 < 5 ? 150ms : 0ms;
     Values winners;
     for (int writer = 0; writer < 6; ++writer) {
       cluster.world.scope.spawn(
@@ -83,6 +81,25 @@ TEST_CASE("of conditional writes that race exactly one wins, also while their re
     REQUIRE(winners.size() == 1);
     expected = winners;
     REQUIRE(cluster.read(*cluster.any_ready(), key) == expected);
+  }
+}
+
+TEST_CASE("a slow replica goes on ordering conditional writes, and no others, until it stalls") {
+  Scenario cluster;
+  const std::vector<Machine*> replicas = cluster.preference(key);
+  const Client client = cluster.via(*replicas[2]);
+  const Machine* orderer = nullptr;
+  cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
+    if (type == MessageType::update) orderer = &to;
+    return false;
+  };
+  for (const Duration delay : {Duration(150ms), Sickness::hang}) {
+    replicas[0]->sickness.sync = delay;
+    cluster.world.run_for(3s);
+    cluster.must(client.put(key, "plain"));
+    CHECK(orderer == replicas[1]);
+    cluster.must(client.swap(key, {"plain"}, "swapped"));
+    CHECK(orderer == replicas[delay == Sickness::hang ? 1 : 0]);
   }
 }
 
