@@ -30,14 +30,14 @@ def objects(chance: random.Random, _: int) -> Iterator[Request]:
 def datatypes(chance: random.Random, turn: int) -> Iterator[Request]:
     path = f"/types/set/buckets/b/datatypes/{chance.randrange(50)}"
     yield "POST", path, json.dumps({"add": str(turn)})
-    yield chance.choice(["GET"] * 9 + ["DELETE"]), path, None
+    yield ("GET", path, None) if turn % 10 else ("DELETE", path.replace("/datatypes/", "/keys/"), None)
     yield "POST", f"/types/counter/buckets/b/datatypes/{chance.randrange(50)}", "1"
 
 
 def records(chance: random.Random, turn: int) -> Iterator[Request]:
     tags = {"add": str(turn), "remove": str(turn - 20)}
     yield "PATCH", f"/tables/t/records/{turn % 20}", json.dumps({"town": str(chance.randrange(9)), "tags": tags})
-    yield "POST", "/tables/t/query", json.dumps({"where": {"town": str(chance.randrange(9))}})
+    yield "POST", "/tables/t/query", json.dumps({"match": {"town": str(chance.randrange(9))}})
 
 
 def readings(chance: random.Random, turn: int) -> Iterator[Request]:

@@ -80,7 +80,7 @@ class UsageTest(UsageCase):
             cluster.nodes[1].kill()
             self.assertEqual(counts(), before)
 
-def test_a_quota_on_series_refuses_only_new_ones(self):
+    def test_a_quota_on_series_refuses_only_new_ones(self):
         self.quota("company", "--series", 5)
         self.assertEqual(self.write(lines(range(5), [0])).status, 204)
         self.check_refusal(self.write(lines([5], [0]), node=1), "quota of 5 series and holds 5")
