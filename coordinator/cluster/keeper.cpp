@@ -21,6 +21,12 @@ Document notice_to_former_member(const Document& document) {
           .change = document.change};
 }
 
+// A notice has the epoch of a real document and none of its settings, so a member that adopted it would lose them all.
+// It is therefore neither passed on, nor taken from an older release that does so.
+bool is_notice(const Document& document, NodeId holder) {
+  return document.find(holder) == nullptr && document == notice_to_former_member(document);
+}
+
 }  // namespace
 
 Task<Status> Keeper::adopt(Document document) {
@@ -94,6 +100,8 @@ Task<Status> Keeper::store(const Document& document) {
   co_return ok;
 }
 
+bool Keeper::holds_notice() { return is_notice(shard_.topology()->document(), shard_.self()); }
+
 void Keeper::exchange_with(NodeId member) {
   if (exchanging_.insert(member).second) shard_.scope.spawn(exchange(member));
 }
@@ -102,8 +110,8 @@ Task<> Keeper::exchange(NodeId member) {
   ExchangeRequest request;
   auto reply = co_await call(shard_, member, request);
   if (reply && reply->document) {
-    static_cast<void>(co_await adopt(std::move(*reply->document)));
-  } else if (reply && reply->epoch < shard_.view.epoch()) {
+    if (!is_notice(*reply->document, member)) static_cast<void>(co_await adopt(std::move(*reply->document)));
+  } else if (reply && reply->epoch < shard_.view.epoch() && !holds_notice()) {
     request.document = shard_.topology()->document();
     static_cast<void>(co_await call(shard_, member, request));
   }
@@ -113,6 +121,7 @@ Task<> Keeper::exchange(NodeId member) {
 }
 
 Task<> Keeper::announce(std::vector<Member> members) {
+  if (holds_notice()) co_return;
   const std::string body = encode_message(ExchangeRequest{shard_.topology()->document()});
   Fanout<ExchangeRequest> fanout(shard_);
   for (const Member& member : members) {
@@ -122,10 +131,10 @@ Task<> Keeper::announce(std::vector<Member> members) {
 }
 
 Task<Result<ExchangeRequest::Reply>> Keeper::on_exchange(const ExchangeRequest& request, const RequestHeader& header) {
-  if (request.document) CO_TRY(co_await adopt(*request.document));
+  if (request.document && !is_notice(*request.document, header.from)) CO_TRY(co_await adopt(*request.document));
   const auto topology = shard_.topology();
   ExchangeRequest::Reply reply{topology->document().epoch, {}};
-  if (reply.epoch > header.epoch) {
+  if (reply.epoch > header.epoch && !holds_notice()) {
     const Document& document = topology->document();
     reply.document = document.find(header.from) != nullptr ? document : notice_to_former_member(document);
   }

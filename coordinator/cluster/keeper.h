@@ -32,6 +32,7 @@ class Keeper {
   Task<Reports> gather_reports();
 
  private:
+  bool holds_notice();
   Task<> store_until_done();
   Task<Status> store(const Document& document);
   Task<> exchange(NodeId member);

@@ -152,5 +152,25 @@ TEST_CASE("once a frozen node is known to be down, it costs a request no wait") 
   CHECK(cluster.world.now() - begun < cluster.timing.tick);
 }
 
+TEST_CASE("a member that is behind does not take over what a removed node was told") {
+  Scenario cluster(5);
+  Machine& behind = cluster.machines[3];
+  Machine& removed = cluster.machines[4];
+  cluster.allow_mult("b");
+  cluster.isolate({&behind, &removed});
+  cluster.must(cluster.via(cluster.machines[0]).stage(Departure::remove, removed.address));
+  REQUIRE(cluster.attempt(settle_ring(cluster)));
+  // It stops only once it has stored the news.
+  removed.sickness.sync = 900ms;
+  cluster.cut.erase({&removed, &cluster.machines[0]});
+  cluster.cut.erase({&cluster.machines[0], &removed});
+  cluster.world.run_for(4s);
+  REQUIRE(removed.farewell);
+  cluster.heal();
+  cluster.world.run_for(2s);
+  CHECK(document_on(behind) == document_on(cluster.machines[0]));
+  CHECK(document_on(behind).buckets.size() == 1);
+}
+
 }  // namespace
 }  // namespace dendro::sim
