@@ -170,7 +170,7 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
   change.context = context.value_or(VersionVector{});
   change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
   if (has_quota(coordinator_, key.prefix()))
-    CO_TRY(co_await admit_value(coordinator_, key, change.content.value.size(), change.overwrite || context));
+    CO_TRY(co_await admit_value(coordinator_, key, usage_of(change.content), change.overwrite || context));
   stamp(coordinator_, key, change);
   CO_TRY_ASSIGN(Object object, co_await write_object(coordinator_, key, std::move(change), quorums));
   co_return as_shown(std::move(object), props, 0);
@@ -179,8 +179,7 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
 Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Condition& condition,
                                      const Quorums& quorums) {
   CO_TRY(check_write(key, content, coordinator_.peers.topology()->props(key.prefix())));
-  if (has_quota(coordinator_, key.prefix()))
-    CO_TRY(co_await admit_value(coordinator_, key, content.value.size(), true));
+  if (has_quota(coordinator_, key.prefix())) CO_TRY(co_await admit_value(coordinator_, key, usage_of(content), true));
   CO_TRY_ASSIGN(Object seen, co_await read_for_condition(coordinator_, key, quorums));
   ObjectWrite change{std::move(content)};
   co_return co_await write_object_if(coordinator_, key, std::move(change), seen, condition, quorums);

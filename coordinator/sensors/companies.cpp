@@ -18,6 +18,11 @@ std::optional<Nanos> cut_off(Nanos now, Nanos retention) {
   return span_of_day(day_of(now - retention)).from;
 }
 
+// As after the cluster's time has been far ahead for a while. The company would refuse its present readings.
+bool keeps_too_little(const Company& company, Nanos now) {
+  return company.kept_from > cut_off(now + nanos_per_day, company.retention);
+}
+
 Task<Status> expire_company(Coordinator& coordinator, const std::string& name) {
   const SeriesFilter all;
   const Quorums quorums;
@@ -38,12 +43,16 @@ Task<Status> expire_readings(Coordinator& coordinator, RetentionDone& done) {
   const auto topology = coordinator.topology();
   const auto expires = [](const auto& company) { return company.second.retention > 0; };
   if (!leads(coordinator) || std::ranges::none_of(topology->document().companies, expires)) co_return ok;
-  if (coordinator.loop.now() < done.good_until && topology->document().epoch == done.epoch) co_return ok;
+  const auto is_ahead = [&](const auto& company) { return keeps_too_little(company.second, coordinator.time()); };
+  const bool covered = coordinator.loop.now() < done.good_until && topology->document().epoch == done.epoch;
+  if (covered && std::ranges::none_of(topology->document().companies, is_ahead)) co_return ok;
 
   CO_TRY_ASSIGN(const Nanos now, co_await agreed_time(coordinator));
   DocumentEdit move_on = [now](Document& document) {
-    for (auto& [name, company] : document.companies)
-      company.kept_from = std::max(company.kept_from, cut_off(now, company.retention));
+    for (auto& [name, company] : document.companies) {
+      const std::optional<Nanos> due = cut_off(now, company.retention);
+      if (due > company.kept_from || keeps_too_little(company, now)) company.kept_from = due;
+    }
     return Status(ok);
   };
   CO_TRY_ASSIGN(const Document agreed, co_await coordinator.control->propose(coordinator, std::move(move_on)));

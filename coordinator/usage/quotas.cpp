@@ -44,10 +44,11 @@ bool fits(const Growth& growth, const QuotaAccount& account, const Quota& quota,
 Error over_quota(const BucketId& owner, const OwnerUsage& usage, const Quota& quota, const Growth& growth) {
   const bool by_items = growth.items > room_left(usage.items, quota.items);
   return error(Errc::unavailable,
-               "{} has a quota of {} {} and holds {}, so it has no room for {} more: delete some data, or have the "
+               "{} has a quota of {} {} and holds {}, so it has no room for {} more: delete some data{}, or have the "
                "quota raised",
                describe_owner(owner), by_items ? quota.items : quota.bytes, by_items ? items_of(owner) : "bytes",
-               by_items ? usage.items : usage.bytes, by_items ? growth.items : growth.bytes)
+               by_items ? usage.items : usage.bytes, by_items ? growth.items : growth.bytes,
+               !by_items && owner.type == tables_type ? " (any history that it keeps counts too)" : "")
       .because(Cause::over_quota);
 }
 
@@ -124,6 +125,11 @@ const Quota* find_quota(const Document& document, std::string_view bucket) {
   return found == document.quotas.end() ? nullptr : &found->second;
 }
 
+std::uint64_t usage_of(const Content& content) {
+  return content.value.size() + content.content_type.size() + encode(content.headers).size() +
+         encode(content.indexes).size() + encode(content.links).size();
+}
+
 Task<Status> admit_growth(Coordinator& coordinator, std::string_view bucket, Growth growth) {
   co_return counted(co_await weigh_growth(coordinator, bucket, std::move(growth)));
 }
@@ -139,7 +145,7 @@ Task<Status> admit_value(Coordinator& coordinator, const Key& key, std::uint64_t
   const auto object = replaces ? object_of_copy(copy) : Result<Object>(Object());
   if (replaces ? object && object->live() : !copy.empty()) {
     std::uint64_t replaced = 0;
-    for (const Sibling& sibling : object->siblings) replaced += sibling.content.value.size();
+    for (const Sibling& sibling : object->siblings) replaced += usage_of(sibling.content);
     growth = {.bytes = bytes - std::min(bytes, replaced)};
     admitted = co_await weigh_growth(coordinator, key.prefix(), growth);
   }

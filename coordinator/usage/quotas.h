@@ -2,6 +2,7 @@
 
 #include "coordinator/coordinator.h"
 #include "coordinator/usage/usage.h"
+#include "storage/object/object.h"
 #include "vnode/background.h"
 
 namespace dendro {
@@ -26,6 +27,9 @@ inline bool has_quota(Coordinator& coordinator, std::string_view bucket) {
 // what room was left. So a write far from the quota costs no message, and one close to it is weighed against fresh
 // figures. Writes that are under way together can overshoot. If the usage cannot be measured, the write is let in.
 Task<Status> admit_growth(Coordinator& coordinator, std::string_view bucket, Growth growth);
+
+// Its value and all its metadata.
+std::uint64_t usage_of(const Content& content);
 
 // For a write of `bytes` to a key. If that is too much for a new key, it is weighed as a write to one that exists, if
 // it does, and less the object's values if it `replaces` them.

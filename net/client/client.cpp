@@ -45,6 +45,12 @@ Result<Url> parse_url(std::string_view text) {
   return url;
 }
 
+// As for a quota, which neither another node nor a short wait would get past.
+bool asks_for_long_wait(const Reply& reply, std::chrono::milliseconds patience) {
+  const std::uint64_t seconds = parse_unsigned(reply.headers.find("Retry-After").value_or("")).value_or(0);
+  return reply.status == 503 && seconds > static_cast<std::uint64_t>(std::max(patience / 1s, 10s / 1s));
+}
+
 std::string explain_proxy(const Reply& reply) {
   const std::string proxy = fmt::format("the proxy {}", in_quotes(reply.headers.find("Server").value_or("")));
   if (reply.status == 413) {
@@ -77,6 +83,9 @@ Error Reply::failure() const {
   if (status >= 500) code = headers.find("X-Dendro-Outcome") == "refused" ? Errc::unavailable : Errc::unknown;
   if (is_from_proxy()) return error(code, "{} (HTTP {})", explain_proxy(*this), status);
   std::string text = body.substr(0, std::min(body.find_last_not_of("\r\n") + 1, shown_max));
+  // What a 503 says of its outcome has a line of its own.
+  if (const std::size_t last = text.rfind('\n'); status == 503 && last != std::string::npos)
+    text.replace(last, 1, ". ");
   std::ranges::replace_if(
       text, [](unsigned char byte) { return byte < ' ' && byte != '\n'; }, ' ');
   return error(code, "{} (HTTP {})", text.empty() ? reason_phrase(status) : text, status);
@@ -113,6 +122,7 @@ Result<Reply> Client::send(const ClientRequest& request, const Sink& sink) {
       TRY_ASSIGN(connection_, ClientConnection::open(nodes_[current_].endpoint, nodes_[current_].tls, options_));
     }
     auto reply = connection_->exchange(nodes_[current_].prefix, request, sink ? watched : Sink());
+    if (reply && asks_for_long_wait(*reply, options_.retry_for)) return reply;
     if (reply && (reply->status == 429 || (reply->status >= 502 && reply->status <= 504))) return reply->failure();
     return reply;
   };

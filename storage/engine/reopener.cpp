@@ -20,6 +20,7 @@ constexpr std::chrono::milliseconds pause_max{4000};
 void Reopener::run(const std::stop_token& stop) {
   auto pause = watch_interval;
   std::chrono::steady_clock::time_point tried;
+  if (disk_.nearly_full()) too_little_ = disk_.free_bytes();
   do {
     disk_.measure();
     const auto now = std::chrono::steady_clock::now();
@@ -39,8 +40,9 @@ void Reopener::run(const std::stop_token& stop) {
 }
 
 bool Reopener::is_worth_compacting() {
-  if (too_little_ && (database_.awaits_compaction() || disk_.free_bytes() > *too_little_ + disk_.reserve_bytes() / 8))
-    too_little_.reset();
+  // LevelDB also makes a commit wait while level 0 has too many tables.
+  const bool awaited = database_.awaits_compaction() || database_.times.syncs.delay() >= watch_interval;
+  if (too_little_ && (awaited || disk_.free_bytes() > *too_little_ + disk_.reserve_bytes() / 8)) too_little_.reset();
   return !too_little_;
 }
 

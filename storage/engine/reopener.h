@@ -13,7 +13,8 @@ namespace dendro {
 // Engine::recoveries(), which turns away every batch that was built on a read from before.
 //
 // A compaction that ran out of space would do so again, and stop the very deletions that could make room for it. So
-// after such a failure compactions wait, until more space is free or something waits for them.
+// after such a failure, or a start on a disk that is nearly full, compactions wait
+// until more space is free or something waits for them.
 class Reopener {
  public:
   Reopener(const std::filesystem::path& folder, Database& database, CachedRows& rows, DiskWatch& disk,
@@ -32,7 +33,7 @@ class Reopener {
   CachedRows& rows_;
   DiskWatch& disk_;
   GroupCommit& commits_;
-  std::optional<std::uint64_t> too_little_;  // The free bytes, after a failure for lack of space.
+  std::optional<std::uint64_t> too_little_;  // The free bytes, while compactions wait for more.
 };
 
 }  // namespace dendro

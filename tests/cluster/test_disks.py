@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -161,6 +162,18 @@ class FullDiskTest(unittest.TestCase):
         wait_until(lambda: max(node.disk_bytes() for node in nodes) < 16 << 20, "the space is back")
         wait_until_healthy(nodes)
         self.assertEqual([load(number).status for number in range(3)], [200] * 3)
+
+    def test_a_disk_that_is_too_small_for_its_compactions_can_be_emptied(self):
+        node = self.node_on_disk_of("64m")
+        with node.connect() as connection:
+            for path, value in random_values(120, 1 << 20).items():
+                reply = connection.put(path, value)
+                self.assertNotIn("does not answer", reply.text)
+                if reply.status != 204:
+                    time.sleep(0.1)
+        self.assertEqual(reply.status, 503)
+        wait_until(lambda: dendro("bucket", "drop", "bulk", "--url", node.url).returncode == 0, "it is dropped")
+        wait_until(lambda: node.disk_bytes() < 8 << 20, "the space is back")
 
     def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
         node = self.node_on_disk_of("64m")

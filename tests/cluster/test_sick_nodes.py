@@ -180,6 +180,14 @@ class WrongClockTest(SickNodeTest):
         stored = self.well[0].get("/sensors/a/readings?epoch=s").json()["series"]
         self.assertEqual([before - 2 < series["rows"][0][0] < time.time() + 2 for series in stored], [True, True])
 
+    def test_a_lone_node_takes_readings_again_once_its_clock_is_back(self):
+        self.start(size=1)
+        faults = self.faults()
+        faults.set(clock_seconds=5 * YEAR)
+        self.cluster.run("company", "set", "a", "--retention", "30d")
+        faults.set()
+        wait_until(lambda: self.sick.request("POST", "/write?db=a", "m v=1").status == 204, "it takes a reading")
+
     def test_skew_shows_everywhere_and_goes_when_the_clock_is_set(self):
         self.start()
         faults = self.faults()

@@ -113,6 +113,14 @@ class UsageTest(UsageCase):
                 self.check_refusal(refusal, "quota of 1000000 bytes")
         self.assertIn(self.usage("bucket")["bytes"], range(900_000, 1_100_000))
 
+    def test_metadata_counts_toward_a_quota_on_bytes(self):
+        path = f"/buckets/{self.name}/keys/k?w=all"
+        self.quota("bucket", "--bytes", 2000)
+        self.assertEqual(self.node.put(path, "x" * 1500).status, 204)
+        self.assertEqual(self.node.put(path, "x", {"X-Riak-Meta-a": "y" * 1400}).status, 204)
+        for name in ("X-Riak-Meta-a", "X-Riak-Index-a_bin"):
+            self.check_refusal(self.node.put(path, "x", {name: "y" * 3000}), "quota of 2000 bytes")
+
     def test_a_warning_comes_before_the_refusal(self):
         self.quota("company", "--bytes", 16_000)
         self.assertEqual(self.write(lines([0], range(850))).status, 204)
@@ -126,6 +134,7 @@ class UsageTest(UsageCase):
                                        stdin="".join(f"{T + n},1\n" for n in range(1000)).encode())
         self.assertEqual(refused.returncode, 1)
         self.assertIn(b"quota of 16000 bytes", refused.stderr)
+        self.assertNotIn(b"\\x0a", refused.stderr)
 
     def test_a_live_client_keeps_its_readings_until_the_quota_is_raised(self):
         self.quota("company", "--series", 1)
@@ -161,6 +170,7 @@ class UsageTest(UsageCase):
             result = self.cluster.command("quota", "set", *flags)
             self.assertEqual(result.returncode, 2)
             self.assertIn(text, result.stderr.decode())
+        self.assertIn(b"is a pattern", self.cluster.command("quota", "set", "--company", "a*", "--series", 1).stderr)
 
 
 class UsageRightsTest(UsageCase):

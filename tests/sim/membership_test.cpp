@@ -153,13 +153,13 @@ TEST_CASE("once a frozen node is known to be down, it costs a request no wait") 
 }
 
 TEST_CASE("a member that is behind does not take over what a removed node was told") {
-  Scenario cluster(5);
-  Machine& behind = cluster.machines[3];
-  Machine& removed = cluster.machines[4];
+  Scenario cluster;
+  Machine& behind = cluster.machines[2];
+  Machine& removed = cluster.add_machine();
+  cluster.restart(removed, 1s);
   cluster.allow_mult("b");
   cluster.isolate({&behind, &removed});
   cluster.must(cluster.via(cluster.machines[0]).stage(Departure::remove, removed.address));
-  REQUIRE(cluster.attempt(settle_ring(cluster)));
   // It stops only once it has stored the news.
   removed.sickness.sync = 900ms;
   cluster.cut.erase({&removed, &cluster.machines[0]});

@@ -17,7 +17,7 @@ Result<Exit> show_usage(const std::string& reply, bool as_json) {
     };
     std::vector<std::string> limits;
     if (quota.bytes != 0) limits.push_back(bytes_text(quota.bytes));
-    if (quota.items != 0) limits.push_back(fmt::format("{} {}", count_text(quota.items), items_of(owner)));
+    if (quota.items != 0) limits.push_back(fmt::format("{}: {}", items_of(owner), count_text(quota.items)));
     const bool typed = realm == Realm::bucket && owner.type != default_type;
     table.add({std::string(name_of(realm)), typed ? owner.type + '/' + owner.name : owner.name, bytes_text(bytes),
                count_for(Realm::company, items), count_for(Realm::company, readings), count_for(Realm::bucket, items),
