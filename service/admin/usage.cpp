@@ -1,6 +1,7 @@
 #include "service/admin/usage.h"
 
 #include "coordinator/tables/tables.h"
+#include "storage/sensor/day_filter.h"
 
 namespace dendro::service {
 namespace {
