@@ -8,6 +8,7 @@ import itertools
 import json
 import random
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -45,17 +46,18 @@ def readings(chance: random.Random, turn: int) -> Iterator[Request]:
     yield "POST", "/write?db=a", "".join(f"S{one} v={chance.random():.3f}\n" for one in range(first, first + 500))
     yield "GET", f"/sensors/a/readings?serial=S{chance.randrange(500)}&every=1m&stats=mean", None
     if turn % 100 == 0:
-        yield from (("GET", path, None) for path in ("/sensors/a/latest", "/usage", "/metrics", "/ring"))
+        yield from (("GET", path, None) for path in ("/sensors/a/latest", "/usage", "/metrics", "/ring/status"))
 
 
-def drive(load: Load, nodes: list[Node], end: float) -> int:
+def drive(load: Load, nodes: list[Node], over: threading.Event) -> int:
     """Returns how many requests it made. It connects anew for each turn."""
     chance, requests, begun = random.Random(1), 0, time.monotonic()
-    for turn in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()):
+    for turn in itertools.takewhile(lambda _: not over.is_set(), itertools.count()):
         with chance.choice(nodes).connect() as connection:
             for method, path, body in load(chance, turn):
                 reply = connection.request(method, path, body, {"Content-Type": "application/json"})
                 if reply.status > 300:
+                    over.set()
                     raise SystemExit(f"{method} {path} was answered with {reply.status}: {reply.text}")
                 requests += 1
         time.sleep(max(begun + turn / TURNS_PER_SECOND - time.monotonic(), 0))
@@ -77,15 +79,14 @@ def main() -> None:
         for record in range(20):
             nodes[0].send_json("PUT", f"/tables/t/records/{record}", {})
         cluster.run("quota", "set", "--company", "a", "--series", 10_000)
-        end = time.monotonic() + seconds
-        loads = [pool.submit(drive, load, nodes, end) for load in (objects, datatypes, records, readings)]
+        over = threading.Event()
+        loads = [pool.submit(drive, load, nodes, over) for load in (objects, datatypes, records, readings)]
         for tenth in range(1, 11):
-            time.sleep(seconds / 10)
-            for load in loads:
-                if load.done():
-                    load.result()
+            if over.wait(seconds / 10):
+                break
             print(f"{tenth * seconds / 600:.0f} min: {max(node.anonymous_memory_bytes() for node in nodes) >> 20} MiB,",
                   f"{max(map(open_files, nodes))} open files", flush=True)
+        over.set()
         print(f"{sum(load.result() for load in loads):,} requests")
 
 
