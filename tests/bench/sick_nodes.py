@@ -61,9 +61,10 @@ def fault(name: str, node: Node) -> Iterator[Callable[[], None]]:
             yield lambda: setattr(link, "delay", 0.1)
             node.kill()
         else:
-            yield {"well": faults.set, "dead": node.kill, "syncs hang": lambda: faults.set(sync_ms=FOR_GOOD_MS),
-                   "syncs of 2 s": lambda: faults.set(sync_ms=2000),
-                   "reads of 200 ms": lambda: faults.set(read_ms=200)}[name]
+            strikes: dict[str, Callable[[], None]] = {
+                "well": faults.set, "dead": node.kill, "syncs hang": lambda: faults.set(sync_ms=FOR_GOOD_MS),
+                "syncs of 2 s": lambda: faults.set(sync_ms=2000), "reads of 200 ms": lambda: faults.set(read_ms=200)}
+            yield strikes[name]
 
 
 def measure(name: str, loads: dict[str, Callable[[list[int]], Figures]]) -> dict[str, Figures]:
