@@ -8,6 +8,9 @@
 #include "base/limits_tables.h"
 #include "coordinator/cluster/control.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/tables/cell_writer.h"
+#include "coordinator/tables/removal_trace.h"
+#include "coordinator/tables/rules.h"
 #include "storage/record/field_value.h"
 #include "storage/record/record_value.h"
 
@@ -66,6 +69,7 @@ std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_
   // The latest removals stay, unless they hide so many items that those alone would fill the record.
   std::ranges::stable_sort(removals, std::greater{}, [](const RemovedElement& each) { return each.removal->time; });
   Flat<Forgotten> list;
+  RemovalTrace trace;
   std::size_t forgotten = 0;
   const auto forget = [&](const Cell* cell) {
     list.push_back(Forgotten::up_to(*cell));
@@ -77,21 +81,48 @@ std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_
     of_removals += weight_of(*removal);
     for (const Cell* const item : items) of_items += weight_of(*item);
     const bool stays = of_removals <= limits::removals_remembered;
-    if (!stays) forget(removal);
+    if (!stays) {
+      forget(removal);
+      trace.add(list.back());
+    }
     if (!stays || of_items > limits::removals_remembered) std::ranges::for_each(items, forget);
   }
   if (forgotten < limits::removals_remembered) return {};
   for (const Cell& earlier : record.cells_of(forgotten_field)) {
-    if (!is_recent(earlier, now)) forget(&earlier);
+    if (is_recent(earlier, now)) continue;
+    forget(&earlier);
+    trace.merge(Forgetting::parse(earlier.value).trace);
   }
 
   std::string slot;
   for (const std::uint64_t word : {static_cast<std::uint64_t>(now), random}) append_big_endian(slot, word);
+  const std::string value = Forgetting{list.bytes(), trace.encode()}.encode();
   Record forgetting;
   forgetting.first = record.first;
   // With the record's own time, it goes with the record's deletion or expiry.
-  forgetting.add({.field = forgotten_field, .slot = slot, .time = record.updated(), .value = list.bytes()});
+  forgetting.add({.field = forgotten_field, .slot = slot, .time = record.updated(), .value = value});
   return copy_of(forgetting);
+}
+
+Status check_not_forgotten(const Record& record, const Field& field, const FieldEdit& edit, std::int64_t time) {
+  const std::span<const Cell> forgettings = record.cells_of(forgotten_field);
+  const bool adds = edit.verb == FieldEdit::Verb::add || edit.verb == FieldEdit::Verb::assign;
+  const bool is_set = field.type == FieldType::set;
+  const bool is_late = time <= record.updated() && time > record.time_of(field.id);
+  if (forgettings.empty() || !adds || !is_late || (!is_set && field.type != FieldType::list)) return ok;
+  for (const std::string_view element : terms_of(edit.value)) {
+    const std::string slot = slot_of(is_set ? Slot::element : Slot::removed, element);
+    const Forgotten addition = Forgotten::up_to({.field = field.id, .slot = slot, .time = time});
+    const auto suspects = [&](const Cell& cell) {
+      return RemovalTrace::suspects(Forgetting::parse(cell.value).trace, addition);
+    };
+    if (record.time_of(field.id, slot) > time || std::ranges::none_of(forgettings, suspects)) continue;
+    return Error{Errc::conflict, refuse_field(field.name,
+                                              "the change is dated before removals that the record has forgotten, and "
+                                              "may undo one of them; give it a later time, or none")
+                                     .message};
+  }
+  return ok;
 }
 
 Task<Status> forget_removals(Coordinator& coordinator, const Key& key, std::string_view record,

@@ -3,6 +3,8 @@
 #include <string>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/tables/changes.h"
+#include "ring/document/schema.h"
 #include "storage/record/record.h"
 
 namespace dendro {
@@ -16,10 +18,14 @@ namespace dendro {
 //   2. A cell of `forgotten_field` names the removals, and the items that they took from lists. Its merge drops just
 //      those and what they superseded, so no change that it has not seen is lost.
 //   3. It also names the earlier cells of that field that are minutes old, as no message from before them is left.
-// An add that comes after its element's removal was forgotten counts, whatever its time.
+// Each such cell keeps a trace of its own removals and of those of the cells that it drops. So an add that one of them
+// may have undone is refused, and does not put its element back.
 
 // The copy for step 2, or no bytes if it is not due. `now` is the cluster's time.
 std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_t random);
+
+// Fails if the edit, at that time, gives a set or a list an element that a forgotten removal may have taken out since.
+Status check_not_forgotten(const Record& record, const Field& field, const FieldEdit& edit, std::int64_t time);
 
 // `record` is a copy of all that `forgetting` was planned from. It does nothing while some member is not at its best.
 Task<Status> forget_removals(Coordinator& coordinator, const Key& key, std::string_view record,

@@ -164,7 +164,11 @@ class Reviser {
     }
 
     CellWriter writer(table_, options_, draft_, only_differences, random_);
-    for (const FieldEdit& edit : edits) writer.apply(*table_.find(edit.field), edit);
+    for (const FieldEdit& edit : edits) {
+      const Field& field = *table_.find(edit.field);
+      TRY(check_not_forgotten(draft_.record, field, edit, draft_.time));
+      writer.apply(field, edit);
+    }
     for (const FieldId id : unset_unless_given) {
       const Field* const field = table_.find(id);
       if (field == nullptr || checker.given(id) || field == &table_.id_field() ||

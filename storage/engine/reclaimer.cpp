@@ -15,36 +15,36 @@ constexpr int failures_counted = 8;
 }  // namespace
 
 void Reclaimer::run(Engine& engine, const std::stop_token& stop) {
-  std::uint64_t seen = 0;
-  bool knows_all_garbage = false;
-  int failures = 0;  // In a row. The garbage that they were for is no longer counted.
-  std::chrono::steady_clock::time_point rested;
-  std::chrono::steady_clock::time_point retry;
   while (sleep_unless_stopped(stop, reclaim_interval)) {
-    const auto begun = std::chrono::steady_clock::now();
-    const bool pressed = disk_.nearly_full() || failures > 0;
-    const std::uint64_t bytes = garbage_.bytes();
-    const bool paused = std::exchange(seen, bytes) == bytes;
-    if (commits_.stopped() || (!pressed && (!paused || begun < rested))) continue;
-    if (bytes >= garbage_bytes_min) {
-      failures = std::min(failures, 1);
-    } else if (!pressed || knows_all_garbage || begun < retry) {
-      continue;
-    }
-
-    // The places go first, as they give their space back soonest.
-    compact_places(pressed);
-    const bool still_pressed = failures > 0 || (pressed && disk_.nearly_full());
-    const bool whole =
-        still_pressed || (garbage_.bytes() >= garbage_bytes_min && 4 * garbage_.bytes() >= engine.size({}, "\xff"));
-    if (whole) compact();
-    // Only a write tells whether a compaction has failed.
-    failures = commits_.commit({}) ? 0 : std::min(failures + 1, failures_counted);
-    knows_all_garbage = failures == 0 && (whole || knows_all_garbage);
-    const auto ended = std::chrono::steady_clock::now();
-    retry = ended + reclaim_interval * (1U << static_cast<unsigned>(failures)) / 2;
-    if (!pressed) rested = ended + rest_per_reclaim * (ended - begun);
+    const bool pressed = disk_.nearly_full() || failures_ > 0;
+    if (is_due(pressed)) reclaim(engine, pressed);
   }
+}
+
+bool Reclaimer::is_due(bool pressed) {
+  const auto now = std::chrono::steady_clock::now();
+  const std::uint64_t bytes = garbage_.bytes();
+  const bool paused = std::exchange(garbage_seen_, bytes) == bytes;
+  if (commits_.stopped() || (!pressed && (!paused || now < rested_))) return false;
+  if (bytes < garbage_bytes_min) return pressed && !knows_all_garbage_ && now >= retry_;
+  failures_ = std::min(failures_, 1);
+  return true;
+}
+
+void Reclaimer::reclaim(Engine& engine, bool pressed) {
+  const auto begun = std::chrono::steady_clock::now();
+  // The places go first, as they give their space back soonest.
+  compact_places(pressed);
+  const bool still_pressed = failures_ > 0 || (pressed && disk_.nearly_full());
+  const bool whole =
+      still_pressed || (garbage_.bytes() >= garbage_bytes_min && 4 * garbage_.bytes() >= engine.size({}, "\xff"));
+  if (whole) compact();
+  // Only a write tells whether a compaction has failed.
+  failures_ = commits_.commit({}) ? 0 : std::min(failures_ + 1, failures_counted);
+  knows_all_garbage_ = failures_ == 0 && (whole || knows_all_garbage_);
+  const auto ended = std::chrono::steady_clock::now();
+  retry_ = ended + reclaim_interval * (1U << static_cast<unsigned>(failures_)) / 2;
+  if (!pressed) rested_ = ended + rest_per_reclaim * (ended - begun);
 }
 
 void Reclaimer::compact_places(bool all) {

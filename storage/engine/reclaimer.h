@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <stop_token>
 
 #include "storage/engine/disk_watch.h"
@@ -23,6 +24,8 @@ class Reclaimer {
   void compact();
 
  private:
+  bool is_due(bool pressed);
+  void reclaim(Engine& engine, bool pressed);
   void compact_places(bool all);
   void compact_range(const leveldb::Slice* begin, const leveldb::Slice* end);
 
@@ -30,6 +33,13 @@ class Reclaimer {
   Garbage& garbage_;
   const DiskWatch& disk_;
   GroupCommit& commits_;
+
+  // Only run() uses these.
+  std::uint64_t garbage_seen_ = 0;  // When it last looked.
+  bool knows_all_garbage_ = false;  // False until the whole has been compacted, as earlier runs may have left some.
+  int failures_ = 0;                // In a row. The garbage that they were for is no longer counted.
+  std::chrono::steady_clock::time_point rested_;
+  std::chrono::steady_clock::time_point retry_;
 };
 
 }  // namespace dendro

@@ -42,6 +42,18 @@ std::string tally_slot(std::uint32_t replica, std::int64_t base) {
   return slot;
 }
 
+Forgetting Forgetting::parse(std::string_view value) {
+  ByteReader in(value);
+  return {.cells = in.counted(), .trace = in.counted()};
+}
+
+std::string Forgetting::encode() const {
+  std::string value;
+  put_counted(value, cells);
+  put_counted(value, trace);
+  return value;
+}
+
 // Times are differences that wrap, so that those which are equal, or stand for never, take a byte.
 std::string Record::encode() const {
   std::vector<Stamp> stamps;
@@ -140,7 +152,7 @@ void Record::settle() {
 void Record::drop_forgotten() {
   std::unordered_map<std::uint64_t, std::int64_t> times;  // By place.
   for (const Cell& cell : cells_of(forgotten_field)) {
-    const auto list = Flat<Forgotten>::from_bytes(cell.value);
+    const auto list = Flat<Forgotten>::from_bytes(Forgetting::parse(cell.value).cells);
     if (!list) continue;
     for (const auto [place, time] : *list) {
       std::int64_t& latest = times.try_emplace(place, time).first->second;

@@ -17,7 +17,7 @@ inline constexpr FieldId deleted_field = 0;
 // Every write but a deletion has one. It holds when the record expires, negated if the table's ttl decided that.
 inline constexpr FieldId written_field = 1;
 inline constexpr FieldId created_field = 2;
-// Each of its cells is a list of Forgotten, and removes the cells that it names. Its slot is unique. Of format level 2.
+// Each of its cells holds a Forgetting, and removes the cells that this names. Its slot is unique. Of format level 2.
 inline constexpr FieldId forgotten_field = 3;
 
 inline constexpr std::int64_t dawn_of_time = INT64_MIN;
@@ -48,6 +48,15 @@ struct Forgotten {
   std::int64_t time = 0;
 
   static Forgotten up_to(const Cell& cell) { return {hash64(cell.slot, cell.field), cell.time}; }
+};
+
+// The value of a cell of `forgotten_field`.
+struct Forgetting {
+  std::string_view cells;  // A flat list of Forgotten.
+  std::string_view trace;  // Only coordinators read it.
+
+  static Forgetting parse(std::string_view value);
+  std::string encode() const;
 };
 
 class Record {

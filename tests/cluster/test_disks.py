@@ -175,6 +175,16 @@ class FullDiskTest(unittest.TestCase):
         wait_until(lambda: dendro("bucket", "drop", "bulk", "--url", node.url).returncode == 0, "it is dropped")
         wait_until(lambda: node.disk_bytes() < 8 << 20, "the space is back")
 
+    def test_a_node_that_starts_on_a_full_disk_takes_the_first_drop(self):
+        node = self.node_on_disk_of("128m")
+        with node.connect() as connection:
+            statuses = (connection.put(path, value).status for path, value in random_values(130, 1 << 20).items())
+            self.assertEqual(next(status for status in statuses if status != 204), 503)
+        node.kill()
+        node.start()
+        output_of("bucket", "drop", "bulk", "--url", node.url)
+        wait_until(lambda: node.disk_bytes() < 16 << 20, "the space is back")
+
     def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
         node = self.node_on_disk_of("64m")
         disk = node.folder.parent

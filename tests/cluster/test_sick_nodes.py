@@ -123,6 +123,24 @@ class SlowNodeTest(SickNodeTest):
         self.assertEqual(self.well[1].wrong_among(values, "?r=all"), [])
         self.sick.kill()
 
+    def test_a_rebalance_names_the_sick_node_that_it_waits_for_and_ends_once_that_is_well(self):
+        self.start()
+        self.well[0].set_props("/buckets/bulk", n_val=1)
+        self.cluster.run("ring", "rebalance")
+        values = random_values(200, 100)
+        self.sick.put_all(values)
+        faults = self.faults()
+        joined = self.cluster.join()
+        faults.set(sync_ms=FOR_GOOD_MS)
+        self.well[0].put("/buckets/b/keys/first", "x")
+        self.check_it_is_named("slow_syncs", "slow to sync")
+        self.assertEqual(self.well[0].request("POST", "/ring/rebalance").status // 100, 2)
+        wait_until(lambda: f"waits for nodes that are sick: {self.address}" in self.cluster.run("ring", "status"),
+                   "the status names it")
+        faults.set()
+        self.cluster.run("ring", "rebalance")
+        self.assertEqual(joined.wrong_among(values), [])
+
     def test_a_node_whose_disk_hangs_refuses_a_token_that_was_revoked_meanwhile(self):
         self.start(secure=True)
         made = json.loads(self.cluster.run("token", "create", "--bucket", "b", "--rights", "read", "--json"))

@@ -10,22 +10,29 @@ namespace {
 
 constexpr FieldId set_field = first_field + 1;
 constexpr FieldId counter_field = first_field + 2;
+constexpr FieldId list_field = first_field + 3;
 
 // One record of a table with a set and a counter, through the first node.
 struct OneRecord : Scenario {
   OneRecord() {
     const Schema schema{.columns = {{.name = "id"},
                                     {.name = "set", .type = FieldType::set},
-                                    {.name = "counter", .type = FieldType::counter}}};
+                                    {.name = "counter", .type = FieldType::counter},
+                                    {.name = "list", .type = FieldType::list}}};
     must(tables().define("t", schema, false));
   }
 
   Tables tables() { return Tables(machines.front().process->node().coordinator(0)); }
 
+  ChangeOutcome try_change(FieldId field, FieldEdit::Verb verb, const std::string& value,
+                           std::optional<std::int64_t> time = {}) {
+    const RecordChange change{"k", RecordChange::Action::upsert, {{field, verb, value}}, time};
+    return must(tables().write(*tables().open("t"), {change}, {})).front();
+  }
+
   void change(FieldId field, FieldEdit::Verb verb, const std::string& value) {
-    const RecordChange change{"k", RecordChange::Action::upsert, {{field, verb, value}}};
-    const auto outcomes = must(tables().write(*tables().open("t"), {change}, {}));
-    REQUIRE_MESSAGE(outcomes.front().verdict != ChangeOutcome::Verdict::rejected, outcomes.front().reason);
+    const ChangeOutcome outcome = try_change(field, verb, value);
+    REQUIRE_MESSAGE(outcome.verdict != ChangeOutcome::Verdict::rejected, outcome.reason);
   }
 
   // Adds a hundred new elements to the set, and removes them.
@@ -60,6 +67,27 @@ TEST_CASE_FIXTURE(OneRecord, "a set that churns forgets its old removals, and in
   for (int round = 0; round < 6; ++round) churn();
   CHECK(held().cells_of(forgotten_field).size() <= 2);
   CHECK(held().as_of(end_of_time).value(set_field) == kept);
+}
+
+TEST_CASE_FIXTURE(OneRecord, "a late add never undoes a forgotten removal, and one of another element counts") {
+  const std::string gone = collection_value({text_value("gone")});
+  const std::string late = collection_value({text_value("late")});
+  world.run_for(3 * timing.anti_entropy);
+  for (const FieldId field : {set_field, list_field}) change(field, FieldEdit::Verb::remove, gone);
+  for (int round = 0; round < 12; ++round) churn();
+  for (Machine& machine : machines) machine.skew += 11min;
+  world.run_for(2s);
+  for (int round = 0; round < 6; ++round) churn();
+  REQUIRE(held().cells_of(list_field).empty());
+
+  CHECK(try_change(list_field, FieldEdit::Verb::assign, gone, 1).code == Errc::conflict);
+  for (const FieldId field : {set_field, list_field}) {
+    CHECK(try_change(field, FieldEdit::Verb::add, gone, 1).code == Errc::conflict);
+    CHECK(try_change(field, FieldEdit::Verb::add, late, 1).verdict == ChangeOutcome::Verdict::updated);
+    CHECK(held().as_of(end_of_time).value(field) == late);
+    change(field, FieldEdit::Verb::add, gone);
+    CHECK(terms_of(held().as_of(end_of_time).value(field)).size() == 2);
+  }
 }
 
 TEST_CASE_FIXTURE(OneRecord, "no removal is forgotten while a replica that missed it is away") {
