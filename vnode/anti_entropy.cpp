@@ -21,6 +21,21 @@ const auto& n_vals_of(const Topology& topology) {
 
 bool is_full(Shard& shard) { return shard.store.engine().condition().nearly_full; }
 
+// A node that is passed over as slow misses every write. Were it to take them in at full speed, it would cost the
+// others more than a dead node does. So it rests between the pages of a repair, for as long as it is slow.
+constexpr int rest_per_page = 8;
+
+Task<> rest_while_slow(Shard& shard, Duration worked) {
+  const Duration end = shard.loop.now() + rest_per_page * worked;
+  while (shard.loop.now() < end && shard.view.triage.diagnoses()[shard.self()].keeps_waiting())
+    co_await sleep(shard.loop, shard.timing.poll);
+}
+
+// A slow peer has next to nothing that the others lack, and lacks much.
+bool is_worth_comparing(Shard& shard, NodeId peer) {
+  return shard.peers.working(peer) && !(shard.peers.passed_over(peer) && shard.peers.diagnosis(peer).keeps_waiting());
+}
+
 std::vector<Arc> children_of(const std::vector<Arc>& arcs) {
   std::vector<Arc> children;
   for (const Arc arc : arcs) {
@@ -98,8 +113,8 @@ Task<Status> AntiEntropy::run_round() {
   for (const std::uint8_t n_val : topology->reading().n_vals()) {
     auto shared = shared_arcs(topology->reading(), n_val, shard_.self());
     for (auto& [peer, arcs] : shared) {
-      with_all = with_all && shard_.peers.working(peer) && !is_full(shard_);
-      if (!shard_.peers.working(peer)) continue;
+      with_all = with_all && is_worth_comparing(shard_, peer) && !is_full(shard_);
+      if (!is_worth_comparing(shard_, peer)) continue;
       SumsRequest request{n_val, std::move(arcs)};
       const Status compared = co_await compare(*topology, peer, std::move(request));
       if (compared) continue;
@@ -133,7 +148,8 @@ Task<Status> AntiEntropy::compare(const Topology& topology, NodeId peer, SumsReq
     ListRequest listing{.arcs = {arcs.begin(), arcs.end()}, .n_val = request.n_val};
     std::uint64_t bytes = 0;
     const Catching what = is_full(shard_) ? Catching::deletions : Catching::all;
-    const Status repaired = co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes, what);
+    const Status repaired =
+        co_await catch_up_on_arcs(shard_, peer, std::move(listing), topology.fence(), bytes, what, rest_while_slow);
     counters::repaired_bytes.add(bytes);
     CO_TRY(repaired);
   }

@@ -121,14 +121,16 @@ std::map<NodeId, std::vector<Arc>> shared_arcs(const Placement& ring, std::uint8
 }
 
 Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
-                              std::uint64_t& bytes, Catching what) {
+                              std::uint64_t& bytes, Catching what, Rest rest) {
   do {
+    const Duration begun = shard.loop.now();
     CO_TRY_ASSIGN(KeyPage page, co_await call(shard, source, listing, fence));
     PullRequest request{.source = source, .entries = std::move(page.entries), .urgent = what == Catching::deletions};
     if (what == Catching::deletions) CO_TRY(co_await keep_deletions(shard, request, fence));
     CO_TRY_ASSIGN(const std::uint64_t moved, co_await catch_up(shard, shard.self(), std::move(request), fence));
     bytes += moved;
     listing.resume = std::move(page.resume);
+    if (rest != nullptr) co_await rest(shard, shard.loop.now() - begun);
   } while (!listing.resume.empty());
   co_return ok;
 }

@@ -28,9 +28,11 @@ inline Duration time_to_move(std::uint64_t bytes, std::uint64_t bytes_per_second
 
 // A node whose disk is full takes in only the deletions of what it holds, as those make room.
 enum class Catching : bool { all, deletions };
+// Is awaited after each page of keys, with the time that this took.
+using Rest = Task<> (*)(Shard&, Duration worked);
 
 // As catch_up, for this node and every key that `source` lists, throttled. `bytes` grows as they move.
 Task<Status> catch_up_on_arcs(Shard& shard, NodeId source, ListRequest listing, std::uint64_t fence,
-                              std::uint64_t& bytes, Catching what = Catching::all);
+                              std::uint64_t& bytes, Catching what = Catching::all, Rest rest = nullptr);
 
 }  // namespace dendro
