@@ -5,6 +5,7 @@
 #include "base/descriptor.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "service/objects/content.h"
 #include "tools/cli/terminal.h"
 #include "tools/objects/object_command.h"
 
@@ -27,6 +28,11 @@ Result<std::string> read_value(const std::string& path) {
   return error(Errc::too_large, "{} has more than a value's limit of {}", name, bytes_text(limits::value_bytes));
 }
 
+// A header would make several terms of this one, or trim it.
+bool header_alters_term(std::string_view term) {
+  return end_of_term(term) != std::string_view::npos || trimmed(term) != term;
+}
+
 class Put final : public ObjectCommand {
  public:
   Put() : ObjectCommand({"w", "dw", "pw"}) {}
@@ -37,7 +43,7 @@ class Put final : public ObjectCommand {
             {"--file", &file_, "Take the value from this file", "FILE"},
             {"--content-type", &content_type_, "Default: text/plain for VALUE, else application/octet-stream", "TYPE"},
             {"--meta", &meta_, "User metadata; may be repeated", "NAME=VALUE"},
-            {"--index", &indexes_, "An entry in a secondary index, such as age_int=42; may be repeated", "NAME=TERM"},
+            {"--index", &indexes_, "One term in a secondary index, such as age_int=42; may be repeated", "NAME=TERM"},
             {"--if-absent", &if_absent_, "Fail if the key has a value"},
             {"--if-match", &if_match_, "Fail unless the key's value has this vtag, from `get --json`", "VTAG"},
             context_option()};
@@ -55,6 +61,13 @@ class Put final : public ObjectCommand {
         }
         request.headers.emplace_back(prefix + item.substr(0, equals), item.substr(equals + 1));
       }
+    }
+    for (const std::string& entry : indexes_) {
+      if (!header_alters_term(std::string_view(entry).substr(entry.find('=') + 1))) continue;
+      return wrong_usage(
+          fmt::format("--index takes one term, and none can have a blank after a comma or at either end, "
+                      "as in {}: for several terms, repeat the flag",
+                      in_quotes(entry)));
     }
     if (if_match_) request.headers.emplace_back("If-Match", *if_match_);
     if (if_absent_) request.headers.emplace_back("If-None-Match", "*");
