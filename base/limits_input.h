@@ -32,10 +32,12 @@ inline constexpr std::size_t shipment_deliveries = 4096;
 inline constexpr std::size_t shipment_erasures = 256;
 inline constexpr std::size_t packed_body_bytes = 32 * mib;
 
+inline constexpr std::size_t spared_readings = 10'000;  // The rejected ones that replacing a span steps round.
+
 // Of an upload that a node reads. What it may hold back beyond its own comes from a pool of the node's.
 inline constexpr std::size_t upload_held_bytes = 6 * mib;
 inline constexpr std::size_t pooled_held_bytes = 64 * mib;
-inline constexpr std::size_t upload_series_bytes = 32 * mib;  // What it must remember of its series until its end.
+inline constexpr std::size_t upload_series_bytes = 32 * mib;  // What it must remember until its end.
 
 inline constexpr std::size_t listed_problems = 100;
 inline constexpr std::size_t previewed_series = 10'000;

@@ -14,6 +14,11 @@ std::string spell(Spelling spelling, std::string_view name) {
   return "--" + text;
 }
 
+std::string_view lost_plus_hint(Spelling spelling, std::string_view text) {
+  const bool lost_plus = spelling == Spelling::parameter && text.find(' ') != std::string_view::npos;
+  return lost_plus ? " (in a URL, + is written %2B)" : "";
+}
+
 std::optional<std::uint64_t> size_in(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
   const std::string unit = lower_case(trimmed(text.substr(digits.size())));
@@ -46,9 +51,8 @@ Result<Given> Given::check(const Query& query, Spelling spelling, std::span<cons
 }
 
 Error Given::refuse(std::string_view name, std::string_view text, std::string_view expected) const {
-  const bool lost_plus = spelling_ == Spelling::parameter && text.find(' ') != std::string_view::npos;
   return error(Errc::invalid, "{} must be {}, not {}{}", spell(spelling_, name), expected, in_quotes(text),
-               lost_plus ? " (in a URL, + is written %2B)" : "");
+               lost_plus_hint(spelling_, text));
 }
 
 }  // namespace dendro

@@ -24,6 +24,9 @@ enum class Spelling : std::uint8_t { parameter, flag };
 // "--time-unit" or "the parameter time_unit".
 std::string spell(Spelling spelling, std::string_view name);
 
+// What to add to the refusal of a text in which a space may have been a "+". Else empty.
+std::string_view lost_plus_hint(Spelling spelling, std::string_view text);
+
 // A number of bytes from 1, alone or with a unit from kB to TB or from KiB to TiB.
 std::optional<std::uint64_t> size_in(std::string_view text);
 

@@ -17,10 +17,11 @@ Task<Result<bool>> UploadReader::read(std::string& bytes, std::size_t enough, st
 
 Status UploadReader::count_series(std::size_t bytes) {
   if (bytes > limits::upload_series_bytes) {
-    return error(Errc::too_large,
-                 "the upload has too many series to replace a span of each, or to follow each through an hour that "
-                 "occurs twice, within the limit of {} bytes: send it in parts, or use `dendro ingest`",
-                 limits::upload_series_bytes);
+    return error(
+        Errc::too_large,
+        "the upload is too large to replace a span with, or has too many series to follow each through an hour "
+        "that occurs twice, within the limit of {} bytes: send it in parts, or use `dendro ingest`",
+        limits::upload_series_bytes);
   }
   series_ = bytes;
   return charge(0);

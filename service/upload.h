@@ -20,7 +20,7 @@ class UploadReader {
   Status count_text(std::size_t bytes) { return charge(std::min(text_ += bytes, text_charge_max)); }
   // Counts what the text is being turned into, where that is more. See MemoryShare::grow_for_work().
   Status count_work(std::size_t bytes) { return charge(std::min(bytes, MemoryShare::work_bytes_max)); }
-  // Counts, on top of those, what must be remembered of the upload's series until its end.
+  // Counts, on top of those, what must be remembered of the upload until its end.
   Status count_series(std::size_t bytes);
 
  private:

@@ -94,7 +94,7 @@ Task<Result<std::vector<Found>>> Scan::next() {
     found.reserve(merged_.size());
     while (!merged_.empty() && !merged_.front().disputed) {
       Merged& front = merged_.front();
-      if (!front.result.bytes.empty()) {
+      if (!front.result.bytes.empty() && (!spec_.wanted || spec_.wanted(front.name))) {
         CO_TRY_ASSIGN(TermAndName entry, split(front.name));
         const bool last_use = spec_.index.empty() && front.result.resume.empty();
         found.push_back({last_use ? std::move(front.name) : std::string(entry.name), std::move(front.result.bytes),

@@ -31,6 +31,8 @@ struct ScanSpec {
   std::int64_t since = 0;  // Only the values that some replica of the quorum has committed from then on.
   // If set, the scan takes no key but those at these points, and so needs only their partitions.
   std::vector<std::uint64_t> points;
+  // If set, only the names that it takes are given out. It is for what a key filter cannot say.
+  std::function<bool(std::string_view name)> wanted;
 };
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.

@@ -10,7 +10,7 @@ constexpr std::size_t days_located_max = 1024;
 // Empty unless the filter names its series exactly, and they have few days in the span.
 std::vector<std::uint64_t> points_of_days(const std::string& company, const SeriesFilter& filter, TimeSpan span) {
   const auto is_name = [](const std::string& pattern) {
-    return is_exact(pattern) && check_sensor_name("name", pattern);
+    return is_exact(pattern) && check_name_pattern("name", pattern);
   };
   const std::size_t days = day_of(span.to - 1) - day_of(span.from) + 1;
   std::vector<std::uint64_t> points;
@@ -19,12 +19,21 @@ std::vector<std::uint64_t> points_of_days(const std::string& company, const Seri
     return points;
   for (const std::string& serial : filter.serials) {
     for (const std::string& channel : filter.channels) {
-      const SeriesName series{serial, channel};
+      const SeriesName series{without_escapes(serial), without_escapes(channel)};
       for (std::int32_t day = day_of(span.from); day <= day_of(span.to - 1); ++day)
         points.push_back(header_key(company, series, day).point());
     }
   }
   return points;
+}
+
+// Leaves out the series that only the replicas' wider filter takes. Empty if there can be none.
+std::function<bool(std::string_view)> narrowing_to(const std::string& company, const SeriesFilter& filter) {
+  if (filter_for_replicas(filter) == filter) return {};
+  return [filter, names = SeriesOfKeys(company)](std::string_view key) mutable {
+    const auto series = names.of(key);
+    return !series || filter.takes(**series);  // The scan's reader reports a malformed key.
+  };
 }
 
 }  // namespace
@@ -34,7 +43,8 @@ ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSp
   return {.bucket = {std::string(sensors_type), company},
           .key_filters = encode_day_filters(company, filter, span, shares),
           .quorums = quorums,
-          .points = points_of_days(company, filter, span)};
+          .points = points_of_days(company, filter, span),
+          .wanted = narrowing_to(company, filter)};
 }
 
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {

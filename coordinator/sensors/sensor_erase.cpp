@@ -10,9 +10,8 @@
 namespace dendro {
 namespace {
 
-// `only` narrows the filter to one series, whose name may have a "*" in it.
-Task<Status> erase_days(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter,
-                        const SeriesName* only, TimeSpan span, const Quorums& quorums) {
+Task<Status> erase_days(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter, TimeSpan span,
+                        const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   span = {std::max(span.from, all_time.from), std::min(span.to, all_time.to)};
   if (span.from >= span.to) co_return ok;
@@ -32,7 +31,7 @@ Task<Status> erase_days(Coordinator& coordinator, const std::string& company, co
     for (const Found& day : *days) {
       CO_TRY_ASSIGN(const auto extent, decode<DayExtent>(day.bytes, "answer of a replica"));
       const auto key = parse_sensor_key(company, day.name);
-      if (!key || (only != nullptr && key->series != *only)) continue;
+      if (!key) continue;
       const Erase erase{{std::max(span.from, key->span.from), std::min(span.to, key->span.to)}, extent.generation + 1};
       const DayCopy copy{.facts = {.generation = erase.generation, .erases = {erase}}};
       changes.add(header_key(company, key->series, key->day), encode_tagged(Kind::sensor_day, copy));
@@ -48,13 +47,13 @@ Task<Status> erase_days(Coordinator& coordinator, const std::string& company, co
 
 Task<Status> Sensors::erase(const std::string& company, const SeriesName& series, TimeSpan span,
                             const Quorums& quorums) {
-  const SeriesFilter filter{{series.serial}, {series.channel}};
-  co_return co_await erase_days(coordinator_, company, filter, &series, span, quorums);
+  const SeriesFilter filter = exact_filter(series);
+  co_return co_await erase_days(coordinator_, company, filter, span, quorums);
 }
 
 Task<Status> Sensors::erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
                                      const Quorums& quorums) {
-  return erase_days(coordinator_, company, filter, nullptr, span, quorums);
+  return erase_days(coordinator_, company, filter, span, quorums);
 }
 
 }  // namespace dendro

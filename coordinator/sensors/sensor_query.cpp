@@ -1,11 +1,10 @@
 // Sensors::query, Sensors::series, Sensors::latest and Sensors::header.
 #include <algorithm>
-#include <set>
 
 #include "base/limits_input.h"
-#include "coordinator/admin/vitals.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/known_names.h"
 #include "coordinator/sensors/sensor_days.h"
 #include "coordinator/sensors/sensors.h"
 
@@ -21,21 +20,14 @@ struct Stretch {
   SeriesFilter filter;
   TimeSpan span;
   std::optional<SeriesName> label;
-
-  // A "*" in a source's name would match other series too.
-  bool takes(const SeriesName& series) const {
-    return !label || (series.serial == filter.serials.front() && series.channel == filter.channels.front());
-  }
 };
-
-SeriesFilter filter_of(const SeriesName& series) { return {{series.serial}, {series.channel}}; }
 
 std::deque<Stretch> stretches_of(const SensorQuery& query) {
   std::deque<Stretch> stretches;
   if (query.labels.empty()) stretches.push_back({query.filter, query.span, {}});
   for (const Label& label : query.labels) {
     for (const auto& [series, span] : label.sources) {
-      stretches.push_back({filter_of(series),
+      stretches.push_back({exact_filter(series),
                            {std::max(span.from, query.span.from), std::min(span.to, query.span.to)},
                            SeriesName{label.name, {}}});
     }
@@ -58,59 +50,14 @@ ScanSpec scan_of(Coordinator& coordinator, const SensorQuery& query, const Stret
   return spec;
 }
 
-// Whether the series have readings at any time. To tell a mistyped name from an empty span takes every partition. That
-// must not fail a query whose own partitions are there, so a name that cannot be ruled out is taken to exist.
-Task<Result<bool>> may_exist(Coordinator& coordinator, const std::string& company, SeriesFilter filter,
-                             const Quorums& quorums) {
-  const auto topology = coordinator.topology();
-  const auto is_down = [&](const Member& member) { return !coordinator.peers.up(member.id); };
-  const bool several_down = std::ranges::count_if(topology->document().members, is_down) > 1;
-  if (several_down && !quorums.r && Vitals(coordinator).health().without_quorum > 0) co_return true;
-  const auto exists = co_await has_readings(coordinator, company, std::move(filter), all_time, quorums);
-  co_return exists || exists.error().code != Errc::unavailable ? exists : Result<bool>(true);
-}
-
-// A label exists if any one of its sources has readings, as the logger that has taken over may not have delivered yet.
-Task<Status> check_labels_exist(Coordinator& coordinator, const SensorQuery& query) {
-  for (const Label& label : query.labels) {
-    bool exists = false;
-    for (auto source = label.sources.begin(); source != label.sources.end() && !exists; ++source) {
-      CO_TRY_ASSIGN(exists, co_await may_exist(coordinator, query.company, filter_of(source->series), query.quorums));
-    }
-    if (!exists)
-      co_return error(Errc::not_found, "company \"{}\" has no readings of any source of \"{}\"", query.company,
-                      label.name);
-  }
-  co_return ok;
-}
-
-// Fails if a serial or channel that the filter names exactly has no readings at all. Those among `seen` are known to
-// have some, and each of the others takes a scan.
 template <class WithSeries>
-Task<Status> check_names_exist(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter,
-                               const Quorums& quorums, const std::vector<WithSeries>& seen) {
-  std::set<std::string_view> serials;
-  std::set<std::string_view> channels;
-  for (const WithSeries& item : seen) {
-    serials.insert(item.series.serial);
-    channels.insert(item.series.channel);
+SeenNames names_among(const std::vector<WithSeries>& found) {
+  SeenNames seen;
+  for (const WithSeries& item : found) {
+    seen.serials.insert(item.series.serial);
+    seen.channels.insert(item.series.channel);
   }
-  for (const std::string& serial : filter.serials) {
-    if (!is_exact(serial) || !serials.insert(serial).second) continue;
-    SeriesFilter only{{serial}, {}};
-    CO_TRY_ASSIGN(const bool exists, co_await may_exist(coordinator, company, std::move(only), quorums));
-    if (!exists) co_return error(Errc::not_found, "company \"{}\" has no readings of serial \"{}\"", company, serial);
-  }
-  for (const std::string& channel : filter.channels) {
-    if (!is_exact(channel) || !channels.insert(channel).second) continue;
-    SeriesFilter only{filter.serials, {channel}};
-    CO_TRY_ASSIGN(const bool exists, co_await may_exist(coordinator, company, std::move(only), quorums));
-    if (!exists) {
-      co_return error(Errc::not_found, "company \"{}\" has no readings of channel \"{}\"{}", company, channel,
-                      filter.serials.empty() ? "" : " in the serials asked for");
-    }
-  }
-  co_return ok;
+  return seen;
 }
 
 // An open end of the span is drawn in to the data.
@@ -119,8 +66,8 @@ Task<Result<Grid>> choose_grid(Coordinator& coordinator, const SensorQuery& quer
   const bool open_start = query.span.from == Companies(coordinator).kept_from(query.company);
   if (open_start || query.span.to == all_time.to) {
     for (const Stretch& stretch : stretches_of(query)) {
-      const DayVisitor widen = [&](const SeriesName& series, const DayExtent& extent) {
-        if (stretch.takes(series)) data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
+      const DayVisitor widen = [&](const SeriesName& /*series*/, const DayExtent& extent) {
+        data = {std::min(data.from, extent.span.from), std::max(data.to, extent.span.to)};
         return true;
       };
       CO_TRY(co_await for_each_day(coordinator, scan_of(coordinator, query, stretch), widen));
@@ -187,7 +134,6 @@ class ScannedStream final : public QueryStream {
   Status add(const Found& day) {
     TRY_ASSIGN(auto sections, decode<std::vector<Section>>(day.bytes, "answer of a replica"));
     TRY_ASSIGN(const SeriesName* series, names_.of(day.name));
-    if (!stretches_.front().takes(*series)) return ok;
     if (const auto& label = stretches_.front().label) series = &*label;
     for (Section& section : sections) {
       if (section.details.size() != (detailed_ ? section.buckets.size() : 0)) {
@@ -359,10 +305,12 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(coordinator_, query, *query.points));
   }
-  CO_TRY(co_await check_labels_exist(coordinator_, query));
+  const KnownNames known(coordinator_, query.company, query.quorums);
+  CO_TRY(co_await known.check_labels(query.labels));
   auto stream = std::make_unique<ScannedStream>(coordinator_, query);
   CO_TRY(co_await stream->fill());
-  CO_TRY(co_await check_names_exist(coordinator_, query.company, query.filter, query.quorums, stream->pieces()));
+  const SeenNames seen = names_among(stream->pieces());
+  if (query.labels.empty()) CO_TRY(co_await known.check_filter(query.filter, seen));
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
@@ -371,6 +319,8 @@ Task<Result<std::unique_ptr<SeriesStream>>> Sensors::series(const std::string& c
   CO_TRY(check_sensor_name("company", company));
   auto stream = std::make_unique<WalkedStream<SeriesInfo>>(coordinator_, company, filter, quorums, describe_series);
   CO_TRY(co_await stream->walk().fill());
+  const KnownNames known(coordinator_, company, quorums);
+  if (stream->walk().found().empty()) CO_TRY(co_await known.check_company());
   co_return std::unique_ptr<SeriesStream>(std::move(stream));
 }
 
@@ -379,7 +329,9 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(const std::string& co
   CO_TRY(check_sensor_name("company", company));
   auto stream = std::make_unique<WalkedStream<QueryPiece>>(coordinator_, company, filter, quorums, read_latest);
   CO_TRY(co_await stream->walk().fill());
-  CO_TRY(co_await check_names_exist(coordinator_, company, filter, quorums, stream->walk().found()));
+  const KnownNames known(coordinator_, company, quorums);
+  const SeenNames seen = names_among(stream->walk().found());
+  CO_TRY(co_await known.check_filter(filter, seen));
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 

@@ -138,7 +138,7 @@ class Sensors {
   Task<Status> erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
                               const Quorums& quorums);
 
-  // A serial or channel without a wildcard that has no readings at any time is Errc::not_found.
+  // A name that the cluster does not know is Errc::not_found: see KnownNames. series() checks only the company's.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
   Task<Result<std::unique_ptr<SeriesStream>>> series(const std::string& company, const SeriesFilter& filter,
                                                      const Quorums& quorums);

@@ -253,7 +253,7 @@ Status settle_times(const FoundTable& table, const std::optional<Zone>& stated_z
   TRY(settle_zone(forms, stated_zone, layout));
   TRY(settle_epoch_unit(forms, layout));
   TRY(settle_date_order(table, forms, layout));
-  TRY(layout.options.settle_span());
+  if (layout.options.span_has_dates && layout.options.zone) layout.notices.push_back(layout.options.explain_span());
   layout.newest_first = forms.local > 0 && is_newest_first(table, layout);
   return ok;
 }

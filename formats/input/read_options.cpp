@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 #include "formats/input/decoder.h"
-#include "storage/sensor/day_filter.h"
+#include "formats/time_arguments.h"
+#include "storage/sensor/name_pattern.h"
 
 namespace dendro {
 namespace {
@@ -15,7 +16,7 @@ constexpr auto reading_parameters = std::to_array<Parameter>({
     {"channel", "NAME", "The channel's name, for a file with one column of values"},
     {"unit", "UNIT", "The values' unit, for a file without a unit column"},
     {"interval", "SECONDS", "The time between readings; derived from them by default"},
-    {"timezone", "ZONE|OFFSET", "The zone of times that state none, such as UTC, Europe/Berlin or +01:00"},
+    {"timezone", "ZONE|OFFSET", "The zone of the rows' times that state none, such as UTC, Europe/Berlin or +01:00"},
     {"date_order", "dmy|mdy|ymd", "The order in dates such as 01/02/03, if no row settles it"},
     {"time_unit", "s|ms|us|ns", "The unit of times that are numbers; inferred by default"},
     {"decimal_mark", "point|comma", "The mark in numbers such as 1,250, if no row settles it"},
@@ -31,11 +32,11 @@ constexpr auto reading_parameters = std::to_array<Parameter>({
     {"value_column", "COLUMN", "Likewise for the value"},
     {"flags_column", "COLUMN", "Likewise for the flags"},
     {"unit_column", "COLUMN", "Likewise for the unit"},
-    {"pick", "NAME", "Store only this channel; * is a wildcard", Parameter::Kind::repeated},
-    {"skip", "NAME", "Leave this channel out; * is a wildcard", Parameter::Kind::repeated},
+    {"pick", "NAME", "Store only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"skip", "NAME", "Leave this channel out; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"rename", "OLD=NEW", "Store a channel under another name", Parameter::Kind::repeated},
     {"shift", "DURATION", "Add this to every time, such as 90s or -1h"},
-    {"from", "TIME", "Leave out readings before this time, once shifted"},
+    {"from", "TIME", "Leave out readings before this time, once shifted; a date is in the company's zone"},
     {"to", "TIME", "Leave out readings from this time on"},
     {"growing", "", "Leave a last line without a line end for next time", Parameter::Kind::boolean},
     {"replace", "", "Replace readings at the same instants; with --from and --to, all of that span",
@@ -97,18 +98,17 @@ Status read_columns(const Query& query, const Given& given, ReadOptions& options
   return ok;
 }
 
-Status read_span(const Given& given, ReadOptions& options) {
-  const auto time = [&](std::string_view text) {
-    return whole_time(text, options.now, std::nullopt) ? std::optional(text) : std::nullopt;
-  };
-  TRY(given.read("from", options.from, time, time_forms));
-  TRY(given.read("to", options.to, time, time_forms));
-  TRY(given.read("shift", options.shift, signed_duration, "a duration such as 90s, -1h or 2d"));
-  if (options.replace && options.from.empty() != options.to.empty()) {
+Status read_span(const Query& query, std::string_view company_zone, ReadOptions& options) {
+  options.span_has_dates = span_needs_zone(query);
+  TRY_ASSIGN(const auto zone, zone_of_company(options.span_has_dates ? company_zone : ""));
+  TRY_ASSIGN(options.span, span_argument(query, options.spelling, options.now, zone, options.span));
+  if (options.replace && query.find("from").has_value() != query.find("to").has_value()) {
     return error(Errc::invalid, "with {}, give both {} and {}, or neither", options.spelt("replace"),
                  options.spelt("from"), options.spelt("to"));
   }
-  return options.settle_span();
+  if (!options.replace) return ok;
+  TRY(check_same_instant(query, options.spelling, "from", zone, options.zone));
+  return check_same_instant(query, options.spelling, "to", zone, options.zone);
 }
 
 }  // namespace
@@ -148,11 +148,12 @@ std::string ReadOptions::renamed(std::string channel_name) const {
   return channel_name;
 }
 
-Status ReadOptions::settle_span() {
-  if (!from.empty()) span.from = *whole_time(from, now, zone);
-  if (!to.empty()) span.to = *whole_time(to, now, zone);
-  if (span.from <= span.to) return ok;
-  return error(Errc::invalid, "{} is after {}", spelt("from"), spelt("to"));
+std::string ReadOptions::explain_span() const {
+  const auto end = [](Nanos time, const char* open) {
+    return time == INT64_MIN || time == INT64_MAX ? open : time_text(time);
+  };
+  return fmt::format("the dates of the span are in the company's zone, as in a query: it runs from {} to {}",
+                     end(span.from, "the beginning"), end(span.to, "the end"));
 }
 
 std::string ReadOptions::explain_refusal(Nanos time) const {
@@ -192,7 +193,8 @@ Result<ReadOptions> live_options(std::string_view precision, Nanos now) {
 
 std::span<const Parameter> read_parameters() { return reading_parameters; }
 
-Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now) {
+Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
+                                       std::string_view company_zone) {
   TRY_ASSIGN(const Given given, Given::check(query, spelling, reading_parameters, {"r", "pr", "w", "dw", "pw"}));
   ReadOptions options;
   options.spelling = spelling;
@@ -226,7 +228,8 @@ Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Na
   }
   if (!allow_future) options.time_limit = std::min(now + nanos_per_day + 1, all_time.to);
   TRY(read_columns(query, given, options));
-  TRY(read_span(given, options));
+  TRY(given.read("shift", options.shift, signed_duration, "a duration such as 90s, -1h or 2d"));
+  TRY(read_span(query, company_zone, options));
   return options;
 }
 

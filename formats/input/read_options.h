@@ -64,9 +64,8 @@ struct ReadOptions {
   std::vector<std::string> skipped;
   std::vector<std::pair<std::string, std::string>> renames;
 
-  std::string from;  // As given. settle_span() reads these once the zone is known.
-  std::string to;
   TimeSpan span{INT64_MIN, INT64_MAX};
+  bool span_has_dates = false;  // An end was given without an offset.
   Nanos shift = 0;
   Nanos now = 0;
   Nanos time_limit = all_time.to;  // Times from here on are rejected.
@@ -90,8 +89,7 @@ struct ReadOptions {
   bool wants(std::string_view channel_name) const;
   std::string renamed(std::string channel_name) const;
 
-  Status settle_span();
-  bool replaces_span() const { return replace && !from.empty() && !to.empty(); }
+  bool replaces_span() const { return replace && span.from != INT64_MIN; }
   bool replaces_instants() const { return replace && !replaces_span(); }
   // Shifts a time of the file, and says what becomes of its readings.
   RowPlacement place(Nanos& time) const {
@@ -100,11 +98,13 @@ struct ReadOptions {
     return time >= all_time.from && time < time_limit ? RowPlacement::wanted : RowPlacement::refused;
   }
   std::string explain_refusal(Nanos time) const;
+  std::string explain_span() const;
 };
 
 std::span<const Parameter> read_parameters();
-// Passes over quorums.
-Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now);
+// Passes over quorums. `company_zone` is for the dates of the span, and empty for UTC.
+Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
+                                       std::string_view company_zone = {});
 // For a batch of line protocol. The precision may be empty.
 Result<ReadOptions> live_options(std::string_view precision, Nanos now);
 

@@ -14,6 +14,8 @@ bool parse_rows(const Layout& layout, BlockWork& work, RepeatedHours* hours) {
   }
   work.parsed.rows.clear();
   work.parsed.report = {};
+  work.parsed.placed_rejects.clear();
+  work.parsed.rejected_readings.clear();
   const std::string_view text = std::string_view(work.text).substr(work.text_done);
   if (layout.syntax == Syntax::table) return parse_table_rows(layout, text, *work.labels, hours, work.parsed);
   if (layout.syntax == Syntax::json) return parse_json_rows(layout, text, *work.labels, hours, work.parsed);
@@ -45,6 +47,7 @@ void SensorReader::slice(BlockWork& work) {
       if (work.needs_order) parse_rows(layout, work, &hours_);
       first_line_ = layout.table_line + lines_;
       lines_ += work.parsed.lines;
+      if (layout.options.replaces_span()) rejected_.add(work.parsed, work.labels->labels(), first_line_);
       work.report.add(std::move(work.parsed.report), first_line_);
       work.text_done += work.parsed.bytes;
       work.parsed_bytes = std::max(work.parsed_bytes, std::span(work.parsed.rows).size_bytes() + work.labels->bytes());

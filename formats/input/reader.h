@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "formats/input/blocks.h"
+#include "formats/input/rejected_readings.h"
 #include "formats/input/row_labels.h"
 #include "formats/input/row_time.h"
 #include "formats/input/shipment.h"
@@ -66,6 +67,8 @@ class SensorReader {
   bool drain(std::deque<Shipment>& shipments);
   // After that: what the file alone showed.
   IngestReport finish();
+  // Likewise, if the options replace a span.
+  const RejectedReadings& rejected() const { return rejected_; }
 
   // These belong to the slicing step. The readings that are held back to make large chunks can do with any room.
   std::size_t held_bytes() const { return slicer_.held_bytes(); }
@@ -81,6 +84,7 @@ class SensorReader {
   // Of the slicing step.
   Slicer slicer_;
   RepeatedHours hours_;
+  RejectedReadings rejected_;
   std::uint64_t lines_ = 0;
   std::uint64_t first_line_ = 0;  // Of the rows that are being sliced.
 

@@ -35,6 +35,10 @@ struct ParsedBlock {
   IngestReport report;
   std::uint64_t lines = 0;
   std::size_t bytes = 0;  // How much of the text it covers.
+  // Only if a span is replaced: the lines of the rejected rows whose time and series are known, in order, and the
+  // readings that those rows fail to give. Of these, only the time and the label count.
+  std::vector<std::uint64_t> placed_rejects;
+  std::vector<ParsedReading> rejected_readings;
 
   // A parser stops after the row that makes this true, or that fills its labels.
   bool full() const { return rows.size() >= limits::step_readings; }

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/text/time_text.h"
+#include "formats/time_arguments.h"
 
 namespace dendro {
 namespace {
@@ -22,10 +22,11 @@ Result<Label::Source> parse_source(const JsonNode& json, Nanos now, const std::o
       (member.key == "serial" ? source.series.serial : source.series.channel) = has_text ? member.text : "";
     } else if (member.key != "from" && member.key != "to") {
       return error(Errc::invalid, "{} is none of serial, channel, from and to", in_quotes(member.key));
-    } else if (const auto time = has_text ? whole_time(member.text, now, zone) : std::nullopt) {
-      (member.key == "from" ? source.span.from : source.span.to) = *time;
+    } else if (has_text) {
+      Nanos& end = member.key == "from" ? source.span.from : source.span.to;
+      TRY_ASSIGN(end, parse_time(member.key, member.text, now, zone));
     } else if (!member.is(Type::null)) {
-      return error(Errc::invalid, "{} must be {}", member.key, time_forms);
+      return error(Errc::invalid, "{} must be a time or null", member.key);
     }
   }
   TRY(check_sensor_name("serial", source.series.serial));

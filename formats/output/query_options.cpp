@@ -5,18 +5,19 @@
 #include "base/text.h"
 #include "formats/text/time_text.h"
 #include "formats/text/zone.h"
+#include "formats/time_arguments.h"
 
 namespace dendro {
 namespace {
 
 constexpr std::size_t series_parameter_count = 5;  // The first ones.
 constexpr std::array<Parameter, 12> querying_parameters{{
-    {"serial", "SERIAL", "Only this sensor; * is a wildcard", Parameter::Kind::repeated},
-    {"channel", "NAME", "Only this channel; * is a wildcard", Parameter::Kind::repeated},
+    {"serial", "SERIAL", "Only this sensor; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"channel", "NAME", "Only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"format", "csv|json|msgpack", "The form of the output"},
     {"epoch", "s|ms|us|ns", "Print times as numbers in this unit"},
     {"r", "QUORUM", "How many replicas must agree"},
-    {"from", "TIME", "RFC 3339, a date, epoch milliseconds or a time ago such as -7d"},
+    {"from", "TIME", "RFC 3339, a date, a count since 1970, now or a time ago such as -7d"},
     {"to", "TIME", "Likewise; this instant is left out"},
     {"every", "DURATION", "One row for each 10s, 15m, 1h, 1d, 1w or 1mo that has readings"},
     {"points", "COUNT", "Choose the duration so that a series has at most this many rows"},
@@ -26,9 +27,9 @@ constexpr std::array<Parameter, 12> querying_parameters{{
 }};
 
 constexpr std::array<Parameter, 6> parameters_of_erase{{
-    {"serial", "SERIAL", "The sensor, which is required; * is a wildcard", Parameter::Kind::repeated},
-    {"channel", "NAME", "Only this channel; * is a wildcard", Parameter::Kind::repeated},
-    {"from", "TIME", "Required: RFC 3339, a date, epoch milliseconds or a time ago such as -7d"},
+    {"serial", "SERIAL", "The sensor, which is required; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"channel", "NAME", "Only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"from", "TIME", "Required: RFC 3339, a date, a count since 1970, now or a time ago such as -7d"},
     {"to", "TIME", "Likewise; this instant is kept"},
     {"timezone", "ZONE|OFFSET", "For dates; the company's by default, else UTC"},
     {"dry_run", "", "Count the readings, and erase nothing", Parameter::Kind::boolean},
@@ -67,29 +68,22 @@ std::optional<std::vector<Stat>> stats_named(std::string_view list) {
 Result<QueryOptions> parse_shared(const Query& query, const Given& given) {
   QueryOptions options;
   options.query.filter = {query.find_all("serial"), query.find_all("channel")};
-  for (const std::string& serial : options.query.filter.serials) TRY(check_sensor_name("serial", serial));
-  for (const std::string& channel : options.query.filter.channels) TRY(check_sensor_name("channel", channel));
+  for (const std::string& serial : options.query.filter.serials) TRY(check_name_pattern("serial", serial));
+  for (const std::string& channel : options.query.filter.channels) TRY(check_name_pattern("channel", channel));
   TRY(given.read("format", options.print.format, format_named, "csv, json or msgpack"));
   TRY(given.read("epoch", options.print.epoch_unit, epoch_unit_named, "s, ms, us or ns"));
   return options;
 }
 
 // Returns the zone, as a Grid names it.
-Result<std::string> parse_span(const Given& given, Spelling spelling, Nanos now, std::string_view company_zone,
-                               TimeSpan& span) {
+Result<std::string> parse_span(const Query& query, const Given& given, Spelling spelling, Nanos now,
+                               std::string_view company_zone, TimeSpan& span) {
   std::optional<Zone> zone;
   TRY(given.read("timezone", zone, Zone::named, zone_forms));
-  if (!zone && !company_zone.empty()) {
-    zone = Zone::named(company_zone);
-    if (!zone) return error(Errc::invalid, "this node lacks the company's time zone, {}", in_quotes(company_zone));
+  if (!zone) {
+    TRY_ASSIGN(zone, zone_of_company(company_zone));
   }
-  const auto time = [&](std::string_view text) { return whole_time(text, now, zone); };
-  TRY(given.read("from", span.from, time, time_forms));
-  TRY(given.read("to", span.to, time, time_forms));
-  if (span.from > span.to) {
-    return error(Errc::invalid, "{} ({}) is after {} ({})", spell(spelling, "from"), time_text(span.from),
-                 spell(spelling, "to"), time_text(span.to));
-  }
+  TRY_ASSIGN(span, span_argument(query, spelling, now, zone));
   return zone ? zone->rules_name() : std::string();
 }
 
@@ -115,7 +109,7 @@ Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, 
     }
   }
   TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
-  TRY(parse_span(given, spelling, now, company_zone, options.query.span));
+  TRY(parse_span(query, given, spelling, now, company_zone, options.query.span));
   TRY_ASSIGN(const auto dry_run, query.boolean("dry_run"));
   options.dry_run = dry_run.value_or(false);
   return options;
@@ -127,7 +121,7 @@ Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, 
   TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
   SensorQuery& wanted = options.query;
 
-  TRY_ASSIGN(wanted.points_zone, parse_span(given, spelling, now, company_zone, wanted.span));
+  TRY_ASSIGN(wanted.points_zone, parse_span(query, given, spelling, now, company_zone, wanted.span));
 
   const auto positive = [](std::string_view text) {
     const auto count = parse_unsigned(text);

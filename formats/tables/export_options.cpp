@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "formats/text/zone.h"
+#include "formats/time_arguments.h"
 
 namespace dendro {
 namespace {
@@ -25,8 +25,7 @@ Result<ExportOptions> parse_export_options(const Query& query, Spelling spelling
     return name == "csv" || name == "jsonl" ? std::optional(name == "csv") : std::nullopt;
   };
   TRY(given.read("format", options.as_csv, is_csv, "csv or jsonl"));
-  const auto time = [&](std::string_view text) { return whole_time(text, now, std::nullopt); };
-  TRY(given.read("since", options.since, time, time_forms));
+  TRY_ASSIGN(options.since, time_argument(query, spelling, "since", now));
   if (query.find("fields")) options.fields = query.find_all("fields");
   if (options.since && !options.match.empty()) {
     return error(Errc::invalid, "give {} or {}, not both: a record that has stopped matching would be missed",

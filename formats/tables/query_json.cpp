@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "coordinator/tables/rules.h"
 #include "formats/tables/value_text.h"
+#include "formats/time_arguments.h"
 #include "storage/record/patterns.h"
 
 namespace dendro {
@@ -156,14 +157,13 @@ Result<std::vector<Filter>> parse_match(const Catalog& table, const FieldGroups&
 
 Result<std::int64_t> parse_as_of(const Catalog& table, std::string_view text, std::int64_t now) {
   const Schema& schema = table.schema();
-  const auto time = whole_time(text, now, std::nullopt);
-  if (!time) return error(Errc::invalid, "as_of must be {}", time_forms);
+  TRY_ASSIGN(const Nanos time, parse_time("as_of", text, now));
   if (!schema.has_history()) return error(Errc::invalid, "the table keeps no history: set history in its definition");
-  if (schema.history_versions == 0 && *time < now - schema.history_span) {
+  if (schema.history_versions == 0 && time < now - schema.history_span) {
     return error(Errc::invalid, "as_of is before the {} days of history that the table keeps",
                  schema.history_span / nanos_per_day);
   }
-  return *time;
+  return time;
 }
 
 Result<std::vector<const Field*>> parse_references(const Catalog& table, const FieldGroups& readable,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/text/csv_text.h"
 #include "formats/text/json_writer.h"
+#include "formats/time_arguments.h"
 
 namespace dendro {
 namespace {
@@ -16,7 +17,7 @@ constexpr auto importing_parameters = std::to_array<Parameter>({
     {"source", "NAME", "Where the rows come from, which each field that they change will show"},
     {"replace", "", "Unset the fields that a row leaves empty, instead of leaving them as they are",
      Parameter::Kind::boolean},
-    {"skip", "COLUMN", "Leave this column or key out; * is a wildcard", Parameter::Kind::repeated},
+    {"skip", "COLUMN", "Leave this column or key out; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"rename", "OLD=NEW", "Read a column or a key as that field", Parameter::Kind::repeated},
     {"missing", "TEXT", "Text that stands for an empty cell, such as NULL", Parameter::Kind::repeated},
     {"timezone", "ZONE|OFFSET", "The zone of times that state none"},
@@ -37,7 +38,7 @@ Status check_utf8(std::string_view row, const ReadOptions& options) {
 std::span<const Parameter> import_parameters() { return importing_parameters; }
 
 Result<ImportOptions> parse_import_options(const Query& query, Spelling spelling, std::int64_t now) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, importing_parameters, {"r", "pr", "w", "dw", "pw"}));
+  TRY(Given::check(query, spelling, importing_parameters, {"r", "pr", "w", "dw", "pw"}));
   Query of_reading;
   for (const auto& [name, value] : query.parameters()) {
     if (name != "time" && name != "source") of_reading.add(name, value);
@@ -45,10 +46,9 @@ Result<ImportOptions> parse_import_options(const Query& query, Spelling spelling
   ImportOptions options{.source = std::string(query.find("source").value_or(""))};
   TRY_ASSIGN(options.read, parse_read_options(of_reading, spelling, now));
   options.read.records = true;
-  const auto time = [&](std::string_view text) {
-    return text == "now" ? import_time(now - limits::import_time_step) : whole_time(text, now, options.read.zone);
-  };
-  TRY(given.read("time", options.time, time, time_forms));
+  TRY_ASSIGN(options.time, time_argument(query, spelling, "time", now));
+  TRY(check_same_instant(query, spelling, "time", std::nullopt, options.read.zone));
+  if (query.find("time") == "now") options.time = import_time(now - limits::import_time_step);
   return options;
 }
 

@@ -16,7 +16,7 @@ Result<std::string> value_from_text(const Field& field, std::string_view text, c
 // One string, or an array of them.
 Result<std::string> elements_from_json(const Field& field, const JsonNode& json);
 
-// RFC 3339, a date, or epoch milliseconds. `name` is for the error.
+// A time in a record: RFC 3339, a date, or epoch milliseconds. `name` is for the error.
 Result<std::int64_t> time_from_text(std::string_view name, std::string_view text, const ReadOptions& options = {});
 
 void write_field_value(JsonWriter& json, FieldType type, std::string_view value);

@@ -21,27 +21,7 @@ bool could_be_zone_name(std::string_view name) {
   return !name.empty() && name.size() <= 64 && name[0] >= 'A' && name[0] <= 'Z' && std::ranges::all_of(name, allowed);
 }
 
-std::optional<Nanos> unclamped_time(std::string_view text, Nanos now, std::optional<Zone>& zone) {
-  if (text.empty()) return std::nullopt;
-  if (text == "now") return now;
-  if (const auto ago = text[0] == '-' ? whole_duration(text.substr(1)) : std::nullopt) return now - *ago;
-  Nanos time = 0;
-  if (parse_count(text.begin(), text.end(), 1'000'000, '.', time) == text.end()) return time;
-  std::int32_t day = 0;
-  Clock clock;
-  const char* after_date = parse_date(text.begin(), text.end(), DateOrder::unknown, day);
-  if (after_date == nullptr || parse_clock_after_date(after_date, text.end(), false, clock) != text.end())
-    return std::nullopt;
-  const Nanos local = span_of_day(day).from + clock.since_midnight;
-  return zone && !clock.offset ? zone->find(local).first : local - clock.offset.value_or(0) * nanos_per_second;
-}
-
 }  // namespace
-
-std::optional<Nanos> whole_time(std::string_view text, Nanos now, std::optional<Zone> zone) {
-  const auto found = unclamped_time(text, now, zone);
-  return found ? std::optional(std::clamp(*found, all_time.from, all_time.to)) : std::nullopt;
-}
 
 std::string Zone::rules_name() const { return rules_ == cctz::utc_time_zone() ? "" : rules_.name(); }
 

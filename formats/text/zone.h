@@ -42,10 +42,4 @@ class Zone {
 
 inline constexpr std::string_view zone_forms = "a zone such as UTC or Europe/Berlin, or an offset such as +01:00";
 
-// A time in a flag or a parameter, moved into all_time or onto its end. Without an offset, it is in `zone`, or in UTC.
-std::optional<Nanos> whole_time(std::string_view text, Nanos now, std::optional<Zone> zone);
-inline constexpr std::string_view time_forms =
-    "a time in the years 1680 to 2259 such as 2024-01-15T08:00:00Z, a date, epoch milliseconds or a time ago such as "
-    "-7d";
-
 }  // namespace dendro

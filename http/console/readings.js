@@ -15,6 +15,14 @@ export function keyOf({serial, channel}) {
 }
 
 /**
+ * The pattern that matches this name and no other, as exact_pattern makes it on a node.
+ * @param {string} name
+ */
+function exactPattern(name) {
+  return name.replace(/(\\*)\*/g, '$1$1\\*');
+}
+
+/**
  * One for each channel, as a request is for every pair of its serials and its channels.
  * @param {Selection} selection
  * @param {boolean} raw
@@ -23,8 +31,8 @@ export function keyOf({serial, channel}) {
 function targets({company, series, span, zone}, raw, parameters) {
   return [...new Set(series.map((each) => each.channel))].map((channel) =>
     path(['sensors', company, 'readings'], {
-      channel,
-      serial: series.filter((each) => each.channel === channel).map((each) => each.serial),
+      channel: exactPattern(channel),
+      serial: series.filter((each) => each.channel === channel).map((each) => exactPattern(each.serial)),
       from: new Date(Math.floor(span[0])).toISOString(),
       to: new Date(Math.floor(span[1]) + 1).toISOString(),
       timezone: zone,
@@ -41,11 +49,10 @@ function targets({company, series, span, zone}, raw, parameters) {
  * @returns {Promise<Readings>}
  */
 export async function fetchReadings(selection, signal) {
-  const chosen = new Set(selection.series.map(keyOf));
   /** @type {(raw: boolean) => Promise<(Trace & {rows: number[][]})[]>} */
   const fetchRows = async (raw) => {
     const replies = await Promise.all(targets(selection, raw, {epoch: 'ms'}).map((target) => json(target, {signal})));
-    return replies.flatMap((reply) => reply.series).filter((entry) => chosen.has(keyOf(entry)));
+    return replies.flatMap((reply) => reply.series);
   };
   const reduced = await fetchRows(false);
   const counts = reduced.map(({rows}) => rows.reduce((sum, [, count]) => sum + count, 0));

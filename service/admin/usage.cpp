@@ -52,7 +52,8 @@ Task<Result<UsageReport>> change_quota(Session& session, const BucketId& owner, 
   CO_TRY(check_exists(*cluster, owner));
   CO_TRY_ASSIGN(const OwnerUsage usage, co_await measure_usage(*cluster, owner));
   // Tokens take patterns, so one could well be meant here.
-  if (!is_exact(owner.name) && usage.bytes == 0 && report_of(*cluster, owner, usage).quota == Quota())
+  if (owner.name.find('*') != std::string::npos && usage.bytes == 0 &&
+      report_of(*cluster, owner, usage).quota == Quota())
     co_return error(Errc::invalid, "a quota is for one name, and {} is a pattern", in_quotes(owner.name));
   CO_TRY(co_await set_quota(*cluster, owner, change));
   co_return report_of(*cluster, owner, usage);

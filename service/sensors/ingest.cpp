@@ -51,6 +51,18 @@ Result<Destination> destination_for(Session& session, std::string company, bool 
                      replace ? OnConflict::replace : OnConflict::refuse};
 }
 
+// About the memory that it takes, with what a SpanReplacement notes of it.
+std::size_t bytes_to_withhold(const Shipment& shipment) {
+  constexpr std::size_t overhead_bytes = sizeof(Parcel) + 160;
+  std::size_t bytes = 0;
+  for (const Origin& origin : shipment.origins()) bytes += overhead_bytes + origin.lines.capacity();
+  for (const Delivery& delivery : shipment.deliveries()) {
+    bytes += 2 * (delivery.series.serial.size() + delivery.series.channel.size()) + delivery.unit.size() +
+             delivery.chunk.capacity();
+  }
+  return bytes;
+}
+
 // Takes a file through the steps of a SensorReader in rounds of a few blocks, on the workers.
 class FileIngest {
  public:
@@ -97,7 +109,20 @@ class FileIngest {
       CO_TRY(co_await run_round(blocks, last));
     }
     outcome_.report.add(reader_.finish());
-    while (auto erasures = replacement_.take_remainder()) CO_TRY(co_await start_write(std::move(*erasures)));
+    if (reader_.layout().options.replaces_span()) CO_TRY(co_await replace_span());
+    co_return ok;
+  }
+
+  Task<Status> replace_span() {
+    SpanReplacement replacement(reader_.layout().options.span, reader_.rejected());
+    if (!replacement.notice().empty()) outcome_.report.notices.push_back(replacement.notice());
+    if (!replacement.erases()) to_.on_conflict = OnConflict::replace;
+    for (; !withheld_.empty(); withheld_.pop_front()) {
+      const auto mark = [&] { return replacement.mark(std::move(withheld_.front())); };
+      std::vector<Shipment> marked = co_await session_.compute(mark);
+      for (Shipment& shipment : marked) CO_TRY(co_await start_write(std::move(shipment)));
+    }
+    while (auto erasures = replacement.take_remainder()) CO_TRY(co_await start_write(std::move(*erasures)));
     co_return ok;
   }
 
@@ -164,9 +189,9 @@ class FileIngest {
     const bool more = !left.empty() || (last && reader_.drain(shipments_));
     reader_.forget_faulty_lines();
     for (; outcome_.preview && !shipments_.empty(); shipments_.pop_front()) outcome_.preview->add(shipments_.front());
-    for (Shipment& shipment : shipments_) {
-      if (const ReadOptions& options = reader_.layout().options; options.replaces_span())
-        replacement_.mark(shipment, options.span);
+    for (; !shipments_.empty() && reader_.layout().options.replaces_span(); shipments_.pop_front()) {
+      withheld_bytes_ += bytes_to_withhold(shipments_.front());
+      withheld_.push_back(std::move(shipments_.front()));
     }
     return more;
   }
@@ -176,7 +201,7 @@ class FileIngest {
     for (const BlockWork& block : blocks_) bytes += block.bytes();
     for (const Shipment& shipment : shipments_) bytes += shipment.deliveries().size() * delivery_bytes;
     TRY(upload_.count_work(bytes));
-    return upload_.count_series(reader_.series_bytes() + replacement_.bytes());
+    return upload_.count_series(reader_.series_bytes() + withheld_bytes_);
   }
 
   // One write at a time keeps the file's order. It runs while more is read and parsed.
@@ -202,7 +227,9 @@ class FileIngest {
   FileOutcome& outcome_;
   std::vector<BlockWork> blocks_;  // As many as the next round may have.
   std::deque<Shipment> shipments_;
-  SpanReplacement replacement_;
+  // A span is replaced only once the last row is read, as any row may be rejected.
+  std::deque<Shipment> withheld_;
+  std::size_t withheld_bytes_ = 0;
   TaskGroup<Result<IngestReport>> writes_;
 };
 

@@ -17,7 +17,8 @@ struct FileOutcome {
   std::optional<Preview> preview;  // Of a dry run.
   Status finished = ok;            // The mistake in the file at which it was given up on. What came before is stored.
 };
-// Stores a logger's file as it arrives. Only a failure of the cluster is an error.
+// Stores a logger's file as it arrives, or once it is whole if it replaces a span. Only a failure of the cluster is an
+// error.
 Task<Result<FileOutcome>> ingest_file(Session& session, std::string company, ReadOptions options,
                                       const Quorums& quorums);
 

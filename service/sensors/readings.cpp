@@ -22,15 +22,12 @@ Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
 
 Task<Result<Readings>> read_span(Session& session, const std::string& company, const SensorKey& key,
                                  const Quorums& quorums) {
-  SensorQuery query{
-      .company = company, .filter = {{key.series.serial}, {key.series.channel}}, .span = key.span, .quorums = quorums};
+  SensorQuery query{.company = company, .filter = exact_filter(key.series), .span = key.span, .quorums = quorums};
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await query_readings(session, std::move(query)));
   Readings readings;
   while (true) {
-    CO_TRY_ASSIGN(std::vector<QueryPiece> pieces, co_await stream->next());
+    CO_TRY_ASSIGN(const std::vector<QueryPiece> pieces, co_await stream->next());
     if (pieces.empty()) co_return readings;
-    // A "*" in the name matches other series too.
-    std::erase_if(pieces, [&](const QueryPiece& piece) { return piece.series != key.series; });
     const auto append = [&] { return append_readings(pieces, readings); };
     CO_TRY(co_await session.compute(append));
     CO_TRY(session.output().grow_for_work(readings.size() * sizeof(Nanos) * 3));

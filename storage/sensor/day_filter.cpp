@@ -23,23 +23,16 @@ struct Wanted {
   DENDRO_FIELDS(company, filter, first_date, last_date, shares, share)
 };
 
-bool matches(std::string_view pattern, std::string_view name) {
-  std::size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, star))) return false;
-  name.remove_prefix(star);
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
-       pattern.remove_prefix(star + 1)) {
-    const std::size_t found = name.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found + star);
-  }
-  return name.ends_with(pattern);
+bool has_star(std::string_view pattern) { return pattern.find('*') != std::string_view::npos; }
+
+bool replica_takes(const std::vector<std::string>& patterns, std::string_view name) {
+  return patterns.empty() ||
+         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_unescaped(pattern, name); });
 }
 
 // What the keys of the names that match `pattern` have in that name's place.
 std::string literal_start(std::string_view pattern) {
-  return escape_name(pattern.substr(0, pattern.find('*'))) + (is_exact(pattern) ? "-" : "");
+  return escape_name(pattern.substr(0, pattern.find('*'))) + (has_star(pattern) ? "" : "-");
 }
 
 class DayFilter final : public KeyFilter {
@@ -48,7 +41,7 @@ class DayFilter final : public KeyFilter {
     const std::string company = escape_name(wanted_.company) + "-";
     const auto& [serials, channels] = wanted_.filter;
     for (const std::string& serial : serials) {
-      const bool one_channel = is_exact(serial) && channels.size() == 1;
+      const bool one_channel = !has_star(serial) && channels.size() == 1;
       starts_.push_back(company + literal_start(serial) + (one_channel ? literal_start(channels.front()) : ""));
     }
     if (serials.empty()) starts_.push_back(company);
@@ -65,8 +58,8 @@ class DayFilter final : public KeyFilter {
       if (!key || key->interval != 0) return std::string(name) + '\0';
       series_ = name.substr(0, name.size() - date_bytes);
       first_share_ = hash64(series_) % wanted_.shares;
-      matched_ = matches_any(wanted_.filter.serials, key->series.serial) &&
-                 matches_any(wanted_.filter.channels, key->series.channel);
+      matched_ = replica_takes(wanted_.filter.serials, key->series.serial) &&
+                 replica_takes(wanted_.filter.channels, key->series.channel);
     }
     const std::string_view date = name.substr(series_.size());
     if (!matched_ || date > wanted_.last_date) return after_prefix(series_);
@@ -92,16 +85,17 @@ class DayFilter final : public KeyFilter {
 
 }  // namespace
 
-bool matches_any(const std::vector<std::string>& patterns, std::string_view name) {
-  return patterns.empty() ||
-         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
+SeriesFilter filter_for_replicas(SeriesFilter filter) {
+  for (std::string& serial : filter.serials) serial = without_escapes(serial);
+  for (std::string& channel : filter.channels) channel = without_escapes(channel);
+  return filter;
 }
 
 std::vector<std::string> encode_day_filters(std::string_view company, const SeriesFilter& filter, TimeSpan span,
                                             std::size_t shares) {
   const std::int32_t first = day_of(span.from);
   const std::int32_t last = day_of(span.to - 1);
-  Wanted wanted{std::string(company), filter, date_text(first), date_text(last)};
+  Wanted wanted{std::string(company), filter_for_replicas(filter), date_text(first), date_text(last)};
   if (last - first >= shared_days_min) wanted.shares = static_cast<std::uint8_t>(shares);
   std::vector<std::string> key_filters;
   for (; wanted.share < wanted.shares; ++wanted.share) key_filters.push_back(encode_tagged(Kind::sensor_day, wanted));

@@ -4,22 +4,32 @@
 #include <string>
 #include <vector>
 
+#include "storage/sensor/name_pattern.h"
 #include "storage/sensor/series_key.h"
 #include "storage/value.h"
 
 namespace dendro {
 
-// A series matches if it matches any serial and any channel. "*" is a wildcard, and an empty list matches all.
+// Lists of patterns. A series matches if it matches any serial and any channel, and an empty list matches all.
 struct SeriesFilter {
   std::vector<std::string> serials;
   std::vector<std::string> channels;
   DENDRO_FIELDS(serials, channels)
+  bool operator==(const SeriesFilter&) const = default;
+
+  bool takes(const SeriesName& series) const {
+    return matches_any(serials, series.serial) && matches_any(channels, series.channel);
+  }
 };
 
-inline bool is_exact(std::string_view pattern) { return pattern.find('*') == std::string_view::npos; }
+// Takes that series and no other.
+inline SeriesFilter exact_filter(const SeriesName& series) {
+  return {{exact_pattern(series.serial)}, {exact_pattern(series.channel)}};
+}
 
-// True also if there are no patterns.
-bool matches_any(const std::vector<std::string>& patterns, std::string_view name);
+// The filter as it travels to replicas. They know no escapes, whatever their release, and take every "*" for a
+// wildcard. So if this differs from `filter`, they may find more series than that takes.
+SeriesFilter filter_for_replicas(SeriesFilter filter);
 
 // Requires a span within all_time that is not empty. A long one is divided among `shares` key filters.
 std::vector<std::string> encode_day_filters(std::string_view company, const SeriesFilter& filter, TimeSpan span,

@@ -27,6 +27,7 @@ AIMED = {
     "GET /query": ("?db=victim&q=SELECT+*+FROM+c", None, 400),
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),
+    "GET /companies/{company}/timezone": ("", None, 403),
     "GET /tables": ("", None, 200),
     "GET /usage": ("", None, 200),
     "GET /whoami": ("", None, 200),

@@ -106,7 +106,7 @@ class SensorUpkeepTest(SharedClusterTest):
         self.assertIn(listed, json.loads(self.cluster.run("company", "list", "--json")))
         self.cluster.run("company", "drop", self.name)
         self.assertNotIn(self.name, self.cluster.run("company", "list"))
-        self.assertEqual(self.values(), [])
+        self.assertEqual(self.node.get(f"/sensors/{self.name}/readings").status, 404)
 
 
 class EraseWithANodeDownTest(unittest.TestCase):

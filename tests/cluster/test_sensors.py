@@ -97,7 +97,7 @@ class SensorsTest(SharedClusterTest):
         listed = json.loads(self.cluster.run("series", "--company", self.name, "--json"))
         self.assertEqual(listed[0], {**first, "first": "2015-11-04T00:00:00Z", "last": "2015-11-04T00:00:05Z"})
         self.assertEqual(self.node.get(f"/sensors/{self.name}/series?channel=b*").json(), listed[1:])
-        self.assertEqual(self.node.get("/sensors/nobody/series").json(), [])
+        self.assertEqual(self.node.get("/sensors/nobody/series").status, 404)
 
     def test_headers_and_chunks_can_be_read_but_not_written_as_keys(self):
         self.post(long_csv(1, 1000) + f"S*,c,{START},9,0\nS*,c,{START + 5},8,0\n")
@@ -160,7 +160,7 @@ class FailoverTest(unittest.TestCase):
             pipe = subprocess.PIPE
             with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as ingest:
                 ingest.stdin.write(text[:half])
-                wait_until(lambda: cluster.nodes[1].get("/sensors/c/series").json(), "some readings are stored")
+                wait_until(lambda: cluster.nodes[1].get("/sensors/c/series").status == 200, "some readings are stored")
                 cluster.nodes[0].kill()
                 output, errors = ingest.communicate(text[half:])
             self.assertEqual(ingest.returncode, 0, errors)

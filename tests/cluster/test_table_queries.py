@@ -157,7 +157,7 @@ class MeasuringPointTest(SharedClusterTest):
         swap = "2024-06-01T12:00:00Z"
         labels = {"pier": [{"serial": "B", "channel": "t", "from": swap}, {"serial": "A", "channel": "t", "to": swap}],
                   "=odd": [{"serial": "B*", "channel": "t", "to": "2024-06-02"},
-                           {"serial": "next", "channel": "t", "from": "2025-01-01"}]}
+                           {"serial": "A", "channel": "t", "from": "2025-01-01"}]}
         self.assertEqual(self.query(labels, "?every=1d&format=csv").text,
                          "label,time,count,min,max,mean\npier,2024-06-01T00:00:00Z,2,1,3,2\n"
                          "pier,2024-06-02T00:00:00Z,2,3,3,3\n'=odd,2024-06-01T00:00:00Z,2,100,100,100\n")
@@ -168,3 +168,8 @@ class MeasuringPointTest(SharedClusterTest):
         overlapping = self.query({"p": [{"serial": "A", "channel": "t"}, {"serial": "B", "channel": "t"}]})
         self.assertEqual((overlapping.status, "overlap" in overlapping.text), (400, True))
         self.assertEqual(self.query({"p": [{"serial": "C", "channel": "t"}]}).status, 404)
+        partial = self.query({"p": [labels["pier"][1], {"serial": "typo", "channel": "t", "from": swap}]})
+        self.assertEqual((partial.status, '"typo"' in partial.text), (404, True))
+        self.cluster.run("company", "set", self.name, "--retention", "50y")
+        expired = {"serial": "gone", "channel": "t", "to": "1960-01-01"}
+        self.assertEqual(self.query({"p": [expired, labels["pier"][0]]}).status, 200)

@@ -21,6 +21,7 @@ struct TextRead {
   std::string failure;
   IngestReport report;
   std::vector<Shipment> shipments;
+  RejectedReadings rejected;
   std::map<SeriesName, std::map<Nanos, std::pair<double, std::uint32_t>>> stored;
 
   // "serial/channel time value [flags]", joined by "; ".
@@ -92,6 +93,7 @@ inline TextRead read_text(std::string_view text, std::string_view parameters = "
   });
   if (!report) return {report.error().message};
   read.report = *report;
+  read.rejected = reader.rejected();
   for (const Shipment& shipment : read.shipments) read.store(shipment);
   return read;
 }

@@ -149,7 +149,8 @@ TEST_CASE("flags name the header and the columns, and pick and rename channels")
 
 TEST_CASE("times are shifted first, and then held against the span and the clock") {
   const char* text = "time,v\n2024-01-14 23:30,1\n2024-01-15 12:00,2\n2024-01-15 23:30,3\n2099-01-01 00:00,4\n";
-  const TextRead read = read_text(text, "serial=S&timezone=%2B02:00&shift=1h&from=2024-01-15&to=2024-01-16");
+  const TextRead read =
+      read_text(text, "serial=S&timezone=%2B02:00&shift=1h&from=2024-01-14T22:00Z&to=2024-01-15T22:00Z");
   CHECK(read.readings() == "S/v 2024-01-14T22:30:00Z 1; S/v 2024-01-15T11:00:00Z 2");
   CHECK(read.report.skipped == 2);
   CHECK(read.problems() == "");

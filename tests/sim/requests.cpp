@@ -88,7 +88,13 @@ Task<Status> erase_at(Sensors sensors, std::string serial, TimeSpan span, Quorum
 }
 
 Task<Result<std::vector<QueryPiece>>> query_at(Sensors sensors, SensorQuery query) {
-  CO_TRY_ASSIGN(const auto stream, co_await sensors.query(std::move(query)));
+  const SeriesFilter& filter = query.filter;
+  const bool names_any =
+      std::ranges::any_of(filter.serials, is_exact) || std::ranges::any_of(filter.channels, is_exact);
+  auto opened = co_await sensors.query(std::move(query));
+  // The company is unknown while it has no readings.
+  if (!opened && opened.error().code == Errc::not_found && !names_any) co_return std::vector<QueryPiece>();
+  CO_TRY_ASSIGN(const auto stream, std::move(opened));
   for (std::vector<QueryPiece> all;;) {
     CO_TRY_ASSIGN(const auto pieces, co_await stream->next());
     if (pieces.empty()) co_return all;

@@ -55,6 +55,17 @@ TEST_CASE("serials and channels are matched whole, or by wildcard, and an unknow
   CHECK(cluster.attempt(client.readings({{}, {"2"}})).error().code == Errc::not_found);
 }
 
+TEST_CASE("a name with a star is read and erased by itself, even while the cluster is at the first level") {
+  Scenario cluster(3, 8, first_level);
+  const Client client = cluster.via(cluster.machines[0]);
+  for (const char* serial : {"A*", "AB"}) cluster.must(client.write(serial, points_from(first_day, nanos_per_day, 3)));
+  const auto exact = cluster.must(client.readings({{exact_pattern("A*")}, {}}));
+  CHECK((exact.size() == 1 && exact.contains("A*")));
+  cluster.must(client.erase("A*", all_time));
+  const auto left = cluster.must(client.readings());
+  CHECK((left.size() == 1 && left.contains("AB")));
+}
+
 TEST_CASE("live readings are logged, survive a crash of every node, and are sealed in time") {
   Scenario cluster;
   const std::vector<Point> points = points_from(first_day, nanos_per_second, 50);

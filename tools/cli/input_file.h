@@ -23,6 +23,7 @@ class InputFile {
   Result<std::size_t> read(std::span<char> buffer);
   // Reading then gives the same bytes again, even if the file has grown.
   Status rewind();
+  void end_after(std::uint64_t bytes) { limit_ = bytes; }
 
  private:
   explicit InputFile(File file) : file_(std::move(file)) {}

@@ -3,6 +3,7 @@
 #include "formats/input/replacement.h"
 #include "formats/input/threaded_read.h"
 #include "formats/quorums.h"
+#include "formats/time_arguments.h"
 #include "formats/url.h"
 #include "net/runtime/thread.h"
 #include "tools/cli/client_command.h"
@@ -10,12 +11,14 @@
 #include "tools/cli/parameter_flags.h"
 #include "tools/cli/rejects.h"
 #include "tools/cli/terminal.h"
+#include "tools/sensors/company_zone.h"
 #include "tools/sensors/shipper.h"
+#include "tools/sensors/surveyed_files.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::size_t reading_threads_max = 16;  // The steps that go in order leave no work for more.
+std::string input_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
 class IngestCommand final : public ClientCommand {
   Options own_options() override {
@@ -30,30 +33,51 @@ class IngestCommand final : public ClientCommand {
     return options;
   }
 
-  Result<Exit> run_with(Client& /*client*/) override {
+  Result<Exit> run_with(Client& client) override {
     auto target = flags_.path("readings");
     if (!target) return wrong_usage(target.error().message);
-    const auto options = parse_read_options(flags_.query(), Spelling::flag, wall_clock());
+    const Query query = flags_.query();
+    TRY_ASSIGN(const std::string zone,
+               span_needs_zone(query) ? fetch_company_zone(client, flags_.company()) : std::string());
+    const auto options = parse_read_options(query, Spelling::flag, wall_clock(), zone);
     if (!options) return wrong_usage(options.error().message);
     Query parameters;
     if (write_quorum_) {
       if (const auto quorum = parse_quorum("--w", *write_quorum_); !quorum) return wrong_usage(quorum.error().message);
       parameters.add("w", *write_quorum_);
     }
-    if (options->replaces_instants()) parameters.add("replace", "true");
     if (rejects_path_ && rejects_.emplace(*rejects_path_, paths_).is_an_input(*rejects_path_)) {
       return wrong_usage("--rejects names one of the input files: choose another");
     }
     give_way();
+    if (options->replaces_span()) TRY(survey(*options));
+    if (options->replaces_instants() || (replacement_ && !replacement_->erases())) parameters.add("replace", "true");
     TRY_ASSIGN(auto clients, make_upload_clients(std::chrono::seconds(retry_seconds_)));
     Shipper shipper(std::move(clients), *target + parameters.encoded());
     return ingest(*options, shipper);
   }
 
+  // Any row may be rejected, so all are read before a span is replaced.
+  Status survey(const ReadOptions& options) {
+    for (const std::string& path : paths_) {
+      const Status read = surveyed_.add(path, input_name(path), options);
+      if (!read)
+        return error(read.error().code, "{}: {}. Nothing was stored or erased", input_name(path), read.error().message);
+    }
+    replacement_.emplace(options.span, surveyed_.rejected());
+    return ok;
+  }
+
+  Status send(Shipper& shipper, Shipment shipment) {
+    if (!replacement_) return shipper.send(std::move(shipment));
+    for (Shipment& marked : replacement_->mark(std::move(shipment))) TRY(shipper.send(std::move(marked)));
+    return ok;
+  }
+
   // Fills in `report` even if it fails.
   Status ingest_file(const std::string& path, const std::string& name, const ReadOptions& options, Shipper& shipper,
                      IngestReport& report) {
-    TRY_ASSIGN(InputFile input, InputFile::open(path, rejects_.has_value()));
+    TRY_ASSIGN(InputFile input, replacement_ ? surveyed_.reopen_next() : InputFile::open(path, rejects_.has_value()));
     SensorReader reader(options);
     Preview preview;
     std::optional<Progress> progress(printable(name));
@@ -67,13 +91,11 @@ class IngestCommand final : public ClientCommand {
       return count;
     };
     const auto sink = [&](Shipment shipment) -> Status {
-      if (options.replaces_span()) replacement_.mark(shipment, reader.layout().options.span);
-      if (!options.dry_run) return shipper.send(std::move(shipment));
+      if (!options.dry_run) return send(shipper, std::move(shipment));
       preview.add(shipment);
       return ok;
     };
-    const std::size_t threads = std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, reading_threads_max);
-    Result<IngestReport> read = read_on_threads(reader, threads, source, sink);
+    Result<IngestReport> read = read_on_threads(reader, reading_threads(), source, sink);
     if (read) report = std::move(*read);
     if (const Status shipped = shipper.drain(report); !shipped) {
       cluster_failed_ = true;
@@ -93,7 +115,7 @@ class IngestCommand final : public ClientCommand {
   }
 
   Status erase_remainder(Shipper& shipper) {
-    while (auto shipment = replacement_.take_remainder()) TRY(shipper.send(std::move(*shipment)));
+    while (auto shipment = replacement_->take_remainder()) TRY(shipper.send(std::move(*shipment)));
     IngestReport nothing;
     return shipper.drain(nothing);
   }
@@ -103,14 +125,15 @@ class IngestCommand final : public ClientCommand {
     IngestReport total;
     std::vector<std::string> failures;
     for (const std::string& path : paths_) {
-      const std::string name = path == "-" ? "standard input" : path;
+      const std::string name = input_name(path);
       IngestReport report;
       const Status done = ingest_file(path, name, options, shipper, report);
       total.add_file(name, std::move(report));
       if (!done) failures.push_back(fmt::format("{}: {}", name, done.error().message));
       if (cluster_failed_) break;
     }
-    if (failures.empty() && !options.dry_run) {
+    if (replacement_ && !replacement_->notice().empty()) total.notices.push_back(replacement_->notice());
+    if (replacement_ && failures.empty() && !options.dry_run) {
       if (const Status erased = erase_remainder(shipper); !erased) failures.push_back(erased.error().message);
     }
 
@@ -133,7 +156,8 @@ class IngestCommand final : public ClientCommand {
   std::optional<std::string> rejects_path_;
 
   std::optional<Rejects> rejects_;
-  SpanReplacement replacement_;
+  SurveyedFiles surveyed_;
+  std::optional<SpanReplacement> replacement_;
   std::vector<Preview> previews_;
   std::string previews_text_;
   bool cluster_failed_ = false;

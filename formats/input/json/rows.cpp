@@ -129,7 +129,9 @@ class JsonRowParser {
     const std::size_t bytes = records_.bytes_left();
     while (!needs_order_ && !block_.full() && !labels_.full() && records_.next()) {
       const Status read = read_record();
-      if (!read) block_.report.reject(records_.lines() - 1, [&] { return read.error().message; });
+      if (read) continue;
+      block_.report.reject(records_.lines() - 1, [&] { return read.error().message; });
+      if (placed_ && options_.replaces_span()) block_.placed_rejects.push_back(records_.lines() - 1);
     }
     block_.lines = records_.lines();
     block_.bytes = bytes - records_.bytes_left();
@@ -138,6 +140,7 @@ class JsonRowParser {
 
  private:
   Status read_record() {
+    placed_ = false;
     if (const simdjson::error_code failure = records_.parse()) {
       if (failure == simdjson::UTF8_ERROR) {
         return error(Errc::invalid, "the text is not UTF-8: name its encoding with {}", options_.spelt("encoding"));
@@ -154,17 +157,17 @@ class JsonRowParser {
     if (!time_.resolve(instants_)) return Error{Errc::invalid, time_.explain()};
     const std::string_view flags = records_.text_of(Role::flags);
     const auto bits = flags.empty() ? std::optional(0U) : whole_flags(flags);
-    if (!bits) return Error{Errc::invalid, explain_flags(flags)};
 
     const RowLabels::LabelCells names{records_.text_of(Role::serial), records_.text_of(Role::channel),
                                       records_.text_of(Role::unit), records_.text_of(Role::interval)};
     const bool has_channel = records_.find(Role::channel) != nullptr;
-    Status outcome = ok;
+    Status outcome = bits ? Status(ok) : Error{Errc::invalid, explain_flags(flags)};
+    placed_ = true;
     for (const ReadingMember& member : records_.members()) {
       if (member.role != Role::value && (is_long || member.role != Role::left_out)) continue;
       RowLabels::LabelCells own = names;
       if (!has_channel && (member.role != Role::value || options_.channel.empty())) own[1] = member.key;
-      const Status added = add_reading(member, own, *bits);
+      const Status added = add_reading(member, own, bits);
       if (outcome) outcome = added;
     }
     return outcome;
@@ -184,7 +187,9 @@ class JsonRowParser {
     return ok;
   }
 
-  Status add_reading(const ReadingMember& member, const RowLabels::LabelCells& names, std::uint32_t flags) {
+  // Without flags, the record is rejected already.
+  Status add_reading(const ReadingMember& member, const RowLabels::LabelCells& names,
+                     std::optional<std::uint32_t> flags) {
     const auto value = member.text == "true" ? 1.0 : member.text == "false" ? 0.0 : whole_value(member.text);
     const bool missing = value ? options_.marks_missing(*value) : options_.marks_missing(member.text);
     if (!value && !missing && member.role != Role::value && (member.is_string || member.is_nested)) {
@@ -192,7 +197,7 @@ class JsonRowParser {
       return ok;
     }
     const RowLabels::Entry& entry = labels_.find(names);
-    if (!entry.problem.empty()) return Error{Errc::invalid, entry.problem};
+    if (!entry.problem.empty()) return unplaced(entry.problem);
 
     Nanos time = instants_.first;
     if (instants_.repeat_after > 0 && !entry.unwanted) {
@@ -204,15 +209,21 @@ class JsonRowParser {
     if (placement == RowPlacement::unwanted) {
       block_.report.skipped += value && !missing ? 1 : 0;
     } else if (placement == RowPlacement::refused) {
-      return Error{Errc::invalid, options_.explain_refusal(time)};
+      return unplaced(options_.explain_refusal(time));
+    } else if (!flags || (!value && !missing)) {
+      if (options_.replaces_span()) block_.rejected_readings.push_back({time, 0, 0, 0, entry.first_label});
+      if (flags) return Error{Errc::invalid, explain_value(member.text, member.key, options_)};
     } else if (missing) {
       ++block_.report.missing;
-    } else if (!value) {
-      return Error{Errc::invalid, explain_value(member.text, member.key, options_)};
     } else {
-      block_.rows.push_back({time, *value, records_.lines() - 1, flags, entry.first_label});
+      block_.rows.push_back({time, *value, records_.lines() - 1, *flags, entry.first_label});
     }
     return ok;
+  }
+
+  Error unplaced(std::string reason) {
+    placed_ = false;
+    return {Errc::invalid, std::move(reason)};
   }
 
   const Layout& layout_;
@@ -223,6 +234,7 @@ class JsonRowParser {
   ParsedBlock& block_;
   RowTime time_;
   Zone::Instants instants_;
+  bool placed_ = false;  // The record's time and all its series are known.
   bool needs_order_ = false;
 };
 

@@ -89,6 +89,7 @@ bool PointScanner::next(Point& point) {
     while (*next_ == ' ' || *next_ == '\t' || *next_ == '\r') ++next_;
     point.line = lines_;
     point.fields.clear();
+    point.bad_channels.clear();
     bad_value_.clear();
     missing_ = 0;
     const bool has_point = *next_ != '\n' && *next_ != '#';
@@ -117,7 +118,7 @@ bool PointScanner::next(Point& point) {
   if (placement == RowPlacement::wanted) [[likely]] {
     report_.missing += missing_;
     if (!bad_value_.empty()) report_.reject(point.line, [&] { return bad_value_; });
-    return !point.fields.empty();
+    return !point.fields.empty() || !point.bad_channels.empty();
   }
   if (placement == RowPlacement::unwanted) {
     report_.skipped += point.fields.size();
@@ -238,8 +239,10 @@ const char* PointScanner::read_other_value(std::string_view channel, Point& poin
     ++missing_;
   } else if (value) {
     point.fields.push_back({channel, *value});
-  } else if (bad_value_.empty()) {
-    bad_value_ = explain_value(text.ends_with('i') ? text.substr(0, text.size() - 1) : text, channel, options_);
+  } else {
+    if (options_.replaces_span()) point.bad_channels.push_back(channel);
+    if (bad_value_.empty())
+      bad_value_ = explain_value(text.ends_with('i') ? text.substr(0, text.size() - 1) : text, channel, options_);
   }
   return nullptr;
 }

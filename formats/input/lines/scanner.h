@@ -21,6 +21,7 @@ struct Point {
   Nanos time = 0;
   std::uint64_t line = 0;  // From zero.
   std::vector<Field> fields;
+  std::vector<std::string_view> bad_channels;  // Only if a span is replaced: those whose values are rejected.
 };
 
 class PointScanner {
@@ -28,7 +29,7 @@ class PointScanner {
   // Requires text that is empty or ends in '\n'. What is rejected, missing or left out is counted in `report`.
   PointScanner(std::string_view text, const ReadOptions& options, IngestReport& report);
 
-  // Reads the next point that has readings to store. False at the end.
+  // Reads the next point that has readings to store, or bad channels. False at the end.
   bool next(Point& point);
   std::uint64_t lines() const { return lines_; }
   std::size_t bytes_left() const { return end_ - next_; }

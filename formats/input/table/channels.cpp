@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
 #include "formats/input/table/units.h"
-#include "storage/sensor/day_filter.h"
+#include "storage/sensor/name_pattern.h"
 
 namespace dendro {
 namespace {
@@ -58,16 +58,16 @@ void make_names_distinct(const Values& values, Layout& layout) {
 
 // A name with a slip in it would store readings where the user does not look for them.
 Status check_names_exist(const Values& values, const ReadOptions& options) {
-  const auto check = [&](const char* flag, const std::string& name, bool exact) -> Status {
-    const auto fits = [&](const Column* column) {
-      return exact ? column->name == name : matches_any({name}, column->name);
-    };
-    if (std::ranges::any_of(values, fits) || (exact && name == options.channel)) return ok;
+  const auto check = [&](const char* flag, const std::string& name, const std::string& pattern) -> Status {
+    const auto fits = [&](const Column* column) { return matches_any({pattern}, column->name); };
+    if (std::ranges::any_of(values, fits)) return ok;
     return error(Errc::invalid, "{} names {}, which is no channel of this file; {} lists them", options.spelt(flag),
                  in_quotes(name), options.spelt("dry_run"));
   };
-  for (const std::string& name : options.picked) TRY(check("pick", name, false));
-  for (const auto& rename : options.renames) TRY(check("rename", rename.first, true));
+  for (const std::string& name : options.picked) TRY(check("pick", name, name));
+  for (const auto& [name, renamed] : options.renames) {
+    if (name != options.channel) TRY(check("rename", name, exact_pattern(name)));
+  }
   return ok;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
@@ -124,11 +125,13 @@ class RowParser {
     Found* found = found_.data();
     bad_.reset();
     bad_value_.reset();
+    bad_flags_.reset();
+    bad_channels_.clear();
     time_.begin_row();
     for (; column < roles_.size() && !cells_.row_ended(); ++column) {
       const Role role = roles_[column];
       if (role == Role::value) {
-        const Value kind = read_value(column, found->value);
+        const Value kind = read_value(column, channel, found->value);
         found->channel = channel++;
         found += kind == Value::present ? 1 : 0;
         missing += kind == Value::missing ? 1 : 0;
@@ -163,14 +166,28 @@ class RowParser {
     if (placement == RowPlacement::unwanted) return skip();
     if (placement == RowPlacement::refused)
       return reject(line, [&] { return options_.explain_refusal(instants.first); });
+    if (bad_flags_) [[unlikely]] {
+      bad_channels_.resize(values_);
+      std::iota(bad_channels_.begin(), bad_channels_.end(), 0);
+      place_reject(line, instants.first, *entry);
+      return reject(line, [&] { return explain(*bad_flags_); });
+    }
     for (const Found* each = found_.data(); each != found; ++each) {
       block_.rows.push_back({instants.first, each->value, line, flags, entry->first_label + each->channel});
     }
     block_.report.missing += missing;
     if (!bad_value_) return true;
+    place_reject(line, instants.first, *entry);
     return reject(line, [&] {
       return explain(*bad_value_) + (found != found_.data() ? "; the row's other values are kept" : "");
     });
+  }
+
+  void place_reject(std::uint32_t line, Nanos time, const RowLabels::Entry& entry) {
+    if (!options_.replaces_span()) return;
+    block_.placed_rejects.push_back(line);
+    for (const std::uint32_t channel : bad_channels_)
+      block_.rejected_readings.push_back({time, 0, line, 0, entry.first_label + channel});
   }
 
   RowLabels::Entry* read_leading_labels(std::size_t& column) {
@@ -195,7 +212,7 @@ class RowParser {
 
   enum class Value : std::uint8_t { present, missing, bad };
 
-  Value read_value(std::size_t column, double& value) {
+  Value read_value(std::size_t column, std::uint32_t channel, double& value) {
     if (!cells_.skip_to(parse_in_place(cells_.next(), value))) {
       const std::string_view cell = cells_.take();
       auto number = whole_value(cell, options_.decimal_mark);
@@ -203,6 +220,7 @@ class RowParser {
       if (!number) {
         if (options_.marks_missing(cell)) return Value::missing;
         if (!bad_value_) bad_value_ = BadCell{column, cell};
+        bad_channels_.push_back(channel);
         return Value::bad;
       }
       value = *number;
@@ -217,7 +235,7 @@ class RowParser {
   std::uint32_t read_flags(std::size_t column) {
     const std::string_view cell = cells_.take();
     const auto flags = whole_flags(cell);
-    if (!flags && !options_.marks_missing(cell) && !bad_) bad_ = BadCell{column, cell};
+    if (!flags && !options_.marks_missing(cell)) bad_flags_ = BadCell{column, cell};
     return flags.value_or(0);
   }
 
@@ -290,8 +308,10 @@ class RowParser {
   // Of the row being read.
   RowLabels::LabelCells label_cells_;
   std::vector<Found> found_;
-  std::optional<BadCell> bad_;
+  std::optional<BadCell> bad_;  // Of the time.
   std::optional<BadCell> bad_value_;
+  std::optional<BadCell> bad_flags_;
+  std::vector<std::uint32_t> bad_channels_;
 };
 
 }  // namespace

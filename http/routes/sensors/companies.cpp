@@ -6,8 +6,12 @@
 namespace dendro {
 namespace {
 
+std::string_view zone_name_of(const Company& company) {
+  return company.timezone.empty() ? std::string_view("UTC") : company.timezone;
+}
+
 void write_company(JsonWriter& json, const std::string& name, const Company& company) {
-  json.member("company", name).member("timezone", company.timezone.empty() ? "UTC" : company.timezone);
+  json.member("company", name).member("timezone", zone_name_of(company));
   json.key("retention").text_or_null(company.retention == 0 ? "" : retention_text(company.retention));
   json.key("kept_from").text_or_null(company.kept_from ? time_text(*company.kept_from) : "");
 }
@@ -25,6 +29,14 @@ Task<Status> list_companies(Context& context) {
   json.close_array().end_line();
   context.exchange.respond(200, json_type, body);
   co_return ok;
+}
+
+// A token that may only write needs this to read a date, and learns nothing else from it.
+Task<Status> get_company_zone(Context& context) {
+  CO_TRY(context.query.allow_only({}));
+  const std::string name(context.path("company"));
+  CO_TRY_ASSIGN(const Company company, service::company_settings(context.session, name));
+  co_return context.respond_json(200, [&](JsonWriter& json) { json.member("timezone", zone_name_of(company)); });
 }
 
 Task<Status> set_company(Context& context) {
@@ -52,6 +64,12 @@ void add_company_routes(Routes& routes) {
                     Right::read,
                     list_companies,
                     "Lists the companies that the caller may read",
+                    {.check = Check::handler}});
+  routes.push_back({"GET",
+                    "/companies/{company}/timezone",
+                    Right::none,
+                    get_company_zone,
+                    "Shows the zone of a company's dates, to a caller with any right on it",
                     {.check = Check::handler}});
   routes.push_back({"PUT",
                     "/companies/{company}",

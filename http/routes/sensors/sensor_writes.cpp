@@ -38,8 +38,11 @@ Task<Status> post_packed(Context& context, std::string company, const Quorums& q
 }
 
 Task<Status> post_file(Context& context, std::string company, const Quorums& quorums) {
+  CO_TRY_ASSIGN(const Company settings, service::company_settings(context.session, company));
   // A zone or an encoding may have to be read from the disk.
-  const auto parse = [&, now = context.now()] { return parse_read_options(context.query, Spelling::parameter, now); };
+  const auto parse = [&, now = context.now()] {
+    return parse_read_options(context.query, Spelling::parameter, now, settings.timezone);
+  };
   CO_TRY_ASSIGN(ReadOptions options, co_await context.session.look_up(parse));
   CO_TRY_ASSIGN(service::FileOutcome outcome,
                 co_await service::ingest_file(context.session, std::move(company), std::move(options), quorums));

@@ -2,6 +2,7 @@
 #include "coordinator/tables/rules.h"
 #include "formats/tables/change_json.h"
 #include "formats/tables/query_json.h"
+#include "formats/time_arguments.h"
 #include "http/routes/tables/table_routes.h"
 #include "service/tables/records.h"
 
@@ -82,10 +83,8 @@ Task<Status> get_history(Context& context) {
   CO_TRY_ASSIGN(const TableAccess access, TableAccess::open(context));
   CO_TRY_ASSIGN(Projection projection, projection_in(context, access));
   projection.updated = projection.stamps = true;
-  std::int64_t before = end_of_time;
-  if (const auto text = context.query.find("before")) {
-    CO_TRY_ASSIGN(before, time_from_text("before", *text));
-  }
+  CO_TRY_ASSIGN(const auto given, time_argument(context.query, Spelling::parameter, "before", context.now()));
+  const std::int64_t before = given.value_or(end_of_time);
 
   CO_TRY_ASSIGN(const std::string id, co_await id_in_path(context, access));
   CO_TRY_ASSIGN(const service::RecordHistory history,

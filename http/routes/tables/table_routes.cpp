@@ -3,6 +3,7 @@
 #include "formats/quorums.h"
 #include "formats/tables/schema_json.h"
 #include "formats/tables/value_text.h"
+#include "formats/time_arguments.h"
 
 namespace dendro {
 namespace {
@@ -57,9 +58,8 @@ Result<TableAccess> TableAccess::open(const Context& context) {
 }
 
 Status take_time_parameter(const Context& context, RecordChange& change) {
-  if (const auto time = context.query.find("time"); time && !change.time) {
-    TRY_ASSIGN(change.time, time_from_text("time", *time));
-  }
+  TRY_ASSIGN(const auto time, time_argument(context.query, Spelling::parameter, "time", context.now()));
+  if (!change.time) change.time = time;
   return ok;
 }
 

@@ -1,0 +1,126 @@
+#include "formats/time_arguments.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+#include "formats/input/cell_shapes.h"
+#include "storage/sensor/series_key.h"
+
+namespace dendro {
+namespace {
+
+// More than one if the order of day, month and year is open, and matters.
+std::vector<WrittenTime> dates_meant_by(std::string_view text) {
+  if (text.empty()) return {};
+  if (WrittenTime compact; parse_compact_date(text.begin(), text.end(), compact.day, compact.clock) == text.end())
+    return {compact};
+  if (const auto plain = whole_date(text, DateOrder::unknown)) return {*plain};
+  std::vector<WrittenTime> dates;
+  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy, DateOrder::ymd}) {
+    const auto date = whole_date(text, order);
+    if (date && std::ranges::count(dates, date->day, &WrittenTime::day) == 0) dates.push_back(*date);
+  }
+  return dates;
+}
+
+// Zero is the same instant in every unit.
+std::optional<Nanos> epoch_meant_by(std::string_view text) {
+  if (text == "0") return 0;
+  const auto unit = plausible_epoch_unit(text);
+  const char mark = text.find(',') == std::string_view::npos ? '.' : ',';
+  Nanos time = 0;
+  if (!unit || parse_count(text.begin(), text.end(), unit->length, mark, time) != text.end()) return std::nullopt;
+  return time;
+}
+
+Nanos instant_of(const WrittenTime& date, std::optional<Zone> zone) {
+  const Nanos local = span_of_day(date.day).from + date.clock.since_midnight;
+  if (zone && !date.clock.offset) return zone->find(local).first;
+  return local - date.clock.offset.value_or(0) * nanos_per_second;
+}
+
+// The message goes on from the setting's name and text.
+Result<Nanos> unbounded_time(std::string_view text, Nanos now, const std::optional<Zone>& zone) {
+  if (text == "now") return now;
+  if (const auto ago = text.starts_with('-') ? whole_duration(text.substr(1)) : std::nullopt) return now - *ago;
+  const std::vector<WrittenTime> dates = dates_meant_by(text);
+  const std::optional<Nanos> epoch = epoch_meant_by(text);
+  if (dates.size() > 1) {
+    return error(Errc::invalid, "which may be {} or {}: write the date in that form, from the year on",
+                 date_text(dates[0].day), date_text(dates[1].day));
+  }
+  if (epoch && !dates.empty()) {
+    return error(Errc::invalid, "which may be a date and an hour, or seconds since 1970: write {}T{:02}:00 or {}",
+                 date_text(dates[0].day), dates[0].clock.since_midnight / nanos_per_hour, time_text(*epoch));
+  }
+  if (epoch) return *epoch;
+  if (!dates.empty()) return instant_of(dates[0], zone);
+  if (is_number(text)) {
+    return error(Errc::invalid,
+                 "which is no date such as 20240115, nor a time from 1980 to 2099 in s, ms, us or ns since 1970: "
+                 "write it as in 2024-01-15T08:00:00Z");
+  }
+  return error(Errc::invalid,
+               "which is no time in the years 1680 to 2259: write one such as 2024-01-15T08:00:00Z, a date, a count "
+               "since 1970, now or a time ago such as -7d");
+}
+
+}  // namespace
+
+Result<Nanos> parse_time(std::string_view what, std::string_view text, Nanos now, const std::optional<Zone>& zone) {
+  const Result<Nanos> time = unbounded_time(text, now, zone);
+  if (!time) return error(Errc::invalid, "{} is {}, {}", what, in_quotes(text), time.error().message);
+  return std::clamp(*time, all_time.from, all_time.to);
+}
+
+Result<std::optional<Nanos>> time_argument(const Query& query, Spelling spelling, std::string_view name, Nanos now,
+                                           const std::optional<Zone>& zone) {
+  const auto text = query.find(name);
+  if (!text) return std::optional<Nanos>();
+  const Result<Nanos> time = parse_time(spell(spelling, name), *text, now, zone);
+  if (!time) return Error{Errc::invalid, time.error().message + std::string(lost_plus_hint(spelling, *text))};
+  return std::optional(*time);
+}
+
+Result<TimeSpan> span_argument(const Query& query, Spelling spelling, Nanos now, const std::optional<Zone>& zone,
+                               TimeSpan open) {
+  TRY_ASSIGN(const auto from, time_argument(query, spelling, "from", now, zone));
+  TRY_ASSIGN(const auto to, time_argument(query, spelling, "to", now, zone));
+  const TimeSpan span{from.value_or(open.from), to.value_or(open.to)};
+  if (span.from <= span.to) return span;
+  return error(Errc::invalid, "{} ({}) is after {} ({})", spell(spelling, "from"), time_text(span.from),
+               spell(spelling, "to"), time_text(span.to));
+}
+
+bool span_needs_zone(const Query& query) {
+  const auto is_local = [&](std::string_view name) {
+    const std::vector<WrittenTime> dates = dates_meant_by(query.find(name).value_or(""));
+    return dates.size() == 1 && !dates[0].clock.offset;
+  };
+  return is_local("from") || is_local("to");
+}
+
+Status check_same_instant(const Query& query, Spelling spelling, std::string_view name, const std::optional<Zone>& zone,
+                          const std::optional<Zone>& of_rows) {
+  const std::string_view text = query.find(name).value_or("");
+  const std::vector<WrittenTime> dates = dates_meant_by(text);
+  if (!of_rows || dates.size() != 1) return ok;
+  const Nanos usual = instant_of(dates[0], zone);
+  const Nanos as_rows = instant_of(dates[0], of_rows);
+  if (usual == as_rows) return ok;
+  return error(Errc::invalid,
+               "{} is {}, which other commands read in {}, while {} gives {} for the rows: write {} for the former, or "
+               "{} for the latter",
+               spell(spelling, name), in_quotes(text), zone ? zone->name() : "UTC", spell(spelling, "timezone"),
+               of_rows->name(), time_text(usual), time_text(as_rows));
+}
+
+Result<std::optional<Zone>> zone_of_company(std::string_view setting) {
+  if (setting.empty()) return std::optional<Zone>();
+  std::optional<Zone> zone = Zone::named(setting);
+  if (!zone) return error(Errc::invalid, "this machine lacks the company's time zone, {}", in_quotes(setting));
+  return zone;
+}
+
+}  // namespace dendro
