@@ -277,9 +277,9 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
   if (settings.companies.empty()) co_return ok;
   CO_TRY_ASSIGN(const auto existing, co_await Companies(coordinator_).list());
   for (const auto& [name, company] : settings.companies) {
-    // A backup's retention must not expire readings that the company has been keeping since.
-    const bool exists = existing.contains(name);
-    const CompanyChange change{company.timezone, exists ? std::nullopt : std::optional(company.retention)};
+    // The backup's zone would move the company's dates, and its retention could expire what has been kept since.
+    if (existing.contains(name)) continue;
+    const CompanyChange change{company.timezone, company.retention};
     CO_TRY(co_await Companies(coordinator_).set(name, change));
   }
   co_return ok;

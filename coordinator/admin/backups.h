@@ -69,7 +69,8 @@ class Backups {
   // The stream holds every write that was acknowledged before this call. A chosen bucket or company that has neither
   // data nor settings is Errc::not_found.
   Task<Result<std::unique_ptr<BackupStream>>> open(const BackupSelection& selection);
-  // Call it before restore(). A bucket that has data keeps its back end, and an owner that has a quota keeps that.
+  // Call it before restore(). A bucket that has data keeps its back end, a company that exists its settings, and an
+  // owner that has a quota keeps that.
   Task<Status> restore_settings(const BackupSettings& settings);
   // Writes new versions: they replace what their keys or instants hold now, and leave all else. Harmless to repeat.
   // Returns what was written, which leaves out the readings that the company's retention has expired.

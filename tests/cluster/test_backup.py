@@ -106,14 +106,79 @@ class BackupTest(unittest.TestCase):
             self.assertRegex(target.run("company", "list"), "a-copy.*Europe/Oslo")
             self.assertNotIn("acme", target.run("company", "list"))
 
-    def test_a_backups_retention_does_not_expire_what_a_company_holds(self):
+    def test_a_company_that_exists_keeps_its_zone_and_its_retention(self):
         with Cluster(1) as cluster:
-            cluster.run("company", "set", "brief", "--retention", "30d")
-            cluster.run("ingest", "-", "--company", "keeper", stdin=readings(1).encode())
-            before = query(cluster, "keeper")
-            piped = cluster.command("backup", "-", "--company", "brief").stdout
-            cluster.run("restore", "-", "--company", "brief", "--as", "keeper", stdin=piped)
-            self.assertTrue(query(cluster, "keeper") == before)
+            cluster.run("company", "set", "acme", "--retention", "30d", "--timezone", "Asia/Tokyo")
+            piped = cluster.command("backup", "-", "--company", "acme").stdout
+            cluster.run("company", "drop", "acme")
+            cluster.run("ingest", "-", "--company", "acme", stdin=readings(1).encode())
+            before = query(cluster, "acme"), cluster.run("company", "list")
+            self.assertIn(b"keeps its time zone, UTC", cluster.command("restore", "-", stdin=piped).stderr)
+            self.assertEqual(cluster.nodes[0].request("POST", "/restore", piped).status, 200)
+            self.assertTrue((query(cluster, "acme"), cluster.run("company", "list")) == before)
+
+    def test_a_span_of_some_sensors_is_restored_in_the_companys_zone(self):
+        part = ("--serial", "S1", "--from", "2015-11-05", "--to", "20151106")
+        with Cluster(1) as target:
+            for wrong, status in ((("--serial", "S1", "--serial", "typo"), 1), (("--to", "2001-01-01"), 1),
+                                  (("--bucket", "bulk", *part), 2), (("--from", "2015"), 2)):
+                self.assertEqual(target.command("restore", self.file, *wrong).returncode, status, wrong)
+            self.assertEqual(json.loads(target.run("company", "list", "--json")), [])
+            self.assertEqual(json.loads(target.run("restore", self.file, *part, "--json")),
+                             {"objects": 0, "readings": 2 * 17_280, "expired": 0, "refused": 0})
+            for company in "acme", "other":
+                self.assertTrue(target.run("query", "--company", company)
+                                == self.source.run("query", "--company", company, *part))
+            target.run("company", "set", "acme", "--timezone", "+06:00")
+            target.run("restore", self.file, "--company", "acme", "--serial", "*2", "--to", "2015-11-04 07:00")
+            self.assertEqual(target.nodes[0].get("/sensors/acme/series?serial=S2").json()[0]["count"], 720)
+
+    def test_a_new_name_must_be_free_and_only_its_own_restore_is_resumed(self):
+        with Cluster(1) as target:
+            node = target.nodes[0]
+            target.run("company", "set", "configured", "--timezone", "Asia/Tokyo")
+            target.run("ingest", "-", "--company", "taken", "--serial", "X", stdin=b"time,v\n1700000000,1.5\n")
+            target.run("bucket", "set", "configured", "n_val=1")
+            node.put("/buckets/taken/keys/theirs", "v")
+            before = query(target, "taken"), target.run("company", "list")
+            for chosen in ("--company", "acme"), ("--bucket", "carts"):
+                for name in "configured", "taken":
+                    refused = target.command("restore", self.file, *chosen, "--as", name)
+                    self.assertEqual((refused.returncode, b"--resume" in refused.stderr), (1, True))
+                refused = target.command("restore", self.file, *chosen, "--as", "taken", "--resume")
+                self.assertIn(b"not one to resume", refused.stderr)
+            self.assertEqual((query(target, "taken"), target.run("company", "list")), before)
+
+            copy = ("restore", self.file, "--company", "acme", "--as", "copy")
+            target.run(*copy, "--serial", "S0")  # As much as an interrupted one might have written.
+            self.assertEqual(target.command(*copy).returncode, 1)
+            target.run(*copy, "--resume")
+            self.assertTrue(query(target, "copy") == query(self.source, "acme"))
+
+    def test_a_bucket_and_a_table_are_restored_under_other_names(self):
+        with Cluster(1) as cluster:
+            node = cluster.nodes[0]
+            cluster.run("restore", self.file, "--bucket", "carts", "--as", "copy")
+            self.assertEqual([node.get(SIBLINGS.replace("carts", name)).status for name in ("copy", "carts")],
+                             [300, 404])
+            self.assertEqual(node.get("/buckets/copy/props").json()["props"]["n_val"], 2)
+            cluster.run("bucket", "reset", "copy")
+            cluster.run("bucket", "drop", "copy")
+            cluster.run("restore", self.file, "--bucket", "carts", "--as", "copy")
+
+            fields = {"sim": {"type": "string", "alias": True}, "parent": {"type": "string", "references": "devices"}}
+            cluster.run("table", "define", "devices", json.dumps({"fields": fields}))
+            cluster.run("record", "set", "devices", "a", '{"sim": "old"}')
+            piped = cluster.command("backup", "-", "--table", "devices").stdout
+            cluster.run("record", "set", "devices", "a", '{"sim": "new"}')
+            restore = ("restore", "-", "--table", "devices", "--as")
+            cluster.run(*restore, "monday", stdin=piped)
+            for name in "monday", "devices":
+                self.assertIn(b"exists", cluster.command(*restore, name, stdin=piped).stderr)
+            cluster.run(*restore, "monday", "--resume", stdin=piped)
+            self.assertEqual(node.get("/tables/monday/records/old?by=sim").json()["id"], "a")
+            self.assertEqual(node.get("/tables/monday").json()["fields"]["parent"]["references"], "monday")
+            self.assertEqual(node.get("/tables/devices/records/a").json()["sim"], "new")
 
     def test_a_backup_that_fails_leaves_no_file_and_spoils_none(self):
         with Cluster() as cluster:

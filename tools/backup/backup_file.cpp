@@ -15,6 +15,10 @@ std::string_view kind_of(const BucketId& bucket) {
   return bucket.type == sensors_type ? "company" : bucket.type == tables_type ? "table" : "bucket";
 }
 
+std::string_view own_name_of(const BucketId& bucket) {
+  return bucket.type == tables_type ? table_of(bucket.name) : bucket.name;
+}
+
 std::string contents_text(const RecordContents& contents) {
   return fmt::format("{} objects and {} readings", count_text(contents.objects), count_text(contents.readings));
 }
@@ -61,8 +65,7 @@ std::string BackupSurvey::text() const {
   Table table({"KIND", "NAME", "OBJECTS", "READINGS"});
   for (const auto& [bucket, contents] : buckets_) {
     const bool typed = kind_of(bucket) == "bucket" && bucket.type != default_type;
-    table.add({typed ? "bucket of " + bucket.type : std::string(kind_of(bucket)),
-               bucket.type == tables_type ? std::string(table_of(bucket.name)) : bucket.name,
+    table.add({typed ? "bucket of " + bucket.type : std::string(kind_of(bucket)), std::string(own_name_of(bucket)),
                count_text(contents.objects), count_text(contents.readings)});
   }
   return fmt::format("{}A whole backup, begun {}: {} in {}.\n", table.text(), http_date(head_.begun),

@@ -39,6 +39,8 @@ class BackupSurvey {
 
 // "bucket", "company" or "table".
 std::string_view kind_of(const BucketId& bucket);
+// As the user names it, which for a table is without its incarnation.
+std::string_view own_name_of(const BucketId& bucket);
 // "12 objects and 3,400 readings".
 std::string contents_text(const RecordContents& contents);
 
