@@ -168,7 +168,7 @@ class ConsoleTest(SharedClusterTest):
         self.find("#timezone").send_keys("Europe/Oslo\t")
         self.see("3 readings, 1 rejected")
         self.see(r"(?s)well\s+Level \(m\)\s+m\s+2024-01-13T07:00:00Z.*decimal mark\s+comma")
-        self.assertEqual(self.node.get("/sensors/fresh/series").status, 404)
+        self.assertEqual(self.node.get("/sensors/fresh/series").json(), [])
         self.press("Store in fresh")
         self.see("Stored 3 readings; 1 rejected")
         self.find(".notice a").click()

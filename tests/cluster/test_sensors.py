@@ -141,7 +141,7 @@ class SensorsTest(SharedClusterTest):
         for result, status, cause in (
             (self.ingest(HEADER, "--timezone", "Mars/Olympus"), 2, "--timezone"),
             (command("query", "--company", self.name, "--every", "fortnight"), 2, "--every"),
-            (command("query", "--company", self.name, "--from", "-7d", "--serial", "absent"), 1, "absent"),
+            (command("query", "--company", self.name, "--from", "-7d", "--serial", "absent"), 1, "no company"),
             (self.ingest(f"time,v\n{START},1\n"), 1, "--serial"),
             (command("ingest", "no-such.csv", "--company", self.name), 1, "no-such.csv"),
             (dendro("ingest", "-", "--company", self.name, *nobody, stdin=long_csv(1, 1).encode()), 1, "127.0.0.1"),
