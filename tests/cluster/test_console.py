@@ -221,7 +221,7 @@ class ConsoleTest(SharedClusterTest):
             finally:
                 site.shutdown()
         self.assertEqual({line["method"] for line in node.events("request denied")}, {"GET", "POST"})
-        self.assertEqual(node.get("/sensors/a/series").json(), [])
+        self.assertEqual(node.get("/sensors/a/series").status, 404)
         self.browser.get_log("browser")
 
 
