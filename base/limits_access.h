@@ -12,6 +12,7 @@ inline constexpr std::size_t roles_max = 5'000;
 inline constexpr std::size_t grants_max = 256;  // Of one token or role.
 inline constexpr std::size_t token_roles_max = 32;
 inline constexpr std::size_t cluster_grants_max = 100'000;
-inline constexpr std::size_t label_bytes = 255;  // Also the name of a role or of a group of fields.
+inline constexpr std::size_t match_bytes = 4 * kib;  // Of a grant. Each label_bytes of it count as one more grant.
+inline constexpr std::size_t label_bytes = 255;      // Also the name of a role or of a group of fields.
 
 }  // namespace dendro::limits

@@ -20,7 +20,11 @@ inline constexpr std::size_t record_bytes = 512 * kib;
 inline constexpr std::size_t record_history_bytes = 8 * mib;
 inline constexpr std::size_t removals_remembered = 500;  // At least, of elements from the sets and lists of a record.
 inline constexpr std::size_t removal_bytes = 2 * kib;    // A longer element counts as one more for each of these.
-inline constexpr std::size_t record_changes = 4096;      // In one write.
+// Of each field in a table with history: how many of the latest imports that left it as it was are remembered.
+inline constexpr std::size_t repeats_remembered = 10;
+inline constexpr std::size_t undoable_increments = 1000;  // Of a counter, since its last whole value.
+inline constexpr std::size_t step_bytes = mib;            // An operation's step ends with the record that passes this.
+inline constexpr std::size_t record_changes = 4096;       // In one write.
 // Of msgpack, in a packed write. A block of a file has at most a cell for every two bytes, and a cell makes four items.
 inline constexpr std::size_t packed_record_items = 2'200'000;
 inline constexpr std::chrono::hours future_change{1};

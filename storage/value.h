@@ -149,6 +149,8 @@ class Value {
   virtual Extent extent() const = 0;
   // When it was last written, in nanoseconds since 1970. The memory back end evicts by this.
   virtual std::int64_t written() const { return 0; }
+  // True if the last merge changed nothing that a reader sees, so that the value keeps the time of its commit.
+  virtual bool merged_quietly() const { return false; }
   // From when it counts as deleted, or zero for never. A merge has the later time of the two, or never.
   virtual std::int64_t expires() const { return 0; }
   // A copy that deletes all that this value holds, wherever it is merged, and leaves what it has not seen. Merged into

@@ -18,7 +18,8 @@ constexpr Quorums majorities{};
 struct Claim {
   std::string id;
   std::int64_t time = 0;  // The latest of the cells that were to give the record the alias.
-  DENDRO_FIELDS(id, time)
+  std::uint16_t generation = 0;
+  DENDRO_FIELDS(id, time, since<2>(generation))
 };
 
 enum class Standing : std::uint8_t {
@@ -58,7 +59,7 @@ Task<Result<Inspected>> inspect_claim(Coordinator& coordinator, const Catalog& t
   const Record state = record.as_of(end_of_time);
   const bool holds = state.exists() && !has_expired(state.expires(), now) &&
                      std::ranges::count(terms_of(state.value(alias.field)), alias.value) > 0;
-  const bool decided = alias_decided_at(record, alias.field, alias.value) >= seen.claim.time;
+  const bool decided = is_decided(record, {alias.field, alias.value, seen.claim.time, seen.claim.generation});
   const bool abandoned =
       now - written.modified > abandoned_after * std::chrono::nanoseconds(coordinator.timing.request).count();
   seen.standing = holds ? Standing::held : decided || abandoned ? Standing::lapsed : Standing::pending;
@@ -82,7 +83,10 @@ Task<Result<std::optional<Inspected>>> claim(Coordinator& coordinator, const Cat
           Errc::conflict,
           refuse_field(name, fmt::format("another record has the alias \"{}\"", id_text(alias.value))).message};
     }
-    Content content{encode(Claim{id, own ? std::max(alias.time, seen.claim.time) : alias.time}), "application/msgpack"};
+    const bool extends = own && seen.claim.generation >= alias.generation;
+    const Claim wanted{id, extends ? std::max(alias.time, seen.claim.time) : alias.time,
+                       extends ? seen.claim.generation : alias.generation};
+    Content content{encode(wanted), "application/msgpack"};
     const Condition unchanged = seen.unchanged();
     auto written = co_await Objects(coordinator).put_if(seen.key, std::move(content), unchanged, majorities);
     if (!written && written.error().code == Errc::conflict) continue;

@@ -1,53 +1,92 @@
 #include "coordinator/tables/cell_writer.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/bytes.h"
+#include "base/limits_tables.h"
+#include "coordinator/tables/late_imports.h"
+#include "coordinator/tables/rules.h"
 #include "storage/record/field_value.h"
 
 namespace dendro {
+namespace {
 
-CellWriter::CellWriter(const Catalog& table, const ChangeOptions& options, Draft& draft, bool only_differences,
-                       std::uint64_t random)
-    : table_(table), options_(options), draft_(draft), only_differences_(only_differences), random_(random) {
-  const bool back_dated = table.schema().has_history() && draft.time < draft.state.updated();
-  if (back_dated && draft.record.remembers(draft.time)) past_ = draft.record.as_of(draft.time);
+bool shows_value(const Record& state, const Field& field, std::string_view held, std::string_view value) {
+  return value == held || (held.empty() && value == field.fallback && state.exists());
 }
 
-void CellWriter::apply(const Field& field, const FieldEdit& edit) {
-  if (edit.verb == FieldEdit::Verb::assign) return assign(field, edit.value);
-  // Operations commute, so only a whole value can make one too old.
-  if (draft_.record.time_of(field.id) >= draft_.time) return pass_over(field.id);
-  changed_ = true;
-  if (edit.verb == FieldEdit::Verb::increment) {
-    draft_.increments.emplace_back(field.id, integer_of(edit.value).value_or(0));
-    return;
+}  // namespace
+
+CellWriter::CellWriter(Draft& draft, bool only_differences, std::int64_t deleted)
+    : draft_(draft), only_differences_(only_differences), deleted_(deleted) {
+  const Record& record = draft.record;
+  const bool back_dated = draft.time < std::max(record.updated(), deleted);
+  if (!draft.table.schema().has_history() || !back_dated || !record.remembers(draft.time)) return;
+  Record past = record.as_of(draft.time);
+  // The history of a time when the record was outside the writer's bounds is not the writer's to change.
+  if (draft.options.write_bounds.admit(record, past.exists() ? draft.time : end_of_time)) past_ = std::move(past);
+}
+
+Status CellWriter::apply(const Field& field, const FieldEdit& edit) {
+  if (edit.verb == FieldEdit::Verb::assign) {
+    assign(field, edit.value);
+  } else if (base_of(field.id) >= draft_.time) {
+    pass_over(field.id);  // Operations commute, so only a whole value can make one too old.
+  } else {
+    changed_ = true;
+    if (edit.verb == FieldEdit::Verb::increment) return increment(field, integer_of(edit.value).value_or(0));
+    for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
   }
-  for (const std::string_view element : terms_of(edit.value)) change_collection(field, edit.verb, element);
+  return ok;
 }
 
 void CellWriter::assign(const Field& field, std::string_view value) {
-  const Cell* const held = draft_.state.find(field.id);
-  const auto shows = [&](std::string_view other) {
-    return value == other || (other.empty() && value == field.fallback && draft_.state.exists());
-  };
-  const bool tied = held != nullptr && held->time == draft_.time;
+  const Cell* const cell = draft_.state.find(field.id);
+  const std::string_view held = cell == nullptr ? std::string_view() : cell->value;
+  const std::int64_t heard = std::max(base_of(field.id), cell == nullptr ? dawn_of_time : cell->time);
+  const bool tied = heard == draft_.time;
   // To a writer who may not read the field, "unchanged" would give its value away.
-  if ((only_differences_ || tied) && table_.covers(options_.readable, field) &&
-      shows(held == nullptr ? std::string_view() : held->value)) {
-    return;
+  const bool same = (only_differences_ || tied) && draft_.may_read(field) && draft_.time > deleted_ &&
+                    shows_value(draft_.state, field, held, value);
+  if (same && !draft_.is_imported()) return;
+  if (heard < draft_.time) {
+    changed_ = changed_ || !same;
+    return same ? put_repeat(draft_, field.id, held) : draft_.put(field.id, value);
   }
-  if (held == nullptr || held->time < draft_.time) {
-    changed_ = true;
-    return draft_.put(field.id, value);
+  if (!same && (draft_.time > deleted_ || !value.empty())) pass_over(field.id);
+  if (!tied) assign_in_past(field, value);
+}
+
+// It still takes its place in the history, unless later changes build on what it would replace.
+void CellWriter::assign_in_past(const Field& field, std::string_view value) {
+  if (!past_ || base_of(field.id) <= draft_.time) return;
+  const auto is_tally = [](const Cell& cell) { return cell.slot.starts_with(static_cast<char>(Slot::tally)); };
+  if (std::ranges::any_of(draft_.record.cells_of(field.id), is_tally)) return;
+  const std::string_view held = past_->value(field.id);
+  if (!shows_value(*past_, field, held, value)) return draft_.put(field.id, value);
+  if (draft_.is_imported()) put_repeat(draft_, field.id, draft_.delta.keep(std::string(held)));
+}
+
+// An operation's increment gets a tally of its own, which its undo can retract. Any other is left to a replica, which
+// adds it to the one that it has.
+Status CellWriter::increment(const Field& field, std::int64_t amount) {
+  if (draft_.options.write_bounds.depend_on(field.id))
+    return Error{Errc::forbidden, refuse_field(field.name, "this token's match names it, so give a value").message};
+  const StepLog* const log = draft_.options.log;
+  const std::int64_t base = std::max(draft_.record.time_of(field.id), draft_.record.time_of(deleted_field));
+  const auto is_current = [&](const Cell& cell) { return cell.time > base; };
+  const std::size_t tallies = std::ranges::count_if(draft_.record.cells_of(field.id), is_current);
+  if (log == nullptr || !(log->keeps_steps() || log->dry_run()) || tallies >= limits::undoable_increments) {
+    draft_.increments.emplace_back(field.id, amount);
+    return ok;
   }
-  pass_over(field.id);
-  // It still takes its place in the history, unless later changes build on what it would replace.
-  if (past_ && !tied && draft_.record.time_of(field.id) > draft_.time && field.type != FieldType::counter &&
-      !shows(past_->value(field.id))) {
-    draft_.put(field.id, value);
-  }
+  std::int64_t total = integer_of(draft_.state.value(field.id)).value_or(0);
+  if (__builtin_add_overflow(total, amount, &total))
+    return error(Errc::invalid, "a counter would no longer fit in 64 bits");
+  Record& delta = draft_.delta;
+  const auto unique = static_cast<std::uint32_t>(draft_.circumstances.random);
+  draft_.put(field.id, delta.keep(integer_value(amount)), delta.keep(tally_slot(unique, base)));
+  return ok;
 }
 
 void CellWriter::pass_over(FieldId field) {
@@ -62,7 +101,7 @@ void CellWriter::change_collection(const Field& field, FieldEdit::Verb verb, std
   if (verb == FieldEdit::Verb::remove)
     return draft_.put(field.id, yes, draft_.delta.keep(slot_of(Slot::removed, element)));
   std::string slot = slot_of(Slot::appended, {});
-  append_big_endian(slot, static_cast<std::uint32_t>(random_));
+  append_big_endian(slot, static_cast<std::uint32_t>(draft_.circumstances.random));
   append_big_endian(slot, static_cast<std::uint32_t>(draft_.delta.cells().size()));
   draft_.put(field.id, element, draft_.delta.keep(std::move(slot)));
 }

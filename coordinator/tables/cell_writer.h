@@ -1,53 +1,36 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "coordinator/tables/catalog.h"
-#include "coordinator/tables/changes.h"
-#include "storage/record/record.h"
+#include "coordinator/tables/draft.h"
 
 namespace dendro {
-
-inline std::string slot_of(Slot kind, std::string_view rest) { return static_cast<char>(kind) + std::string(rest); }
-
-// One change to one record, while it is being worked out.
-struct Draft {
-  std::int64_t now = 0;
-  std::string_view source;
-  Record record;          // What the key holds, with its history.
-  Record state;           // What it shows before the change.
-  std::int64_t time = 0;  // Of the change.
-  Record delta;           // The cells that the change adds.
-  std::vector<std::pair<FieldId, std::int64_t>> increments;
-  ChangeOutcome outcome;
-
-  void put(FieldId field, std::string_view value, std::string_view slot = {}) {
-    delta.add({.field = field, .slot = slot, .time = time, .source = source, .value = value});
-  }
-};
 
 // Turns checked edits into the cells and increments of a draft, and notes those that came too late.
 class CellWriter {
  public:
-  CellWriter(const Catalog& table, const ChangeOptions& options, Draft& draft, bool only_differences,
-             std::uint64_t random);
-  void apply(const Field& field, const FieldEdit& edit);
+  // What is no later than `deleted` is only for the history.
+  CellWriter(Draft& draft, bool only_differences, std::int64_t deleted);
+  Status apply(const Field& field, const FieldEdit& edit);
   void assign(const Field& field, std::string_view value);
 
   // True if some field gets a new cell that shows.
   bool changed() const { return changed_; }
+  // How the record stood at the change's time, if that has passed and the change takes its place in the history.
+  const std::optional<Record>& past() const { return past_; }
 
  private:
+  void assign_in_past(const Field& field, std::string_view value);
   void pass_over(FieldId field);
+  Status increment(const Field& field, std::int64_t amount);
   void change_collection(const Field& field, FieldEdit::Verb verb, std::string_view element);
+  // The time of the field's last whole value, or of the record's deletion.
+  std::int64_t base_of(FieldId field) const { return std::max(draft_.record.time_of(field), deleted_); }
 
-  const Catalog& table_;
-  const ChangeOptions& options_;
   Draft& draft_;
   bool only_differences_;
-  std::uint64_t random_;
-  std::optional<Record> past_;  // How the record stood at the change's time, if that has passed and is remembered.
+  std::int64_t deleted_;
+  std::optional<Record> past_;
   bool changed_ = false;
 };
 

@@ -1,10 +1,16 @@
 // What a client asks to be done to records, and what it is told.
 #pragma once
 
+#include "coordinator/operations/step_log.h"
 #include "ring/document/access.h"
 #include "storage/record/question.h"
 
 namespace dendro {
+
+struct RecordStep;
+
+// No record can have this id, as it is no UTF-8. An import's update of it tells that a snapshot of that time is whole.
+inline constexpr std::string_view snapshots_id = "\xffsnapshots";
 
 struct FieldEdit {
   enum class Verb : std::uint8_t {
@@ -27,16 +33,17 @@ struct RecordChange {
   // When the writer knew it to be so. By default now, and after all that the record has seen.
   std::optional<std::int64_t> time;
   std::optional<std::int64_t> expires;  // Zero is never.
-  std::optional<std::int64_t> created;  // For a new record.
+  std::optional<std::int64_t> created;  // For a new record. With it, a later snapshot does not make the change moot.
   DENDRO_FIELDS(id, action, edits, time, expires, created)
-  std::string saved;  // From a backup: the whole record, in place of the edits.
+  std::string saved;                   // From a backup: the whole record, in place of the edits.
+  const RecordStep* undone = nullptr;  // Likewise, what to take back.
 };
 
 struct ChangeOptions {
   std::string source;
   std::vector<FieldId> unset_unless_given;
-  // As an import wants: a value that the field already has is not written again, and so keeps its time; and of two
-  // changes with one time, the one that comes later wins.
+  // As an import wants: a value that the field already has keeps its time, and is only repeated; the result is
+  // that of making the changes in the order of their times; and of two with one time, the one that comes later wins.
   bool only_differences = false;
   DENDRO_FIELDS(source, unset_unless_given, only_differences)
   Quorums quorums;
@@ -44,6 +51,12 @@ struct ChangeOptions {
   FieldGroups writable{true, {}};
   std::vector<Filter> filters;  // A record that does not pass counts as absent.
   bool wants_state = false;
+  std::string token;          // The id of the writer's, for the history. Empty for none.
+  RecordBounds read_bounds;   // Of a record outside them, no field is readable.
+  RecordBounds write_bounds;  // A record outside them counts as absent, and a change may leave none outside.
+  // A deletion erases the record's history at once, also if it was deleted before. That leaves no step to undo.
+  bool purges = false;
+  StepLog* log = nullptr;  // Is given each write's step before that is made.
 };
 
 struct ChangeOutcome {
@@ -55,6 +68,7 @@ struct ChangeOutcome {
   std::string reason;
   DENDRO_FIELDS(verdict, passed_over, code, reason)
   std::string state;  // If wanted: the record as it then stood, encoded.
+  Effect effect;
 
   static ChangeOutcome rejection(Error why) { return {Verdict::rejected, {}, why.code, std::move(why.message)}; }
 };

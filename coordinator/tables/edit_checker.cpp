@@ -24,13 +24,13 @@ Status EditChecker::check(const FieldEdit& edit) {
   const Field* const field = table_.find(edit.field);
   if (field == nullptr || field == &table_.id_field())
     return error(Errc::conflict, "the table's definition has changed meanwhile");
-  if (!table_.covers(options_.writable, *field)) TRY(table_.require(field->name, options_.writable));
+  const FieldGroups& writable = draft_.options.writable;
+  if (!table_.covers(writable, *field)) TRY(table_.require(field->name, writable));
   const bool joins_other = edit.verb == FieldEdit::Verb::add || edit.verb == FieldEdit::Verb::remove;
   if (given_[edit.field] && !(joins_other && last_edited_ == edit.field))
     return refuse_field(field->name, "it is given twice");
   const std::int64_t amount = edit.verb == FieldEdit::Verb::increment ? integer_of(edit.value).value_or(0) : 0;
-  if (!table_.covers(options_.readable, *field) &&
-      (amount > limits::blind_increment || amount < -limits::blind_increment)) {
+  if (!draft_.may_read(*field) && (amount > limits::blind_increment || amount < -limits::blind_increment)) {
     return refuse_field(field->name,
                         fmt::format("an increment beyond {} takes the right to read", limits::blind_increment));
   }

@@ -8,11 +8,12 @@
 #include "base/limits_tables.h"
 #include "coordinator/cluster/control.h"
 #include "coordinator/quorum/write.h"
-#include "coordinator/tables/cell_writer.h"
+#include "coordinator/tables/draft.h"
 #include "coordinator/tables/removal_trace.h"
 #include "coordinator/tables/rules.h"
 #include "storage/record/field_value.h"
 #include "storage/record/record_value.h"
+#include "storage/record/retraction.h"
 
 namespace dendro {
 namespace {
@@ -89,7 +90,7 @@ std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_
   }
   if (forgotten < limits::removals_remembered) return {};
   for (const Cell& earlier : record.cells_of(forgotten_field)) {
-    if (is_recent(earlier, now)) continue;
+    if (is_retraction(earlier) || is_recent(earlier, now)) continue;
     forget(&earlier);
     trace.merge(Forgetting::parse(earlier.value).trace);
   }
@@ -100,7 +101,11 @@ std::string plan_forgetting(const Record& record, std::int64_t now, std::uint64_
   Record forgetting;
   forgetting.first = record.first;
   // With the record's own time, it goes with the record's deletion or expiry.
-  forgetting.add({.field = forgotten_field, .slot = slot, .time = record.updated(), .value = value});
+  forgetting.add({.field = forgotten_field,
+                  .slot = slot,
+                  .time = record.updated(),
+                  .value = value,
+                  .provenance = {.generation = record.generation()}});
   return copy_of(forgetting);
 }
 

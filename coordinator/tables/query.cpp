@@ -59,7 +59,9 @@ std::string_view QueryPlan::first_term(std::string_view value) const {
 
 // Of the filters that an index fits, it takes the one that is likely to leave the fewest records.
 QueryPlan plan_query(const Catalog& table, const RecordQuery& query, std::optional<FieldId> only_index) {
-  const std::vector<Filter>& filters = query.question.filters;
+  std::vector<Filter> filters = query.question.filters;
+  if (const auto& bounds = query.question.bounds.alternatives; bounds && bounds->size() == 1)
+    filters.insert(filters.end(), bounds->front().begin(), bounds->front().end());
   QueryPlan best{nullptr, {{}}, false, filters.empty()};
   int best_score = 0;
   for (const Filter& filter : filters) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "coordinator/tables/changes.h"
 #include "storage/record/record_value.h"
 
 namespace dendro {
@@ -88,6 +89,7 @@ Task<Result<std::vector<FoundRecord>>> RecordStream::next() {
     CO_TRY(check_index());
     if (page.empty()) scan_.reset();
     for (Found& found : page) {
+      if (found.name == snapshots_id) continue;
       if (found.bytes == forgotten_answer) {
         ++forgotten_;
       } else if (plan_.index != nullptr) {

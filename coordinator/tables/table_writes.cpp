@@ -1,5 +1,6 @@
 // What Tables writes. It reads the records by quorum, works out what each change adds, and has that merged.
 #include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/bounded.h"
@@ -8,6 +9,7 @@
 #include "coordinator/quorum/write.h"
 #include "coordinator/tables/aliases.h"
 #include "coordinator/tables/forgetting.h"
+#include "coordinator/tables/record_step.h"
 #include "coordinator/tables/tables.h"
 #include "coordinator/usage/quotas.h"
 
@@ -22,12 +24,15 @@ constexpr std::size_t round_edits = 65'536;
 constexpr std::size_t first_read_records = 16;
 constexpr std::size_t read_records_max = 1024;
 
+// In a dry run, the copies that earlier rounds would have left, by id.
+using Unwritten = std::unordered_map<std::string_view, std::string, StringHash>;
+
 // Changes to different records. Aliases are claimed before the records are written and released after, so a write that
 // stops half way leaves a claim too many, never one too few.
 class WriteRound {
  public:
-  WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options)
-      : coordinator_(coordinator), table_(table), options_(options), attempts_(coordinator) {}
+  WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options, Unwritten& unwritten)
+      : coordinator_(coordinator), table_(table), options_(options), unwritten_(unwritten), attempts_(coordinator) {}
 
   void add(Key key, const RecordChange& change, ChangeOutcome& outcome) {
     keys_.push_back(std::move(key));
@@ -39,19 +44,17 @@ class WriteRound {
 
   Task<Status> run() {
     if (keys_.empty()) co_return ok;
+    CO_TRY(co_await learn_circumstances());
     CO_TRY(co_await read_and_revise());
     if (has_quota(coordinator_, keys_.front().prefix())) CO_TRY(co_await admit());
-    CO_TRY(co_await for_each([](const Revision& r) { return !r.claimed.empty(); }, &WriteRound::claim));
-    ChangeList changes{std::string(keys_.front().prefix())};
-    for (std::size_t i = 0; i < items_.size(); ++i) {
-      if (!items_[i].revision.copy.empty()) changes.add(keys_[i], items_[i].revision.copy);
+    if (options_.log != nullptr) CO_TRY(co_await keep_steps());
+    if (options_.log != nullptr && options_.log->dry_run()) {
+      for (Item& item : items_) {
+        if (!item.revision.whole_copy.empty()) unwritten_[item.change->id] = std::move(item.revision.whole_copy);
+      }
+    } else {
+      CO_TRY(co_await write());
     }
-    const auto deletes = [](const Item& item) { return item.change->action == RecordChange::Action::remove; };
-    const Write write{.quorums = options_.quorums, .frees_space = std::ranges::all_of(items_, deletes)};
-    if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts_));
-    CO_TRY(co_await for_each([](const Revision& r) { return r.update.has_value(); }, &WriteRound::order_update));
-    CO_TRY(co_await for_each([](const Revision& r) { return !r.released.empty(); }, &WriteRound::release));
-    CO_TRY(co_await for_each([](const Revision& r) { return !r.forgetting.empty(); }, &WriteRound::forget));
     for (Item& item : items_) *item.outcome = std::move(item.revision.outcome);
     co_return ok;
   }
@@ -62,6 +65,60 @@ class WriteRound {
     ChangeOutcome* outcome;
     Revision revision;
   };
+
+  static bool may_delete(const Item& item) {
+    return item.change->action == RecordChange::Action::remove || item.change->undone != nullptr;
+  }
+
+  Task<Status> learn_circumstances() {
+    const auto topology = coordinator_.topology();
+    circumstances_.level = topology->document().level;
+    if (circumstances_.level < 2) co_return ok;
+    if (std::ranges::any_of(items_, may_delete)) {
+      for (const std::string& name : matched_fields(topology->document().access, table_.name())) {
+        if (const Field* const field = table_.find(name)) circumstances_.matched.push_back(field->id);
+      }
+    }
+    if (!options_.only_differences) co_return ok;
+    CO_TRY_ASSIGN(const Key key, table_.key_of(snapshots_id));
+    const Inquiry whole{.ask = Ask::extract};
+    const Quorums asking = quorums_to_ask(options_.quorums);
+    CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, std::span(&key, 1), whole, asking));
+    CO_TRY_ASSIGN(const Record snapshots, record_of_copy(held.front().bytes));
+    circumstances_.snapshots = snapshots.versions();
+    co_return ok;
+  }
+
+  Task<Status> keep_steps() {
+    std::string step;
+    Effect effect;
+    for (Item& item : items_) {
+      step += std::exchange(item.revision.step, {});
+      // A change that is tried again after its alias was refused has been counted.
+      if (item.outcome->code != Errc::conflict) effect += item.revision.outcome.effect;
+      if (step.size() < limits::step_bytes && &item != &items_.back()) continue;
+      if (step.empty() && effect == Effect()) continue;
+      std::string full = std::exchange(step, {});
+      const Effect counted = std::exchange(effect, {});
+      CO_TRY(co_await options_.log->keep(table_.bucket(), std::move(full), counted));
+    }
+    co_return ok;
+  }
+
+  Task<Status> write() {
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.claimed.empty(); }, &WriteRound::claim));
+    ChangeList changes{std::string(keys_.front().prefix())};
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      if (!items_[i].revision.copy.empty()) changes.add(keys_[i], items_[i].revision.copy);
+    }
+    const auto deletes = [](const Item& item) { return may_delete(item) && item.revision.growth == 0; };
+    const Write write{.quorums = options_.quorums, .frees_space = std::ranges::all_of(items_, deletes)};
+    if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts_));
+    CO_TRY(co_await for_each([](const Revision& r) { return r.update.has_value(); }, &WriteRound::order_update));
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.released.empty(); }, &WriteRound::release));
+    CO_TRY(co_await for_each([](const Revision& r) { return !r.forgetting.empty(); }, &WriteRound::forget));
+    co_return ok;
+  }
 
   Task<Status> read_and_revise() {
     std::size_t done = 0;
@@ -83,11 +140,15 @@ class WriteRound {
     const Quorums asking = quorums_to_ask(options_.quorums);
     CO_TRY_ASSIGN(const auto held,
                   co_await read_agreed(coordinator_, std::span(keys_).subspan(begin, count), whole, asking));
-    const auto revise_all = [&, now = coordinator_.time(), random = coordinator_.loop.random()] {
+    circumstances_.now = coordinator_.time();
+    circumstances_.random = coordinator_.loop.random();
+    const auto revise_all = [&] {
       std::size_t bytes = 0;
       for (std::size_t i = 0; i < count; ++i) {
         Item& item = items_[begin + i];
-        item.revision = revise(table_, *item.change, options_, held[i].bytes, held[i].disputed, now, random);
+        const auto earlier = unwritten_.find(item.change->id);
+        const std::string_view copy = earlier == unwritten_.end() ? held[i].bytes : earlier->second;
+        item.revision = revise(table_, *item.change, options_, circumstances_, copy, held[i].disputed);
         bytes += held[i].bytes.size();
       }
       return bytes;
@@ -97,15 +158,19 @@ class WriteRound {
     co_return co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, revise_all);
   }
 
-  // A restore is held to no quota.
+  // A restore and an undo are held to no quota.
   Task<Status> admit() {
     Growth growth;
     for (const Item& item : items_) {
-      if (!item.change->saved.empty()) continue;
+      if (!item.change->saved.empty() || item.change->undone != nullptr) continue;
       growth.bytes += item.revision.growth;
       growth.items += item.revision.outcome.verdict == ChangeOutcome::Verdict::created ? 1 : 0;
     }
-    return admit_growth(coordinator_, keys_.front().prefix(), std::move(growth));
+    const Status admitted = co_await admit_growth(coordinator_, keys_.front().prefix(), std::move(growth));
+    const bool is_confined = options_.write_bounds.alternatives.has_value();
+    if (admitted || admitted.error().cause != Cause::over_quota || !is_confined) co_return admitted;
+    // The figures would tell of other callers' records.
+    co_return error(Errc::unavailable, "the table's quota has no room for this").because(Cause::over_quota);
   }
 
   Task<Status> for_each(bool (*wanted)(const Revision&), Task<Status> (WriteRound::*step)(std::size_t)) {
@@ -164,6 +229,8 @@ class WriteRound {
   Coordinator& coordinator_;
   const Catalog& table_;
   const ChangeOptions& options_;
+  Unwritten& unwritten_;
+  Circumstances circumstances_;
   Attempts attempts_;  // What was read is good for no longer than a request may take.
   std::vector<Key> keys_;
   std::vector<Item> items_;
@@ -194,9 +261,10 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   std::iota(left.begin(), left.end(), 0);
   bool may_retry = table->has_aliases();
   bool begun = false;
+  Unwritten unwritten;
   // A round takes the first change that is left for each record, so the changes to one record keep their order.
   while (!left.empty()) {
-    WriteRound round(coordinator_, *table, options);
+    WriteRound round(coordinator_, *table, options, unwritten);
     std::unordered_set<std::string_view, StringHash> ids;
     std::vector<std::size_t> added;
     std::size_t edits = 0;
@@ -219,6 +287,21 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
     if (left.empty() && std::exchange(may_retry, false)) left = worth_retrying(changes, outcomes);
   }
   co_return outcomes;
+}
+
+Task<Result<Effect>> Tables::undo(CatalogPtr table, std::string step, ChangeOptions options) {
+  CO_TRY(require_level(coordinator_.topology()->document(), 2, "undoing changes to records"));
+  CO_TRY_ASSIGN(const std::vector<RecordStep> records, decode_step(step));
+  std::vector<RecordChange> changes;
+  changes.reserve(records.size());
+  for (const RecordStep& record : records) changes.push_back({.id = record.id, .undone = &record});
+  CO_TRY_ASSIGN(const auto outcomes, co_await write(std::move(table), std::move(changes), std::move(options)));
+  Effect effect;
+  for (const ChangeOutcome& outcome : outcomes) {
+    if (outcome.code == Errc::corrupt) co_return Error{outcome.code, outcome.reason};
+    effect += outcome.verdict == ChangeOutcome::Verdict::rejected ? Effect{.left = 1} : outcome.effect;
+  }
+  co_return effect;
 }
 
 }  // namespace dendro

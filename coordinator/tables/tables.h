@@ -36,6 +36,11 @@ class Tables {
   Task<Result<std::vector<ChangeOutcome>>> write(CatalogPtr table, std::vector<RecordChange> changes,
                                                  ChangeOptions options);
 
+  // Takes back the changes of a step that ChangeOptions::log was given, within the options' groups and bounds. A record
+  // counts as `left` if some of it stays as it is: it has changed since, is out of reach, or another has its alias.
+  // Repeating it is harmless. It needs format level 2.
+  Task<Result<Effect>> undo(CatalogPtr table, std::string step, ChangeOptions options);
+
   // The replicas' answers, in the order of the ids.
   Task<Result<std::vector<std::string>>> get(CatalogPtr table, std::vector<std::string> ids, RecordQuestion question,
                                              Quorums quorums);

@@ -49,7 +49,7 @@ Result<std::vector<std::string>> texts_at(const Json& object, const std::string&
 }
 
 Result<Grant> read_grant(const Json& json) {
-  TRY(check_members(json, "a grant", {"company", "bucket", "type", "table", "groups", "cluster", "rights"}));
+  TRY(check_members(json, "a grant", {"company", "bucket", "type", "table", "groups", "match", "cluster", "rights"}));
   Grant grant;
   std::size_t named = 0;
   for (const Realm realm : {Realm::cluster, Realm::company, Realm::bucket, Realm::table}) {
@@ -72,12 +72,56 @@ Result<Grant> read_grant(const Json& json) {
   if (json.contains("groups") && grant.groups.empty()) {
     return error(Errc::invalid, "\"groups\" is empty; leave it out to mean every field");
   }
+  if (json.contains("match")) {
+    TRY_ASSIGN(grant.match, read_grant_match(json["match"]));
+  }
   TRY_ASSIGN(const auto rights, texts_at(json, "rights"));
   TRY_ASSIGN(grant.rights, rights_named(rights));
   return grant;
 }
 
+// Whether it has the form of a condition of a query. Only a table's definition can tell if it fits the field.
+bool is_condition(const Json& json) {
+  const auto is_value = [](const Json& item) { return item.is_primitive(); };
+  if (!json.is_object()) return std::all_of(json.begin(), json.end(), is_value);
+  constexpr std::array<std::string_view, 6> taking_one{"gt", "gte", "lt", "lte", "prefix", "text"};
+  for (const auto& member : json.items()) {
+    const std::string& name = member.key();
+    const Json& operand = member.value();
+    const bool fits = name == "not" ? is_condition(operand)
+                      : name == "any" || name == "all"
+                          ? !operand.is_object() && is_condition(operand)
+                          : std::ranges::count(taking_one, name) > 0 && is_value(operand) && !operand.is_null();
+    if (!fits) return false;
+  }
+  return !json.empty();
+}
+
+Json json_of_match(const GrantMatch& match) {
+  Json json = Json::object();
+  for (const auto& [field, condition] : match) json[field] = Json::parse(condition, nullptr, false);
+  return json;
+}
+
+std::string compact_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 }  // namespace
+
+Result<GrantMatch> read_grant_match(const Json& json) {
+  if (!json.is_object() || json.empty())
+    return error(Errc::invalid,
+                 "\"match\" must be an object with a condition for a field; leave it out to mean every record");
+  GrantMatch match;
+  for (const auto& member : json.items()) {
+    const std::string& field = member.key();
+    if (field.empty() || field.starts_with('_'))
+      return error(Errc::invalid, "a grant's match takes only a table's fields, and {} can be none", in_quotes(field));
+    if (!is_condition(member.value()))
+      return error(Errc::invalid, "the match for {} is no condition that a query takes", in_quotes(field));
+    match[field] = compact_text(member.value());
+  }
+  return match;
+}
 
 Result<std::uint8_t> rights_named(const std::vector<std::string>& names) {
   std::uint8_t rights = 0;
@@ -96,6 +140,7 @@ std::string grant_text(const Grant& grant) {
   if (grant.realm != Realm::cluster) text += " " + grant.name;
   if (grant.realm == Realm::bucket && grant.type != default_type) text += " of type " + grant.type;
   if (!grant.groups.empty()) text += fmt::format(" (groups {})", fmt::join(grant.groups, ","));
+  if (!grant.match.empty()) text += " matching " + compact_text(json_of_match(grant.match));
   return text;
 }
 
@@ -107,6 +152,7 @@ Json json_of(const std::vector<Grant>& grants) {
     json["rights"] = names_of(grant.rights);
     if (grant.realm == Realm::bucket) json["type"] = grant.type;
     if (!grant.groups.empty()) json["groups"] = grant.groups;
+    if (!grant.match.empty()) json["match"] = json_of_match(grant.match);
   }
   return list;
 }

@@ -6,9 +6,12 @@
 
 namespace dendro {
 
-// {"company": "acme", "rights": ["read"]}, or with "bucket" and "type", "table" and "groups", or "cluster": true.
+// {"company": "acme", "rights": ["read"]}, or with "bucket" and "type"; "table", "groups" and "match"; or "cluster":
+// true.
 Json json_of(const std::vector<Grant>& grants);
 Result<std::vector<Grant>> read_grants(const Json& list);
+// {"customer": "acme"}, as a query has it.
+Result<GrantMatch> read_grant_match(const Json& json);
 
 // All but its hash.
 Json json_of(const std::string& id, const Token& token);

@@ -142,7 +142,27 @@ Result<std::vector<SortKey>> parse_sort(const Catalog& table, const FieldGroups&
   return keys;
 }
 
+Result<std::vector<Filter>> filters_of(const Catalog& table, const GrantMatch& match) {
+  std::vector<Filter> filters;
+  JsonParser parser;
+  for (const auto& [name, condition] : match) {
+    TRY_ASSIGN(Field field, compared_field(table, {true, {}}, name));
+    TRY_ASSIGN(const JsonNode* const json, parser.parse(condition));
+    TRY(MatchReader(std::move(field), filters).read(*json));
+  }
+  return filters;
+}
+
 }  // namespace
+
+RecordBounds bounds_of(const Catalog& table, const TableReach& reach) {
+  if (reach.has_every_record()) return {};
+  std::vector<std::vector<Filter>> alternatives;
+  for (const GrantMatch& match : reach.matches) {
+    if (auto filters = filters_of(table, match)) alternatives.push_back(std::move(*filters));
+  }
+  return {std::move(alternatives)};
+}
 
 Result<std::vector<Filter>> parse_match(const Catalog& table, const FieldGroups& readable, const JsonNode& json) {
   if (!json.is(Type::object)) return error(Errc::invalid, "match must be an object, with a condition for each field");

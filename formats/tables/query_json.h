@@ -18,6 +18,9 @@ struct QueryRequest {
 Result<QueryRequest> parse_query(const Catalog& table, const FieldGroups& readable, const JsonNode& json,
                                  std::int64_t now);
 Result<std::vector<Filter>> parse_match(const Catalog& table, const FieldGroups& readable, const JsonNode& json);
+// The records that a caller with this reach is confined to. A match that does not fit the table, as it lacks a field or
+// has another type for it, is met by no record.
+RecordBounds bounds_of(const Catalog& table, const TableReach& reach);
 // Refuses a time that the table's history cannot reach.
 Result<std::int64_t> parse_as_of(const Catalog& table, std::string_view text, std::int64_t now);
 // The fields that `expand` names.

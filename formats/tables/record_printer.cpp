@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "coordinator/tables/token_number.h"
 #include "formats/tables/value_text.h"
 #include "formats/text/csv_text.h"
 #include "formats/text/json_writer.h"
@@ -16,8 +17,15 @@ void for_each_time(const Projection& projection, const Record& state, Take take)
   const bool exists = state.exists();
   if (projection.created)
     take("_created", exists ? integer_value(integer_of(state.value(created_field)).value_or(state.first)) : "");
-  if (projection.updated) take("_updated", integer_value(state.updated()));
+  if (projection.updated) take("_updated", state.updated() == dawn_of_time ? "" : integer_value(state.updated()));
   if (projection.expires) take("_expires", exists && state.expires() != 0 ? integer_value(state.expires()) : "");
+}
+
+void write_stamp(JsonWriter& json, const Cell& cell) {
+  write_field_value(json.open_object().key("time"), FieldType::time, integer_value(cell.time));
+  json.member("source", cell.source);
+  if (cell.provenance.token != 0) json.member("token", token_id_of(cell.provenance.token));
+  json.close_object();
 }
 
 }  // namespace
@@ -107,11 +115,10 @@ void RecordPrinter::write_members(JsonWriter& json, std::string_view id, const R
 void RecordPrinter::write_stamps(JsonWriter& json, const Record& state) const {
   json.key("_fields").open_object();
   for (const Field* const field : projection_.columns) {
-    const Cell* const cell = state.find(field->id);
-    if (cell == nullptr) continue;
-    write_field_value(json.key(field->name).open_object().key("time"), FieldType::time, integer_value(cell->time));
-    json.member("source", cell->source).close_object();
+    if (const Cell* const cell = state.find(field->id)) write_stamp(json.key(field->name), *cell);
   }
+  const Cell* const deletion = state.find(deleted_field);
+  if (deletion != nullptr && !state.exists()) write_stamp(json.key("_deleted"), *deletion);
   json.close_object();
 }
 

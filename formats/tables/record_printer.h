@@ -15,7 +15,7 @@ struct Projection {
   bool created = false;
   bool updated = false;
   bool expires = false;
-  bool stamps = false;   // Each field's time and source.
+  bool stamps = false;   // Each field's time, source and token.
   bool deleted = false;  // A column for that, in CSV.
 
   // Adds those that are not yet shown.

@@ -179,6 +179,8 @@ std::vector<RecordBatch> RecordReader::read(std::string_view block, IngestReport
       if (rejected_id) rejected_id(change.id);
       return;
     }
+    // A row's own time says nothing of how old its file is, so no snapshot is to make it moot.
+    if (!change.created) change.created = change.time;
     if (!change.time) change.time = options_.time;
     if (batches.empty() || batches.back().changes.size() == limits::record_changes) batches.emplace_back();
     batches.back().changes.push_back(std::move(change));

@@ -23,6 +23,41 @@ bool covers(const Grant& grant, const Resource& resource) {
   return resource.name.starts_with(name.substr(0, name.size() - 1));
 }
 
+// Whether each record that meets `narrow` is sure to meet `wide`.
+bool is_as_wide(const GrantMatch& wide, const GrantMatch& narrow) { return std::ranges::includes(narrow, wide); }
+
+// The fields that the grants give of every record that meets the match.
+FieldGroups groups_within(const GrantMatch& match, const std::vector<const Grant*>& grants) {
+  std::set<std::string> names;
+  for (const Grant* const grant : grants) {
+    if (!is_as_wide(grant->match, match)) continue;
+    if (grant->groups.empty()) return {true, {}};
+    names.insert(grant->groups.begin(), grant->groups.end());
+  }
+  return {false, {names.begin(), names.end()}};
+}
+
+FieldGroups common_groups(const FieldGroups& a, const FieldGroups& b) {
+  if (a.all || b.all) return a.all ? b : a;
+  FieldGroups common;
+  std::ranges::set_intersection(a.names, b.names, std::back_inserter(common.names));
+  return common;
+}
+
+std::size_t bytes_of_match(const Grant& grant) {
+  std::size_t bytes = 0;
+  for (const auto& [field, condition] : grant.match) bytes += field.size() + condition.size();
+  return bytes;
+}
+
+Status check_match(const Grant& grant) {
+  if (grant.match.empty()) return ok;
+  if (grant.realm != Realm::table || gives(grant, Right::admin))
+    return error(Errc::invalid, "a match goes only with reading or writing a table");
+  if (bytes_of_match(grant) <= limits::match_bytes) return ok;
+  return error(Errc::too_large, "a grant's match has at most {} bytes", limits::match_bytes);
+}
+
 Status check_name(std::string_view what, std::string_view name, std::size_t limit) {
   if (!name.empty() && name.size() <= limit) return ok;
   return error(Errc::invalid, "the name of a {} must have from 1 to {} bytes", what, limit);
@@ -53,7 +88,7 @@ Status check_grant(const Grant& grant) {
     return error(Errc::too_large, "a grant names at most {} groups", limits::grants_max);
   }
   for (const std::string& group : grant.groups) TRY(check_name("group", group, limits::label_bytes));
-  return ok;
+  return check_match(grant);
 }
 
 Status check_grants(const std::vector<Grant>& grants) {
@@ -105,16 +140,45 @@ bool Permissions::allows_somewhere(Right right) const {
   return right == Right::none || std::ranges::any_of(grants_, [&](const Grant& grant) { return gives(grant, right); });
 }
 
-FieldGroups Permissions::groups(Right right, std::string_view table) const {
-  if (everything_) return {true, {}};
-  FieldGroups groups;
+bool Permissions::allows_throughout(Right right, const Resource& resource) const {
+  return resource.realm == Realm::table ? reach(right, resource.name).has_every_record() : allows(right, resource);
+}
+
+TableReach Permissions::reach(Right right, std::string_view table) const {
+  if (everything_) return {{true, {}}, {GrantMatch()}};
+  std::vector<const Grant*> given;
   for (const Grant& grant : grants_) {
-    if (!gives(grant, right) || !covers(grant, Resource::table(table))) continue;
-    if (grant.groups.empty()) return {true, {}};
-    groups.names.insert(groups.names.end(), grant.groups.begin(), grant.groups.end());
+    if (gives(grant, right) && covers(grant, Resource::table(table))) given.push_back(&grant);
   }
-  std::ranges::sort(groups.names);
-  return groups;
+  std::set<GrantMatch> matches;
+  for (const Grant* const grant : given) matches.insert(grant->match);
+  TableReach reach{.groups = {.all = !given.empty()}};
+  for (const GrantMatch& match : matches) {
+    if (std::ranges::any_of(reach.matches, [&](const GrantMatch& wider) { return is_as_wide(wider, match); })) continue;
+    reach.matches.push_back(match);
+    reach.groups = common_groups(reach.groups, groups_within(match, given));
+  }
+  return reach;
+}
+
+bool TableReach::covers(const TableReach& other) const {
+  const auto has_records = [&](const GrantMatch& theirs) {
+    return std::ranges::any_of(matches, [&](const GrantMatch& own) { return is_as_wide(own, theirs); });
+  };
+  return common_groups(groups, other.groups) == other.groups && std::ranges::all_of(other.matches, has_records);
+}
+
+std::set<std::string> matched_fields(const AccessList& list, std::string_view table) {
+  std::set<std::string> fields;
+  const auto add = [&](const std::vector<Grant>& grants) {
+    for (const Grant& grant : grants) {
+      if (grant.match.empty() || !covers(grant, Resource::table(table))) continue;
+      for (const auto& [field, condition] : grant.match) fields.insert(field);
+    }
+  };
+  for (const auto& [id, token] : list.tokens) add(token.grants);
+  for (const auto& [name, grants] : list.roles) add(grants);
+  return fields;
 }
 
 std::string_view name_of(Right right) {
@@ -133,7 +197,7 @@ Status check_access(const AccessList& list) {
   }
   std::size_t entries = 0;
   const auto count = [&](const std::vector<Grant>& grants) {
-    for (const Grant& grant : grants) entries += 1 + grant.groups.size();
+    for (const Grant& grant : grants) entries += 1 + grant.groups.size() + bytes_of_match(grant) / limits::label_bytes;
   };
   for (const auto& [name, grants] : list.roles) {
     TRY(check_name("role", name, limits::label_bytes));

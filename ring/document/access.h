@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,13 +32,17 @@ struct Resource {
   static Resource bucket(std::string_view type, std::string_view name);
 };
 
+// For each field of a table that it names, a condition as the JSON of a query has it. A record must meet them all.
+using GrantMatch = std::map<std::string, std::string>;
+
 struct Grant {
   Realm realm = Realm::cluster;
   std::string type;                 // Of buckets. "*" is every type.
   std::string name;                 // "*" is all. In a bucket's or a table's, a last "*" stands for any ending.
   std::uint8_t rights = 0;          // Bits of Right.
   std::vector<std::string> groups;  // Of a table's fields. None means every field.
-  DENDRO_FIELDS(realm, type, name, rights, groups)
+  GrantMatch match;                 // Of a table's records. Empty for every record.
+  DENDRO_FIELDS(realm, type, name, rights, groups, since<2>(match))
   bool operator==(const Grant&) const = default;
 };
 
@@ -64,8 +69,32 @@ struct AccessList {
 struct FieldGroups {
   bool all = false;
   std::vector<std::string> names;  // Sorted. Empty if `all`.
+  DENDRO_FIELDS(all, names)
+  bool operator==(const FieldGroups&) const = default;
 
   bool contains(std::string_view group) const;
+};
+
+// The part of a table on which a caller has one right: these fields of these records. By default, nothing.
+struct TableReach {
+  FieldGroups groups;
+  std::vector<GrantMatch> matches;  // A record must meet one. They are sorted, and an empty one stands alone.
+  DENDRO_FIELDS(groups, matches)
+  bool operator==(const TableReach&) const = default;
+
+  bool has_every_record() const { return !matches.empty() && matches.front().empty(); }
+  // True only if it has all that `other` has. It compares conditions as they are spelt, so it may err towards false.
+  bool covers(const TableReach& other) const;
+};
+
+// All that a caller may do to the records of a table.
+struct TableScope {
+  TableReach read;
+  TableReach write;
+  DENDRO_FIELDS(read, write)
+  bool operator==(const TableScope&) const = default;
+
+  bool covers(const TableScope& other) const { return read.covers(other.read) && write.covers(other.write); }
 };
 
 // All that one caller may do. By default, nothing.
@@ -76,12 +105,17 @@ class Permissions {
   Permissions(const AccessList& list, const Token& token);
   static const Permissions& everything();
 
-  // On a table, a right to some of its fields is enough: groups() tells which.
+  // On a table, a right to some of its fields or records is enough: reach() tells which.
   bool allows(Right right, const Resource& resource) const;
   // As allows(), with an Errc::forbidden that names what is missing.
   Status require(Right right, const Resource& resource) const;
   bool allows_somewhere(Right right) const;
-  FieldGroups groups(Right right, std::string_view table) const;
+  // As allows(), but on a table the right must be to every record.
+  bool allows_throughout(Right right, const Resource& resource) const;
+  // The records that any grant gives, and the fields that the grants give for every one of those.
+  TableReach reach(Right right, std::string_view table) const;
+  TableScope scope(std::string_view table) const { return {reach(Right::read, table), reach(Right::write, table)}; }
+  FieldGroups groups(Right right, std::string_view table) const { return reach(right, table).groups; }
   const std::vector<Grant>& grants() const { return grants_; }
 
  private:
@@ -91,6 +125,9 @@ class Permissions {
 
 std::string_view name_of(Right right);
 std::string_view name_of(Realm realm);
+
+// The names of the table's fields that some grant matches.
+std::set<std::string> matched_fields(const AccessList& list, std::string_view table);
 
 // Checks the limits, each grant, and that each token's roles exist.
 Status check_access(const AccessList& list);

@@ -81,6 +81,8 @@ Task<Result<BackupFile>> BackupFile::open(Session& session, const BackupSelectio
   CO_TRY_ASSIGN(file.stream_, co_await Backups(*cluster).open(selection));
   file.head_.settings = file.stream_->settings();
   file.head_.level = level_needed(file.head_);
+  // Records may hold whatever the cluster's level allows.
+  if (!file.head_.settings.tables.empty()) file.head_.level = Vitals(*cluster).topology()->document().level;
   CO_TRY_ASSIGN(file.records_, co_await file.stream_->next());
   co_return std::move(file);
 }

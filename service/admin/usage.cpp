@@ -32,6 +32,8 @@ Status check_exists(Coordinator& cluster, const BucketId& owner) {
 Task<Result<std::vector<UsageReport>>> report_usage(Session& session, const std::optional<BucketId>& owner) {
   CO_TRY_ASSIGN(Coordinator* const cluster,
                 owner ? session.authorize(Right::read, resource_of(*owner)) : session.authorize_somewhere(Right::read));
+  if (owner && !session.permissions().allows_throughout(Right::read, resource_of(*owner)))
+    co_return error(Errc::forbidden, "a table's usage takes the right to read all its records");
   if (owner) CO_TRY(check_exists(*cluster, *owner));
   CO_TRY(co_await session.take_turn());
   std::vector<UsageReport> reports;
@@ -42,7 +44,8 @@ Task<Result<std::vector<UsageReport>>> report_usage(Session& session, const std:
   }
   CO_TRY_ASSIGN(const auto all, co_await measure_all_usage(*cluster));
   for (const auto& [each, usage] : all) {
-    if (session.allows(Right::read, resource_of(each))) reports.push_back(report_of(*cluster, each, usage));
+    if (session.permissions().allows_throughout(Right::read, resource_of(each)))
+      reports.push_back(report_of(*cluster, each, usage));
   }
   co_return reports;
 }

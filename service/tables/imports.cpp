@@ -39,7 +39,7 @@ std::size_t unfolded_bytes(const std::vector<RecordChange>& changes) {
 }
 
 Task<Status> import_rows(Session& session, const CatalogPtr& table, const ImportOptions& options,
-                         const Quorums& quorums, ImportReport& report) {
+                         const Quorums& quorums, StepLog* log, ImportReport& report) {
   UploadReader upload(session);
   RecordImport rows(*table, options, report.faults);
   for (std::string bytes; !rows.ended();) {
@@ -52,6 +52,7 @@ Task<Status> import_rows(Session& session, const CatalogPtr& table, const Import
       report.faults.faulty_lines = {};
       ChangeOptions of_rows = rows.change_options();
       of_rows.quorums = quorums;
+      of_rows.log = log;
       for (RecordBatch& batch : *batches) {
         CO_TRY_ASSIGN(const auto outcomes, co_await write_changes(session, table, std::move(batch.changes), of_rows));
         report.add(batch.lines, outcomes);
@@ -68,22 +69,24 @@ Task<Status> import_rows(Session& session, const CatalogPtr& table, const Import
 }  // namespace
 
 Task<Result<ImportOutcome>> import_file(Session& session, CatalogPtr table, const ImportOptions& options,
-                                        const Quorums& quorums) {
+                                        const Quorums& quorums, StepLog* log) {
   CO_TRY(authorize_table(session, Right::write, table->name()));
   ImportOutcome outcome;
-  outcome.finished = co_await import_rows(session, table, options, quorums, outcome.report);
+  outcome.finished = co_await import_rows(session, table, options, quorums, log, outcome.report);
   if (outcome.finished || !is_cluster_failure(outcome.finished.error())) co_return outcome;
   co_return error(Errc::unknown, "{}; it is harmless to send all again, unless rows append or increment",
                   outcome.finished.error().message);
 }
 
-Task<Result<std::vector<ChangeOutcome>>> import_packed(Session& session, CatalogPtr table, const Quorums& quorums) {
+Task<Result<std::vector<ChangeOutcome>>> import_packed(Session& session, CatalogPtr table, const Quorums& quorums,
+                                                       StepLog* log) {
   CO_TRY(authorize_table(session, Right::write, table->name()));
   std::string body;
   CO_TRY(co_await session.read_all(body, limits::value_bytes, "the body"));
   CO_TRY_ASSIGN(PackedRecords packed, co_await session.compute([&] { return unpack_records(*table, body); }));
   CO_TRY(session.input().grow_for_work(unfolded_bytes(packed.changes)));
   packed.options.quorums = quorums;
+  packed.options.log = log;
   co_return co_await write_changes(session, table, std::move(packed.changes), std::move(packed.options));
 }
 

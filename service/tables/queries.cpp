@@ -12,13 +12,14 @@ namespace {
 
 constexpr std::size_t changes_per_write = 512;
 
-// Authorises the query, waits for a turn, and has the query bring the fields that are shown and no others.
+// Authorises the query, waits for a turn, and has the query bring the caller's records, with the fields that are shown.
 Task<Result<Tables>> begin_query(Session& session, const Catalog& table, const Projection& shown, RecordQuery& query) {
   CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::read, table.name()));
   CO_TRY(require_readable(session, table, shown.columns));
   CO_TRY(require_readable(session, table, query));
   CO_TRY(co_await session.take_turn());
   query.question.wanted = shown.wanted(table);
+  query.question.bounds = readable_records(session, table);
   query.abandoned = session.abandonment();
   co_return tables;
 }
@@ -75,8 +76,9 @@ Task<Result<QueryAnswer>> query_records(Session& session, CatalogPtr table, Quer
 }
 
 Task<Result<ImportReport>> change_matching(Session& session, CatalogPtr table, MatchedChange wanted,
-                                           const Quorums& quorums) {
+                                           const Quorums& quorums, StepLog* log) {
   CO_TRY(authorize_table(session, Right::write, table->name()));
+  if (wanted.purges) CO_TRY(session.authorize(Right::admin, Resource::cluster()));
   RecordQuery query{.question = {.filters = wanted.filters}, .quorums = quorums};
   const Projection ids_only;
   CO_TRY_ASSIGN(Tables tables, co_await begin_query(session, *table, ids_only, query));
@@ -86,8 +88,11 @@ Task<Result<ImportReport>> change_matching(Session& session, CatalogPtr table, M
   const bool moves = index != nullptr && std::ranges::count(wanted.change.edits, index->id, &FieldEdit::field) > 0;
   RecordStream stream = tables.stream(table, std::move(query), !moves);
 
-  const ChangeOptions options{
-      .source = std::move(wanted.source), .quorums = quorums, .filters = std::move(wanted.filters)};
+  const ChangeOptions options{.source = std::move(wanted.source),
+                              .quorums = quorums,
+                              .filters = std::move(wanted.filters),
+                              .purges = wanted.purges,
+                              .log = log};
   ImportReport report;
   const Status done = co_await change_all(session, table, stream, wanted.change, options, report);
   if (done) co_return report;

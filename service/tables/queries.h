@@ -21,11 +21,12 @@ struct MatchedChange {
   std::vector<Filter> filters;
   RecordChange change;  // An update or a deletion, without an id.
   std::string source;
+  bool purges = false;  // As in ChangeOptions. It takes `admin` on the cluster.
 };
 // Takes `read` and `write`. Each record is matched again as it is changed. The first that is refused ends the run, and
 // the error says how many were changed before it.
 Task<Result<ImportReport>> change_matching(Session& session, CatalogPtr table, MatchedChange wanted,
-                                           const Quorums& quorums);
+                                           const Quorums& quorums, StepLog* log = nullptr);
 
 struct RecordExport {
   RecordStream records;

@@ -43,7 +43,7 @@ Task<Result<ChangeOutcome>> make_change(Session& session, CatalogPtr table, Reco
 Task<Result<std::string>> find_record_id(Session& session, CatalogPtr table, std::string_view text,
                                          std::optional<std::string_view> alias) {
   CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize_any_right(Resource::table(table->name())));
-  if (text.size() > limits::record_id_bytes) co_return table->id_value(text).error();
+  if (text.size() > limits::record_id_bytes || text == snapshots_id) co_return table->id_value(text).error();
   if (!alias || *alias == table->id_field().name) co_return std::string(text);
   CO_TRY_ASSIGN(const Field* const field,
                 table->require(*alias, session.permissions().groups(Right::read, table->name())));
@@ -53,6 +53,12 @@ Task<Result<std::string>> find_record_id(Session& session, CatalogPtr table, std
       value_from_text({.name = field->name, .type = field->is_collection() ? FieldType::string : field->type}, text));
   CO_TRY_ASSIGN(auto id, co_await Tables(*cluster).resolve(table, field->id, std::move(value)));
   if (!id) co_return no_such_record();
+  const RecordQuestion question{.wanted = std::vector<FieldId>(), .bounds = readable_records(session, *table)};
+  if (!question.bounds.alternatives) co_return std::move(*id);
+  std::vector<std::string> ids{*id};
+  const Quorums majorities;
+  CO_TRY_ASSIGN(const auto answers, co_await Tables(*cluster).get(table, std::move(ids), question, majorities));
+  if (answers.front().empty()) co_return no_such_record();
   co_return std::move(*id);
 }
 
@@ -61,7 +67,8 @@ Task<Result<ShownRecord>> get_record(Session& session, CatalogPtr table, std::st
   CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::read, table->name()));
   CO_TRY(require_readable(session, *table, read.projection.columns));
   CO_TRY(require_readable(session, *table, read.expanded));
-  const RecordQuestion question{.wanted = read.projection.wanted(*table), .as_of = read.as_of};
+  const RecordQuestion question{
+      .wanted = read.projection.wanted(*table), .as_of = read.as_of, .bounds = readable_records(session, *table)};
   std::vector<std::string> ids{id};
   CO_TRY_ASSIGN(auto answers, co_await tables.get(table, std::move(ids), question, quorums));
   FoundRecord found{.id = std::move(id), .state = std::move(answers.front())};
@@ -78,16 +85,19 @@ Task<Result<RecordHistory>> get_history(Session& session, CatalogPtr table, std:
   CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::read, table->name()));
   CO_TRY(require_readable(session, *table, shown.columns));
   CO_TRY_ASSIGN(const std::string copy, co_await tables.get_whole(table, std::move(id), quorums));
+  const RecordBounds bounds = readable_records(session, *table);
   const auto select = [&, now = session.time()]() -> Result<RecordHistory> {
     TRY_ASSIGN(const Record record, record_of_copy(copy));
-    if (record.cells().empty()) return no_such_record();
+    if (record.updated() == dawn_of_time || !bounds.admit(record)) return no_such_record();
     RecordHistory history{only_shown(record, *table, shown), record.versions(),
                           std::max(history_horizon(table->schema(), now), record.horizon)};
     std::vector<std::int64_t>& times = history.versions;
     // The last version that began by the horizon was still in force then.
     const auto later = std::ranges::upper_bound(times, history.horizon);
     times.erase(times.begin(), later == times.begin() ? later : later - 1);
-    std::erase_if(times, [&](std::int64_t time) { return time >= before; });
+    std::erase_if(times, [&](std::int64_t time) {
+      return time >= before || !bounds.admit(record, std::max(time, history.horizon));
+    });
     std::ranges::reverse(times);
     return history;
   };
@@ -112,9 +122,9 @@ Task<Result<WrittenRecord>> write_record(Session& session, CatalogPtr table, Rec
   written.passed_over = std::move(outcome.passed_over);
 
   std::optional<std::vector<std::string>> chosen;
-  if (!session.allows(Right::read, Resource::table(table->name()))) chosen.emplace();
-  CO_TRY_ASSIGN(written.shown, project(*table, session.permissions().groups(Right::read, table->name()), chosen));
   CO_TRY_ASSIGN(const Record state, Record::parse(outcome.state));
+  if (!readable_records(session, *table).admit(state)) chosen.emplace();
+  CO_TRY_ASSIGN(written.shown, project(*table, session.permissions().groups(Right::read, table->name()), chosen));
   written.state = only_shown(state, *table, written.shown);
   co_return written;
 }

@@ -35,7 +35,8 @@ Task<Result<Referents>> read_referents(Session& session, const Quorums& quorums,
     co_return error(Errc::too_large, "a reply expands at most {} records: lower the limit", limits::query_records);
 
   const RecordQuestion question{.wanted = projection.wanted(*other),
-                                .as_of = other->schema().has_history() ? as_of : end_of_time};
+                                .as_of = other->schema().has_history() ? as_of : end_of_time,
+                                .bounds = readable_records(session, *other)};
   CO_TRY_ASSIGN(const std::vector<std::string> answers, co_await tables.get(other, ids, question, quorums));
   const RecordPrinter printer(*other, std::move(projection));
   for (std::size_t i = 0; i < ids.size(); ++i) {

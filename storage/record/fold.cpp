@@ -47,30 +47,42 @@ std::string fold_counter(std::string_view whole, const Changes& changes) {
   return integer_value(static_cast<std::int64_t>(total));
 }
 
-}  // namespace
-
-std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
-                         std::forward_list<std::string>& kept) {
-  std::optional<Cell> folded;
+// `whole` with the changes from just after `base` up to `until`.
+std::optional<Cell> with_changes(std::span<const Cell> cells, const std::optional<Cell>& whole, std::int64_t base,
+                                 std::int64_t until, std::forward_list<std::string>& kept) {
+  if (cells.empty() || cells.back().slot.empty()) return whole;
   Changes changes;  // The last in each slot.
   for (const Cell& cell : cells) {
-    const std::int64_t base = folded ? folded->time : after;
-    if (cell.time > until || cell.time <= (cell.slot.empty() ? after : base)) continue;
-    if (cell.slot.empty()) {
-      folded = cell;
-    } else if (!changes.empty() && changes.back()->slot == cell.slot) {
+    if (cell.slot.empty() || cell.time > until || cell.time <= base) continue;
+    if (!changes.empty() && changes.back()->slot == cell.slot) {
       changes.back() = &cell;
     } else if (!is(&cell, Slot::tally) || cell.slot.ends_with(tally_slot(0, base).substr(1 + sizeof(std::uint32_t)))) {
       changes.push_back(&cell);
     }
   }
-  if (changes.empty()) return folded;
-  const std::string_view whole = folded ? folded->value : std::string_view();
+  if (changes.empty()) return whole;
+  const std::string_view value = whole ? whole->value : std::string_view();
   const Cell& last = **std::ranges::max_element(changes, {}, &Cell::time);
-  kept.push_front(is(&last, Slot::tally)     ? fold_counter(whole, changes)
-                  : is(&last, Slot::element) ? fold_set(whole, changes)
-                                             : fold_list(whole, changes));
-  return Cell{last.field, {}, last.time, last.source, kept.front()};
+  kept.push_front(is(&last, Slot::tally)     ? fold_counter(value, changes)
+                  : is(&last, Slot::element) ? fold_set(value, changes)
+                                             : fold_list(value, changes));
+  return Cell{last.field, {}, last.time, last.source, kept.front(), last.provenance};
+}
+
+}  // namespace
+
+std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
+                         std::forward_list<std::string>& kept) {
+  std::optional<Cell> folded;
+  std::int64_t base = after;  // The time of the last whole value.
+  for (const Cell& cell : cells) {
+    if (!cell.slot.empty() || cell.time > until) break;
+    if (cell.time <= after) continue;
+    if (cell.is_repeat()) folded = with_changes(cells, folded, base, cell.time, kept);
+    if (!cell.is_repeat() || cell.value != (folded ? folded->value : std::string_view())) folded = cell;
+    base = cell.time;
+  }
+  return with_changes(cells, folded, base, until, kept);
 }
 
 }  // namespace dendro

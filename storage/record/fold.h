@@ -5,7 +5,8 @@
 namespace dendro {
 
 // The one cell that a field's cells from just after `after` up to `until` come to: the last whole value, with the
-// changes to it applied. It has the time and the source of the last that counted. A new value is put in `kept`.
+// changes to it applied. It has the time and the provenance of the last that counted, which a repeat of the value
+// before it does not. A new value is put in `kept`.
 std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
                          std::forward_list<std::string>& kept);
 

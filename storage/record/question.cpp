@@ -49,9 +49,28 @@ bool passes_all(const std::vector<Filter>& filters, const Record& state) {
   });
 }
 
+bool RecordBounds::admit(const Record& record, std::int64_t time) const {
+  if (!alternatives) return true;
+  const Record state = record.as_of(time);
+  if (state.exists())
+    return std::ranges::any_of(*alternatives, [&](const auto& filters) { return passes_all(filters, state); });
+  const auto remains = Record::parse((time == end_of_time ? record : state).ending().remains);
+  const auto is_known = [&](const Filter& filter) { return remains->find(filter.field) != nullptr; };
+  return remains && std::ranges::any_of(*alternatives, [&](const auto& filters) {
+           return std::ranges::all_of(filters, is_known) && passes_all(filters, *remains);
+         });
+}
+
+bool RecordBounds::depend_on(FieldId field) const {
+  return alternatives && std::ranges::any_of(*alternatives, [&](const auto& filters) {
+           return std::ranges::count(filters, field, &Filter::field) > 0;
+         });
+}
+
 std::string answer_about(const Record& record, const RecordQuestion& question) {
-  if (record.cells().empty()) return {};
+  if (record.cells().empty() || !question.bounds.admit(record)) return {};
   if (!record.remembers(question.as_of)) return std::string(forgotten_answer);
+  if (question.as_of != end_of_time && !question.bounds.admit(record, question.as_of)) return {};
   const Record state = record.as_of(question.as_of);
   if (state.exists() ? !passes_all(question.filters, state) : !question.with_deleted) return {};
   if (!question.wanted) return state.encode();

@@ -20,8 +20,21 @@ struct Filter {
   bool negated = false;
   std::string fallback;
   DENDRO_FIELDS(field, test, operands, negated, fallback)
+  bool operator==(const Filter&) const = default;
 
   bool passes(std::string_view value) const;
+};
+
+// The records that a caller is confined to.
+struct RecordBounds {
+  // A record must pass all filters of one of them. Without this, every record is within the bounds.
+  std::optional<std::vector<std::vector<Filter>>> alternatives;
+  DENDRO_FIELDS(alternatives)
+  bool operator==(const RecordBounds&) const = default;
+
+  // Whether the record was within them at that time. One that had ended is judged by its remains.
+  bool admit(const Record& record, std::int64_t time = end_of_time) const;
+  bool depend_on(FieldId field) const;
 };
 
 // The answer is the record as_of() that time, encoded; or `forgotten_answer`.
@@ -30,7 +43,8 @@ struct RecordQuestion {
   std::optional<std::vector<FieldId>> wanted;  // Ascending. The record's own always come.
   std::int64_t as_of = end_of_time;
   bool with_deleted = false;  // A deleted record matches.
-  DENDRO_FIELDS(filters, wanted, as_of, with_deleted)
+  RecordBounds bounds;        // It must be within them now, and at that time.
+  DENDRO_FIELDS(filters, wanted, as_of, with_deleted, since<2>(bounds))
 };
 
 inline constexpr std::string_view forgotten_answer = "?";

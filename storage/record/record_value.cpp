@@ -1,5 +1,7 @@
 #include "storage/record/record_value.h"
 
+#include <algorithm>
+
 #include "base/bytes.h"
 #include "base/hash.h"
 
@@ -18,6 +20,7 @@ Result<std::string> own_tally_slot(const Record& record, FieldId field, const Is
 
 Status add_increments(Record& record, const RecordUpdate& update, const Issuer& issuer) {
   const Record state = record.as_of(end_of_time);
+  const Provenance provenance{.token = update.token, .born = record.generation(), .generation = record.generation()};
   Record added;
   // After all that this replica holds, as a tally counts only if it is the last in its slot.
   const std::int64_t time = std::max(update.time, record.updated() + (record.updated() > update.time ? 1 : 0));
@@ -31,8 +34,8 @@ Status add_increments(Record& record, const RecordUpdate& update, const Issuer& 
       return error(Errc::invalid, "a counter would no longer fit in 64 bits");
     }
     const std::int64_t own_time = std::max(time, state.time_of(field) + 1);
-    added.add({field, slot, own_time, update.source, added.keep(integer_value(tally))});
-    added.add({written_field, {}, own_time, update.source, record.value(written_field)});
+    added.add({field, slot, own_time, update.source, added.keep(integer_value(tally)), provenance});
+    added.add({written_field, {}, own_time, update.source, record.value(written_field), provenance});
     if (record.horizon >= record.updated()) added.horizon = std::max(added.horizon, own_time);
   }
   added.settle();
@@ -55,11 +58,12 @@ class RecordValue final : public Value {
   std::uint32_t generation() const override { return 0; }
   Extent extent() const override { return {.exists = record_.exists()}; }
   std::int64_t written() const override { return record_.updated(); }
+  bool merged_quietly() const override { return merged_quietly_; }
   std::int64_t expires() const override { return record_.expires(); }
 
   std::string erasure() const override {
     Record nothing;
-    nothing.erased = std::max(record_.erased, record_.updated());
+    nothing.erased = record_.latest();
     return copy_of(nothing);
   }
 
@@ -83,7 +87,7 @@ class RecordValue final : public Value {
       if (cells > 0 && record_.cells().size() == cells) return std::string();
     } else {
       TRY_ASSIGN(const Record theirs, record_of_copy(copy));
-      record_.merge(theirs);
+      merge_record(theirs);
     }
     TRY(load(record_.encode()));
     return std::string();
@@ -113,10 +117,18 @@ class RecordValue final : public Value {
   }
 
  private:
+  void merge_record(const Record& theirs) {
+    merged_quietly_ = record_.exists() && std::ranges::any_of(theirs.cells(), &Cell::is_repeat);
+    const Record before = merged_quietly_ ? record_.as_of(end_of_time) : Record();
+    record_.merge(theirs);
+    merged_quietly_ = merged_quietly_ && show_the_same(before, record_.as_of(end_of_time));
+  }
+
   std::string whole_copy() const { return static_cast<char>(Kind::record) + bytes_; }
 
   std::string bytes_;
   Record record_;  // Points into them.
+  bool merged_quietly_ = false;
 };
 
 }  // namespace

@@ -12,7 +12,8 @@ struct RecordUpdate {
   std::vector<std::pair<FieldId, std::int64_t>> increments;
   std::int64_t time = 0;
   std::string source;
-  DENDRO_FIELDS(record, increments, time, source)
+  std::uint64_t token = 0;
+  DENDRO_FIELDS(record, increments, time, source, since<2>(token))
 };
 
 // The question is a RecordQuestion.

@@ -112,7 +112,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   const bool tombstone = value.tombstone();
   const layout::Head head{.kind = loaded.kind,
                           .digest = digest,
-                          .committed = context_.time,
+                          .committed = value.merged_quietly() ? loaded.stored.head.committed : context_.time,
                           .tombstone = tombstone,
                           .in_memory = tier == Tier::memory,
                           .expires = tombstone ? 0 : value.expires(),

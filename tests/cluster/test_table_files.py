@@ -167,6 +167,18 @@ class FileTest(TableTest):
         self.assertEqual(report, {"updated": 1, "older": 2, "passed_over": 3})
         self.assertEqual(self.exported(), {"a": {"city": "Rome", "plan": "paid"}, "c": {}})
 
+    def test_a_late_file_loses_to_one_that_changed_nothing(self):
+        self.define({"v": "integer"}, history={"versions": 9})
+        self.load("id,v\na,1\n", "--time=2024-01-01")
+        history, since = self.must("GET", "/records/a/history"), now()
+        self.assertEqual(self.load("id,v\na,1\n", "--time=2024-01-03", "--snapshot"), {"unchanged": 1})
+        self.assertEqual((self.must("GET", "/records/a/history"), self.exported("--since", since)), (history, {}))
+        self.assertEqual(self.load("id,v\na,2\nb,2\n", "--time=2024-01-02")["older"], 2)
+        self.assertEqual(self.exported(), {"a": {"v": 1}})
+        self.assertEqual([each["v"] for each in self.must("GET", "/records/a/history")["versions"]], [1, 2, 1])
+        self.assertEqual(self.record("b", "?as_of=2024-01-02"), {"v": 2})
+        self.assertEqual(self.load("id,v,_time\nc,3,2024-01-02\n"), {"created": 1})
+
     def test_snapshots_deltas_and_the_changes_since(self):
         self.define({"n": "integer", "note": "string"})
         rows = [f"{n},{n},{'.' * 200}\n" for n in range(8000)]

@@ -69,5 +69,29 @@ TEST_CASE("forgetting a company revokes the tokens that were its own, and trims 
   CHECK(check_access(list));
 }
 
+TEST_CASE("grants with matches give no field of a record that none of them gives") {
+  const GrantMatch acme{{"customer", "\"acme\""}};
+  const GrantMatch beta{{"customer", "\"beta\""}};
+  const GrantMatch acme_in_oslo{{"city", "\"Oslo\""}, {"customer", "\"acme\""}};
+  const auto reach_of = [](std::vector<Grant> grants) {
+    return holding(std::move(grants)).reach(Right::read, "sites");
+  };
+  const Grant of_acme{Realm::table, "", "site*", reading, {"a", "b"}, acme};
+  const Grant of_beta{Realm::table, "", "sites", reading, {"b", "c"}, beta};
+  const Grant of_all{Realm::table, "", "*", reading, {"c"}};
+  CHECK(reach_of({of_acme, of_beta}) == TableReach{{false, {"b"}}, {acme, beta}});
+  CHECK(reach_of({of_acme, of_all}) == TableReach{{false, {"c"}}, {GrantMatch()}});
+  CHECK(reach_of({{Realm::table, "", "sites", writing}}) == TableReach());
+  CHECK_FALSE(holding({of_acme}).allows_throughout(Right::read, Resource::table("sites")));
+
+  CHECK(reach_of({of_acme}).covers(reach_of({{Realm::table, "", "sites", reading, {"a"}, acme_in_oslo}})));
+  CHECK(reach_of({{Realm::table, "", "sites", reading}}).covers(reach_of({of_acme})));
+  CHECK_FALSE(reach_of({of_acme}).covers(reach_of({of_acme, of_beta})));
+  CHECK_FALSE(reach_of({of_acme}).covers(reach_of({{Realm::table, "", "sites", reading, {}, acme}})));
+  CHECK_FALSE(check_access({{}, {{"role", {{Realm::table, "", "sites", administering, {}, acme}}}}}));
+  CHECK(level_needed(of_acme) == 2);
+  CHECK(level_needed(of_all) == first_level);
+}
+
 }  // namespace
 }  // namespace dendro

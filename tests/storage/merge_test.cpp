@@ -7,6 +7,8 @@
 
 #include "storage/kinds.h"
 #include "storage/object/object_value.h"
+#include "storage/record/record_value.h"
+#include "storage/record/retraction.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_questions.h"
 
@@ -98,6 +100,44 @@ Held merged_anyhow(Kind kind, std::vector<std::string> copies, std::mt19937_64& 
   for (const std::string& copy : copies) (random() % 2 == 0 ? held : other).merge(copy);
   held.pull(other);
   return held;
+}
+
+// A few cells of any kind and generation. Times are few, so that many tie.
+std::string arbitrary_record(std::mt19937_64& random) {
+  const auto any_time = [&] { return static_cast<std::int64_t>(1 + random() % 12); };
+  const std::array<FieldId, 4> fields{deleted_field, written_field, first_field, first_field + 1};
+  Record record;
+  record.first = any_time();
+  if (random() % 2 == 0) record.horizon = any_time();
+  if (random() % 20 == 0) record.erased = any_time() / 3;
+  for (std::uint64_t left = 1 + random() % 4; left > 0; --left) {
+    Cell cell{.field = fields.at(random() % fields.size()), .time = any_time()};
+    cell.value = record.keep(integer_value(static_cast<std::int64_t>(random() % 2)));
+    cell.provenance.token = random() % 2;
+    cell.provenance.generation = static_cast<std::uint16_t>(random() % 3);
+    if (cell.field > first_field && random() % 2 == 0) cell.slot = random() % 2 == 0 ? "esa" : "esb";
+    if (random() % 4 == 0) {
+      cell.slot = record.keep(retraction_slot(cell.field, cell.slot));
+      cell.field = forgotten_field;
+    } else if (cell.field != deleted_field && cell.slot.empty() && random() % 2 == 0) {
+      cell.provenance.manner = Provenance::Manner::repeated;
+      cell.provenance.spared = random() % 4 == 0 ? Provenance::spares_all : random() % 4;
+    }
+    record.add(cell);
+  }
+  record.settle();
+  return copy_of(record);
+}
+
+TEST_CASE("records with retractions and repeats merge to the same bytes in any order, grouping and repetition") {
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+    INFO("seed ", seed);
+    std::mt19937_64 random(seed);
+    std::vector<std::string> copies(2 + random() % 8);
+    for (std::string& copy : copies) copy = arbitrary_record(random);
+    const std::string merged = merged_anyhow(Kind::record, copies, random).whole_copy();
+    for (int again = 0; again < 3; ++again) REQUIRE(merged_anyhow(Kind::record, copies, random).whole_copy() == merged);
+  }
 }
 
 TEST_CASE("copies of an object merge to the same siblings in any order, grouping and repetition") {

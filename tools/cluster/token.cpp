@@ -12,18 +12,30 @@
 namespace dendro {
 namespace {
 
+Result<GrantMatch> match_in_flag(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (const auto json = parse_json(text); json && json->is_object()) return read_grant_match(*json);
+  if (equals == std::string::npos || text.find('{') < equals)
+    return error(Errc::invalid, R"(--match must be such as customer=acme or {{"customer": "acme"}})");
+  Json json;
+  json[text.substr(0, equals)] = text.substr(equals + 1);
+  return read_grant_match(json);
+}
+
 // The flags that say what a token or a role may do.
 class GrantFlags {
  public:
   Options options() {
-    return {{"--company", &companies_, "A company; * is all", "COMPANY"},
-            {"--bucket", &buckets_, "A bucket; a last * stands for any ending", "BUCKET"},
-            {"--type", &type_, "The type of those buckets; * is all", "TYPE"},
-            {"--table", &tables_, "A table; a last * stands for any ending", "TABLE"},
-            {"--group", &groups_, "Limits the rights on those tables to this group of fields", "GROUP"},
-            {"--read-group", &read_groups_, "A further group of their fields, only to read", "GROUP"},
-            {"--cluster", &cluster_, "The cluster: read is for monitoring, and admin allows everything"},
-            {"--rights", &rights_, "On all of the above: some of read, write and admin, with commas", "RIGHTS"}};
+    return {
+        {"--company", &companies_, "A company; * is all", "COMPANY"},
+        {"--bucket", &buckets_, "A bucket; a last * stands for any ending", "BUCKET"},
+        {"--type", &type_, "The type of those buckets; * is all", "TYPE"},
+        {"--table", &tables_, "A table; a last * stands for any ending", "TABLE"},
+        {"--group", &groups_, "Limits the rights on those tables to this group of fields", "GROUP"},
+        {"--read-group", &read_groups_, "A further group of their fields, only to read", "GROUP"},
+        {"--match", &matches_, "Limits them to the records that meet this: FIELD=TEXT, or JSON as in a query", "MATCH"},
+        {"--cluster", &cluster_, "The cluster: read is for monitoring, and admin allows everything"},
+        {"--rights", &rights_, "On all of the above: some of read, write and admin, with commas", "RIGHTS"}};
   }
 
   Result<std::vector<Grant>> grants() const {
@@ -31,20 +43,22 @@ class GrantFlags {
     std::istringstream items(rights_);
     for (std::string name; std::getline(items >> std::ws, name, ',');) names.push_back(name);
     TRY_ASSIGN(const std::uint8_t rights, rights_named(names));
+    TRY_ASSIGN(const GrantMatch match, whole_match());
     std::vector<Grant> grants;
     if (cluster_) grants.push_back({Realm::cluster, "", "", rights, {}});
     for (const std::string& name : companies_) grants.push_back({Realm::company, "", name, rights, {}});
     for (const std::string& name : buckets_) grants.push_back({Realm::bucket, type_, name, rights, {}});
     for (const std::string& name : tables_) {
-      grants.push_back({Realm::table, "", name, rights, groups_});
+      grants.push_back({Realm::table, "", name, rights, groups_, match});
       if (!read_groups_.empty())
-        grants.push_back({Realm::table, "", name, static_cast<std::uint8_t>(Right::read), read_groups_});
+        grants.push_back({Realm::table, "", name, static_cast<std::uint8_t>(Right::read), read_groups_, match});
     }
     if (grants.empty() != (rights == 0)) {
       return error(Errc::invalid, "--rights goes together with --company, --bucket, --table or --cluster");
     }
     if (tables_.empty() && !(groups_.empty() && read_groups_.empty()))
       return error(Errc::invalid, "a group needs --table");
+    if (tables_.empty() && !match.empty()) return error(Errc::invalid, "--match needs --table");
     if (groups_.empty() && !read_groups_.empty()) {
       return error(Errc::invalid, "--read-group needs --group, as --rights is else for every field");
     }
@@ -54,12 +68,26 @@ class GrantFlags {
   }
 
  private:
+  // A record must meet all that are given.
+  Result<GrantMatch> whole_match() const {
+    GrantMatch match;
+    for (const std::string& text : matches_) {
+      TRY_ASSIGN(const GrantMatch part, match_in_flag(text));
+      for (const auto& condition : part) {
+        if (!match.insert(condition).second)
+          return error(Errc::invalid, "--match names {} twice: give its values as a JSON array", condition.first);
+      }
+    }
+    return match;
+  }
+
   std::vector<std::string> companies_;
   std::vector<std::string> buckets_;
   std::string type_{default_type};
   std::vector<std::string> tables_;
   std::vector<std::string> groups_;
   std::vector<std::string> read_groups_;
+  std::vector<std::string> matches_;
   bool cluster_ = false;
   std::string rights_;
 };

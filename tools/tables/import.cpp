@@ -148,6 +148,10 @@ class ImportCommand final : public TableCommand {
       report_.faults.notice("the records that the snapshot lacks are not deleted, as a rejected row's id is unknown");
       return ok;
     }
+    // Told first, so that an older file adds no record behind the listing.
+    const RecordChange whole{.id = std::string(snapshots_id), .action = RecordChange::Action::update, .time = time};
+    TRY(sender.send({.changes = {whole}}, options));
+    TRY(sender.drain());
     std::ranges::sort(snapshot_.ids);
     const std::string& id_field = catalog.id_field().name;
     JsonParser parser;

@@ -19,7 +19,7 @@ constexpr std::array<Parameter, 5> reading_parameters{
      chosen_fields,
      {"expand", "FIELD", "Show the record that this field refers to", Parameter::Kind::repeated},
      {"as_of", "TIME", "Show the record as it stood then"},
-     {"stamps", "", "Show each field's time and source", Parameter::Kind::boolean}}};
+     {"stamps", "", "Show each field's time, source and token", Parameter::Kind::boolean}}};
 constexpr std::array<Parameter, 3> history_parameters{
     {by_alias, chosen_fields, {"before", "TIME", "Show the versions before this time"}}};
 constexpr std::array<Parameter, 4> writing_parameters{

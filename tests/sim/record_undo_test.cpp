@@ -1,0 +1,259 @@
+// Undoing changes to records.
+#include <random>
+
+#include "coordinator/coordinator.h"
+#include "coordinator/tables/record_step.h"
+#include "coordinator/tables/record_stream.h"
+#include "coordinator/tables/tables.h"
+#include "storage/record/record_value.h"
+#include "tests/sim/scenario.h"
+
+namespace dendro::sim {
+namespace {
+
+struct KeptSteps final : StepLog {
+  bool dry_run() const override { return dry; }
+  bool keeps_steps() const override { return !dry; }
+  Task<Status> keep(const BucketId& /*bucket*/, std::string step, Effect effect) override {
+    steps.push_back(std::move(step));
+    counted += effect;
+    co_return ok;
+  }
+
+  bool dry = false;
+  std::vector<std::string> steps;
+  Effect counted;
+};
+
+struct UndoneTable : Scenario {
+  using Verb = FieldEdit::Verb;
+  static constexpr FieldId town = first_field + 1;
+  static constexpr FieldId sim = first_field + 2;
+  static constexpr FieldId tags = first_field + 3;
+  static constexpr FieldId visits = first_field + 4;
+  static constexpr FieldId notes = first_field + 5;
+
+  explicit UndoneTable(std::uint32_t versions = 0, std::int64_t deletes_kept = nanos_per_day) {
+    const Schema schema{.columns = {{.name = "id"},
+                                    {.name = "town", .index = IndexState::ready},
+                                    {.name = "sim", .alias = true, .group = "secret"},
+                                    {.name = "tags", .type = FieldType::set},
+                                    {.name = "visits", .type = FieldType::counter},
+                                    {.name = "notes", .type = FieldType::list}},
+                        .history_versions = versions,
+                        .deletes_kept = deletes_kept};
+    must(tables().define("t", schema, false));
+  }
+
+  Tables tables() { return Tables(machines.front().process->node().coordinator(0)); }
+  CatalogPtr table() { return *tables().open("t"); }
+
+  static FieldEdit text(FieldId field, std::string_view value) { return {field, Verb::assign, text_value(value)}; }
+  static FieldEdit element(FieldId field, Verb verb, std::string_view value) {
+    return {field, verb, collection_value({text_value(value)})};
+  }
+  static RecordChange row(std::string id, std::vector<FieldEdit> edits) {
+    return {.id = std::move(id), .edits = std::move(edits)};
+  }
+  static RecordChange deletion(std::string id) { return {.id = std::move(id), .action = RecordChange::Action::remove}; }
+
+  KeptSteps import(std::int64_t day, std::vector<RecordChange> rows, bool dry = false) {
+    KeptSteps log;
+    log.dry = dry;
+    for (RecordChange& change : rows) change.time = day * nanos_per_day;
+    must(tables().write(table(), std::move(rows), {.only_differences = true, .log = &log}));
+    return log;
+  }
+  void write_now(RecordChange change) {
+    REQUIRE(must(tables().write(table(), {std::move(change)}, {}))[0].reason == "");
+  }
+
+  // Its `counted` is what Tables::undo() returned.
+  KeptSteps undo(const KeptSteps& done, ChangeOptions options = {}, bool dry = false) {
+    KeptSteps log;
+    log.dry = dry;
+    options.log = &log;
+    Effect effect;
+    for (auto step = done.steps.rbegin(); step != done.steps.rend(); ++step)
+      effect += must(tables().undo(table(), *step, options));
+    log.counted = effect;
+    return log;
+  }
+
+  std::vector<FoundRecord> find(RecordQuery query) { return must(tables().find(table(), std::move(query))).records; }
+
+  // All records, with the time of each field.
+  std::string everything() {
+    std::string all;
+    for (const FoundRecord& found : find({})) {
+      const Record state = *Record::parse(found.state);
+      all += "\n" + found.id;
+      for (const Cell& cell : state.cells()) {
+        if (cell.field != deleted_field) all += fmt::format(" {}={}@{}", cell.field, cell.value, cell.time);
+      }
+    }
+    return all;
+  }
+  std::string value(const std::string& id, FieldId field) {
+    const std::string state = must(tables().get(table(), {id}, {}, {})).front();
+    return std::string(Record::parse(state)->value(field));
+  }
+  std::string owner_of(std::string_view alias) {
+    return must(tables().resolve(table(), sim, text_value(alias))).value_or("");
+  }
+};
+
+TEST_CASE_FIXTURE(UndoneTable, "an undone import is as if it had never been, also for older files and for itself") {
+  import(1, {row("a", {text(town, "Oslo"), text(sim, "1")}), row("b", {text(town, "Rome")}),
+             row("d", {text(town, "Bonn")})});
+  const std::string before = everything();
+  const std::vector wrong_rows{row("a", {text(town, "x"), text(sim, "2")}), deletion("b"), row("c", {text(sim, "1")}),
+                               row("d", {text(town, "Bonn")})};
+  const Effect effect{.added = 1, .changed = 1, .erased = 1};
+  CHECK(import(5, wrong_rows, true).counted == effect);
+  CHECK(everything() == before);
+  const KeptSteps wrong = import(5, wrong_rows);
+  CHECK(wrong.counted == effect);
+  const std::string after = everything();
+  CHECK(undo(wrong, {}, true).counted == effect);
+  CHECK(everything() == after);
+
+  world.run_for(1min);
+  const std::int64_t since = machines.front().process->node().coordinator(0).time();
+  CHECK(undo(wrong).counted == effect);
+  CHECK(everything() == before);
+  CHECK(undo(wrong).counted == Effect());
+  CHECK((owner_of("1") == "a" && owner_of("2").empty()));
+  CHECK(find({.question = {.filters = {{town, Test::any_of, {text_value("Oslo")}}}}}).size() == 1);
+  CHECK(find({.question = {.with_deleted = true}, .since = since}).size() >= 3);
+
+  const KeptSteps again = import(5, wrong_rows);
+  CHECK(everything() == after);
+  CHECK(undo(wrong).counted.count() == 0);
+  undo(again);
+  const std::vector right_rows{row("a", {text(town, "y")}), row("b", {text(town, "y")}),
+                               row("c", {text(town, "y"), text(sim, "2")}), row("d", {text(town, "y")})};
+  CHECK(import(3, right_rows).counted == Effect{.added = 1, .changed = 3});
+  CHECK(owner_of("2") == "c");
+}
+
+TEST_CASE_FIXTURE(UndoneTable, "an undo leaves what has changed since, and what is out of its reach") {
+  import(1, {row("a", {text(town, "Oslo"), text(sim, "1")}), row("c", {text(town, "Oslo"), text(sim, "3")})});
+  const KeptSteps wrong = import(2, {row("a", {text(town, "x"), text(sim, "2")}), row("b", {text(town, "x")}),
+                                     row("c", {text(town, "x"), text(sim, "4")})});
+  write_now(row("a", {text(town, "Rome")}));
+  write_now(row("b", {text(sim, "9")}));
+  ChangeOptions elsewhere;
+  elsewhere.write_bounds.alternatives = {{{town, Test::any_of, {text_value("Bonn")}}}};
+  CHECK(undo(wrong, elsewhere).counted == Effect{.left = 3});
+  CHECK(undo(wrong, {.writable = {false, {"default"}}}).counted == Effect{.changed = 1, .left = 3});
+  CHECK(value("c", sim) == text_value("4"));
+  CHECK(undo(wrong).counted == Effect{.changed = 2, .left = 2});
+  CHECK(value("a", town) + value("a", sim) + value("b", town) + value("c", sim) == "sRomes1sxs3");
+}
+
+TEST_CASE_FIXTURE(UndoneTable, "increments and appends are undone once, and those of others stay") {
+  const std::vector edits{FieldEdit{visits, Verb::increment, integer_value(5)}, element(notes, Verb::add, "n")};
+  write_now(row("a", edits));
+  KeptSteps log;
+  must(tables().write(table(), {row("a", edits)}, {.log = &log}));
+  write_now(row("a", edits));
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    CHECK(undo(log).counted.left == 0);
+    CHECK(integer_of(value("a", visits)) == 10);
+    CHECK(terms_of(value("a", notes)).size() == 2);
+  }
+}
+
+TEST_CASE_FIXTURE(UndoneTable, "a step whose write reached one replica alone is undone before that write spreads") {
+  import(1, {row("a", {text(town, "Oslo")})});
+  const std::string before = everything();
+  struct Cutting final : StepLog {
+    explicit Cutting(UndoneTable& table) : cluster(table) {}
+    bool dry_run() const override { return false; }
+    bool keeps_steps() const override { return true; }
+    Task<Status> keep(const BucketId& bucket, std::string step, Effect effect) override {
+      for (const std::size_t other : {1, 2}) cluster.cut.insert({&cluster.machines[0], &cluster.machines[other]});
+      return kept.keep(bucket, std::move(step), effect);
+    }
+    UndoneTable& cluster;
+    KeptSteps kept;
+  } log(*this);
+  CHECK_FALSE(attempt(tables().write(table(), {row("a", {text(town, "x")}), row("b", {})}, {.log = &log})));
+  stop(machines[0]);
+  heal();
+  Tables others(machines[1].process->node().coordinator(0));
+  CHECK(must(others.undo(*others.open("t"), log.kept.steps.at(0), {})) == Effect());
+  restart(machines[0], 3 * timing.anti_entropy);
+  CHECK(everything() == before);
+}
+
+TEST_CASE("a deletion is undone after the table has forgotten it") {
+  UndoneTable cluster(0, nanos_per_second);
+  cluster.import(1, {UndoneTable::row("a", {UndoneTable::text(UndoneTable::town, "Oslo")})});
+  const KeptSteps deleted = cluster.import(2, {UndoneTable::deletion("a")});
+  cluster.world.run_for(5s);
+  CHECK(cluster.undo(deleted).counted == Effect{.added = 1});
+  CHECK(cluster.value("a", UndoneTable::town) == text_value("Oslo"));
+}
+
+TEST_CASE("a purge takes a record's history, and its part of a step") {
+  UndoneTable cluster(10);
+  const auto in = [](const char* id, const char* town) {
+    return UndoneTable::row(id, {UndoneTable::text(UndoneTable::town, town)});
+  };
+  const KeptSteps created = cluster.import(1, {in("a", "Oslo"), in("b", "Rome")});
+  CHECK(created.steps.at(0).size() < 70);
+  KeptSteps moved = cluster.import(2, {in("a", "Bonn"), in("b", "Pisa")});
+  cluster.must(cluster.tables().write(cluster.table(), {UndoneTable::deletion("a")}, {.purges = true}));
+  const std::string copy = cluster.must(cluster.tables().get_whole(cluster.table(), "a", {}));
+  CHECK(record_of_copy(copy)->cells().size() == 1);
+  moved.steps.at(0) =
+      *step_without(moved.steps.at(0), [](std::string_view /*id*/, const Record& before, const Record& /*after*/) {
+        return before.value(UndoneTable::town) == text_value("Oslo");
+      });
+  CHECK(moved.steps.at(0).find("Oslo") == std::string::npos);
+  CHECK(cluster.undo(moved).counted == Effect{.changed = 1});
+}
+
+RecordChange any_undoable_row(std::mt19937_64& random) {
+  using Table = UndoneTable;
+  const std::string id = std::to_string(random() % 3);
+  if (random() % 6 == 0) return Table::deletion(id);
+  const std::string word = std::to_string(random() % 2);
+  const Table::Verb verb = std::array{Table::Verb::add, Table::Verb::remove, Table::Verb::assign}.at(random() % 3);
+  const Table::Verb counting = random() % 3 == 0 ? Table::Verb::assign : Table::Verb::increment;
+  std::vector edits{Table::text(Table::town, word), Table::text(Table::sim, id + word),
+                    Table::element(Table::tags, verb, word), Table::element(Table::notes, verb, word),
+                    FieldEdit{Table::visits, counting, integer_value(2)}};
+  std::erase_if(edits, [&](const FieldEdit& /*edit*/) { return random() % 2 == 0; });
+  return Table::row(id, edits);
+}
+
+TEST_CASE("random imports are undone in reverse, and so are those undos, to any depth") {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    INFO("seed ", seed);
+    std::mt19937_64 random(seed);
+    UndoneTable cluster(std::array{0, 2, 100}.at(seed % 3));
+    std::vector<std::pair<KeptSteps, std::string>> done;  // With how the table stood before.
+    for (int file = 0; file < 6; ++file) {
+      const std::string before = cluster.everything();
+      const std::vector rows{any_undoable_row(random), any_undoable_row(random), any_undoable_row(random)};
+      done.emplace_back(cluster.import(static_cast<std::int64_t>(1 + file + random() % 4), rows), before);
+    }
+    for (int depth = 0; depth < 3; ++depth) {
+      std::ranges::reverse(done);
+      for (auto& [steps, before] : done) {
+        INFO("depth ", depth);
+        const std::string after = cluster.everything();
+        const KeptSteps undone = cluster.undo(steps);
+        REQUIRE(cluster.everything() == before);
+        REQUIRE(undone.counted.left == 0);
+        std::tie(steps, before) = std::pair(undone, after);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dendro::sim
