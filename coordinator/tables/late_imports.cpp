@@ -16,6 +16,10 @@ bool is_change(const Record& record, std::span<const Cell> cells, std::size_t in
   if (repeat.time <= deleted) return false;
   const bool follows = index > 0 && cells[index - 1].time > deleted;
   if (cells.back().slot.empty()) return repeat.value != (follows ? cells[index - 1].value : std::string_view());
+  // A later change may have superseded one that the repeat summed up, and it decides the field's time anyway.
+  const auto is_settled = [&](const Cell& cell) { return repeat.time < cell.time && cell.time <= record.horizon; };
+  if (std::ranges::any_of(cells, [&](const Cell& cell) { return !cell.slot.empty() && is_settled(cell); }))
+    return false;
   std::forward_list<std::string> kept;
   return repeat.value != fold(cells, deleted, repeat.time - 1, kept).value_or(Cell()).value;
 }

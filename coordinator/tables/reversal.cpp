@@ -35,6 +35,12 @@ class Reversal {
  private:
   using Place = std::pair<FieldId, std::string_view>;  // A field, and one of its slots or none.
 
+  struct Fingerprints {
+    std::uint64_t before;
+    std::uint64_t after;
+    std::uint64_t now;
+  };
+
   void leave() { draft_.outcome.effect.left = 1; }
   bool holds(const Cell& cell) const { return held_.contains(identity_of(cell)); }
 
@@ -62,6 +68,20 @@ class Reversal {
     if (!holds(cell) && cell.time > record_.erased) put_back_.push_back(cell);
   }
 
+  // Reverses the step in the cells that `part_of` picks from a record. False if those have changed since.
+  template <class Part>
+  bool reverse_cells(const Fingerprints& prints, Part part_of) {
+    if (prints.now != prints.after && prints.now != prints.before) return false;
+    for (const Cell& cell : part_of(cells_.added)) take_out(cell);
+    if (prints.now != prints.after) return true;
+    for (const Cell& cell : part_of(cells_.dropped)) put_back(cell);
+    // What the step left in the history may have dropped out of that since.
+    for (const Cell& cell : part_of(cells_.before)) {
+      if (cell.time <= record_.horizon) put_back(cell);
+    }
+    return true;
+  }
+
   void reverse_creation() {
     const bool is_void = std::ranges::all_of(record_.cells(), is_retraction);
     if (!is_void && (whole_fingerprint(record_) != step_.fingerprint || !may_write_all(record_))) return leave();
@@ -74,10 +94,9 @@ class Reversal {
     if (!may_write_all(cells_.added) || !may_write_all(cells_.dropped)) return leave();
     as_whole_ = true;
     if (record_.cells().empty() && !cells_.after.exists() && cells_.before.exists()) return bring_back();
-    const std::uint64_t now = whole_fingerprint(record_);
-    if (now != whole_fingerprint(cells_.after) && now != whole_fingerprint(cells_.before)) return leave();
-    for (const Cell& cell : cells_.added.cells()) take_out(cell);
-    for (const Cell& cell : cells_.dropped.cells()) put_back(cell);
+    const Fingerprints prints{whole_fingerprint(cells_.before), whole_fingerprint(cells_.after),
+                              whole_fingerprint(record_)};
+    if (!reverse_cells(prints, [](const Record& record) { return record.cells(); })) leave();
   }
 
   // The deletion has been forgotten. The old times are kept unless its erasure, which hides them, is still there.
@@ -125,12 +144,9 @@ class Reversal {
 
   // False if it has changed since.
   bool reverse_place(const Place& place) {
-    const auto& [field, slot] = place;
-    const std::uint64_t now = fingerprint(record_, field, slot);
-    if (now != fingerprint(cells_.after, field, slot) && now != fingerprint(cells_.before, field, slot)) return false;
-    for (const Cell& cell : cells_at(cells_.added, place)) take_out(cell);
-    for (const Cell& cell : cells_at(cells_.dropped, place)) put_back(cell);
-    return true;
+    const auto of = [&](const Record& record) { return fingerprint(record, place.first, place.second); };
+    return reverse_cells({of(cells_.before), of(cells_.after), of(record_)},
+                         [&](const Record& record) { return cells_at(record, place); });
   }
 
   void reverse_fields() {

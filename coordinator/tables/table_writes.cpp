@@ -10,6 +10,7 @@
 #include "coordinator/tables/aliases.h"
 #include "coordinator/tables/forgetting.h"
 #include "coordinator/tables/record_step.h"
+#include "coordinator/tables/snapshots.h"
 #include "coordinator/tables/tables.h"
 #include "coordinator/usage/quotas.h"
 
@@ -24,15 +25,18 @@ constexpr std::size_t round_edits = 65'536;
 constexpr std::size_t first_read_records = 16;
 constexpr std::size_t read_records_max = 1024;
 
-// In a dry run, the copies that earlier rounds would have left, by id.
-using Unwritten = std::unordered_map<std::string_view, std::string, StringHash>;
+// What the rounds of one write leave for the later ones.
+struct EarlierRounds {
+  std::unordered_map<std::string_view, std::string, StringHash> unwritten;  // In a dry run: their copies, by id.
+  std::unordered_set<std::uint64_t> claimants;  // Hashes of the steps of the changes that claimed aliases.
+};
 
 // Changes to different records. Aliases are claimed before the records are written and released after, so a write that
 // stops half way leaves a claim too many, never one too few.
 class WriteRound {
  public:
-  WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options, Unwritten& unwritten)
-      : coordinator_(coordinator), table_(table), options_(options), unwritten_(unwritten), attempts_(coordinator) {}
+  WriteRound(Coordinator& coordinator, const Catalog& table, const ChangeOptions& options, EarlierRounds& earlier)
+      : coordinator_(coordinator), table_(table), options_(options), earlier_(earlier), attempts_(coordinator) {}
 
   void add(Key key, const RecordChange& change, ChangeOutcome& outcome) {
     keys_.push_back(std::move(key));
@@ -50,7 +54,8 @@ class WriteRound {
     if (options_.log != nullptr) CO_TRY(co_await keep_steps());
     if (options_.log != nullptr && options_.log->dry_run()) {
       for (Item& item : items_) {
-        if (!item.revision.whole_copy.empty()) unwritten_[item.change->id] = std::move(item.revision.whole_copy);
+        if (!item.revision.whole_copy.empty())
+          earlier_.unwritten[item.change->id] = std::move(item.revision.whole_copy);
       }
     } else {
       CO_TRY(co_await write());
@@ -79,13 +84,7 @@ class WriteRound {
         if (const Field* const field = table_.find(name)) circumstances_.matched.push_back(field->id);
       }
     }
-    if (!options_.only_differences) co_return ok;
-    CO_TRY_ASSIGN(const Key key, table_.key_of(snapshots_id));
-    const Inquiry whole{.ask = Ask::extract};
-    const Quorums asking = quorums_to_ask(options_.quorums);
-    CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, std::span(&key, 1), whole, asking));
-    CO_TRY_ASSIGN(const Record snapshots, record_of_copy(held.front().bytes));
-    circumstances_.snapshots = snapshots.versions();
+    CO_TRY_ASSIGN(circumstances_.snapshots, co_await snapshots_for(coordinator_, table_, options_));
     co_return ok;
   }
 
@@ -93,9 +92,12 @@ class WriteRound {
     std::string step;
     Effect effect;
     for (Item& item : items_) {
-      step += std::exchange(item.revision.step, {});
-      // A change that is tried again after its alias was refused has been counted.
-      if (item.outcome->code != Errc::conflict) effect += item.revision.outcome.effect;
+      // A change that is tried again after its alias was refused has been counted, and mostly has its step already.
+      const bool is_retried = item.outcome->code == Errc::conflict;
+      const std::string part = std::exchange(item.revision.step, {});
+      const bool is_new = item.revision.claimed.empty() || earlier_.claimants.insert(hash64(part)).second;
+      if (is_new || !is_retried) step += part;
+      if (!is_retried) effect += item.revision.outcome.effect;
       if (step.size() < limits::step_bytes && &item != &items_.back()) continue;
       if (step.empty() && effect == Effect()) continue;
       std::string full = std::exchange(step, {});
@@ -146,8 +148,8 @@ class WriteRound {
       std::size_t bytes = 0;
       for (std::size_t i = 0; i < count; ++i) {
         Item& item = items_[begin + i];
-        const auto earlier = unwritten_.find(item.change->id);
-        const std::string_view copy = earlier == unwritten_.end() ? held[i].bytes : earlier->second;
+        const auto earlier = earlier_.unwritten.find(item.change->id);
+        const std::string_view copy = earlier == earlier_.unwritten.end() ? held[i].bytes : earlier->second;
         item.revision = revise(table_, *item.change, options_, circumstances_, copy, held[i].disputed);
         bytes += held[i].bytes.size();
       }
@@ -229,7 +231,7 @@ class WriteRound {
   Coordinator& coordinator_;
   const Catalog& table_;
   const ChangeOptions& options_;
-  Unwritten& unwritten_;
+  EarlierRounds& earlier_;
   Circumstances circumstances_;
   Attempts attempts_;  // What was read is good for no longer than a request may take.
   std::vector<Key> keys_;
@@ -261,10 +263,10 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
   std::iota(left.begin(), left.end(), 0);
   bool may_retry = table->has_aliases();
   bool begun = false;
-  Unwritten unwritten;
+  EarlierRounds earlier;
   // A round takes the first change that is left for each record, so the changes to one record keep their order.
   while (!left.empty()) {
-    WriteRound round(coordinator_, *table, options, unwritten);
+    WriteRound round(coordinator_, *table, options, earlier);
     std::unordered_set<std::string_view, StringHash> ids;
     std::vector<std::size_t> added;
     std::size_t edits = 0;
@@ -286,6 +288,12 @@ Task<Result<std::vector<ChangeOutcome>>> Tables::write(CatalogPtr table, std::ve
     left.insert(left.begin(), added.begin() + static_cast<std::ptrdiff_t>(round.size()), added.end());
     if (left.empty() && std::exchange(may_retry, false)) left = worth_retrying(changes, outcomes);
   }
+  auto overtaken = co_await overtaken_by_snapshots(coordinator_, *table, options, changes, outcomes);
+  if (!overtaken) co_return Error{Errc::unknown, overtaken.error().message};
+  if (overtaken->empty()) co_return outcomes;
+  ChangeOptions of_snapshot{.quorums = options.quorums, .log = options.log};
+  const auto deleted = co_await write(table, std::move(*overtaken), std::move(of_snapshot));
+  if (!deleted) co_return Error{Errc::unknown, deleted.error().message};
   co_return outcomes;
 }
 

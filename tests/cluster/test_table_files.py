@@ -177,6 +177,8 @@ class FileTest(TableTest):
         self.assertEqual(self.exported(), {"a": {"v": 1}})
         self.assertEqual([each["v"] for each in self.must("GET", "/records/a/history")["versions"]], [1, 2, 1])
         self.assertEqual(self.record("b", "?as_of=2024-01-02"), {"v": 2})
+        self.assertEqual(self.load("id,v\na,2\n", "--time=2024-01-02T12:00Z", "--snapshot")["older"], 1)
+        self.refused(404, "", "GET", "/records/b?as_of=2024-01-02T13:00Z")
         self.assertEqual(self.load("id,v,_time\nc,3,2024-01-02\n"), {"created": 1})
 
     def test_snapshots_deltas_and_the_changes_since(self):

@@ -38,7 +38,7 @@ class ImportedTable {
     ChangeOptions options{.only_differences = true};
     if (file.mode != NightlyFile::Mode::delta) options.unset_unless_given = {imported_fields[0], imported_fields[1]};
     std::vector<RecordChange> changes = file.rows;
-    if (file.mode == NightlyFile::Mode::snapshot) add_deletions(seen, changes);
+    if (file.mode == NightlyFile::Mode::snapshot) add_deletions(seen, file.time, changes);
     Circumstances circumstances{.now = 1000 * one_night, .level = level_};
     circumstances.snapshots = record_in(seen, std::string(snapshots_id)).versions();
     std::vector<ChangeOutcome> outcomes;
@@ -76,10 +76,12 @@ class ImportedTable {
   Copies copies;
 
  private:
-  static void add_deletions(const Copies& seen, std::vector<RecordChange>& changes) {
+  void add_deletions(const Copies& seen, std::int64_t time, std::vector<RecordChange>& changes) const {
     changes.push_back({.id = std::string(snapshots_id), .action = RecordChange::Action::update});
     for (const auto& [id, copy] : seen) {
-      if (record_in(seen, id).exists() && std::ranges::count(changes, id, &RecordChange::id) == 0)
+      const Record record = record_in(seen, id);
+      const bool listed = record.exists() || (table_.schema().has_history() && record.updated() > time);
+      if (listed && std::ranges::count(changes, id, &RecordChange::id) == 0)
         changes.push_back({.id = id, .action = RecordChange::Action::remove});
     }
   }
@@ -129,8 +131,7 @@ TEST_CASE("files give the same records, and the same history, in every order") {
       ImportedTable table(versions);
       for (const NightlyFile& file : files) table.import(file);
       REQUIRE(table.shown() == in_order.shown());
-      // A snapshot lists only the records that exist, so it dates no deletion that a later one has made already.
-      if (versions == 0 || with_snapshots) continue;
+      if (versions == 0) continue;
       for (const NightlyFile& file : files) REQUIRE(table.shown(file.time) == in_order.shown(file.time));
     } while (next_order(files));
   }

@@ -4,6 +4,7 @@
 #include "coordinator/coordinator.h"
 #include "coordinator/tables/record_step.h"
 #include "coordinator/tables/record_stream.h"
+#include "coordinator/tables/revision.h"
 #include "coordinator/tables/tables.h"
 #include "storage/record/record_value.h"
 #include "tests/sim/scenario.h"
@@ -25,6 +26,24 @@ struct KeptSteps final : StepLog {
   Effect counted;
 };
 
+// Times are in days and nanoseconds.
+std::string cells_text(const Record& record, bool in_full = false) {
+  const auto legible = [](std::string_view bytes) {
+    std::string text;
+    for (const unsigned char byte : bytes)
+      text += byte > '/' && byte < '{' ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:x}", byte);
+    return text;
+  };
+  std::string text;
+  for (const Cell& cell : record.cells()) {
+    if (cell.field == forgotten_field || (cell.field == deleted_field && !in_full)) continue;
+    text += fmt::format(" {}{}{}{}@{}+{}", cell.field, legible(cell.slot), cell.is_repeat() ? "~" : "=",
+                        legible(cell.value), cell.time / nanos_per_day, cell.time % nanos_per_day);
+    if (in_full) text += fmt::format("g{}", cell.provenance.generation);
+  }
+  return text;
+}
+
 struct UndoneTable : Scenario {
   using Verb = FieldEdit::Verb;
   static constexpr FieldId town = first_field + 1;
@@ -34,15 +53,17 @@ struct UndoneTable : Scenario {
   static constexpr FieldId notes = first_field + 5;
 
   explicit UndoneTable(std::uint32_t versions = 0, std::int64_t deletes_kept = nanos_per_day) {
-    const Schema schema{.columns = {{.name = "id"},
-                                    {.name = "town", .index = IndexState::ready},
-                                    {.name = "sim", .alias = true, .group = "secret"},
-                                    {.name = "tags", .type = FieldType::set},
-                                    {.name = "visits", .type = FieldType::counter},
-                                    {.name = "notes", .type = FieldType::list}},
-                        .history_versions = versions,
-                        .deletes_kept = deletes_kept};
-    must(tables().define("t", schema, false));
+    must(tables().define("t", {.columns = columns(), .history_versions = versions, .deletes_kept = deletes_kept},
+                         false));
+  }
+
+  static std::vector<Field> columns() {
+    return {{.name = "id"},
+            {.name = "town", .index = IndexState::ready},
+            {.name = "sim", .alias = true, .group = "secret"},
+            {.name = "tags", .type = FieldType::set},
+            {.name = "visits", .type = FieldType::counter},
+            {.name = "notes", .type = FieldType::list}};
   }
 
   Tables tables() { return Tables(machines.front().process->node().coordinator(0)); }
@@ -85,13 +106,7 @@ struct UndoneTable : Scenario {
   // All records, with the time of each field.
   std::string everything() {
     std::string all;
-    for (const FoundRecord& found : find({})) {
-      const Record state = *Record::parse(found.state);
-      all += "\n" + found.id;
-      for (const Cell& cell : state.cells()) {
-        if (cell.field != deleted_field) all += fmt::format(" {}={}@{}", cell.field, cell.value, cell.time);
-      }
-    }
+    for (const FoundRecord& found : find({})) all += "\n" + found.id + cells_text(*Record::parse(found.state));
     return all;
   }
   std::string value(const std::string& id, FieldId field) {
@@ -188,6 +203,29 @@ TEST_CASE_FIXTURE(UndoneTable, "a step whose write reached one replica alone is 
   CHECK(everything() == before);
 }
 
+TEST_CASE_FIXTURE(UndoneTable, "a record is deleted if a later snapshot has ended while an import was creating it") {
+  struct Overtaking final : StepLog {
+    explicit Overtaking(UndoneTable& table) : cluster(table) {}
+    bool dry_run() const override { return false; }
+    bool keeps_steps() const override { return false; }
+    Task<Status> keep(const BucketId& /*bucket*/, std::string /*step*/, Effect /*effect*/) override {
+      std::vector changes{row("b", {}), row(std::string(snapshots_id), {})};
+      changes.back().action = RecordChange::Action::update;
+      for (RecordChange& change : changes) change.time = 2 * nanos_per_day;
+      const ChangeOptions importing{.only_differences = true};
+      Tables tables = cluster.tables();
+      CO_TRY(co_await tables.write(cluster.table(), std::move(changes), importing));
+      co_return ok;
+    }
+    UndoneTable& cluster;
+  } log(*this);
+  std::vector rows{row("a", {}), row("b", {})};
+  for (RecordChange& change : rows) change.time = nanos_per_day;
+  must(tables().write(table(), rows, {.only_differences = true, .log = &log}));
+  REQUIRE(find({}).size() == 1);
+  CHECK(find({}).front().id == "b");
+}
+
 TEST_CASE("a deletion is undone after the table has forgotten it") {
   UndoneTable cluster(0, nanos_per_second);
   cluster.import(1, {UndoneTable::row("a", {UndoneTable::text(UndoneTable::town, "Oslo")})});
@@ -218,7 +256,7 @@ TEST_CASE("a purge takes a record's history, and its part of a step") {
 
 RecordChange any_undoable_row(std::mt19937_64& random) {
   using Table = UndoneTable;
-  const std::string id = std::to_string(random() % 3);
+  const std::string id = std::to_string(random() % 2);
   if (random() % 6 == 0) return Table::deletion(id);
   const std::string word = std::to_string(random() % 2);
   const Table::Verb verb = std::array{Table::Verb::add, Table::Verb::remove, Table::Verb::assign}.at(random() % 3);
@@ -230,29 +268,104 @@ RecordChange any_undoable_row(std::mt19937_64& random) {
   return Table::row(id, edits);
 }
 
+// Merges what revise() gives, without a cluster, and so can try many cases.
+class RevisedTable {
+ public:
+  using Steps = std::vector<std::string>;
+
+  explicit RevisedTable(std::uint32_t versions) : table_("t", schema_with(versions)) {}
+
+  Steps import(std::int64_t day, std::vector<RecordChange> rows) {
+    Steps steps;
+    for (RecordChange& change : rows) {
+      change.time = day * nanos_per_day;
+      steps.push_back(write(change, true));
+    }
+    return steps;
+  }
+
+  Steps undo(const Steps& done) {
+    Steps steps;
+    for (auto step = done.rbegin(); step != done.rend(); ++step) {
+      const std::vector<RecordStep> records = *decode_step(*step);
+      for (const RecordStep& record : records) steps.push_back(write({.id = record.id, .undone = &record}, false));
+    }
+    return steps;
+  }
+
+  std::string everything() const {
+    std::string all;
+    for (const auto& [id, copy] : copies_) {
+      const Record record = *record_of_copy(copy);
+      if (record.exists()) all += "\n" + id + cells_text(record.as_of(end_of_time));
+    }
+    return all;
+  }
+
+  std::uint64_t left = 0;
+  std::string trace;  // Each record that was written, with all its cells.
+
+ private:
+  static Schema schema_with(std::uint32_t versions) {
+    Schema schema{.columns = UndoneTable::columns(), .history_versions = versions, .deletes_kept = nanos_per_day};
+    for (Field& field : schema.columns) field.id = schema.next_field++;
+    return schema;
+  }
+
+  std::string write(const RecordChange& change, bool imports) {
+    KeptSteps log;
+    const ChangeOptions options{.only_differences = imports, .log = &log};
+    const Circumstances circumstances{.now = 99 * nanos_per_day, .random = ++writes_, .level = newest_level};
+    std::string& copy = copies_[change.id];
+    const Revision revision = revise(table_, change, options, circumstances, copy, false);
+    Record record = *record_of_copy(copy);
+    record.merge(*record_of_copy(revision.copy));
+    trace += fmt::format("\n{} {}:{}", imports ? "import" : "undo", change.id, cells_text(record, true));
+    REQUIRE(revision.outcome.reason == "");
+    left += revision.outcome.effect.left;
+    copy = copy_of(record);
+    return revision.step;
+  }
+
+  Catalog table_;
+  std::map<std::string, std::string> copies_;
+  std::uint64_t writes_ = 0;
+};
+
 TEST_CASE("random imports are undone in reverse, and so are those undos, to any depth") {
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
     INFO("seed ", seed);
     std::mt19937_64 random(seed);
-    UndoneTable cluster(std::array{0, 2, 100}.at(seed % 3));
-    std::vector<std::pair<KeptSteps, std::string>> done;  // With how the table stood before.
-    for (int file = 0; file < 6; ++file) {
-      const std::string before = cluster.everything();
-      const std::vector rows{any_undoable_row(random), any_undoable_row(random), any_undoable_row(random)};
-      done.emplace_back(cluster.import(static_cast<std::int64_t>(1 + file + random() % 4), rows), before);
+    RevisedTable table(std::array{0, 1, 2, 100}.at(seed % 4));
+    std::vector<std::pair<RevisedTable::Steps, std::string>> done;  // With how the table stood before.
+    for (std::uint64_t file = 0; file < 2 + seed / 4 % 6; ++file) {
+      const std::string before = table.everything();
+      const std::vector rows{any_undoable_row(random), any_undoable_row(random)};
+      done.emplace_back(table.import(static_cast<std::int64_t>(1 + file + random() % 4), rows), before);
     }
-    for (int depth = 0; depth < 3; ++depth) {
+    bool is_right = true;
+    for (int depth = 0; depth < 3 && is_right; ++depth) {
       std::ranges::reverse(done);
       for (auto& [steps, before] : done) {
-        INFO("depth ", depth);
-        const std::string after = cluster.everything();
-        const KeptSteps undone = cluster.undo(steps);
-        REQUIRE(cluster.everything() == before);
-        REQUIRE(undone.counted.left == 0);
-        std::tie(steps, before) = std::pair(undone, after);
+        const std::string after = table.everything();
+        steps = table.undo(steps);
+        is_right = table.everything() == before && table.left == 0;
+        CHECK_MESSAGE(is_right, table.trace, "\nleft ", table.left, ", expected", before);
+        if (!is_right) break;
+        before = after;
       }
     }
   }
+}
+
+TEST_CASE("an undo puts back a value that has dropped out of the history since") {
+  RevisedTable table(2);
+  table.import(1, {UndoneTable::row("a", {UndoneTable::text(UndoneTable::town, "Oslo")})});
+  const auto wrong = table.import(2, {UndoneTable::row("a", {UndoneTable::text(UndoneTable::town, "x")})});
+  for (const int day : {3, 4})
+    table.import(day, {UndoneTable::row("a", {UndoneTable::text(UndoneTable::sim, std::to_string(day))})});
+  table.undo(wrong);
+  CHECK(table.everything().find("Oslo") != std::string::npos);
 }
 
 }  // namespace

@@ -153,6 +153,15 @@ class ImportCommand final : public TableCommand {
     TRY(sender.send({.changes = {whole}}, options));
     TRY(sender.drain());
     std::ranges::sort(snapshot_.ids);
+    const RecordChange deletion{.action = RecordChange::Action::remove, .time = time};
+    TRY(delete_listed(catalog, deletion, false, sender, options));
+    return catalog.schema().has_history() ? delete_listed(catalog, deletion, true, sender, options) : ok;
+  }
+
+  // With `for_history`, it lists the records that have been deleted since the snapshot, whose history must show that
+  // they were gone by then. Those are not counted, and may have been forgotten.
+  Status delete_listed(const Catalog& catalog, RecordChange deletion, bool for_history, RecordSender& sender,
+                       const ChangeOptions& options) {
     const std::string& id_field = catalog.id_field().name;
     JsonParser parser;
     RecordBatch batch;
@@ -163,17 +172,20 @@ class ImportCommand final : public TableCommand {
         TRY_ASSIGN(const JsonNode* const record, parser.parse(rest.substr(0, end)));
         const JsonNode* const id = record->find(id_field);
         if (id == nullptr || std::ranges::binary_search(snapshot_.ids, hash64(id->text))) continue;
-        batch.changes.push_back({.id = std::string(id->text), .action = RecordChange::Action::remove, .time = time});
-        batch.lines.push_back(0);
+        if (for_history && record->find("_deleted") == nullptr) continue;
+        deletion.id = id->text;
+        batch.changes.push_back(deletion);
+        if (!for_history) batch.lines.push_back(0);
         if (batch.changes.size() == deletions_per_batch) TRY(sender.send(std::exchange(batch, {}), options));
       }
       text = std::string(rest);
       return ok;
     };
     TRY_ASSIGN(Client client, make_client({}));
-    TRY_ASSIGN(const Reply reply,
-               client.send({.target = path("/export?format=jsonl&fields=" + url_encode(id_field))}, take));
-    if (!reply.succeeded()) return reply.failure();
+    std::string target = path("/export?format=jsonl&fields=" + url_encode(id_field));
+    if (for_history) target += "&since=" + url_encode(time_text(deletion.time.value_or(0)));
+    TRY_ASSIGN(const Reply reply, client.send({.target = target}, take));
+    if (!reply.succeeded() && !(for_history && reply.failure().code == Errc::conflict)) return reply.failure();
     if (!batch.changes.empty()) TRY(sender.send(std::move(batch), options));
     return sender.drain();
   }
