@@ -6,7 +6,7 @@
 #include "base/limits_tables.h"
 #include "coordinator/tables/late_imports.h"
 #include "coordinator/tables/rules.h"
-#include "storage/record/field_value.h"
+#include "storage/record/fold.h"
 
 namespace dendro {
 namespace {
@@ -73,9 +73,10 @@ Status CellWriter::increment(const Field& field, std::int64_t amount) {
   if (draft_.options.write_bounds.depend_on(field.id))
     return Error{Errc::forbidden, refuse_field(field.name, "this token's match names it, so give a value").message};
   const StepLog* const log = draft_.options.log;
-  const std::int64_t base = std::max(draft_.record.time_of(field.id), draft_.record.time_of(deleted_field));
-  const auto is_current = [&](const Cell& cell) { return cell.time > base; };
-  const std::size_t tallies = std::ranges::count_if(draft_.record.cells_of(field.id), is_current);
+  const Record& record = draft_.record;
+  const std::int64_t base = std::max(tally_base(record, field.id), repeats_turned_changes(record).time_of(field.id));
+  const auto is_current = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base; };
+  const std::size_t tallies = std::ranges::count_if(record.cells_of(field.id), is_current);
   if (log == nullptr || !(log->keeps_steps() || log->dry_run()) || tallies >= limits::undoable_increments) {
     draft_.increments.emplace_back(field.id, amount);
     return ok;

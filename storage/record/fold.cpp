@@ -50,7 +50,6 @@ std::string fold_counter(std::string_view whole, const Changes& changes) {
 // `whole` with the changes from just after `base` up to `until`.
 std::optional<Cell> with_changes(std::span<const Cell> cells, const std::optional<Cell>& whole, std::int64_t base,
                                  std::int64_t until, std::forward_list<std::string>& kept) {
-  if (cells.empty() || cells.back().slot.empty()) return whole;
   Changes changes;  // The last in each slot.
   for (const Cell& cell : cells) {
     if (cell.slot.empty() || cell.time > until || cell.time <= base) continue;
@@ -74,15 +73,33 @@ std::optional<Cell> with_changes(std::span<const Cell> cells, const std::optiona
 std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
                          std::forward_list<std::string>& kept) {
   std::optional<Cell> folded;
-  std::int64_t base = after;  // The time of the last whole value.
+  std::int64_t base = after;     // The time of the last whole value.
+  std::optional<Cell> assigned;  // The last that is no repeat.
+  const auto up_to = [&](std::int64_t time) {
+    const auto is_new_tally = [&](const Cell& cell) {
+      return !cell.slot.empty() && is(&cell, Slot::tally) && base < cell.time && cell.time <= time;
+    };
+    if (std::ranges::none_of(cells, is_new_tally)) return with_changes(cells, folded, base, time, kept);
+    return with_changes(cells, assigned, assigned ? assigned->time : after, time, kept);
+  };
+  const bool has_changes = !cells.empty() && !cells.back().slot.empty();
   for (const Cell& cell : cells) {
     if (!cell.slot.empty() || cell.time > until) break;
     if (cell.time <= after) continue;
-    if (cell.is_repeat()) folded = with_changes(cells, folded, base, cell.time, kept);
+    if (cell.is_repeat() && has_changes) folded = up_to(cell.time);
+    if (!cell.is_repeat()) assigned = cell;
     if (!cell.is_repeat() || cell.value != (folded ? folded->value : std::string_view())) folded = cell;
     base = cell.time;
   }
-  return with_changes(cells, folded, base, until, kept);
+  return has_changes ? up_to(until) : folded;
+}
+
+std::int64_t tally_base(const Record& record, FieldId field) {
+  std::int64_t base = record.time_of(deleted_field);
+  for (const Cell& cell : record.cells_of(field)) {
+    if (cell.slot.empty() && !cell.is_repeat()) base = std::max(base, cell.time);
+  }
+  return base;
 }
 
 }  // namespace dendro

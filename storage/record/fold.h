@@ -10,4 +10,8 @@ namespace dendro {
 std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
                          std::forward_list<std::string>& kept);
 
+// The time of the whole value, or the deletion, that a counter's tallies add to. That is never a repeat, so an import
+// which changes nothing loses no increment that races it.
+std::int64_t tally_base(const Record& record, FieldId field);
+
 }  // namespace dendro

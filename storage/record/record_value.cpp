@@ -4,13 +4,14 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "storage/record/fold.h"
 
 namespace dendro {
 namespace {
 
 // A tally holds the sum of its replica's increments, so it may be added to only by one that knows the latest sum.
 Result<std::string> own_tally_slot(const Record& record, FieldId field, const Issuer& issuer) {
-  const std::int64_t base = std::max(record.time_of(field), record.time_of(deleted_field));
+  const std::int64_t base = tally_base(record, field);
   std::string of_run = tally_slot(issuer.boot, base);
   if (record.find(field, of_run) != nullptr) return of_run;
   const auto is_tally = [&](const Cell& cell) { return !cell.slot.empty() && cell.time > base; };

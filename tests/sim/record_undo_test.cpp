@@ -18,10 +18,12 @@ struct KeptSteps final : StepLog {
   Task<Status> keep(const BucketId& /*bucket*/, std::string step, Effect effect) override {
     steps.push_back(std::move(step));
     counted += effect;
+    if (before_write) co_return co_await before_write();
     co_return ok;
   }
 
   bool dry = false;
+  std::function<Task<Status>()> before_write;  // Runs when the records have been read.
   std::vector<std::string> steps;
   Effect counted;
 };
@@ -87,6 +89,17 @@ struct UndoneTable : Scenario {
   }
   void write_now(RecordChange change) {
     REQUIRE(must(tables().write(table(), {std::move(change)}, {}))[0].reason == "");
+  }
+
+  Task<Status> write_meanwhile(std::vector<RecordChange> changes, bool imports) {
+    const ChangeOptions options{.only_differences = imports};
+    Tables through = tables();
+    CO_TRY(co_await through.write(table(), std::move(changes), options));
+    co_return ok;
+  }
+  Task<Status> cut_off_first() {
+    for (const std::size_t other : {1, 2}) cut.insert({&machines[0], &machines[other]});
+    co_return ok;
   }
 
   // Its `counted` is what Tables::undo() returned.
@@ -183,47 +196,42 @@ TEST_CASE_FIXTURE(UndoneTable, "increments and appends are undone once, and thos
 TEST_CASE_FIXTURE(UndoneTable, "a step whose write reached one replica alone is undone before that write spreads") {
   import(1, {row("a", {text(town, "Oslo")})});
   const std::string before = everything();
-  struct Cutting final : StepLog {
-    explicit Cutting(UndoneTable& table) : cluster(table) {}
-    bool dry_run() const override { return false; }
-    bool keeps_steps() const override { return true; }
-    Task<Status> keep(const BucketId& bucket, std::string step, Effect effect) override {
-      for (const std::size_t other : {1, 2}) cluster.cut.insert({&cluster.machines[0], &cluster.machines[other]});
-      return kept.keep(bucket, std::move(step), effect);
-    }
-    UndoneTable& cluster;
-    KeptSteps kept;
-  } log(*this);
+  KeptSteps log;
+  log.before_write = [&] { return cut_off_first(); };
   CHECK_FALSE(attempt(tables().write(table(), {row("a", {text(town, "x")}), row("b", {})}, {.log = &log})));
   stop(machines[0]);
   heal();
   Tables others(machines[1].process->node().coordinator(0));
-  CHECK(must(others.undo(*others.open("t"), log.kept.steps.at(0), {})) == Effect());
+  CHECK(must(others.undo(*others.open("t"), log.steps.at(0), {})) == Effect());
   restart(machines[0], 3 * timing.anti_entropy);
   CHECK(everything() == before);
 }
 
 TEST_CASE_FIXTURE(UndoneTable, "a record is deleted if a later snapshot has ended while an import was creating it") {
-  struct Overtaking final : StepLog {
-    explicit Overtaking(UndoneTable& table) : cluster(table) {}
-    bool dry_run() const override { return false; }
-    bool keeps_steps() const override { return false; }
-    Task<Status> keep(const BucketId& /*bucket*/, std::string /*step*/, Effect /*effect*/) override {
-      std::vector changes{row("b", {}), row(std::string(snapshots_id), {})};
-      changes.back().action = RecordChange::Action::update;
-      for (RecordChange& change : changes) change.time = 2 * nanos_per_day;
-      const ChangeOptions importing{.only_differences = true};
-      Tables tables = cluster.tables();
-      CO_TRY(co_await tables.write(cluster.table(), std::move(changes), importing));
-      co_return ok;
-    }
-    UndoneTable& cluster;
-  } log(*this);
+  std::vector snapshot{row("b", {}), row(std::string(snapshots_id), {})};
+  snapshot.back().action = RecordChange::Action::update;
+  for (RecordChange& change : snapshot) change.time = 2 * nanos_per_day;
+  KeptSteps log;
+  log.before_write = [&] { return write_meanwhile(snapshot, true); };
   std::vector rows{row("a", {}), row("b", {})};
   for (RecordChange& change : rows) change.time = nanos_per_day;
   must(tables().write(table(), rows, {.only_differences = true, .log = &log}));
   REQUIRE(find({}).size() == 1);
   CHECK(find({}).front().id == "b");
+}
+
+TEST_CASE_FIXTURE(UndoneTable, "an import that changes nothing loses no increment, and neither does its undo") {
+  RecordChange five = row("a", {{visits, Verb::assign, integer_value(5)}});
+  const RecordChange one_more = row("a", {{visits, Verb::increment, integer_value(1)}});
+  import(1, {five});
+  KeptSteps log;
+  log.before_write = [&] { return write_meanwhile({one_more}, false); };
+  five.time = 2 * nanos_per_day;
+  must(tables().write(table(), {five}, {.only_differences = true, .log = &log}));
+  write_now(one_more);
+  CHECK(integer_of(value("a", visits)) == 7);
+  undo(log);
+  CHECK(integer_of(value("a", visits)) == 7);
 }
 
 TEST_CASE("a deletion is undone after the table has forgotten it") {
