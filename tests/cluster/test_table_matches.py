@@ -53,7 +53,8 @@ class MatchTest(TableTest):
         rows = b"id,customer,cost,_deleted\nb,acme,9,\nb,,,true\nc,beta,9,\nd,acme,9,\n"
         report = self.call("POST", "/import", rows, headers=self.acme).json()
         self.assertEqual((report["created"], report["deleted"], report["rejected"]), (1, 0, 2))
-        self.assertEqual(self.must("POST", "/update", {"match": {}, "set": {"cost": 7}}, headers=self.acme)["updated"], 2)
+        change = {"match": {}, "set": {"cost": 7}}
+        self.assertEqual(self.must("POST", "/update", change, headers=self.acme)["updated"], 2)
         self.assertEqual(self.must("POST", "/delete", {"match": {}}, headers=self.acme)["deleted"], 2)
         self.assertEqual(self.seen(None), {"b": {"customer": "beta", "sim": "2", "cost": 2}})
 
