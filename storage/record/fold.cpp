@@ -47,30 +47,59 @@ std::string fold_counter(std::string_view whole, const Changes& changes) {
   return integer_value(static_cast<std::int64_t>(total));
 }
 
-}  // namespace
-
-std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
-                         std::forward_list<std::string>& kept) {
-  std::optional<Cell> folded;
+// `whole` with the changes from just after `base` up to `until`.
+std::optional<Cell> with_changes(std::span<const Cell> cells, const std::optional<Cell>& whole, std::int64_t base,
+                                 std::int64_t until, std::forward_list<std::string>& kept) {
   Changes changes;  // The last in each slot.
   for (const Cell& cell : cells) {
-    const std::int64_t base = folded ? folded->time : after;
-    if (cell.time > until || cell.time <= (cell.slot.empty() ? after : base)) continue;
-    if (cell.slot.empty()) {
-      folded = cell;
-    } else if (!changes.empty() && changes.back()->slot == cell.slot) {
+    if (cell.slot.empty() || cell.time > until || cell.time <= base) continue;
+    if (!changes.empty() && changes.back()->slot == cell.slot) {
       changes.back() = &cell;
     } else if (!is(&cell, Slot::tally) || cell.slot.ends_with(tally_slot(0, base).substr(1 + sizeof(std::uint32_t)))) {
       changes.push_back(&cell);
     }
   }
-  if (changes.empty()) return folded;
-  const std::string_view whole = folded ? folded->value : std::string_view();
+  if (changes.empty()) return whole;
+  const std::string_view value = whole ? whole->value : std::string_view();
   const Cell& last = **std::ranges::max_element(changes, {}, &Cell::time);
-  kept.push_front(is(&last, Slot::tally)     ? fold_counter(whole, changes)
-                  : is(&last, Slot::element) ? fold_set(whole, changes)
-                                             : fold_list(whole, changes));
-  return Cell{last.field, {}, last.time, last.source, kept.front()};
+  kept.push_front(is(&last, Slot::tally)     ? fold_counter(value, changes)
+                  : is(&last, Slot::element) ? fold_set(value, changes)
+                                             : fold_list(value, changes));
+  return Cell{last.field, {}, last.time, last.source, kept.front(), last.provenance};
+}
+
+}  // namespace
+
+std::optional<Cell> fold(std::span<const Cell> cells, std::int64_t after, std::int64_t until,
+                         std::forward_list<std::string>& kept) {
+  std::optional<Cell> folded;
+  std::int64_t base = after;     // The time of the last whole value.
+  std::optional<Cell> assigned;  // The last that is no repeat.
+  const auto up_to = [&](std::int64_t time) {
+    const auto is_new_tally = [&](const Cell& cell) {
+      return !cell.slot.empty() && is(&cell, Slot::tally) && base < cell.time && cell.time <= time;
+    };
+    if (std::ranges::none_of(cells, is_new_tally)) return with_changes(cells, folded, base, time, kept);
+    return with_changes(cells, assigned, assigned ? assigned->time : after, time, kept);
+  };
+  const bool has_changes = !cells.empty() && !cells.back().slot.empty();
+  for (const Cell& cell : cells) {
+    if (!cell.slot.empty() || cell.time > until) break;
+    if (cell.time <= after) continue;
+    if (cell.is_repeat() && has_changes) folded = up_to(cell.time);
+    if (!cell.is_repeat()) assigned = cell;
+    if (!cell.is_repeat() || cell.value != (folded ? folded->value : std::string_view())) folded = cell;
+    base = cell.time;
+  }
+  return has_changes ? up_to(until) : folded;
+}
+
+std::int64_t tally_base(const Record& record, FieldId field) {
+  std::int64_t base = record.time_of(deleted_field);
+  for (const Cell& cell : record.cells_of(field)) {
+    if (cell.slot.empty() && !cell.is_repeat()) base = std::max(base, cell.time);
+  }
+  return base;
 }
 
 }  // namespace dendro
