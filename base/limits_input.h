@@ -45,4 +45,7 @@ inline constexpr std::size_t printed_readings = 32'768;       // Rows are printe
 inline constexpr std::size_t listed_series = 2048;            // Likewise for lists of series.
 inline constexpr std::size_t whole_answer_bytes = 256 * kib;  // A longer answer is streamed.
 
+inline constexpr std::size_t company_marks = 10'000;
+inline constexpr std::size_t mark_text_bytes = 1024;  // Of its reason, and of its author.
+
 }  // namespace dendro::limits

@@ -23,13 +23,17 @@ function(dendro_sources target folder)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DENDRO_UNITY} UNITY_BUILD_MODE GROUP)
   target_precompile_headers(${target} REUSE_FROM dendro_precompiled)
   foreach(source IN LISTS sources)
-        set(unit all)
+    set(unit all)
     # The store includes little, so a unit for each of its folders costs next to nothing, and can have its own options.
     if(folder STREQUAL "storage")
       cmake_path(GET source PARENT_PATH unit)
       cmake_path(GET unit FILENAME unit)
     endif()
-# Test cases name their fixtures freely, so each file of them is a unit.
+    # The coordinator has two, or its compiler would need over 2 GiB.
+    if(source MATCHES "/coordinator/(admin|operations|sensors)/")
+      set(unit operations)
+    endif()
+    # Test cases name their fixtures freely, so each file of them is a unit.
     if(NOT source MATCHES "_test\\.cpp$")
       set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${unit})
     endif()

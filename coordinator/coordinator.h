@@ -4,6 +4,7 @@
 
 namespace dendro {
 
+struct AuditTally;
 class Catalog;
 class Control;
 struct QuotaAccount;
@@ -20,6 +21,8 @@ class Coordinator : public Shard {
   std::size_t read_repairs = 0;
   std::map<std::string, std::shared_ptr<const Catalog>> catalogs;  // Of the tables that have been used here.
   std::map<BucketId, std::shared_ptr<QuotaAccount>> quota_accounts;
+  std::map<std::string, std::shared_ptr<AuditTally>>
+      audit_tallies;  // Of the latest operations, by their entries' keys.
 };
 
 }  // namespace dendro

@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "coordinator/cluster/control.h"
+#include "coordinator/operations/drops.h"
 #include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/marks.h"
 #include "coordinator/tables/tables.h"
 #include "coordinator/usage/quotas.h"
 #include "ring/placement/changes.h"
@@ -63,8 +65,9 @@ void add_jobs(Control& control, Coordinator& first) {
   control.add_job(quota_job(first));
   control.add_job(
       {"table_indexes", [&first] { return maintain_indexes(first); }, every(timing.poll, 10 * timing.poll)});
-  control.add_job(
-      {"dropped_tables", [&first] { return erase_dropped_tables(first); }, every(timing.reap, timing.anti_entropy)});
+  control.add_job(dropped_data_job(first));
+  control.marks = std::make_shared<KnownMarks>();
+  control.add_job(marks_job(first));
 }
 
 }  // namespace

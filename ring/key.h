@@ -14,6 +14,11 @@ namespace dendro {
 inline constexpr std::string_view default_type = "default";
 inline constexpr std::string_view sensors_type = "sensors";
 
+// The company whose readings a bucket of that type holds. After a drop, a company's name stands for a new bucket, whose
+// name goes on with this character, which no company's has.
+inline constexpr char incarnation_mark = '\x1f';
+inline std::string_view company_of(std::string_view bucket) { return bucket.substr(0, bucket.find(incarnation_mark)); }
+
 // A place on the 2^160 ring, most significant part first.
 struct Position {
   std::uint64_t high = 0;

@@ -4,6 +4,7 @@
 
 #include "coordinator/cluster/control.h"
 #include "coordinator/objects/buckets.h"
+#include "ring/document/system_buckets.h"
 #include "ring/placement/changes.h"
 #include "ring/placement/claim.h"
 
@@ -69,6 +70,7 @@ BucketSettings with_inherited(const Document& document, const BucketId& bucket, 
 Result<BucketSettings> edited(const Document& document, const BucketId& bucket,
                               const std::function<Status(BucketSettings&)>& edit) {
   const bool exists = document.has_type(bucket.type);
+  if (!exists && is_system_type(bucket.type)) return error(Errc::invalid, "a bucket type's name cannot begin with *");
   if (!exists && !bucket.name.empty()) return error(Errc::not_found, "Unknown bucket type: {}", bucket.type);
   BucketSettings own = exists ? settings_in(document, bucket) : settings_of_new_type();
   const BucketProps before = with_inherited(document, bucket, own).props;
@@ -194,6 +196,16 @@ BucketSettings Admin::own_settings(const BucketId& bucket) const {
 
 BucketSettings Admin::settings(const BucketId& bucket) const {
   return with_inherited(coordinator_.topology()->document(), bucket, own_settings(bucket));
+}
+
+Task<Status> Admin::set_undo_for(std::int64_t length) {
+  CO_TRY(require_level(coordinator_.topology()->document(), 2, "undo"));
+  DocumentEdit set = [length](Document& document) {
+    document.undo_for = length;
+    return Status(ok);
+  };
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(set)));
+  co_return ok;
 }
 
 Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit) {

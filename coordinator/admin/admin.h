@@ -89,6 +89,9 @@ class Admin {
   // Stages the departure of the member at `address`, for the next rebalance. `replacement` is a staged newcomer.
   Task<Status> stage(Departure how, const std::string& address, const std::string& replacement);
 
+  // For how many nanoseconds the operations that begin from now on can be undone.
+  Task<Status> set_undo_for(std::int64_t length);
+
   // In all three, an empty name stands for the bucket type.
   BucketSettings own_settings(const BucketId& bucket) const;
   // With those that it inherits, and so always with an n_val.

@@ -2,23 +2,20 @@
 
 #include <algorithm>
 
-#include "base/bounded.h"
+#include "coordinator/admin/saved_state.h"
 #include "coordinator/cluster/control.h"
-#include "coordinator/objects/datatypes.h"
-#include "coordinator/objects/objects.h"
+#include "coordinator/objects/key_steps.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensors.h"
 #include "coordinator/tables/definitions.h"
 #include "coordinator/tables/tables.h"
-#include "storage/object/object_value.h"
+#include "ring/document/system_buckets.h"
 #include "storage/record/record_value.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
 namespace {
-
-constexpr std::size_t objects_restored_at_once = 128;
 
 bool is_sensor_data(const Key& key) { return key.type() == sensors_type; }
 
@@ -33,17 +30,13 @@ template <class Take>
 Status for_each_delivery(const BackupRecord& record, Take take) {
   TRY_ASSIGN(const SensorKey day, day_named_by(record.key));
   TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, record.copy, "record of sensor data"));
-  thread_local Run run;
   for (const std::string_view part : copy.parts) {
-    TRY(unpack_run(part, run, limits::chunk_readings));
-    TRY_ASSIGN(const auto packed, decode<PackedRun>(part, "record of sensor data"));
-    if (!day.span.contains(run.time(0))) return error(Errc::corrupt, "a record holds readings of another day");
-    for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
-      end = run.find(copy.facts.next_unit_change(run.time(begin)));
-      std::string chunk = end - begin == run.size() ? std::string(packed.chunk) : pack_chunk(run.readings, begin, end);
-      take(
-          Delivery{day.series, std::string(copy.facts.unit_at(run.time(begin))), copy.facts.interval, std::move(chunk)},
-          end - begin);
+    std::vector<Delivery> deliveries;
+    TRY_ASSIGN(const TimeSpan span, deliveries_of_part(day.series, copy.facts, part, deliveries));
+    if (!day.span.covers(span)) return error(Errc::corrupt, "a record holds readings of another day");
+    for (Delivery& delivery : deliveries) {
+      const std::size_t count = chunk_count(delivery.chunk);
+      take(std::move(delivery), count);
     }
   }
   return ok;
@@ -59,72 +52,104 @@ Result<bool> has_content(const BackupRecord& record) {
     TRY_ASSIGN(const Record held, record_of_copy(record.copy));
     return held.exists();
   }
-  if (has_tag(record.copy, Kind::datatype)) {
-    TRY_ASSIGN(const auto held, contents_of_copy(record.copy));
-    return held.has_value();
-  }
-  TRY_ASSIGN(const Object object, object_of_copy(record.copy));
-  return object.live();
+  TRY_ASSIGN(const std::uint64_t content, content_hash(record.copy));
+  return content != 0;
+}
+
+bool holds_a_value(const Key& key) {
+  return !is_sensor_data(key) && key.type() != tables_type && !is_saved_mark(key) && !is_saved_entry(key);
 }
 
 class ScannedBackup final : public BackupStream {
  public:
-  ScannedBackup(Coordinator& coordinator, std::set<BucketId> buckets, BackupSettings settings)
-      : coordinator_(coordinator), buckets_(std::move(buckets)), settings_(std::move(settings)) {}
+  // Unless it is `whole`, it has only the audit log's entries about those buckets.
+  ScannedBackup(Coordinator& coordinator, const std::set<BucketId>& buckets, BackupSettings settings, bool whole)
+      : coordinator_(coordinator),
+        topology_(coordinator.topology()),
+        buckets_(buckets),
+        settings_(std::move(settings)) {
+    if (topology_->document().level < 2) return;
+    for (const BucketId& bucket : whole ? std::set<BucketId>() : buckets) audited_.push_back({owner_of(bucket)});
+    if (whole) audited_.emplace_back();
+  }
 
   const BackupSettings& settings() const override { return settings_; }
 
   Task<Result<std::vector<BackupRecord>>> next() override {
     std::vector<BackupRecord> records;
-    while (records.empty() && !buckets_.empty()) {
-      const BucketId& bucket = *buckets_.begin();
-      if (!scan_)
-        scan_.emplace(coordinator_, ScanSpec{bucket, {}, {}, fresh_reads(bucket), limits::page_entries, Ask::extract});
-      CO_TRY_ASSIGN(auto copies, co_await scan_->next());
-      for (Found& found : copies) {
-        CO_TRY_ASSIGN(Key key, Key::make(bucket.type, bucket.name, found.name));
-        records.push_back({std::move(key), std::move(found.bytes)});
-        CO_TRY_ASSIGN(const bool wanted, has_content(records.back()));
-        if (!wanted) records.pop_back();
-      }
-      if (!copies.empty()) continue;
-      scan_.reset();
-      buckets_.erase(buckets_.begin());
-    }
+    while (records.empty() && !buckets_.empty()) CO_TRY(co_await add_data(records));
+    while (records.empty() && !audited_.empty()) CO_TRY(co_await add_entries(records));
     co_return records;
   }
 
  private:
+  Task<Status> add_data(std::vector<BackupRecord>& records) {
+    const BucketId bucket = *buckets_.begin();
+    const bool is_company = bucket.type == sensors_type;
+    const BucketId stored{bucket.type, is_company ? topology_->document().company_bucket(bucket.name) : bucket.name};
+    if (!scan_)
+      scan_.emplace(coordinator_, ScanSpec{stored, {}, {}, fresh_reads(stored), limits::page_entries, Ask::extract});
+    CO_TRY_ASSIGN(auto copies, co_await scan_->next());
+    for (Found& found : copies) {
+      CO_TRY_ASSIGN(Key key, Key::make(bucket.type, bucket.name, found.name));
+      records.push_back({std::move(key), std::move(found.bytes)});
+      CO_TRY_ASSIGN(const bool wanted, has_content(records.back()));
+      if (!wanted) records.pop_back();
+    }
+    if (!copies.empty()) co_return ok;
+    scan_.reset();
+    buckets_.erase(buckets_.begin());
+    if (!is_company) co_return ok;
+    CO_TRY_ASSIGN(const auto marks, co_await marks_of(coordinator_, stored.name));
+    for (const SpanMark& mark : marks->all()) {
+      CO_TRY_ASSIGN(records.emplace_back(), record_of_mark(bucket.name, mark));
+    }
+    co_return ok;
+  }
+
+  Task<Status> add_entries(std::vector<BackupRecord>& records) {
+    const Document& document = topology_->document();
+    const std::optional<BucketId>& owner = audited_.back().owner;
+    if (!audit_) audit_.emplace(coordinator_, audited_.back());
+    CO_TRY_ASSIGN(auto entries, co_await audit_->next());
+    for (AuditEntry& entry : entries) {
+      if (!owner || document.bucket_of(*owner) == entry.head.bucket)
+        records.push_back(record_of_entry(document, std::move(entry)));
+    }
+    if (!entries.empty()) co_return ok;
+    audit_.reset();
+    audited_.pop_back();
+    co_return ok;
+  }
+
   Quorums fresh_reads(const BucketId& bucket) const {
     return sure_quorums(*coordinator_.topology(), Key::bucket_prefix(bucket.type, bucket.name));
   }
 
   Coordinator& coordinator_;
-  std::set<BucketId> buckets_;  // Those still to come.
+  std::shared_ptr<const Topology> topology_;
+  // Those still to come.
+  std::set<BucketId> buckets_;
+  std::vector<AuditRange> audited_;
   BackupSettings settings_;
   std::optional<Scan> scan_;
+  std::optional<AuditScan> audit_;
 };
 
-Task<Status> restore_object(Coordinator& coordinator, const BackupRecord& record) {
-  if (has_tag(record.copy, Kind::datatype)) co_return co_await Datatypes(coordinator).restore(record.key, record.copy);
-  CO_TRY_ASSIGN(Object object, object_of_copy(record.copy));
-  co_return co_await Objects(coordinator).restore(record.key, std::move(object));
-}
-
-Task<Status> restore_objects(Coordinator& coordinator, const std::vector<BackupRecord>& records,
+Task<Status> restore_objects(Coordinator& coordinator, std::vector<BackupRecord>& records, StepLog& log,
                              RecordContents& written) {
-  std::vector<const BackupRecord*> objects;
-  for (const BackupRecord& record : records) {
-    if (!is_sensor_data(record.key) && record.key.type() != tables_type) objects.push_back(&record);
+  std::map<BucketId, std::vector<SavedValue>> buckets;
+  for (BackupRecord& record : records) {
+    if (!holds_a_value(record.key)) continue;
+    buckets[bucket_of_prefix(record.key.prefix())].push_back({std::string(record.key.name()), std::move(record.copy)});
+    ++written.objects;
   }
-  const auto restore = [&](const BackupRecord* record) { return restore_object(coordinator, *record); };
-  CO_TRY(co_await run_bounded(coordinator.scope, objects, objects_restored_at_once, restore));
-  written.objects += objects.size();
+  for (auto& [bucket, values] : buckets) CO_TRY(co_await restore_keys(coordinator, bucket, std::move(values), log));
   co_return ok;
 }
 
 // They come in key order, and so table by table.
-Task<Status> restore_table_records(Coordinator& coordinator, std::vector<BackupRecord>& records,
+Task<Status> restore_table_records(Coordinator& coordinator, std::vector<BackupRecord>& records, StepLog& log,
                                    RecordContents& written) {
   Tables tables(coordinator);
   for (auto next = records.begin(); next != records.end();) {
@@ -136,10 +161,17 @@ Task<Status> restore_table_records(Coordinator& coordinator, std::vector<BackupR
         changes.push_back({.id = std::string(next->key.name()), .saved = std::move(next->copy)});
     }
     if (changes.empty()) continue;
+    if (log.dry_run() && !tables.open(table_of(first.bucket()))) {
+      const BucketId bucket = bucket_of_prefix(first.prefix());
+      const Effect all{.added = changes.size()};
+      CO_TRY(co_await log.keep(bucket, {}, all));
+      written.objects += changes.size();
+      continue;
+    }
     CO_TRY_ASSIGN(const CatalogPtr table, tables.open(table_of(first.bucket())));
     if (!takes_backup_of(table->name(), table->schema(), first.bucket()))
       co_return error(Errc::conflict, "the table \"{}\" is not the backup's", table->name());
-    ChangeOptions options{.source = "restore"};
+    ChangeOptions options{.source = "restore", .log = &log};
     CO_TRY_ASSIGN(const auto outcomes, co_await tables.write(table, changes, std::move(options)));
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
       if (outcomes[i].verdict != ChangeOutcome::Verdict::rejected) {
@@ -151,6 +183,15 @@ Task<Status> restore_table_records(Coordinator& coordinator, std::vector<BackupR
     }
   }
   co_return ok;
+}
+
+// Without those that are hidden, and with each company's under its name.
+std::set<BucketId> present_buckets(const Document& document, const std::set<BucketId>& buckets) {
+  std::set<BucketId> present;
+  for (const BucketId& bucket : buckets) {
+    if (bucket.type != tables_type && document.bucket_of(owner_of(bucket)) == bucket) present.insert(owner_of(bucket));
+  }
+  return present;
 }
 
 // The deliveries of one call of Sensors::write.
@@ -194,6 +235,10 @@ Result<RecordContents> inspect_record(const BackupRecord& record) {
   if (is_sensor_data(record.key)) {
     TRY(for_each_delivery(record,
                           [&](const Delivery& /*delivery*/, std::size_t count) { contents.readings += count; }));
+  } else if (is_saved_mark(record.key)) {
+    TRY(saved_mark(record));
+  } else if (is_saved_entry(record.key)) {
+    TRY(saved_entry(record));
   } else {
     TRY_ASSIGN(const bool live, has_content(record));
     contents.objects = live ? 1 : 0;
@@ -212,14 +257,18 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
   CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(coordinator_));
   const auto topology = coordinator_.topology();
   const Document& document = topology->document();
-  BackupSettings settings{{}, document.companies};
+  BackupSettings settings{
+      .companies = document.companies, .access = document.access, .revoked_tokens = document.revoked_tokens};
+  if (document.level < 2) settings.access = {};
+  for (auto& [name, company] : settings.companies) company.holds.clear();
+  for (const auto& [bucket, epoch] : document.marks_changed) buckets.insert({std::string(sensors_type), bucket});
+  buckets = present_buckets(document, buckets);
   for (const auto& [bucket, props] : document.buckets)
     settings.buckets[bucket] = Admin(coordinator_).own_settings(bucket);
   for (const auto& [bucket, n_val] : document.ring.n_vals)
     settings.buckets[bucket] = Admin(coordinator_).own_settings(bucket);
 
   // A table's definition implies its settings, and its records their aliases.
-  std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type == tables_type; });
   std::erase_if(settings.buckets, [](const auto& entry) { return entry.first.type == tables_type; });
   settings.tables = document.tables;
   settings.quotas = document.quotas;
@@ -246,10 +295,11 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
     std::erase_if(settings.tables,
                   [&](const auto& entry) { return !chosen.contains(records_bucket(entry.first, entry.second)); });
     std::erase_if(settings.quotas, [&](const auto& entry) { return !owns_any(entry.first, chosen); });
-    buckets = std::move(chosen);
+    keep_access_to(chosen, settings);
+    buckets = chosen;
   }
   co_return std::unique_ptr<BackupStream>(
-      std::make_unique<ScannedBackup>(coordinator_, std::move(buckets), std::move(settings)));
+      std::make_unique<ScannedBackup>(coordinator_, buckets, std::move(settings), chosen.empty()));
 }
 
 Task<Status> Backups::restore_settings(const BackupSettings& settings) {
@@ -285,17 +335,19 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
   co_return ok;
 }
 
-Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records) {
+Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records, StepLog& log) {
   RecordContents written;
   CO_TRY_ASSIGN(auto batches, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
                                                [&] { return batch_readings(records); }));
-  CO_TRY(co_await restore_objects(coordinator_, records, written));
-  CO_TRY(co_await restore_table_records(coordinator_, records, written));
+  CO_TRY(co_await restore_objects(coordinator_, records, log, written));
+  CO_TRY(co_await restore_table_records(coordinator_, records, log, written));
+  CO_TRY(co_await restore_marks(coordinator_, records, log));
+  if (!log.dry_run()) CO_TRY(co_await restore_audit(coordinator_, records));
   const Quorums quorums;
   for (SensorBatch& batch : batches) {
-    CO_TRY_ASSIGN(
-        const WriteReport report,
-        co_await Sensors(coordinator_).write(batch.company, std::move(batch.deliveries), quorums, OnConflict::restore));
+    CO_TRY_ASSIGN(const WriteReport report,
+                  co_await Sensors(coordinator_)
+                      .write(batch.company, std::move(batch.deliveries), quorums, OnConflict::restore, &log));
     written.readings += report.stored + report.duplicates;
   }
   co_return written;

@@ -13,6 +13,7 @@
 namespace dendro {
 
 class Coordinator;
+class StepLog;
 
 // With all lists empty, everything.
 struct BackupSelection {
@@ -26,7 +27,9 @@ struct BackupSettings {
   std::map<std::string, Company> companies;
   std::map<std::string, Schema, std::less<>> tables;
   std::map<BucketId, Quota> quotas;
-  DENDRO_FIELDS(buckets, companies, tables, since<2>(quotas))
+  AccessList access;
+  std::vector<std::string> revoked_tokens;
+  DENDRO_FIELDS(buckets, companies, tables, since<2>(quotas), since<2>(access), since<2>(revoked_tokens))
 };
 
 // True if the settings of this bucket or type apply to one of the buckets.
@@ -35,7 +38,7 @@ bool concerns(const BucketId& settings, const std::set<BucketId>& buckets);
 bool owns_any(const BucketId& owner, const std::set<BucketId>& buckets);
 
 // An object, a data type, a table's record, or a piece of a series-day, whose bucket is then the company. It names no
-// node and no ring.
+// node and no ring. See saved_state.h for the other kinds.
 struct BackupRecord {
   Key key;
   std::string copy;
@@ -74,7 +77,7 @@ class Backups {
   Task<Status> restore_settings(const BackupSettings& settings);
   // Writes new versions: they replace what their keys or instants hold now, and leave all else. Harmless to repeat.
   // Returns what was written, which leaves out the readings that the company's retention has expired.
-  Task<Result<RecordContents>> restore(std::vector<BackupRecord> records);
+  Task<Result<RecordContents>> restore(std::vector<BackupRecord> records, StepLog& log);
 
  private:
   Coordinator& coordinator_;

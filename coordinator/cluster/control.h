@@ -10,6 +10,8 @@
 
 namespace dendro {
 
+class KnownMarks;
+
 // All that a node does once and not on each loop: its part in agreeing on the cluster, and its background work.
 // It lives on the first loop. The methods that take a Shard are called from that shard's loop.
 class Control {
@@ -34,6 +36,7 @@ class Control {
   const Background& background() const { return background_; }
   bool caught_up() const { return anti_entropy_.caught_up(); }
   std::atomic<QuotaCounts> quota_counts{};
+  std::shared_ptr<KnownMarks> marks;
 
  private:
   template <class T>

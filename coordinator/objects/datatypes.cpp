@@ -49,6 +49,11 @@ std::uint64_t bytes_added_by(const Operation& operation) {
 
 }  // namespace
 
+bool removes_or_replaces(const Operation& operation) {
+  return std::ranges::any_of(operation.steps,
+                             [](const Step& step) { return removes(step) || step.verb == Verb::assign; });
+}
+
 Task<Result<std::optional<Contents>>> Datatypes::get(const Key& key, std::optional<ItemRange> range,
                                                      const Quorums& quorums) {
   const std::string question = encode_tagged(Kind::datatype, range);
@@ -99,11 +104,12 @@ Task<Result<DatatypeOutcome>> Datatypes::update(const Key& key, DatatypeUpdate u
                   "the replicas that are up lack an operation that this one builds on; read the key again");
 }
 
-Task<Status> Datatypes::restore(const Key& key, std::string_view copy) {
+Task<Status> Datatypes::restore(const Key& key, std::string_view copy, std::optional<VersionVector> context) {
   CO_TRY_ASSIGN(const auto held, contents_of_copy(copy));
   if (!held || has_expired(held->second.expires, coordinator_.time())) co_return ok;
   CO_TRY_ASSIGN(const std::vector<Entry> entries, unpack_entries(held->first.entries));
-  DatatypeUpdate replacement{.operation = {{{Verb::clear}, {Verb::graft}}, {}}, .lifetime = held->second};
+  DatatypeUpdate replacement{.operation = {{{Verb::clear}, {Verb::graft}}, std::move(context)},
+                             .lifetime = held->second};
   for (const Entry& entry : entries) {
     for (const std::string_view bytes : {entry.path, entry.payload})
       replacement.operation.steps.back().arguments.emplace_back(bytes);

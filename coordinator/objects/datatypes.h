@@ -9,6 +9,8 @@ namespace dendro {
 
 class Coordinator;
 
+bool removes_or_replaces(const Operation& operation);
+
 // Reads and updates counters, sets, maps, sketches and lists across the cluster, from one loop. Errors are as for
 // Objects.
 class Datatypes {
@@ -20,8 +22,8 @@ class Datatypes {
   // The operation builds on all that were acknowledged before the call. It is never carried out twice, so the failure
   // of the replica that was ordering it is Errc::unknown. Sets `known`, `random` and any unset part of the lifetime.
   Task<Result<DatatypeOutcome>> update(const Key& key, DatatypeUpdate update, const Quorums& quorums);
-  // Replaces the value by what a whole copy holds.
-  Task<Status> restore(const Key& key, std::string_view copy);
+  // Replaces the value by what a whole copy holds. With a context, it takes out only what that has seen.
+  Task<Status> restore(const Key& key, std::string_view copy, std::optional<VersionVector> context = {});
 
  private:
   Coordinator& coordinator_;

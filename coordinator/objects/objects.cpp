@@ -217,7 +217,7 @@ Task<Result<Removal>> Objects::remove(const Key& key, const std::optional<Versio
   co_return Removal{before.live(), std::move(before)};
 }
 
-Task<Status> Objects::restore(const Key& key, Object object) {
+Task<Status> Objects::restore(const Key& key, Object object, std::optional<VersionVector> context) {
   const auto topology = coordinator_.topology();
   const BucketProps& props = topology->props(key.prefix());
   const Quorums quorums;
@@ -230,7 +230,8 @@ Task<Status> Objects::restore(const Key& key, Object object) {
     ObjectWrite change{std::move(sibling.content)};
     change.modified = props.latest_wins() || props.in_memory() ? now : std::min(sibling.modified, now);
     change.expires = sibling.expires;
-    change.overwrite = std::exchange(first, false);
+    change.context = context.value_or(VersionVector());
+    change.overwrite = std::exchange(first, false) && !context;
     CO_TRY(co_await write_object(coordinator_, key, std::move(change), quorums));
   }
   co_return ok;

@@ -42,7 +42,8 @@ class Objects {
   Task<Result<Removal>> remove(const Key& key, const std::optional<VersionVector>& context, const Quorums& asked,
                                const Condition* condition = nullptr);
   // Overwrites the key with the live siblings of `object`, as new versions, which expire when those would have.
-  Task<Status> restore(const Key& key, Object object);
+  // With a context, they replace only what that has seen.
+  Task<Status> restore(const Key& key, Object object, std::optional<VersionVector> context = {});
 
  private:
   Coordinator& coordinator_;

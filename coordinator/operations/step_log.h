@@ -6,6 +6,7 @@
 #include "base/msgpack.h"
 #include "base/task.h"
 #include "ring/key.h"
+#include "storage/sensor/writers.h"
 
 namespace dendro {
 
@@ -19,6 +20,10 @@ struct Effect {
   bool operator==(const Effect&) const = default;
 
   std::uint64_t count() const { return added + changed + erased; }
+  // It wraps, so that adding it takes that much away.
+  Effect operator-(const Effect& less) const {
+    return {added - less.added, changed - less.changed, erased - less.erased, left - less.left};
+  }
   Effect& operator+=(const Effect& more) {
     return *this = {added + more.added, changed + more.changed, erased + more.erased, left + more.left};
   }
@@ -33,6 +38,8 @@ class StepLog {
   virtual bool dry_run() const = 0;
   // If not, keep() only counts, and the step may be empty.
   virtual bool keeps_steps() const = 0;
+  // What the readings that it stores remember of it.
+  virtual WriterTag tag() const { return 0; }
   // A step has at most a few MiB. If this fails, the write must not be made.
   virtual Task<Status> keep(const BucketId& bucket, std::string step, Effect effect) = 0;
 };

@@ -7,6 +7,7 @@
 #include "coordinator/cluster/expiry.h"
 #include "coordinator/cluster/ring_driver.h"
 #include "coordinator/sensors/sensor_days.h"
+#include "coordinator/sensors/sensor_erase.h"
 #include "coordinator/sensors/sensors.h"
 #include "ring/placement/topology.h"
 
@@ -24,13 +25,24 @@ bool keeps_too_little(const Company& company, Nanos now) {
 }
 
 Task<Status> expire_company(Coordinator& coordinator, const std::string& name) {
-  const SeriesFilter all;
-  const Quorums quorums;
-  // The setting is read anew, as its owner may have lengthened it meanwhile.
-  const TimeSpan expired{all_time.from, Companies(coordinator).kept_from(name)};
-  CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator, name, all, expired, quorums));
-  if (any) CO_TRY(co_await Sensors(coordinator).erase_matching(name, all, expired, quorums));
+  // The settings are read anew, as their owner may have lengthened the retention meanwhile.
+  const Company company = Companies(coordinator).settings(name);
+  std::optional<Nanos> erased_before = company.kept_from;
+  for (const RetentionHold& hold : company.holds) erased_before = std::min(erased_before, hold.kept_from);
+  const DaySelection expired{.bucket = coordinator.topology()->document().company_bucket(name),
+                             .span = {all_time.from, erased_before.value_or(all_time.from)}};
+  CO_TRY_ASSIGN(const bool any,
+                co_await has_readings(coordinator, name, expired.filter, expired.span, expired.quorums));
+  if (any) CO_TRY(co_await erase_days(coordinator, expired, nullptr));
   co_return ok;
+}
+
+void change_retention(Company& company, const CompanyChange& change, Nanos now) {
+  company.retention = change.retention.value_or(0);
+  const std::optional<Nanos> before = std::exchange(company.kept_from, cut_off(now, company.retention));
+  if (change.hold_until == 0) company.holds.clear();
+  if (change.hold_until > 0) company.holds.push_back({*change.hold_until, before, change.hidden_readings});
+  std::erase_if(company.holds, [&](const RetentionHold& hold) { return hold.kept_from >= company.kept_from; });
 }
 
 // What the last round that succeeded has covered.
@@ -52,6 +64,7 @@ Task<Status> expire_readings(Coordinator& coordinator, RetentionDone& done) {
     for (auto& [name, company] : document.companies) {
       const std::optional<Nanos> due = cut_off(now, company.retention);
       if (due > company.kept_from || keeps_too_little(company, now)) company.kept_from = due;
+      std::erase_if(company.holds, [now](const RetentionHold& hold) { return hold.until <= now; });
     }
     return Status(ok);
   };
@@ -80,12 +93,26 @@ Task<Result<std::map<std::string, Company>>> Companies::list() {
   CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(coordinator_));
   auto companies = coordinator_.topology()->document().companies;
   for (const BucketId& bucket : buckets) {
-    if (bucket.type != sensors_type || companies.contains(bucket.name)) continue;
-    CO_TRY_ASSIGN(const bool any,
-                  co_await has_readings(coordinator_, bucket.name, SeriesFilter(), all_time, Quorums()));
-    if (any) companies[bucket.name];
+    const std::string name(company_of(bucket.name));
+    if (bucket.type != sensors_type || companies.contains(name)) continue;
+    CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator_, name, SeriesFilter(), all_time, Quorums()));
+    if (any) companies[name];
   }
   co_return companies;
+}
+
+Task<Result<std::uint64_t>> Companies::count_hidden_by(const std::string& name, std::optional<std::int64_t> retention) {
+  const TimeSpan span{kept_from(name),
+                      retention ? cut_off(coordinator_.time(), *retention).value_or(all_time.from) : all_time.to};
+  std::uint64_t count = 0;
+  if (span.from >= span.to) co_return count;
+  const DayVisitor add = [&](const SeriesName& /*series*/, const DayExtent& extent) {
+    count += extent.count;
+    return true;
+  };
+  ScanSpec days = day_scan(coordinator_.topology()->document().company_bucket(name), {}, span, {});
+  CO_TRY(co_await for_each_day(coordinator_, std::move(days), add));
+  co_return count;
 }
 
 Task<Result<Company>> Companies::set(const std::string& name, const CompanyChange& change) {
@@ -95,7 +122,7 @@ Task<Result<Company>> Companies::set(const std::string& name, const CompanyChang
   DocumentEdit edit = [&](Document& document) {
     Company& company = document.companies[name];
     company.timezone = change.timezone.value_or(company.timezone);
-    if (change.retention) company = {company.timezone, *change.retention, cut_off(now, *change.retention)};
+    if (change.retention) change_retention(company, change, now);
     return Status(ok);
   };
   CO_TRY_ASSIGN(Document agreed, co_await coordinator_.control->propose(coordinator_, std::move(edit)));
@@ -103,22 +130,14 @@ Task<Result<Company>> Companies::set(const std::string& name, const CompanyChang
 }
 
 Task<Status> Companies::drop(const std::string& name) {
-  CO_TRY(check_sensor_name("company", name));
-  const bool has_settings = coordinator_.topology()->document().companies.contains(name);
-  CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator_, name, SeriesFilter(), all_time, Quorums()));
-  AccessList access = coordinator_.topology()->document().access;
-  forget_company(access, name);
-  const bool has_grants = access != coordinator_.topology()->document().access;
-  if (!any && !has_settings && !has_grants) co_return error(Errc::not_found, "there is no company \"{}\"", name);
   // First, so that its loggers cannot write behind the erase. A token that this node has yet to learn of goes too.
   DocumentEdit revoke = [&](Document& document) {
     forget_company(document.access, name);
     return Status(ok);
   };
   CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(revoke)));
-  const SeriesFilter all;
-  const Quorums quorums;
-  CO_TRY(co_await Sensors(coordinator_).erase_matching(name, all, all_time, quorums));
+  const DaySelection everything{.bucket = name};
+  CO_TRY(co_await erase_days(coordinator_, everything, nullptr));
   DocumentEdit forget = [&](Document& document) {
     document.companies.erase(name);
     return Status(ok);

@@ -15,6 +15,9 @@ struct BackgroundJob;
 struct CompanyChange {
   std::optional<std::string> timezone;    // Already checked. Empty for UTC.
   std::optional<std::int64_t> retention;  // In nanoseconds. Zero keeps everything.
+  // What a shorter retention hides is not erased before then. With zero it is, and so is what earlier changes hid.
+  std::optional<std::int64_t> hold_until;
+  std::uint64_t hidden_readings = 0;
 };
 
 // Looks after companies, from one loop. A company exists once it has a reading or a setting.
@@ -28,9 +31,11 @@ class Companies {
   std::int64_t kept_from(const std::string& name) const;
 
   Task<Result<std::map<std::string, Company>>> list();
+  // How many readings it shows now that it would not with that retention. Without one, all of them.
+  Task<Result<std::uint64_t>> count_hidden_by(const std::string& name, std::optional<std::int64_t> retention);
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
   Task<Result<Company>> set(const std::string& name, const CompanyChange& change);
-  // Revokes its tokens, and erases its readings and settings. Errc::not_found if it has none of them.
+  // Revokes its tokens, and erases its readings and settings for good. It is for a cluster below format level 2.
   Task<Status> drop(const std::string& name);
 
  private:

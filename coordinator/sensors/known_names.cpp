@@ -5,18 +5,10 @@
 #include "coordinator/admin/vitals.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensor_days.h"
+#include "ring/document/dropping.h"
 
 namespace dendro {
 namespace {
-
-bool document_names_company(const Document& document, const std::string& company) {
-  const auto on_it = [&](const Grant& grant) { return grant.realm == Realm::company && grant.name == company; };
-  const auto token_names_it = [&](const auto& token) { return std::ranges::any_of(token.second.grants, on_it); };
-  const auto role_names_it = [&](const auto& role) { return std::ranges::any_of(role.second, on_it); };
-  return document.companies.contains(company) || document.quotas.contains({std::string(sensors_type), company}) ||
-         std::ranges::any_of(document.access.tokens, token_names_it) ||
-         std::ranges::any_of(document.access.roles, role_names_it);
-}
 
 // The patterns without a wildcard whose names are not among `seen`, each once.
 std::set<std::string> unseen_among(const std::vector<std::string>& patterns, const std::set<std::string_view>& seen) {
@@ -44,7 +36,10 @@ Task<Status> KnownNames::lacks(std::string what) const {
 }
 
 Task<Status> KnownNames::check_company() const {
-  if (document_names_company(coordinator_.topology()->document(), company_)) co_return ok;
+  const auto topology = coordinator_.topology();
+  const Document& document = topology->document();
+  if (knows_company(document, company_) || document.quotas.contains({std::string(sensors_type), company_}))
+    co_return ok;
   SeriesFilter all;
   CO_TRY_ASSIGN(const bool exists, co_await may_exist(std::move(all)));
   if (!exists) co_return error(Errc::not_found, "there is no company \"{}\"", company_);

@@ -75,7 +75,7 @@ Task<Result<bool>> has_readings(Coordinator& coordinator, const std::string& com
                                 TimeSpan span, Quorums quorums) {
   constexpr std::uint32_t first_few_keys = 16;
   if (span.from >= span.to) co_return false;
-  ScanSpec spec = day_scan(company, filter, span, quorums);
+  ScanSpec spec = day_scan(coordinator.topology()->document().company_bucket(company), filter, span, quorums);
   spec.page_entries = first_few_keys;
   bool found = false;
   const DayVisitor stop = [&](const SeriesName& /*series*/, const DayExtent& /*extent*/) {

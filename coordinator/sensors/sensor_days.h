@@ -7,7 +7,8 @@
 
 namespace dendro {
 
-// Requires a span that is not empty. Each node scans a long one on up to `shares` threads.
+// It takes the name of the company's bucket. Requires a span that is not empty. Each node scans a long one on up to
+// `shares` threads.
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
                   std::size_t shares = 1);
 

@@ -7,6 +7,7 @@
 #include "coordinator/sensors/known_names.h"
 #include "coordinator/sensors/sensor_days.h"
 #include "coordinator/sensors/sensors.h"
+#include "coordinator/sensors/valid_days.h"
 
 namespace dendro {
 namespace {
@@ -44,8 +45,20 @@ std::size_t shares_of(Coordinator& coordinator) {
   return std::clamp<std::size_t>(shares_of_all_nodes / coordinator.topology()->document().members.size(), 1, for_cores);
 }
 
+std::string bucket_of_company(Coordinator& coordinator, const std::string& company) {
+  return coordinator.peers.topology()->document().company_bucket(company);
+}
+
+// Null if the query wants all readings.
+Task<Result<std::shared_ptr<const Marks>>> marks_for(Coordinator& coordinator, const SensorQuery& query) {
+  if (query.include_invalid) co_return std::shared_ptr<const Marks>();
+  const std::string bucket = bucket_of_company(coordinator, query.company);
+  co_return co_await marks_of(coordinator, bucket);
+}
+
 ScanSpec scan_of(Coordinator& coordinator, const SensorQuery& query, const Stretch& stretch) {
-  ScanSpec spec = day_scan(query.company, stretch.filter, stretch.span, query.quorums, shares_of(coordinator));
+  ScanSpec spec = day_scan(bucket_of_company(coordinator, query.company), stretch.filter, stretch.span, query.quorums,
+                           shares_of(coordinator));
   spec.abandoned = query.abandoned;
   return spec;
 }
@@ -79,9 +92,10 @@ Task<Result<Grid>> choose_grid(Coordinator& coordinator, const SensorQuery& quer
 
 class ScannedStream final : public QueryStream {
  public:
-  ScannedStream(Coordinator& coordinator, const SensorQuery& query)
+  ScannedStream(Coordinator& coordinator, const SensorQuery& query, std::shared_ptr<const Marks> marks)
       : coordinator_(coordinator),
         query_(query),
+        marks_(std::move(marks)),
         stretches_(stretches_of(query)),
         names_(query.company),
         detailed_(query.detail != DetailLevel::none) {
@@ -121,10 +135,8 @@ class ScannedStream final : public QueryStream {
   void begin_stretch() {
     scan_.reset();
     if (stretches_.empty()) return;
-    ScanSpec spec = scan_of(coordinator_, query_, stretches_.front());
     const ReadingsQuestion question{stretches_.front().span, query_.exclude_flags, query_.grid, query_.detail};
-    spec.question = encode_tagged(DayQuestion::readings, question);
-    scan_.emplace(coordinator_, std::move(spec));
+    scan_.emplace(coordinator_, scan_of(coordinator_, query_, stretches_.front()), question, marks_);
   }
 
   bool has_whole_piece() const {
@@ -157,8 +169,9 @@ class ScannedStream final : public QueryStream {
 
   Coordinator& coordinator_;
   SensorQuery query_;
+  std::shared_ptr<const Marks> marks_;
   std::deque<Stretch> stretches_;  // The one that is being scanned, and those to come.
-  std::optional<Scan> scan_;       // Empty at the end.
+  std::optional<ValidDays> scan_;  // Empty at the end.
   SeriesOfKeys names_;
   bool detailed_;
   std::vector<QueryPiece> pieces_;
@@ -188,7 +201,7 @@ class SeriesWalk {
   SeriesWalk(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter, const Quorums& quorums)
       : names_(company) {
     const TimeSpan kept{Companies(coordinator).kept_from(company), all_time.to};
-    ScanSpec spec = day_scan(company, filter, kept, quorums, shares_of(coordinator));
+    ScanSpec spec = day_scan(bucket_of_company(coordinator, company), filter, kept, quorums, shares_of(coordinator));
     spec.question = ask(DayQuestion::extent);
     scan_.emplace(coordinator, std::move(spec));
   }
@@ -231,20 +244,20 @@ class SeriesWalk {
   std::vector<SeriesInfo> found_;
 };
 
-std::vector<Key> last_days(const std::string& company, const std::vector<SeriesInfo>& all) {
+std::vector<Key> last_days(const std::string& bucket, const std::vector<SeriesInfo>& all) {
   std::vector<Key> keys;
   keys.reserve(all.size());
-  for (const SeriesInfo& info : all) keys.push_back(header_key(company, info.series, day_of(info.last)));
+  for (const SeriesInfo& info : all) keys.push_back(header_key(bucket, info.series, day_of(info.last)));
   return keys;
 }
 
-Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, const std::string& company,
-                                                      std::vector<SeriesInfo> all, const Quorums& quorums) {
-  const std::vector<Key> keys = last_days(company, all);
+Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, const SensorQuery& query,
+                                                      std::vector<SeriesInfo> all) {
+  const std::vector<Key> keys = last_days(bucket_of_company(coordinator, query.company), all);
   // A few at a time, because a header has all its hours.
   for (std::size_t begin = 0; begin < all.size(); begin += days_per_read) {
     const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
-    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator, some, DayQuestion::header, quorums));
+    CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator, some, DayQuestion::header, query.quorums));
     for (std::size_t i = 0; i < some.size(); ++i) {
       all[begin + i].unit = std::move(headers[i].unit);
       all[begin + i].interval = headers[i].interval;
@@ -253,13 +266,21 @@ Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, 
   co_return all;
 }
 
-Task<Result<std::vector<QueryPiece>>> read_latest(Coordinator& coordinator, const std::string& company,
-                                                  std::vector<SeriesInfo> all, const Quorums& quorums) {
-  const std::vector<Key> keys = last_days(company, all);
-  CO_TRY_ASSIGN(auto days, co_await ask_days<std::vector<Section>>(coordinator, keys, DayQuestion::latest, quorums));
+Task<Result<std::vector<QueryPiece>>> read_latest(Coordinator& coordinator, const SensorQuery& query,
+                                                  std::vector<SeriesInfo> all) {
+  const std::vector<Key> keys = last_days(bucket_of_company(coordinator, query.company), all);
+  CO_TRY_ASSIGN(auto days,
+                co_await ask_days<std::vector<Section>>(coordinator, keys, DayQuestion::latest, query.quorums));
+  CO_TRY_ASSIGN(const auto marks, co_await marks_for(coordinator, query));
   std::vector<QueryPiece> pieces;
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (days[i].empty()) co_return error(Errc::unavailable, "readings were erased while the latest were being read");
+    const std::vector<TimeSpan> invalid = marks ? marks->invalid_spans(all[i].series) : std::vector<TimeSpan>();
+    if (parts_outside({all[i].last, all[i].last + 1}, invalid).empty()) {
+      const std::string bucket(keys[i].bucket());
+      const TimeSpan held{all[i].first, all[i].last + 1};
+      CO_TRY_ASSIGN(days[i], co_await latest_valid(coordinator, bucket, all[i].series, held, invalid, query.quorums));
+    }
     for (Section& section : days[i])
       pieces.push_back({all[i].series, std::move(section.unit), std::move(section.chunk)});
   }
@@ -270,28 +291,28 @@ Task<Result<std::vector<QueryPiece>>> read_latest(Coordinator& coordinator, cons
 template <class Item>
 class WalkedStream final : public SensorStream<Item> {
  public:
-  using Complete = Task<Result<std::vector<Item>>>(Coordinator&, const std::string& company, std::vector<SeriesInfo>,
-                                                   const Quorums&);
+  using Complete = Task<Result<std::vector<Item>>>(Coordinator&, const SensorQuery&, std::vector<SeriesInfo>);
 
-  WalkedStream(Coordinator& coordinator, const std::string& company, const SeriesFilter& filter, const Quorums& quorums,
-               Complete* complete)
+  WalkedStream(Coordinator& coordinator, const SensorQuery& query, Complete* complete)
       : coordinator_(coordinator),
-        company_(company),
-        quorums_(quorums),
+        query_(query),
         complete_(complete),
-        walk_(coordinator, company, filter, quorums) {}
+        walk_(coordinator, query.company, query.filter, query.quorums) {}
 
   SeriesWalk& walk() { return walk_; }
 
   Task<Result<std::vector<Item>>> next() override {
-    CO_TRY_ASSIGN(std::vector<SeriesInfo> page, co_await walk_.next());
-    co_return co_await complete_(coordinator_, company_, std::move(page), quorums_);
+    for (;;) {
+      CO_TRY_ASSIGN(std::vector<SeriesInfo> page, co_await walk_.next());
+      const bool at_end = page.empty();
+      CO_TRY_ASSIGN(std::vector<Item> items, co_await complete_(coordinator_, query_, std::move(page)));
+      if (at_end || !items.empty()) co_return items;
+    }
   }
 
  private:
   Coordinator& coordinator_;
-  std::string company_;
-  Quorums quorums_;
+  SensorQuery query_;
   Complete* complete_;
   SeriesWalk walk_;
 };
@@ -307,7 +328,8 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   }
   const KnownNames known(coordinator_, query.company, query.quorums);
   CO_TRY(co_await known.check_labels(query.labels));
-  auto stream = std::make_unique<ScannedStream>(coordinator_, query);
+  CO_TRY_ASSIGN(auto marks, co_await marks_for(coordinator_, query));
+  auto stream = std::make_unique<ScannedStream>(coordinator_, query, std::move(marks));
   CO_TRY(co_await stream->fill());
   const SeenNames seen = names_among(stream->pieces());
   if (query.labels.empty()) CO_TRY(co_await known.check_filter(query.filter, seen));
@@ -317,21 +339,21 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
 Task<Result<std::unique_ptr<SeriesStream>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
                                                             const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
-  auto stream = std::make_unique<WalkedStream<SeriesInfo>>(coordinator_, company, filter, quorums, describe_series);
+  const SensorQuery query{.company = company, .filter = filter, .quorums = quorums};
+  auto stream = std::make_unique<WalkedStream<SeriesInfo>>(coordinator_, query, describe_series);
   CO_TRY(co_await stream->walk().fill());
   const KnownNames known(coordinator_, company, quorums);
   if (stream->walk().found().empty()) CO_TRY(co_await known.check_company());
   co_return std::unique_ptr<SeriesStream>(std::move(stream));
 }
 
-Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(const std::string& company, const SeriesFilter& filter,
-                                                           const Quorums& quorums) {
-  CO_TRY(check_sensor_name("company", company));
-  auto stream = std::make_unique<WalkedStream<QueryPiece>>(coordinator_, company, filter, quorums, read_latest);
+Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(const SensorQuery& query) {
+  CO_TRY(check_sensor_name("company", query.company));
+  auto stream = std::make_unique<WalkedStream<QueryPiece>>(coordinator_, query, read_latest);
   CO_TRY(co_await stream->walk().fill());
-  const KnownNames known(coordinator_, company, quorums);
+  const KnownNames known(coordinator_, query.company, query.quorums);
   const SeenNames seen = names_among(stream->walk().found());
-  CO_TRY(co_await known.check_filter(filter, seen));
+  CO_TRY(co_await known.check_filter(query.filter, seen));
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
@@ -339,7 +361,7 @@ Task<Result<DayHeader>> Sensors::header(const std::string& company, const Series
                                         const Quorums& quorums) {
   CO_TRY(check_sensor_name("company", company));
   if (span_of_day(day).from < Companies(coordinator_).settings(company).kept_from) co_return DayHeader();
-  const Key key = header_key(company, series, day);
+  const Key key = header_key(bucket_of_company(coordinator_, company), series, day);
   CO_TRY_ASSIGN(auto headers,
                 co_await ask_days<DayHeader>(coordinator_, std::span(&key, 1), DayQuestion::header, quorums));
   co_return std::move(headers.front());

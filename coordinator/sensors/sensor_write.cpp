@@ -13,7 +13,9 @@
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/fates.h"
 #include "coordinator/sensors/sensors.h"
+#include "coordinator/sensors/write_step.h"
 #include "coordinator/usage/quotas.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_overlap.h"
@@ -21,17 +23,13 @@
 namespace dendro {
 namespace {
 
-// A reading that holds an instant against the one that was delivered.
-struct Holder {
-  double value = 0;
-  std::uint32_t flags = 0;
-};
+bool replaces_values(OnConflict on_conflict) {
+  return on_conflict == OnConflict::replace || on_conflict == OnConflict::restore;
+}
 
-// What becomes of each reading of one delivery. Empty while all are new.
-struct Fates {
-  std::vector<bool> duplicate;
-  std::map<std::uint32_t, Holder> contradicted;
-};
+bool takes_raced_readings(OnConflict on_conflict) {
+  return on_conflict == OnConflict::move || on_conflict == OnConflict::restore;
+}
 
 Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings& readings) {
   TRY(check_sensor_name("serial", delivery.series.serial));
@@ -39,7 +37,7 @@ Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings
   if (!delivery.unit.empty()) TRY(check_sensor_name("unit", delivery.unit));
   if (delivery.interval < 0) return error(Errc::invalid, "the interval is negative");
   TRY(unpack_chunk(delivery.chunk, readings));
-  if (!increase(readings.times) && on_conflict != OnConflict::restore)
+  if (!increase(readings.times) && !takes_raced_readings(on_conflict))
     return error(Errc::invalid, "an instant occurs twice in the chunk");
   if (!are_finite(readings.values)) return error(Errc::invalid, "a value in the chunk is not a finite number");
   const TimeSpan day = span_of_day(day_of(readings.times.front()));
@@ -53,8 +51,8 @@ Status check_delivery(const Delivery& delivery, OnConflict on_conflict, Readings
 // One call of Sensors::write, between its steps. prepare() and settle() compute, and run on a worker.
 class SensorWrite {
  public:
-  SensorWrite(const std::string& company, std::vector<Delivery>& deliveries, OnConflict on_conflict)
-      : company_(company), deliveries_(deliveries), on_conflict_(on_conflict) {}
+  SensorWrite(const std::string& bucket, std::vector<Delivery>& deliveries, OnConflict on_conflict, WriterTag tag = 0)
+      : bucket_(bucket), deliveries_(deliveries), on_conflict_(on_conflict), tag_(tag) {}
 
   // Fills `keys` and `questions`, for the deliveries that have not expired.
   Status prepare(Nanos kept_from) {
@@ -74,8 +72,11 @@ class SensorWrite {
         report.expired += readings.size();
         continue;
       }
-      items_.push_back({.delivery = index, .span = span, .count = static_cast<std::uint32_t>(readings.size())});
-      keys.push_back(header_key(company_, delivery.series, day_of(span.from)));
+      items_.push_back({.delivery = index,
+                        .span = span,
+                        .count = static_cast<std::uint32_t>(readings.size()),
+                        .mark = {.writers = only(tag_)}});
+      keys.push_back(header_key(bucket_, delivery.series, day_of(span.from)));
       TRY(count_unit(delivery, keys.back()));
       questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk}));
     }
@@ -92,16 +93,12 @@ class SensorWrite {
     mark_contested();
     TRY(learn_generations(of_new_days));
     for (std::uint32_t item = 0; item < items_.size(); ++item) {
-      Fates fates;
-      DayFacts facts;
-      TRY(weigh_answers(item, facts, fates));
-      if (on_conflict_ != OnConflict::refuse) {
-        report.replaced += fates.contradicted.size();
-        fates.contradicted.clear();
-      }
-      if (items_[item].contested && on_conflict_ != OnConflict::restore) TRY(weigh_earlier_deliveries(item, fates));
-      TRY_ASSIGN(const std::string copy, make_copy(items_[item], std::move(facts), fates));
-      if (!copy.empty()) changes.add(keys[item], copy);
+      TRY_ASSIGN(Fates fates, weigh_answers(item));
+      if (items_[item].contested && !takes_raced_readings(on_conflict_)) TRY(weigh_earlier_deliveries(item, fates));
+      TRY_ASSIGN(const std::string copy, make_copy(items_[item], std::move(fates)));
+      if (copy.empty()) continue;
+      changes.add(keys[item], copy);
+      written.push_back(written_day(item));
     }
     return ok;
   }
@@ -109,6 +106,7 @@ class SensorWrite {
   std::vector<Key> keys;
   std::vector<std::string> questions;
   WriteReport report;
+  std::vector<WrittenDay> written;
 
  private:
   // A delivery that is to be written.
@@ -118,7 +116,8 @@ class SensorWrite {
     std::uint32_t count = 0;
     Mark mark;
     bool day_exists = false;
-    bool overlaps = false;   // Some replica holds readings or erases in its span.
+    bool overlaps = false;  // Some replica holds readings or erases in its span.
+    bool contradicted = false;
     bool replaces = false;   // It is to remove stored readings that contradict it.
     bool contested = false;  // Its span overlaps another's of the same day.
   };
@@ -155,17 +154,17 @@ class SensorWrite {
     for (std::uint32_t index = 0; index < items_.size(); ++index) {
       Item& item = items_[index];
       item.mark.generation = item.day_exists ? 0 : of_new_days;
-      bool contradicted = false;
       if (const auto answers = answers_.find(index); answers != answers_.end()) {
         for (const std::string& answer : answers->second) {
           TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
           item.mark.generation = std::max(item.mark.generation, overlap.generation);
-          contradicted = contradicted || !overlap.others.empty();
-          item.overlaps = item.overlaps || !overlap.erases.empty() || !overlap.same.empty() || contradicted;
+          item.contradicted = item.contradicted || !overlap.others.empty();
+          item.overlaps = item.overlaps || item.contradicted || !overlap.same.empty() || !overlap.erases.empty() ||
+                          !overlap.withdrawals.empty();
         }
       }
-      item.replaces = contradicted && on_conflict_ != OnConflict::refuse;
-      if (!item.replaces && !deliveries_[item.delivery].replaces) continue;
+      item.replaces = item.contradicted && replaces_values(on_conflict_);
+      if (!item.replaces && !deliveries_[item.delivery].replaces && !deliveries_[item.delivery].corrects) continue;
       Generation& generation = raised[keys[index].point()];
       generation = std::max(generation, item.mark.generation + 1);
     }
@@ -174,55 +173,26 @@ class SensorWrite {
       if (found == raised.end()) continue;
       Item& item = items_[index];
       item.mark.generation = std::max(item.mark.generation, found->second);
-      if (item.replaces) item.mark.replaces = found->second;
+      const Delivery& delivery = deliveries_[item.delivery];
+      if (item.replaces || delivery.corrects || (item.contradicted && delivery.replaces))
+        item.mark.replaces = found->second;
     }
     return ok;
   }
 
-  // A replica that missed an erase or a replacement still reports what that removed.
-  Status weigh_answers(std::uint32_t index, DayFacts& facts, Fates& fates) {
-    const Item& item = items_[index];
-    if (!item.overlaps) return ok;
-    std::vector<Overlap> overlaps;  // Decoded again, as those of all items together may be large.
-    for (const std::string& answer : std::exchange(answers_[index], {})) {
-      TRY_ASSIGN(overlaps.emplace_back(), decode<Overlap>(answer, "answer of a replica"));
-    }
-    std::vector<Generation> removed_below(item.count);
-    const auto for_each_held = [&](auto visit) {
-      for (const Overlap& overlap : overlaps) {
-        for (const Overlap::Same& same : overlap.same) {
-          for (std::uint32_t i = same.begin; i < std::min(same.end, item.count); ++i) visit(i, same.mark, nullptr);
-        }
-        for (const Overlap::Other& other : overlap.others) {
-          if (other.index < item.count) visit(other.index, other.mark, &other);
-        }
-      }
-    };
-    for (const Overlap& overlap : overlaps) facts.merge({.erases = overlap.erases});
-    if (!facts.erases.empty()) {
-      TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
-      std::ranges::transform(scratch_.times, removed_below.begin(),
-                             [&](Nanos time) { return facts.erased_below(time); });
-    }
-    for_each_held([&](std::uint32_t i, Mark mark, const Overlap::Other* /*other*/) {
-      removed_below[i] = std::max(removed_below[i], mark.replaces);
+  // Leaves among the contradicted only those that are refused.
+  Result<Fates> weigh_answers(std::uint32_t index) {
+    if (!items_[index].overlaps) return Fates();
+    const Delivery& delivery = deliveries_[items_[index].delivery];
+    TRY(unpack_chunk(delivery.chunk, scratch_));
+    // They are decoded again, as those of all items together may be large.
+    TRY_ASSIGN(Fates fates, Fates::weigh(std::exchange(answers_[index], {}), scratch_));
+    report.replaced += std::erase_if(fates.contradicted, [&](const auto& reading) {
+      return replaces_values(on_conflict_) ||
+             (delivery.replaces && delivery.replaces->contains(scratch_.times[reading.first]));
     });
-    fates.duplicate.resize(item.count);
-    for_each_held([&](std::uint32_t i, Mark mark, const Overlap::Other* other) {
-      if (mark.generation < removed_below[i]) return;
-      if (other == nullptr) {
-        fates.duplicate[i] = true;
-      } else {
-        fates.contradicted[i] = {other->value, other->flags};
-      }
-    });
-    std::erase_if(fates.contradicted, [&](const auto& reading) { return fates.duplicate[reading.first]; });
-    if (const auto& erased = deliveries_[item.delivery].replaces; erased && !fates.contradicted.empty()) {
-      TRY(unpack_chunk(deliveries_[item.delivery].chunk, scratch_));
-      report.replaced += std::erase_if(
-          fates.contradicted, [&](const auto& reading) { return erased->contains(scratch_.times[reading.first]); });
-    }
-    return ok;
+    if (on_conflict_ == OnConflict::refuse && !delivery.replaces) fates.spare_corrections(scratch_, tag_);
+    return fates;
   }
 
   Status weigh_earlier_deliveries(std::uint32_t index, Fates& fates) {
@@ -230,11 +200,12 @@ class SensorWrite {
     fates.duplicate.resize(scratch_.size());
     auto& taken = taken_[keys[index].bytes()];
     for (std::uint32_t reading = 0; reading < scratch_.size(); ++reading) {
-      if (fates.contradicted.contains(reading)) continue;
+      if (!fates.is_stored(reading)) continue;
       const Holder mine{scratch_.values[reading], scratch_.flags[reading]};
       const auto [place, is_new] = taken.try_emplace(scratch_.times[reading], mine);
       if (is_new) continue;
       const Holder& holder = place->second;
+      if (!fates.writers.empty() && !fates.duplicate[reading]) fates.writers[reading] = only(tag_);
       fates.duplicate[reading] =
           std::bit_cast<std::uint64_t>(holder.value) == std::bit_cast<std::uint64_t>(mine.value) &&
           holder.flags == mine.flags;
@@ -243,46 +214,71 @@ class SensorWrite {
     return ok;
   }
 
-  // Reports the readings that are refused, and takes them out of the delivery.
-  Status refuse(Item& item, const std::map<std::uint32_t, Holder>& contradicted) {
+  // Reports the readings that are not to be stored, and takes them out of the delivery.
+  Status leave_out(Item& item, const Fates& fates) {
     std::string& chunk = deliveries_[item.delivery].chunk;
     TRY(unpack_chunk(chunk, scratch_));
+    for (const auto& [reading, holder] : fates.contradicted)
+      report.conflicts.push_back({item.delivery, reading, scratch_.times[reading], holder.value, holder.flags});
     Readings kept;
     for (std::uint32_t reading = 0; reading < item.count; ++reading) {
-      if (const auto holder = contradicted.find(reading); holder != contradicted.end()) {
-        report.conflicts.push_back(
-            {item.delivery, reading, scratch_.times[reading], holder->second.value, holder->second.flags});
-      } else {
+      if (fates.is_stored(reading))
         kept.push_back(scratch_.times[reading], scratch_.values[reading], scratch_.flags[reading]);
-      }
     }
+    report.corrected += item.count - kept.size() - fates.contradicted.size();
     item.count = static_cast<std::uint32_t>(kept.size());
-    if (kept.empty()) return ok;
-    chunk = pack_chunk(kept);
-    item.span = {kept.times.front(), kept.times.back() + 1};
+    chunk = kept.empty() ? std::string() : pack_chunk(kept);
+    if (!kept.empty()) item.span = {kept.times.front(), kept.times.back() + 1};
     return ok;
   }
 
+  // Of the readings that are to be stored. A duplicate keeps its earlier writers, whatever their generation.
+  std::vector<std::pair<std::uint32_t, Mark>> marks_of(const Item& item, const Fates& fates) const {
+    if (tag_ == 0 || fates.writers.empty()) return {};
+    std::vector<Mark> marks;
+    marks.reserve(item.count);
+    for (std::uint32_t reading = 0; reading < item.count; ++reading) {
+      if (!fates.is_stored(reading)) continue;
+      Mark& mark = marks.emplace_back(item.mark);
+      if (fates.duplicate[reading]) mark.writers = joined(mark.writers, fates.writers[reading]);
+    }
+    return PackedRun::of({}, marks).marks;
+  }
+
   // Duplicates are written again: what one replica holds may not be on a quorum. Empty if there is nothing to write.
-  Result<std::string> make_copy(Item item, DayFacts facts, const Fates& fates) {
+  Result<std::string> make_copy(Item& item, Fates fates) {
     const Delivery& delivery = deliveries_[item.delivery];
     const auto duplicates = static_cast<std::size_t>(std::count(fates.duplicate.begin(), fates.duplicate.end(), true));
-    if (!fates.contradicted.empty()) TRY(refuse(item, fates.contradicted));
+    PackedRun part{marks_of(item, fates)};
+    if (!fates.contradicted.empty() || std::ranges::count(fates.corrected, true) > 0) TRY(leave_out(item, fates));
     report.duplicates += duplicates;
     report.stored += item.count - duplicates;
+    DayFacts facts = std::move(fates.removals);
     facts.generation = item.mark.generation;
     if (delivery.replaces) facts.merge({.erases = {{*delivery.replaces, facts.generation}}});
     if (item.count == 0)
       return delivery.replaces ? encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {}}) : std::string();
     facts.interval = delivery.interval;
-    if (!delivery.unit.empty()) facts.units.push_back({facts.generation, delivery.unit, item.span});
-    const std::string part = encode(PackedRun{{{item.count, item.mark}}, delivery.chunk});
-    return encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {part}});
+    if (!delivery.unit.empty()) facts.units.push_back({facts.generation, delivery.unit, item.span, only(tag_)});
+    if (part.marks.empty()) part.marks.emplace_back(item.count, item.mark);
+    part.chunk = delivery.chunk;
+    const std::string bytes = encode(part);
+    return encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {bytes}});
   }
 
-  const std::string& company_;
+  WrittenDay written_day(std::uint32_t index) const {
+    const Item& item = items_[index];
+    const Delivery& delivery = deliveries_[item.delivery];
+    WrittenDay day{&keys[index], &delivery.series, hull(item.span, delivery.replaces.value_or(item.span))};
+    if (item.day_exists && (item.replaces || delivery.replaces))
+      day.removes = {delivery.chunk, delivery.replaces, item.replaces, tag_, item.mark.generation};
+    return day;
+  }
+
+  const std::string& bucket_;
   std::vector<Delivery>& deliveries_;
   OnConflict on_conflict_;
+  WriterTag tag_;
   std::vector<Item> items_;
   std::unordered_map<std::uint64_t, std::set<std::string_view>> units_;  // By the point of their day.
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;
@@ -320,14 +316,16 @@ Result<std::vector<std::size_t>> Sensors::divide(const std::string& company, std
 }
 
 Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector<Delivery> deliveries,
-                                         const Quorums& quorums, OnConflict on_conflict) {
+                                         const Quorums& quorums, OnConflict on_conflict, StepLog* log) {
   CO_TRY(check_sensor_name("company", company));
   CO_TRY(check_count(deliveries));
-  const Nanos kept_from = Companies(coordinator_).kept_from(company);
+  // What a shorter retention has hidden moves too, as it may be shown again.
+  const Nanos kept_from = on_conflict == OnConflict::move ? all_time.from : Companies(coordinator_).kept_from(company);
   const Quorums asking = quorums_to_ask(quorums);
   Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
-  ChangeList changes(Key::bucket_prefix(sensors_type, company));
-  SensorWrite batch(company, deliveries, on_conflict);
+  const std::string bucket = coordinator_.topology()->document().company_bucket(company);
+  ChangeList changes(Key::bucket_prefix(sensors_type, bucket));
+  SensorWrite batch(bucket, deliveries, on_conflict, log == nullptr ? 0 : log->tag());
   CO_TRY(
       co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return batch.prepare(kept_from); }));
   if (!batch.keys.empty()) {
@@ -338,11 +336,16 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
     CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk,
                             [&] { return batch.settle(of_new_days, changes); }));
   }
-  if (on_conflict != OnConflict::restore && has_quota(coordinator_, changes.bucket())) {
+  if (!takes_raced_readings(on_conflict) && has_quota(coordinator_, changes.bucket())) {
     const std::uint64_t added = batch.report.stored - std::min(batch.report.stored, batch.report.replaced);
     Growth growth{.bytes = added * limits::reading_usage_bytes};
     for (const Key& day : batch.keys) growth.series.push_back(series_hash(day));
     CO_TRY(co_await admit_growth(coordinator_, changes.bucket(), std::move(growth)));
+  }
+  if (log != nullptr) {
+    ChangeList* const corrections = on_conflict == OnConflict::correct ? &changes : nullptr;
+    CO_TRY(co_await keep_write(coordinator_, batch.written, batch.report, asking, *log, corrections));
+    if (log->dry_run()) co_return std::move(batch.report);
   }
   const Write write{quorums};
   if (changes.size() > 0) CO_TRY(co_await replicate(coordinator_, changes, write, attempts));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/task.h"
+#include "coordinator/sensors/delivery.h"
 #include "coordinator/sensors/single_readings.h"
 #include "ring/document/bucket_props.h"
 #include "ring/document/document.h"
@@ -19,23 +20,17 @@
 namespace dendro {
 
 class Coordinator;
-
-// Readings of one series and one UTC day, on their way in.
-struct Delivery {
-  SeriesName series;
-  std::string unit;    // Empty if not declared.
-  Nanos interval = 0;  // Zero if not declared.
-  std::string chunk;   // At most limits::chunk_readings finite values, at times that strictly increase.
-  DENDRO_FIELDS(series, unit, interval, chunk)
-  // A span of the same day, whose readings are erased in the same step, except those of this call.
-  std::optional<TimeSpan> replaces;
-};
+class StepLog;
 
 // What becomes of a reading when another is stored at its instant.
 enum class OnConflict : std::uint8_t {
-  refuse,
+  refuse,  // But if it has been replaced on purpose, it is only counted.
+  // Refuses it in any case. It is for all the writes that replace a span, and the day remembers what they erase.
+  correct,
   replace,
-  restore  // As replace, and a chunk may hold several readings at one instant, as after writes that raced.
+  // As correct and replace, and a chunk may hold several readings at one instant, as after writes that raced.
+  move,
+  restore
 };
 
 // A reading that was refused, because another is stored at its instant.
@@ -54,6 +49,7 @@ struct WriteReport {
   std::vector<Conflict> conflicts;  // In the order of the deliveries.
   std::uint64_t replaced = 0;       // Of those stored: how many took the place of another value.
   std::uint64_t expired = 0;        // Not stored, as they are older than the company keeps readings.
+  std::uint64_t corrected = 0;      // Not stored, as they have been replaced on purpose.
 };
 
 // One series of an answer, pieced together from others: a measuring point, whose loggers have changed.
@@ -76,6 +72,7 @@ struct SensorQuery {
   std::optional<std::uint64_t> points;
   std::string points_zone;  // Of the grid that `points` picks.
   DetailLevel detail = DetailLevel::none;
+  bool include_invalid = false;  // Else the spans that are marked invalid are left out.
   Quorums quorums;
   std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
   // In place of the filter. Their pieces have the label as their serial, and no channel.
@@ -121,7 +118,7 @@ class Sensors {
   // Stores all readings that contradict no stored one, nor an earlier one in this call. Harmless to repeat. Checks the
   // names, the chunks, limits::write_readings and limits::write_deliveries, and stores nothing if any check fails.
   Task<Result<WriteReport>> write(const std::string& company, std::vector<Delivery> deliveries, const Quorums& quorums,
-                                  OnConflict on_conflict = OnConflict::refuse);
+                                  OnConflict on_conflict = OnConflict::refuse, StepLog* log = nullptr);
   // Checks as write() does, and returns where to cut the deliveries into writes of about a shipment each. Those of one
   // series and day stay together, so the writes in turn do what one would. It computes, so call it on a worker.
   static Result<std::vector<std::size_t>> divide(const std::string& company, std::vector<Delivery>& deliveries,
@@ -131,20 +128,12 @@ class Sensors {
   // Stores the readings that a quorum finds plainly new, all in one question. Returns true for each of the others,
   // which are left to write().
   Task<Result<std::vector<bool>>> write_singles(const SingleReadings& readings, const Quorums& quorums);
-  // Erases the readings of one series in `span` that were acknowledged before the call.
-  Task<Status> erase(const std::string& company, const SeriesName& series, TimeSpan span, const Quorums& quorums);
-
-  // The same for every series of the filter.
-  Task<Status> erase_matching(const std::string& company, const SeriesFilter& filter, TimeSpan span,
-                              const Quorums& quorums);
-
   // A name that the cluster does not know is Errc::not_found: see KnownNames. series() checks only the company's.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
   Task<Result<std::unique_ptr<SeriesStream>>> series(const std::string& company, const SeriesFilter& filter,
                                                      const Quorums& quorums);
-  // For each series, a chunk of its last instant.
-  Task<Result<std::unique_ptr<QueryStream>>> latest(const std::string& company, const SeriesFilter& filter,
-                                                    const Quorums& quorums);
+  // For each series, a chunk of its last instant. Of the query it takes the filter, the quorums and include_invalid.
+  Task<Result<std::unique_ptr<QueryStream>>> latest(const SensorQuery& query);
   Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
                                  const Quorums& quorums);
 

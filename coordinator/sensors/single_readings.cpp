@@ -19,7 +19,7 @@ constexpr std::size_t prefetch_distance = 32 * cache_line_bytes;
 }  // namespace
 
 SingleReadings::SingleReadings(std::string_view company, const Document& document)
-    : changes_(Key::bucket_prefix(sensors_type, company)),
+    : changes_(Key::bucket_prefix(sensors_type, document.company_bucket(company))),
       kept_(all_time),
       generation_(document.generation),
       shared_(changes_.bucket() + escape_name(company) + '-') {

@@ -29,6 +29,10 @@ Status EditChecker::check(const FieldEdit& edit) {
   const bool joins_other = edit.verb == FieldEdit::Verb::add || edit.verb == FieldEdit::Verb::remove;
   if (given_[edit.field] && !(joins_other && last_edited_ == edit.field))
     return refuse_field(field->name, "it is given twice");
+  const bool removes = edit.verb == FieldEdit::Verb::assign || edit.verb == FieldEdit::Verb::remove;
+  if (removes && !draft_.may_read(*field) && !draft_.state.value(field->id).empty())
+    return Error{Errc::forbidden,
+                 refuse_field(field->name, "it has a value, and replacing that also takes the right to read").message};
   const std::int64_t amount = edit.verb == FieldEdit::Verb::increment ? integer_of(edit.value).value_or(0) : 0;
   if (!draft_.may_read(*field) && (amount > limits::blind_increment || amount < -limits::blind_increment)) {
     return refuse_field(field->name,

@@ -115,6 +115,7 @@ class Reviser {
   Status remove(bool matches) {
     if (!options_.writable.all)
       return error(Errc::forbidden, "deleting a record takes the right to write all its fields");
+    if (matches && !may_read_all()) return error(Errc::forbidden, "deleting a record also takes the right to read it");
     const Record& record = draft_.record;
     Verdict& verdict = draft_.outcome.verdict;
     verdict = !matches ? Verdict::absent : record.updated() > draft_.time ? Verdict::older : Verdict::deleted;
@@ -166,12 +167,14 @@ class Reviser {
 
   Status check(EditChecker& checker, const std::vector<FieldEdit>& edits) const {
     for (const FieldEdit& edit : edits) TRY(checker.check(edit));
-    if (!options_.writable.all && draft_.state.exists() && moves_expiry()) {
-      return error(Errc::forbidden, "changing when a record expires takes the right to write all its fields");
+    if (!(options_.writable.all && may_read_all()) && draft_.state.exists() && moves_expiry()) {
+      return error(Errc::forbidden,
+                   "changing when a record expires takes the right to write all its fields, and to read them");
     }
     return draft_.state.exists() || !change_.saved.empty() ? ok : checker.check_required();
   }
 
+  bool may_read_all() const { return draft_.readable && options_.readable.all; }
   bool moves_expiry() const { return expires_.value_or(draft_.state.expires()) != draft_.state.expires(); }
 
   Status write(const std::vector<FieldEdit>& edits, const std::vector<FieldId>& unset_unless_given,

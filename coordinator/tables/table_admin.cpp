@@ -111,37 +111,13 @@ Task<Status> Tables::drop(std::string name) {
     return Status(ok);
   };
   CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(edit)));
-  static_cast<void>(co_await erase_table(coordinator_, *table));  // erase_dropped_tables() makes up for a failure.
+  static_cast<void>(co_await erase_table(coordinator_, *table));  // dropped_data_job() makes up for a failure.
   co_return ok;
 }
 
 // A write that is yet to be acknowledged may have been committed on one replica this long ago.
 std::int64_t Tables::safe_since() const {
   return coordinator_.time() - std::chrono::nanoseconds(coordinator_.timing.request + coordinator_.timing.call).count();
-}
-
-// A table's keys are written only under a document that has it. The listing comes first and the latest agreed document
-// after it, so a bucket that the document does not name is of a table that has been dropped, and not of a new one.
-// No incarnation is used again.
-Task<Status> erase_dropped_tables(Coordinator& coordinator) {
-  if (!leads(coordinator)) co_return ok;
-  CO_TRY_ASSIGN(std::set<BucketId> buckets, co_await list_buckets(coordinator));
-  const auto keep_dropped = [&buckets](const Document& document) {
-    std::erase_if(buckets, [](const BucketId& bucket) { return bucket.type != tables_type; });
-    for (const auto& [name, schema] : document.tables) {
-      buckets.erase(records_bucket(name, schema));
-      buckets.erase(aliases_bucket(name, schema));
-    }
-  };
-  keep_dropped(coordinator.topology()->document());
-  if (buckets.empty()) co_return ok;
-  CO_TRY_ASSIGN(const Document latest, co_await coordinator.control->latest_document(coordinator));
-  keep_dropped(latest);
-  for (const BucketId& bucket : buckets) {
-    CO_TRY_ASSIGN(const bool any, co_await Buckets(coordinator).has_values(bucket));
-    if (any) CO_TRY(co_await erase_bucket(coordinator, bucket));
-  }
-  co_return ok;
 }
 
 Task<Status> maintain_indexes(Coordinator& coordinator) {

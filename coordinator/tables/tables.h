@@ -59,9 +59,6 @@ class Tables {
   Coordinator& coordinator_;
 };
 
-// Erases the records that writes have left behind a drop of their table. It acts on the node that leads.
-Task<Status> erase_dropped_tables(Coordinator& coordinator);
-
 // Fills new indexes and empties dropped ones, on all nodes. It acts on the node that leads.
 Task<Status> maintain_indexes(Coordinator& coordinator);
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "coordinator/coordinator.h"
+#include "coordinator/operations/drops.h"
 #include "coordinator/quorum/attempts.h"
 #include "coordinator/usage/quota_counts.h"
+#include "ring/document/system_buckets.h"
 #include "vnode/messages.h"
 
 namespace dendro {
@@ -44,6 +46,45 @@ void add_bucket(const Placement& ring, const std::string& bucket, const Tallies&
     if (!company && !is_aliases_bucket(KeyView{bucket}.type(), bucket)) sum.items += usage.keys;
   }
   if (company) sum.items = sum.series.size();
+}
+
+void add_to_owner(const Topology& topology, const std::string& prefix, const Tallies& tallies,
+                  std::map<BucketId, OwnerUsage>& owners) {
+  BucketId bucket = bucket_of_prefix(prefix);
+  const bool for_undo = bucket.type.starts_with(undo_type_start);
+  if (for_undo) bucket.type.erase(0, undo_type_start.size());
+  if (is_system_type(bucket.type) && !topology.document().has_type(bucket.type)) return;
+  const BucketId owner = owner_of(bucket);
+  const bool is_present = topology.document().bucket_of(owner) == data_bucket_of(bucket);
+  if (is_present && !for_undo) return add_bucket(topology.reading(), prefix, tallies, owners[owner]);
+  OwnerUsage kept;
+  add_bucket(topology.reading(), prefix, tallies, kept);
+  (is_present ? owners[owner].undo_bytes : owners[owner].dropped_bytes) += kept.bytes;
+}
+
+// What a shorter retention has hidden is still among the company's days.
+void set_hidden_readings_apart(const Document& document, const BucketId& owner, OwnerUsage& usage) {
+  const auto company = owner.type == sensors_type ? document.companies.find(owner.name) : document.companies.end();
+  if (company == document.companies.end()) return;
+  for (const RetentionHold& hold : company->second.holds) {
+    const std::uint64_t readings = std::min(hold.readings, usage.readings);
+    const std::uint64_t bytes = std::min(readings * limits::reading_usage_bytes, usage.bytes);
+    usage.readings -= readings;
+    usage.bytes -= bytes;
+    usage.undo_bytes += bytes;
+  }
+}
+
+std::vector<BucketId> buckets_to_measure(const Document& document, const BucketId& owner, UsageFor purpose) {
+  std::vector<BucketId> data = purpose == UsageFor::report ? dropped_buckets(document, owner) : std::vector<BucketId>();
+  if (const auto present = document.bucket_of(owner)) data.push_back(*present);
+  std::vector<BucketId> buckets = data;
+  for (const BucketId& bucket : data) {
+    if (bucket.type == tables_type) buckets.push_back(aliases_bucket(bucket));
+    const BucketId steps = undo_bucket(bucket);
+    if (purpose == UsageFor::report && check_bucket(steps.type, steps.name)) buckets.push_back(steps);
+  }
+  return buckets;
 }
 
 bool covers_ring(const Placement& ring, const PagesByNode& pages, std::size_t n_val) {
@@ -105,7 +146,7 @@ Task<Result<std::string>> add_page(Shard& shard, const UsageRange& range, UsageF
     }
     for (const auto& [bucket, tallies] : buckets) {
       CO_TRY(Key::from_bytes(bucket + '.'));
-      add_bucket(topology->reading(), bucket, tallies, owners[owner_of(bucket)]);
+      add_to_owner(*topology, bucket, tallies, owners);
     }
     co_return next;
   }
@@ -129,19 +170,14 @@ std::string describe(QuotaState state) {
 
 Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId& owner, UsageFor purpose) {
   const bool with_series = purpose != UsageFor::quota_of_bytes;
-  std::vector<BucketId> buckets;
   const auto topology = coordinator.topology();
-  if (owner.type != tables_type) {
-    buckets = {owner};
-  } else if (const auto table = topology->document().tables.find(owner.name);
-             table != topology->document().tables.end()) {
-    buckets = {records_bucket(owner.name, table->second), aliases_bucket(owner.name, table->second)};
-  }
+  const std::vector<BucketId> buckets = buckets_to_measure(topology->document(), owner, purpose);
   std::map<BucketId, OwnerUsage> owners;
   for (const BucketId& bucket : buckets) {
     const UsageRange range{Key::bucket_prefix(bucket.type, bucket.name), true, with_series};
     CO_TRY(co_await add_page(coordinator, range, purpose, owners));
   }
+  set_hidden_readings_apart(topology->document(), owner, owners[owner]);
   co_return std::move(owners[owner]);
 }
 
@@ -153,11 +189,16 @@ Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coor
     CO_TRY_ASSIGN(range.from, co_await add_page(coordinator, range, UsageFor::report, some));
     for (const auto& [owner, usage] : some) {
       OwnerUsage& sum = owners[owner];
-      sum = {sum.bytes + usage.bytes, sum.items + usage.items, sum.readings + usage.readings};
+      sum = {sum.bytes + usage.bytes,           sum.items + usage.items,
+             sum.readings + usage.readings,     {},
+             sum.undo_bytes + usage.undo_bytes, sum.dropped_bytes + usage.dropped_bytes};
     }
   } while (!range.from.empty());
-  std::erase_if(owners, [](const auto& entry) { return entry.second.bytes == 0; });
+  std::erase_if(owners, [](const auto& entry) {
+    return entry.second.bytes + entry.second.undo_bytes + entry.second.dropped_bytes == 0;
+  });
   const auto topology = coordinator.topology();
+  for (auto& [owner, usage] : owners) set_hidden_readings_apart(topology->document(), owner, usage);
   for (const auto& [owner, quota] : topology->document().quotas) owners[owner];
   co_return owners;
 }

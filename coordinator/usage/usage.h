@@ -16,6 +16,9 @@ struct OwnerUsage {
   std::uint64_t items = 0;
   std::uint64_t readings = 0;
   std::vector<std::uint64_t> series;  // Of a company: the series_hash() of each, ascending.
+  // Beside those: what is kept in order to undo operations on it, and all of the dropped ones that had its name.
+  std::uint64_t undo_bytes = 0;
+  std::uint64_t dropped_bytes = 0;
 };
 
 enum class QuotaState : std::uint8_t { within, near, reached };

@@ -21,6 +21,48 @@ constexpr std::array<Parameter, 8> quota_settings{{
 constexpr std::array<std::string_view, 3> quota_state_names{"ok", "near", "reached"};
 constexpr std::uint64_t quota_max = std::uint64_t{1} << 56U;
 
+// Zero could be meant as "nothing" or as "no limit", so it is neither.
+template <std::optional<std::uint64_t> (*parse)(std::string_view)>
+std::optional<std::uint64_t> limit_in(std::string_view text) {
+  if (text == "off") return 0;
+  const auto limit = parse(text);
+  return limit > 0U && limit <= quota_max ? limit : std::nullopt;
+}
+
+Json usage_as_json(const UsageReport& report) {
+  const Realm realm = Resource::bucket(report.owner.type, report.owner.name).realm;
+  const std::string items(items_of(report.owner));
+  const auto limit = [](std::uint64_t most) { return most == 0 ? Json() : Json(most); };
+  Json json{{"kind", name_of(realm)}, {"name", report.owner.name}};
+  if (realm == Realm::bucket) json["type"] = report.owner.type;
+  json["bytes"] = report.bytes;
+  json["undo_bytes"] = report.undo_bytes;
+  json[items] = report.items;
+  if (realm == Realm::company) json["readings"] = report.readings;
+  json["quota"] = {{"bytes", limit(report.quota.bytes)}, {items, limit(report.quota.items)}};
+  json["state"] = name_of(report.state);
+  return json;
+}
+
+UsageReport usage_in_json(const Json& json) {
+  const std::string kind = json.at("kind");
+  const std::string type(kind == "company" ? sensors_type : tables_type);
+  UsageReport report{.owner = {json.value("type", type), json.at("name")}, .bytes = json.at("bytes")};
+  const std::string items(items_of(report.owner));
+  const auto limit = [&](const std::string& name) {
+    const Json& most = json.at("quota").at(name);
+    return most.is_null() ? 0 : most.get<std::uint64_t>();
+  };
+  report.items = json.at(items);
+  report.readings = json.value("readings", std::uint64_t{0});
+  report.undo_bytes = json.value("undo_bytes", std::uint64_t{0});
+  report.quota = {limit("bytes"), limit(items)};
+  report.state = state_of({report.bytes, report.items}, report.quota);
+  return report;
+}
+
+}  // namespace
+
 Result<std::optional<BucketId>> owner_in(const Query& query, Spelling spelling) {
   const auto company = query.find("company");
   const auto table = query.find("table");
@@ -42,46 +84,6 @@ Result<std::optional<BucketId>> owner_in(const Query& query, Spelling spelling) 
                                   : check_bucket(owner.type, owner.name));
   return std::optional(owner);
 }
-
-// Zero could be meant as "nothing" or as "no limit", so it is neither.
-template <std::optional<std::uint64_t> (*parse)(std::string_view)>
-std::optional<std::uint64_t> limit_in(std::string_view text) {
-  if (text == "off") return 0;
-  const auto limit = parse(text);
-  return limit > 0U && limit <= quota_max ? limit : std::nullopt;
-}
-
-Json usage_as_json(const UsageReport& report) {
-  const Realm realm = Resource::bucket(report.owner.type, report.owner.name).realm;
-  const std::string items(items_of(report.owner));
-  const auto limit = [](std::uint64_t most) { return most == 0 ? Json() : Json(most); };
-  Json json{{"kind", name_of(realm)}, {"name", report.owner.name}};
-  if (realm == Realm::bucket) json["type"] = report.owner.type;
-  json["bytes"] = report.bytes;
-  json[items] = report.items;
-  if (realm == Realm::company) json["readings"] = report.readings;
-  json["quota"] = {{"bytes", limit(report.quota.bytes)}, {items, limit(report.quota.items)}};
-  json["state"] = name_of(report.state);
-  return json;
-}
-
-UsageReport usage_in_json(const Json& json) {
-  const std::string kind = json.at("kind");
-  const std::string type(kind == "company" ? sensors_type : tables_type);
-  UsageReport report{.owner = {json.value("type", type), json.at("name")}, .bytes = json.at("bytes")};
-  const std::string items(items_of(report.owner));
-  const auto limit = [&](const std::string& name) {
-    const Json& most = json.at("quota").at(name);
-    return most.is_null() ? 0 : most.get<std::uint64_t>();
-  };
-  report.items = json.at(items);
-  report.readings = json.value("readings", std::uint64_t{0});
-  report.quota = {limit("bytes"), limit(items)};
-  report.state = state_of({report.bytes, report.items}, report.quota);
-  return report;
-}
-
-}  // namespace
 
 std::span<const Parameter> usage_parameters() { return std::span(quota_settings).first(owner_parameter_count); }
 

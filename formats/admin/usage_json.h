@@ -16,12 +16,14 @@ struct UsageReport {
   std::uint64_t readings = 0;
   Quota quota;
   QuotaState state = QuotaState::within;
+  std::uint64_t undo_bytes = 0;
 };
 
 std::span<const Parameter> usage_parameters();
 std::span<const Parameter> quota_parameters();
 
-// Empty if it names none.
+// Both are empty if it names none. The first passes over other parameters.
+Result<std::optional<BucketId>> owner_in(const Query& query, Spelling spelling);
 Result<std::optional<BucketId>> parse_usage_owner(const Query& query, Spelling spelling);
 Result<std::pair<BucketId, QuotaChange>> parse_quota_change(const Query& query, Spelling spelling);
 

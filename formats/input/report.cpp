@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/limits_input.h"
+#include "formats/admin/operation_json.h"
 #include "formats/input/preview.h"
 #include "formats/text/json_writer.h"
 
@@ -48,6 +49,7 @@ void IngestReport::add(IngestReport part, std::uint64_t first_line) {
   rejected += part.rejected;
   replaced += part.replaced;
   skipped += part.skipped;
+  corrected += part.corrected;
   faulty_lines.add(part.faulty_lines, first_line);
   for (Problem& problem : part.problems) list(first_line + problem.line, std::move(problem.message));
   for (std::string& text : part.notices) notice(std::move(text));
@@ -62,16 +64,21 @@ void IngestReport::add_file(std::string_view file, IngestReport part) {
   part.faulty_lines = {};
   if (part.replaced > 0)
     part.notices.push_back(fmt::format("{} readings took the place of other values", part.replaced));
+  if (part.corrected > 0)
+    part.notices.push_back(fmt::format("{} readings have been corrected, and the corrections stay", part.corrected));
   for (const std::string& text : std::exchange(part.notices, {})) notices.push_back(fmt::format("{}: {}", file, text));
   add(std::move(part));
 }
 
-std::string IngestReport::json(std::string_view failure, const std::vector<Preview>* dry_run) const {
+std::string IngestReport::json(const OperationOutcome& operation, std::string_view failure,
+                               const std::vector<Preview>* dry_run) const {
   return json_object([&](JsonWriter& json) {
            json.member("stored", stored).member("duplicates", duplicates).member("conflicts", conflicts);
            json.member("missing", missing).member("rejected", rejected);
            if (replaced > 0) json.member("replaced", replaced);
            if (skipped > 0) json.member("skipped", skipped);
+           if (corrected > 0) json.member("corrected", corrected);
+           write_outcome(json, operation);
            if (dry_run != nullptr) {
              json.key("dry_run").open_array();
              for (const Preview& preview : *dry_run) preview.write_json(json);

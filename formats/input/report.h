@@ -10,6 +10,7 @@
 namespace dendro {
 
 class JsonWriter;
+struct OperationOutcome;
 class Preview;
 
 struct Problem {
@@ -41,6 +42,7 @@ struct IngestReport {
   std::uint64_t rejected = 0;
   std::uint64_t replaced = 0;     // Of those stored, the ones that took the place of another value.
   std::uint64_t skipped = 0;      // Left out as the user asked.
+  std::uint64_t corrected = 0;    // Left out, as they have been replaced on purpose.
   LineSet faulty_lines;           // All that were rejected or had a conflict.
   std::vector<Problem> problems;  // The first limits::listed_problems, by line.
   std::vector<std::string> notices;
@@ -67,7 +69,8 @@ struct IngestReport {
   void add_file(std::string_view file, IngestReport part);
 
   // With "error" if the input was given up on. A dry run gives a preview of each input.
-  std::string json(std::string_view failure = {}, const std::vector<Preview>* dry_run = nullptr) const;
+  std::string json(const OperationOutcome& operation, std::string_view failure = {},
+                   const std::vector<Preview>* dry_run = nullptr) const;
   // The members "problems", "notices" and perhaps "error".
   void write_remarks(JsonWriter& json, std::string_view failure) const;
 };

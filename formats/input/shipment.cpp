@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/hash.h"
 #include "base/limits_http.h"
@@ -156,6 +157,7 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
   IngestReport report{
       .stored = written.stored, .duplicates = written.duplicates, .conflicts = written.conflicts.size()};
   report.replaced = written.replaced;
+  report.corrected = written.corrected;
   if (written.expired > 0) explain_expired(written.expired, report);
   const Error unknown_reading =
       error(Errc::corrupt, "the server reported a conflict with a reading that it was not sent");
@@ -175,7 +177,9 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
     const std::uint64_t line = lines.empty() ? 0 : lines[at];
     report.fault(line, [&] {
       return conflict_text(delivery.series, readings.times[at], reading_text(readings.values[at], readings.flags[at]),
-                           reading_text(conflict.stored_value, conflict.stored_flags) + " is stored");
+                           std::isnan(conflict.stored_value)
+                               ? "another value is stored"
+                               : reading_text(conflict.stored_value, conflict.stored_flags) + " is stored");
     });
   }
   return report;
@@ -218,6 +222,7 @@ void WriteReportEncoder::add(const WriteReport& part, std::size_t first) {
   sums_.duplicates += part.duplicates;
   sums_.replaced += part.replaced;
   sums_.expired += part.expired;
+  sums_.corrected += part.corrected;
   for (Conflict conflict : part.conflicts) {
     conflict.delivery += first;
     if (conflicts_++ % limits::printed_readings == 0) {

@@ -71,6 +71,9 @@ class Shipment {
 
 // A shipment as the body of a POST, and the answer to one that accepts this type. See docs/formats.md.
 inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
+// These counts are in the answer's headers.
+inline constexpr std::string_view corrected_header = "X-Dendro-Corrected";
+inline constexpr std::string_view erased_header = "X-Dendro-Erased";
 std::string encode_shipment(const Shipment& shipment);
 Result<Shipment> decode_shipment(std::string_view body);
 Result<WriteReport> decode_write_report(std::string_view body);
@@ -82,6 +85,7 @@ class WriteReportEncoder {
   void add(const WriteReport& part, std::size_t first);
   bool has_conflicts() const { return conflicts_ > 0; }
   bool has_expired() const { return sums_.expired > 0; }
+  std::uint64_t corrected() const { return sums_.corrected; }
   std::deque<std::string> finish() &&;
 
  private:

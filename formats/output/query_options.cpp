@@ -11,12 +11,13 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t series_parameter_count = 5;  // The first ones.
-constexpr std::array<Parameter, 12> querying_parameters{{
+constexpr std::array<Parameter, 13> querying_parameters{{
     {"serial", "SERIAL", "Only this sensor; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"channel", "NAME", "Only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"format", "csv|json|msgpack", "The form of the output"},
     {"epoch", "s|ms|us|ns", "Print times as numbers in this unit"},
     {"r", "QUORUM", "How many replicas must agree"},
+    {"include_invalid", "", "Also give the readings that are marked invalid", Parameter::Kind::boolean},
     {"from", "TIME", "RFC 3339, a date, a count since 1970, now or a time ago such as -7d"},
     {"to", "TIME", "Likewise; this instant is left out"},
     {"every", "DURATION", "One row for each 10s, 15m, 1h, 1d, 1w or 1mo that has readings"},
@@ -26,13 +27,12 @@ constexpr std::array<Parameter, 12> querying_parameters{{
     {"exclude_flags", "MASK", "Leave out readings that have any of these bits"},
 }};
 
-constexpr std::array<Parameter, 6> parameters_of_erase{{
-    {"serial", "SERIAL", "The sensor, which is required; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+constexpr std::array<Parameter, 5> parameters_of_selection{{
+    {"serial", "SERIAL", "The sensor; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"channel", "NAME", "Only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
-    {"from", "TIME", "Required: RFC 3339, a date, a count since 1970, now or a time ago such as -7d"},
-    {"to", "TIME", "Likewise; this instant is kept"},
+    {"from", "TIME", "RFC 3339, a date, a count since 1970, now or a time ago such as -7d"},
+    {"to", "TIME", "Likewise; this instant is left out"},
     {"timezone", "ZONE|OFFSET", "For dates; the company's by default, else UTC"},
-    {"dry_run", "", "Count the readings, and erase nothing", Parameter::Kind::boolean},
 }};
 
 std::optional<Format> format_named(std::string_view name) {
@@ -70,6 +70,8 @@ Result<QueryOptions> parse_shared(const Query& query, const Given& given) {
   options.query.filter = {query.find_all("serial"), query.find_all("channel")};
   for (const std::string& serial : options.query.filter.serials) TRY(check_name_pattern("serial", serial));
   for (const std::string& channel : options.query.filter.channels) TRY(check_name_pattern("channel", channel));
+  TRY_ASSIGN(const auto include_invalid, query.boolean("include_invalid"));
+  options.query.include_invalid = include_invalid == true;
   TRY(given.read("format", options.print.format, format_named, "csv, json or msgpack"));
   TRY(given.read("epoch", options.print.epoch_unit, epoch_unit_named, "s, ms, us or ns"));
   return options;
@@ -93,25 +95,38 @@ std::span<const Parameter> query_parameters() { return querying_parameters; }
 
 std::span<const Parameter> series_parameters() { return std::span(querying_parameters).first(series_parameter_count); }
 
+std::span<const Parameter> latest_parameters() {
+  return std::span(querying_parameters).first(series_parameter_count + 1);
+}
+
+Result<QueryOptions> parse_latest_options(const Query& query, Spelling spelling) {
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, latest_parameters(), {"pr"}));
+  return parse_shared(query, given);
+}
+
 Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling) {
   TRY_ASSIGN(const Given given, Given::check(query, spelling, series_parameters(), {"pr"}));
   return parse_shared(query, given);
 }
 
-std::span<const Parameter> erase_parameters() { return parameters_of_erase; }
+std::span<const Parameter> selection_parameters() { return parameters_of_selection; }
+
+Result<QueryOptions> parse_selection_options(const Query& query, Spelling spelling, Nanos now,
+                                             std::string_view company_zone) {
+  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters_of_selection, {"r", "pr", "w", "dw", "pw"}));
+  TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
+  TRY(parse_span(query, given, spelling, now, company_zone, options.query.span));
+  return options;
+}
 
 Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, Nanos now,
                                          std::string_view company_zone) {
-  TRY_ASSIGN(const Given given, Given::check(query, spelling, parameters_of_erase, {"r", "pr", "w", "dw", "pw"}));
+  TRY_ASSIGN(QueryOptions options, parse_selection_options(query, spelling, now, company_zone));
   for (const std::string_view name : {"serial", "from", "to"}) {
     if (!query.find(name)) {
       return error(Errc::invalid, "{} is required: an erase names its series and its span", spell(spelling, name));
     }
   }
-  TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
-  TRY(parse_span(query, given, spelling, now, company_zone, options.query.span));
-  TRY_ASSIGN(const auto dry_run, query.boolean("dry_run"));
-  options.dry_run = dry_run.value_or(false);
   return options;
 }
 

@@ -29,7 +29,6 @@ struct PrintOptions {
 struct QueryOptions {
   SensorQuery query;  // Without the company and the quorums.
   PrintOptions print;
-  bool dry_run = false;  // Of an erase.
 };
 
 // `company_zone` is the default time zone, or empty for UTC. A zone's rules may have to be read from the disk.
@@ -37,12 +36,16 @@ std::span<const Parameter> query_parameters();
 Result<QueryOptions> parse_query_options(const Query& query, Spelling spelling, Nanos now,
                                          std::string_view company_zone = {});
 
-// Only the filter, the span and dry_run are set.
-std::span<const Parameter> erase_parameters();
+// Only the filter and the span are set. An erase must give a serial and both ends.
+std::span<const Parameter> selection_parameters();
+Result<QueryOptions> parse_selection_options(const Query& query, Spelling spelling, Nanos now,
+                                             std::string_view company_zone = {});
 Result<QueryOptions> parse_erase_options(const Query& query, Spelling spelling, Nanos now,
                                          std::string_view company_zone = {});
 
-// For the series, and for their latest readings. Only the filter, the format and the epoch unit are set.
+// For the series, and for their latest readings. Neither has a span or buckets.
+std::span<const Parameter> latest_parameters();
+Result<QueryOptions> parse_latest_options(const Query& query, Spelling spelling);
 std::span<const Parameter> series_parameters();
 Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling);
 

@@ -5,6 +5,7 @@
 #include "base/limits_input.h"
 #include "base/limits_tables.h"
 #include "base/text.h"
+#include "formats/admin/operation_json.h"
 #include "formats/text/csv_text.h"
 #include "formats/text/json_writer.h"
 #include "formats/time_arguments.h"
@@ -73,13 +74,15 @@ void ImportReport::add(const std::vector<std::uint64_t>& lines, const std::vecto
   }
 }
 
-std::string ImportReport::json(std::string_view failure) const {
+std::string ImportReport::json(const OperationOutcome& operation, std::string_view failure) const {
   return json_object([&](JsonWriter& json) {
            json.member("created", created)
                .member("updated", updated)
                .member("unchanged", unchanged)
                .member("deleted", deleted);
            json.member("older", older).member("passed_over", passed_over).member("rejected", faults.rejected);
+           write_outcome(json, operation);
+           if (operation.dry_run) json.member("dry_run", true);
            faults.write_remarks(json, failure);
          }) +
          '\n';

@@ -39,7 +39,7 @@ struct ImportReport {
 
   void add(const std::vector<std::uint64_t>& lines, const std::vector<ChangeOutcome>& outcomes);
   // With "error" if the input was given up on.
-  std::string json(std::string_view failure = {}) const;
+  std::string json(const OperationOutcome& operation, std::string_view failure = {}) const;
 };
 
 class RecordReader {

@@ -39,9 +39,11 @@ Routes all_routes() {
   add_bucket_routes(routes);
   add_company_routes(routes);
   add_console_routes(routes);
+  add_correction_routes(routes);
   add_monitoring_routes(routes);
   add_datatype_routes(routes);
   add_object_routes(routes);
+  add_operation_routes(routes);
   add_ring_routes(routes);
   add_sensor_routes(routes);
   add_table_routes(routes);

@@ -68,6 +68,7 @@ struct RouteTraits {
   // For /openapi.json: the parameters of its URL, and the media types of its body, with commas between.
   std::span<const Parameter> parameters{};
   std::string_view body{};
+  bool is_operation = false;  // It also takes operation_parameters().
 };
 
 struct Route {
@@ -85,6 +86,9 @@ using Routes = std::vector<Route>;
 // "/types/sensors/..." hides "/types/{type}/...".
 Routes all_routes();
 
+// For the route that drops a company, a table or a bucket. It answers with the outcome, and `count_name` for the count.
+Task<Status> answer_drop(Context& context, BucketId owner, std::string_view count_name);
+
 // The readers of uploads know gzip by its first bytes, so this only refuses other codings.
 Status check_content_encoding(const Context& context);
 
@@ -93,9 +97,11 @@ void add_backup_routes(Routes& routes);
 void add_bucket_routes(Routes& routes);
 void add_company_routes(Routes& routes);
 void add_console_routes(Routes& routes);
+void add_correction_routes(Routes& routes);
 void add_datatype_routes(Routes& routes);
 void add_monitoring_routes(Routes& routes);
 void add_object_routes(Routes& routes);
+void add_operation_routes(Routes& routes);
 void add_ring_routes(Routes& routes);
 void add_sensor_routes(Routes& routes);
 void add_table_routes(Routes& routes);

@@ -33,6 +33,23 @@ bool Document::has_type(std::string_view type) const {
   return type == default_type || buckets.contains({std::string(type), {}});
 }
 
+std::string Document::company_bucket(std::string_view company) const {
+  const auto found = company_buckets.find(company);
+  return found == company_buckets.end() ? std::string(company) : found->second;
+}
+
+std::optional<BucketId> Document::bucket_of(const BucketId& owner) const {
+  if (owner.type == sensors_type) return BucketId{owner.type, company_bucket(owner.name)};
+  if (owner.type != tables_type) return owner;
+  const auto table = tables.find(owner.name);
+  return table == tables.end() ? std::nullopt : std::optional(records_bucket(owner.name, table->second));
+}
+
+void Document::revoke(const std::string& token) {
+  access.tokens.erase(token);
+  if (level >= 2 && !is_revoked(token)) revoked_tokens.insert(std::ranges::lower_bound(revoked_tokens, token), token);
+}
+
 bool Document::given_up(NodeId id) const {
   return std::ranges::any_of(
       members, [&](const Member& member) { return member.id == id && member.state == MemberState::removing; });

@@ -1,6 +1,8 @@
 // The cluster document: members, ring and settings under one epoch. A majority agrees on each new one.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -58,13 +60,37 @@ struct RingChange {
   bool operator==(const RingChange&) const = default;
 };
 
+// Keeps what a shorter retention has hidden from being erased yet.
+struct RetentionHold {
+  std::int64_t until = 0;
+  std::optional<std::int64_t> kept_from;  // The company's, before the change.
+  std::uint64_t readings = 0;             // How many it hid.
+  DENDRO_FIELDS(until, kept_from, readings)
+  bool operator==(const RetentionHold&) const = default;
+};
+
 struct Company {
   std::string timezone;                   // Empty for UTC.
   std::int64_t retention = 0;             // In nanoseconds. Zero keeps everything.
   std::optional<std::int64_t> kept_from;  // The agreed UTC midnight before which readings have expired.
-  DENDRO_FIELDS(timezone, retention, kept_from)
+  std::vector<RetentionHold> holds;
+  DENDRO_FIELDS(timezone, retention, kept_from, since<2>(holds))
   bool operator==(const Company&) const = default;
 };
+
+// A company or a table that has been dropped. Its data stays hidden where it is, for as long as it can be brought back.
+struct Dropped {
+  std::int64_t until = 0;  // Zero once it is being destroyed.
+  std::uint64_t epoch = 0;
+  std::uint64_t count = 0;  // Of its readings or records.
+  std::optional<Company> company;
+  AccessList taken;  // The tokens that the drop revoked or took grants from, and such roles, as they were.
+  std::optional<Schema> table;
+  DENDRO_FIELDS(until, epoch, count, company, taken, table)
+  bool operator==(const Dropped&) const = default;
+};
+
+inline constexpr std::int64_t undo_for_default = std::chrono::nanoseconds(std::chrono::weeks(1)).count();
 
 struct Document {
   std::uint64_t cluster = 0;
@@ -84,9 +110,15 @@ struct Document {
   std::map<std::string, Schema, std::less<>> tables;
   // No member writes or sends anything of a later format level. It rises only when every member can read that.
   Level level = first_level;
-  std::map<BucketId, Quota> quotas;  // By owner.
+  std::map<BucketId, Quota> quotas;                                 // By owner.
+  std::int64_t undo_for = undo_for_default;                         // In nanoseconds.
+  std::map<std::string, std::string, std::less<>> company_buckets;  // Where that is not the company's own name.
+  std::map<BucketId, Dropped> dropped;                              // By the bucket of its data.
+  std::map<std::string, std::uint64_t> marks_changed;  // By a company's bucket: the epoch of the last change.
+  std::vector<std::string> revoked_tokens;             // Their ids, in order. No restore brings them back.
   DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables,
-                since<2>(level), since<2>(quotas))
+                since<2>(level), since<2>(quotas), since<2>(undo_for), since<2>(company_buckets), since<2>(dropped),
+                since<2>(marks_changed), since<2>(revoked_tokens))
   bool operator==(const Document&) const = default;
 
   // Null if there is none.
@@ -94,6 +126,13 @@ struct Document {
   Member* find(NodeId id);
   // True for the default type and those that have been created. Sensor data has a type of its own, which is neither.
   bool has_type(std::string_view type) const;
+  // The name of the bucket that holds the company's readings.
+  std::string company_bucket(std::string_view company) const;
+  // The bucket that holds an owner's data now. Empty for a table that is not defined.
+  std::optional<BucketId> bucket_of(const BucketId& owner) const;
+  bool is_revoked(const std::string& token) const { return std::ranges::binary_search(revoked_tokens, token); }
+  // Takes the token out of the list for good.
+  void revoke(const std::string& token);
   // True for a member that an operator has declared dead, by removing or replacing it.
   bool given_up(NodeId id) const;
 };

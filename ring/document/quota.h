@@ -15,12 +15,26 @@ struct Quota {
   bool operator==(const Quota&) const = default;
 };
 
-// Usage and quotas are by *owner*: a bucket, or for a table its name under `tables_type`, whatever its incarnation.
-// `bucket` is a Key::prefix().
-inline BucketId owner_of(std::string_view bucket) {
-  const KeyView key{bucket};
-  const std::string_view name = bucket.substr(key.type().size() + 2 * sizeof(std::uint16_t));
-  return {std::string(key.type()), std::string(key.type() == tables_type ? table_of(name) : name)};
+// Usage, quotas and the audit log are by *owner*: a bucket, or the name of a company or a table under its type,
+// whatever the incarnation.
+inline BucketId owner_of(const BucketId& bucket) {
+  if (bucket.type == sensors_type) return {bucket.type, std::string(company_of(bucket.name))};
+  return bucket.type == tables_type ? BucketId{bucket.type, std::string(table_of(bucket.name))} : bucket;
+}
+
+// `prefix` is a Key::prefix().
+inline BucketId bucket_of_prefix(std::string_view prefix) {
+  const std::string_view type = KeyView{prefix}.type();
+  return {std::string(type), std::string(prefix.substr(type.size() + 2 * sizeof(std::uint16_t)))};
+}
+inline BucketId owner_of(std::string_view prefix) { return owner_of(bucket_of_prefix(prefix)); }
+
+// What a grant is on, whose name may be a pattern. Empty for the cluster.
+inline BucketId owner_named_by(const Grant& grant) {
+  if (grant.realm == Realm::cluster) return {};
+  return {grant.realm == Realm::bucket ? grant.type
+                                       : std::string(grant.realm == Realm::company ? sensors_type : tables_type),
+          grant.name};
 }
 
 // What Quota::items counts for this owner.

@@ -67,12 +67,19 @@ inline BucketId records_bucket(std::string_view table, std::uint32_t incarnation
 inline BucketId records_bucket(std::string_view table, const Schema& schema) {
   return records_bucket(table, schema.incarnation);
 }
+inline BucketId aliases_bucket(const BucketId& records) { return {records.type, records.name + "/aliases"}; }
 inline BucketId aliases_bucket(std::string_view table, const Schema& schema) {
-  return {std::string(tables_type), records_bucket(table, schema).name + "/aliases"};
+  return aliases_bucket(records_bucket(table, schema));
 }
 // `bucket` may be a name or a Key::prefix().
 inline bool is_aliases_bucket(std::string_view type, std::string_view bucket) {
   return type == tables_type && bucket.ends_with("/aliases");
+}
+
+// The records' bucket for that of their aliases, and any other as it is.
+inline BucketId data_bucket_of(BucketId bucket) {
+  if (is_aliases_bucket(bucket.type, bucket.name)) bucket.name.erase(bucket.name.rfind('/'));
+  return bucket;
 }
 
 // The table that one of those buckets belongs to, or did.

@@ -1,4 +1,6 @@
 #include "ring/placement/topology.h"
+#include "base/bytes.h"
+#include "ring/document/system_buckets.h"
 
 #include <algorithm>
 #include <bit>
@@ -64,6 +66,7 @@ Topology::Topology(Document document) : document_(std::move(document)), current_
     props_.emplace(prefix, inherit(own, props(prefix)));
     if (own.backend || own.memory_limit) memory_pools_.insert(prefix);
   }
+  append_big_endian(props_[prefix_of(audit_bucket())].indexing, audit_owner_field);
 }
 
 const BucketProps& Topology::props(std::string_view bucket) const {

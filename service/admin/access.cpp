@@ -4,6 +4,7 @@
 
 #include "formats/log_format.h"
 #include "ring/placement/topology.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 namespace {
@@ -13,6 +14,24 @@ bool has_access_control(const Session& session) { return !session.commons().secr
 Result<Tokens> authorize_tokens(Session& session) {
   TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
   return Tokens(*cluster);
+}
+
+// Each company, table and bucket that the grants name exactly may read of the change.
+SettingChange change_to_grants(std::string action, std::string detail, const std::vector<Grant>& grants) {
+  std::set<BucketId> owners;
+  for (const Grant& grant : grants) {
+    if (!grant.name.ends_with('*') && grant.type != "*") owners.insert(owner_named_by(grant));
+  }
+  return {std::move(action), std::move(detail), {owners.begin(), owners.end()}};
+}
+
+std::vector<Grant> grants_of_token(const AccessList& list, const std::string& id) {
+  const auto token = list.tokens.find(id);
+  return token == list.tokens.end() ? std::vector<Grant>() : Permissions(list, token->second).grants();
+}
+
+std::vector<Grant> grants_of_role(const AccessList& list, const std::string& name) {
+  return list.roles.contains(name) ? list.roles.at(name) : std::vector<Grant>();
 }
 
 void log_change(const Session& session, std::string_view event, std::string_view what, const std::string& name) {
@@ -34,14 +53,18 @@ Task<Result<MintedToken>> create_token(Session& session, Token token) {
   CO_TRY(check_takes_tokens(session));
   MintedToken minted = mint_token();
   token.hash = minted.hash;
-  CO_TRY(co_await tokens.add(minted.id, token));
+  SettingChange change =
+      change_to_grants("token create", minted.id, Permissions(tokens.topology()->document().access, token).grants());
+  CO_TRY(co_await recorded(session, std::move(change), tokens.add(minted.id, token)));
   log_change(session, "token created", "token", minted.id);
   co_return minted;
 }
 
 Task<Status> revoke_token(Session& session, const std::string& id) {
   CO_TRY_ASSIGN(Tokens tokens, authorize_tokens(session));
-  CO_TRY(co_await tokens.revoke(id));
+  SettingChange change =
+      change_to_grants("token revoke", id, grants_of_token(tokens.topology()->document().access, id));
+  CO_TRY(co_await recorded(session, std::move(change), tokens.revoke(id)));
   log_change(session, "token revoked", "token", id);
   co_return ok;
 }
@@ -49,14 +72,19 @@ Task<Status> revoke_token(Session& session, const std::string& id) {
 Task<Status> set_role(Session& session, const std::string& name, const std::vector<Grant>& grants) {
   CO_TRY_ASSIGN(Tokens tokens, authorize_tokens(session));
   CO_TRY(check_takes_tokens(session));
-  CO_TRY(co_await tokens.set_role(name, grants));
+  std::vector<Grant> both = grants_of_role(tokens.topology()->document().access, name);
+  both.insert(both.end(), grants.begin(), grants.end());
+  SettingChange change = change_to_grants("role set", name, both);
+  CO_TRY(co_await recorded(session, std::move(change), tokens.set_role(name, grants)));
   log_change(session, "role set", "role", name);
   co_return ok;
 }
 
 Task<Status> delete_role(Session& session, const std::string& name) {
   CO_TRY_ASSIGN(Tokens tokens, authorize_tokens(session));
-  CO_TRY(co_await tokens.delete_role(name));
+  SettingChange change =
+      change_to_grants("role delete", name, grants_of_role(tokens.topology()->document().access, name));
+  CO_TRY(co_await recorded(session, std::move(change), tokens.delete_role(name)));
   log_change(session, "role deleted", "role", name);
   co_return ok;
 }

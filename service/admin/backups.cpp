@@ -1,7 +1,10 @@
 #include "service/admin/backups.h"
 
 #include "base/limits_service.h"
+#include "coordinator/admin/saved_state.h"
 #include "ring/placement/topology.h"
+#include "service/admin/access.h"
+#include "service/operations/operations.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro::service {
@@ -41,7 +44,8 @@ Result<WholeBackup> read_whole(std::string_view file) {
 }
 
 // Requires a file that has been checked.
-Task<Result<RecordContents>> restore_by_blocks(Session& session, Backups& backups, std::string_view file) {
+Task<Result<RecordContents>> restore_by_blocks(Session& session, Backups& backups, std::string_view file,
+                                               StepLog& log) {
   std::vector<BackupRecord> block;
   BackupReader reader({[](const BackupHead& /*head*/) { return ok; },
                        [&](std::vector<BackupRecord> records) {
@@ -60,12 +64,27 @@ Task<Result<RecordContents>> restore_by_blocks(Session& session, Backups& backup
   while (!file.empty()) {
     CO_TRY(co_await session.compute(read_block));
     std::vector<BackupRecord> records = std::exchange(block, {});
-    CO_TRY_ASSIGN(RecordContents written, co_await backups.restore(std::move(records)));
+    CO_TRY_ASSIGN(RecordContents written, co_await backups.restore(std::move(records), log));
     total.objects += written.objects;
     total.readings += written.readings;
     std::ranges::move(written.refusals, std::back_inserter(total.refusals));
   }
   co_return total;
+}
+
+// An open node takes no tokens, and could not start again if it had any.
+Task<Status> restore_tokens(Session& session, Coordinator& cluster, const BackupSettings& settings,
+                            Restored& restored) {
+  if (!check_takes_tokens(session)) {
+    if (settings.access != AccessList())
+      restored.notices.emplace_back(
+          "The backup's tokens and roles are left out, as this cluster has no access control.");
+    co_return ok;
+  }
+  CO_TRY_ASSIGN(const std::size_t added, co_await restore_access(cluster, settings));
+  SettingChange change{"token restore", fmt::format("{} tokens and roles", added)};
+  if (added > 0) co_await record_change(session, std::move(change), true);
+  co_return ok;
 }
 
 }  // namespace
@@ -80,9 +99,8 @@ Task<Result<BackupFile>> BackupFile::open(Session& session, const BackupSelectio
   file.head_.begun = session.time();
   CO_TRY_ASSIGN(file.stream_, co_await Backups(*cluster).open(selection));
   file.head_.settings = file.stream_->settings();
-  file.head_.level = level_needed(file.head_);
   // Records may hold whatever the cluster's level allows.
-  if (!file.head_.settings.tables.empty()) file.head_.level = Vitals(*cluster).topology()->document().level;
+  file.head_.level = Vitals(*cluster).topology()->document().level;
   CO_TRY_ASSIGN(file.records_, co_await file.stream_->next());
   co_return std::move(file);
 }
@@ -101,7 +119,7 @@ Task<Result<std::string>> BackupFile::next() {
   co_return writer_.end();
 }
 
-Task<Result<RecordContents>> restore_backup(Session& session) {
+Task<Result<Restored>> restore_backup(Session& session, const OperationOptions& options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
   std::string file;
   CO_TRY(co_await session.read_all(file, limits::backup_block_bytes, "a backup in one request"));
@@ -109,15 +127,23 @@ Task<Result<RecordContents>> restore_backup(Session& session) {
   CO_TRY(require_level(Vitals(*cluster).topology()->document(), whole.head.level, "this backup"));
   CO_TRY(session.input().grow_for_work(whole.content_bytes));
 
+  AuditHead head{.action = "restore", .reversal = {UndoMethod::By::steps}, .right = Right::admin, .of_cluster = true};
+  CO_TRY_ASSIGN(OperationLog log, begin_operation(session, {}, std::move(head), options));
+  Restored restored;
   Backups backups(*cluster);
-  CO_TRY(co_await backups.restore_settings(whole.head.settings));
+  if (!options.dry_run) {
+    CO_TRY(co_await backups.restore_settings(whole.head.settings));
+    CO_TRY(co_await restore_tokens(session, *cluster, whole.head.settings, restored));
+  }
   Task<Result<RecordContents>> writing = whole.content_bytes <= kept_backup_bytes
-                                             ? backups.restore(std::move(whole.records))
-                                             : restore_by_blocks(session, backups, file);
+                                             ? backups.restore(std::move(whole.records), log)
+                                             : restore_by_blocks(session, backups, file, log);
   auto written = co_await writing;
   // Some of the records may have been written, so this is no refusal.
   if (!written && written.error().code == Errc::unavailable) co_return Error{Errc::unknown, written.error().message};
-  co_return written;
+  CO_TRY_ASSIGN(restored.contents, std::move(written));
+  restored.operation = log.outcome();
+  co_return restored;
 }
 
 }  // namespace dendro::service

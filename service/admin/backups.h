@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/operations/operation_log.h"
 #include "formats/backup/archive.h"
 #include "service/session.h"
 
@@ -27,8 +28,14 @@ class BackupFile {
   Stage stage_ = Stage::head;
 };
 
+struct Restored {
+  RecordContents contents;
+  OperationOutcome operation;
+  std::vector<std::string> notices;
+};
+
 // Reads a backup from the session's upload, and holds it in memory to check all of it before anything is written.
 // `dendro restore` sends a large backup as many small ones. Takes `admin` on the cluster.
-Task<Result<RecordContents>> restore_backup(Session& session);
+Task<Result<Restored>> restore_backup(Session& session, const OperationOptions& options = {});
 
 }  // namespace dendro::service

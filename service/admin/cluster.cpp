@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "formats/admin/operation_json.h"
 #include "ring/placement/topology.h"
 #include "service/objects/object_calls.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 namespace {
@@ -62,13 +64,33 @@ Task<Result<RebalancePlan>> rebalance(Session& session, std::optional<std::uint6
   CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(apply ? Right::admin : Right::read, Resource::cluster()));
   std::optional<std::uint32_t> count;
   if (partitions) CO_TRY(check_partition_count(count.emplace(std::min<std::uint64_t>(*partitions, UINT32_MAX))));
-  co_return co_await Admin(*cluster).rebalance(count, apply);
+  Admin admin(*cluster);
+  if (!apply) co_return co_await admin.rebalance(count, false);
+  SettingChange change{"ring rebalance", count ? fmt::format("to {} partitions", *count) : ""};
+  co_return co_await recorded(session, std::move(change), admin.rebalance(count, true));
 }
 
 Task<Status> stage_departure(Session& session, Departure how, const std::string& address,
                              const std::string& replacement) {
   CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
-  co_return co_await Admin(*cluster).stage(how, address, replacement);
+  Admin admin(*cluster);
+  SettingChange change{how == Departure::leave    ? "ring leave"
+                       : how == Departure::remove ? "ring remove"
+                                                  : "ring replace",
+                       how == Departure::replace ? address + " with " + replacement : address};
+  co_return co_await recorded(session, std::move(change), admin.stage(how, address, replacement));
+}
+
+Result<std::int64_t> undo_for(Session& session) {
+  TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::read, Resource::cluster()));
+  return Vitals(*cluster).topology()->document().undo_for;
+}
+
+Task<Status> set_undo_for(Session& session, std::int64_t length) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
+  Admin admin(*cluster);
+  SettingChange change{"settings", "undo_for " + duration_text(length)};
+  co_return co_await recorded(session, std::move(change), admin.set_undo_for(length));
 }
 
 }  // namespace dendro::service

@@ -48,5 +48,7 @@ Result<Activity> node_activity(Session& session);
 Task<Result<RebalancePlan>> rebalance(Session& session, std::optional<std::uint64_t> partitions, bool apply);
 Task<Status> stage_departure(Session& session, Departure how, const std::string& address,
                              const std::string& replacement);
+Result<std::int64_t> undo_for(Session& session);
+Task<Status> set_undo_for(Session& session, std::int64_t length);
 
 }  // namespace dendro::service

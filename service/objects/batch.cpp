@@ -5,6 +5,7 @@
 #include "base/limits_objects.h"
 #include "service/objects/buckets.h"
 #include "service/objects/object_calls.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 namespace {
@@ -68,6 +69,7 @@ class BatchRun {
 
   Task<Status> put(BatchItem& item) {
     CO_TRY_ASSIGN(Content content, std::move(item.content).finish());
+    item.basis.only_adds = !session_.allows(Right::read, Resource::bucket(item.key.type(), item.key.bucket()));
     CO_TRY(co_await counted_put(objects_, item.key, std::move(content), std::move(item.basis), quorums_));
     co_return ok;
   }
@@ -94,6 +96,7 @@ Status admit_lists(Session& session, const BatchLists& lists, const BucketId& bu
     const auto& items = lists[static_cast<std::size_t>(verb)];
     if (!items) continue;
     TRY(authorize_bucket(session, verb == BatchVerb::get ? Right::read : Right::write, bucket.type, bucket.name));
+    if (verb != BatchVerb::get && verb != BatchVerb::put) TRY(authorize_removal(session, resource_of(bucket)));
     count += items->size();
     for (const BatchItem& item : *items) {
       if (item.key.prefix() != prefix) return error(Errc::invalid, "the keys of a batch must be of one bucket");

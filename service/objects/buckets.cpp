@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "coordinator/objects/buckets.h"
 #include "formats/properties.h"
 #include "formats/url.h"
 #include "ring/placement/topology.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 namespace {
@@ -107,7 +107,11 @@ Task<Result<Objections>> set_properties(Session& session, const BucketId& bucket
     for (const auto& change : changes.items()) set_property(settings, change.key(), change.value());
     return ok;
   };
-  CO_TRY(co_await Admin(*cluster).edit_bucket(bucket, apply));
+  Admin admin(*cluster);
+  const std::string listed = changes.dump(-1, ' ', false, Json::error_handler_t::replace);
+  SettingChange change = bucket.name.empty() ? SettingChange{"type set", bucket.type + " " + listed}
+                                             : SettingChange{"bucket set", listed, {bucket}};
+  CO_TRY(co_await recorded(session, std::move(change), admin.edit_bucket(bucket, apply)));
   co_return Objections();
 }
 
@@ -117,13 +121,9 @@ Task<Status> reset_properties(Session& session, const BucketId& bucket) {
     settings = {};
     return ok;
   };
-  co_return co_await Admin(*cluster).edit_bucket(bucket, reset);
-}
-
-Task<Result<std::uint64_t>> drop_bucket(Session& session, const BucketId& bucket) {
-  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::admin, bucket.type, bucket.name));
-  CO_TRY(co_await session.take_turn());
-  co_return co_await Buckets(*cluster).drop(bucket);
+  Admin admin(*cluster);
+  SettingChange change{"bucket reset", "", {bucket}};
+  co_return co_await recorded(session, std::move(change), admin.edit_bucket(bucket, reset));
 }
 
 }  // namespace dendro::service

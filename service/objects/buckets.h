@@ -36,7 +36,4 @@ using Objections = std::map<std::string, std::string>;
 Task<Result<Objections>> set_properties(Session& session, const BucketId& bucket, const nlohmann::json& changes);
 Task<Status> reset_properties(Session& session, const BucketId& bucket);
 
-// Returns how many values it deleted.
-Task<Result<std::uint64_t>> drop_bucket(Session& session, const BucketId& bucket);
-
 }  // namespace dendro::service

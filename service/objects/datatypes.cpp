@@ -5,6 +5,7 @@
 #include "formats/datatype_json.h"
 #include "ring/placement/topology.h"
 #include "service/objects/buckets.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 namespace {
@@ -73,6 +74,8 @@ Task<Result<DatatypeOutcome>> update_datatype(Session& session, Key key, DataTyp
                                               CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
   if (update.wants_contents || pops(update.operation)) CO_TRY(authorize_showing(session, key));
+  if (removes_or_replaces(update.operation))
+    CO_TRY(authorize_removal(session, Resource::bucket(key.type(), key.bucket())));
   CO_TRY(require_datatype(session, key, type));
   if (key.type() == default_type) CO_TRY(check_takes_counters(session, key));
   std::size_t bytes = 0;

@@ -22,7 +22,12 @@ class Counted {
 };
 
 Condition condition_of(const Basis& basis) {
-  return [&basis](const Object& object) { return basis.conditions.check(object, true); };
+  return [&basis](const Object& object) -> Status {
+    TRY(basis.conditions.check(object, true));
+    if (!basis.only_adds || !object.live()) return ok;
+    return error(Errc::forbidden,
+                 R"(the key has a value, and this token may only add: replacing also takes the right "read")");
+  };
 }
 
 }  // namespace
@@ -38,7 +43,8 @@ Task<Result<Object>> counted_get(Objects objects, Key key, Quorums quorums) {
 
 Task<Result<Object>> counted_put(Objects objects, Key key, Content content, Basis basis, Quorums quorums) {
   const Counted counted(object_writes);
-  if (!basis.conditions.any()) co_return co_await objects.put(key, std::move(content), basis.context, quorums);
+  if (!basis.conditions.any() && !basis.only_adds)
+    co_return co_await objects.put(key, std::move(content), basis.context, quorums);
   const Condition condition = condition_of(basis);
   co_return co_await objects.put_if(key, std::move(content), condition, quorums);
 }

@@ -3,6 +3,7 @@
 #include "ring/placement/topology.h"
 #include "service/objects/buckets.h"
 #include "service/objects/object_calls.h"
+#include "service/operations/operations.h"
 
 namespace dendro::service {
 
@@ -19,6 +20,7 @@ Task<Result<Object>> get_object(Session& session, Key key, CallOptions options) 
 Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
   if (write.returns_object) CO_TRY(authorize_showing(session, key));
+  write.basis.only_adds = !session.allows(Right::read, Resource::bucket(key.type(), key.bucket()));
   CO_TRY_ASSIGN(Content content, std::move(write.content).finish());
   CO_TRY(session.input().grow_to(content.value.size()));
   auto put =
@@ -29,6 +31,7 @@ Task<Result<Object>> put_object(Session& session, Key key, ObjectPut write, Call
 
 Task<Result<Deletion>> delete_object(Session& session, Key key, Basis basis, CallOptions options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_bucket(session, Right::write, key.type(), key.bucket()));
+  CO_TRY(authorize_removal(session, Resource::bucket(key.type(), key.bucket())));
   auto removal = counted_remove(Objects(*cluster), std::move(key), std::move(basis), options.quorums);
   CO_TRY_ASSIGN(const Removal found, co_await session.within(options.timeout, Errc::unknown, std::move(removal)));
   co_return Deletion{found.was_live, tombstone_of(found.before)};

@@ -12,6 +12,7 @@ namespace dendro::service {
 struct Basis {
   std::optional<VersionVector> context;
   Conditions conditions;
+  bool only_adds = false;  // The service sets it for a caller who may not read, and so not replace.
 };
 
 struct ObjectPut {
@@ -20,7 +21,6 @@ struct ObjectPut {
   bool returns_object = false;  // Takes the right to read too, as the object may have other siblings.
 };
 
-// What a caller who may only write is told of what it deleted.
 struct Deletion {
   bool was_live = false;
   std::optional<VersionVector> tombstone;

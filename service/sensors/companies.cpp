@@ -1,8 +1,46 @@
 #include "service/sensors/companies.h"
 
+#include "formats/company_options.h"
+#include "service/operations/operations.h"
+#include "service/sensors/erase.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro::service {
+namespace {
+
+std::string retention_or_off(std::int64_t retention) { return retention == 0 ? "off" : retention_text(retention); }
+
+Task<Result<OperationOutcome>> set_retention(Session& session, Coordinator& cluster, const std::string& company,
+                                             std::int64_t retention, const OperationOptions& options) {
+  Companies companies(cluster);
+  const std::int64_t before = companies.settings(company).retention;
+  AuditHead head{.action = "retention",
+                 .detail = fmt::format("from {} to {}", retention_or_off(before), retention_or_off(retention)),
+                 .reversal = {UndoMethod::By::retention, before, retention},
+                 .right = Right::admin};
+  CO_TRY_ASSIGN(OperationLog log, begin_operation(session, company_owner(company), std::move(head), options));
+  const BucketId bucket = company_bucket(cluster, company);
+  CO_TRY_ASSIGN(const std::uint64_t hidden, co_await companies.count_hidden_by(company, retention));
+  const Effect effect{.erased = hidden};
+  CO_TRY(co_await log.note(bucket, effect));
+  if (log.dry_run()) co_return log.outcome();
+  const CompanyChange change{.retention = retention, .hold_until = log.undo_until(), .hidden_readings = hidden};
+  const auto set = co_await companies.set(company, change);
+  if (!set && set.error().code != Errc::unknown) co_await log.take_back(bucket, effect);
+  CO_TRY(set);
+  if (log.purges() && set->kept_from) {
+    const DaySelection expired{.bucket = bucket.name, .span = {all_time.from, *set->kept_from}};
+    CO_TRY(co_await erase_days(cluster, expired, nullptr));
+    CO_TRY(co_await purge_readings(cluster, expired));
+  }
+  co_return co_await log.finish(bucket);
+}
+
+}  // namespace
+
+BucketId company_bucket(Coordinator& cluster, const std::string& company) {
+  return {std::string(sensors_type), cluster.topology()->document().company_bucket(company)};
+}
 
 Result<Coordinator*> authorize_company(Session& session, Right right, std::string_view company) {
   TRY_ASSIGN(Coordinator* const cluster, session.authorize(right, Resource::company(company)));
@@ -25,14 +63,22 @@ Task<Result<std::map<std::string, Company>>> list_companies(Session& session) {
   co_return companies;
 }
 
-Task<Result<Company>> set_company(Session& session, const std::string& company, const CompanyChange& change) {
+Task<Result<std::pair<Company, OperationOutcome>>> set_company(Session& session, const std::string& company,
+                                                               CompanyChange change, const OperationOptions& options) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::admin, company));
-  co_return co_await Companies(*cluster).set(company, change);
-}
-
-Task<Status> drop_company(Session& session, const std::string& company) {
-  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::admin, company));
-  co_return co_await Companies(*cluster).drop(company);
+  Companies companies(*cluster);
+  std::pair outcome(companies.settings(company), OperationOutcome{.dry_run = options.dry_run});
+  if (change.retention) {
+    CO_TRY_ASSIGN(outcome.second, co_await set_retention(session, *cluster, company, *change.retention, options));
+  }
+  if (change.timezone && !options.dry_run) {
+    const CompanyChange zone{change.timezone};
+    SettingChange set{
+        "company set", "timezone " + (change.timezone->empty() ? "UTC" : *change.timezone), {company_owner(company)}};
+    CO_TRY(co_await recorded(session, std::move(set), companies.set(company, zone)));
+  }
+  outcome.first = companies.settings(company);
+  co_return outcome;
 }
 
 }  // namespace dendro::service

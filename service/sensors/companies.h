@@ -1,9 +1,13 @@
 #pragma once
 
+#include "coordinator/operations/operation_log.h"
 #include "coordinator/sensors/companies.h"
 #include "service/session.h"
 
 namespace dendro::service {
+
+// That of its present incarnation.
+BucketId company_bucket(Coordinator& cluster, const std::string& company);
 
 // Authorises a call on a company, and checks its name.
 Result<Coordinator*> authorize_company(Session& session, Right right, std::string_view company);
@@ -14,7 +18,9 @@ Result<Company> company_settings(Session& session, const std::string& company);
 Task<Result<std::map<std::string, Company>>> list_companies(Session& session);
 
 // These are as the methods of Companies, and take `admin` on the company.
-Task<Result<Company>> set_company(Session& session, const std::string& company, const CompanyChange& change);
-Task<Status> drop_company(Session& session, const std::string& company);
+// A change of retention is an operation.
+Task<Result<std::pair<Company, OperationOutcome>>> set_company(Session& session, const std::string& company,
+                                                               CompanyChange change,
+                                                               const OperationOptions& options = {});
 
 }  // namespace dendro::service

@@ -1,16 +1,17 @@
 #include "service/sensors/erase.h"
 
-#include "base/bounded.h"
+#include "base/text.h"
+#include "coordinator/operations/steps.h"
+#include "formats/text/time_text.h"
+#include "service/operations/operations.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/readings.h"
 
 namespace dendro::service {
-namespace {
-
-constexpr std::size_t erases_at_once = 16;
 
 Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query) {
   query.grid = Grid{0, Grid::all_months};
+  query.include_invalid = true;
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await query_readings(session, std::move(query)));
   SeriesCounts counts;
   for (std::size_t bytes = 0;;) {
@@ -32,30 +33,54 @@ Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query) {
   co_return counts;
 }
 
-}  // namespace
-
-Task<Result<SeriesCounts>> erase_readings(Session& session, SensorQuery selection, bool dry_run) {
-  CO_TRY(authorize_company(session, Right::write, selection.company));
-  CO_TRY_ASSIGN(auto counts, co_await count_readings(session, selection));
-  std::vector<Erasure> erasures;
-  for (std::size_t next = 0; !dry_run && next < counts.size(); erasures.clear()) {
-    const bool begun = next > 0;
-    for (; next < counts.size() && erasures.size() < limits::listed_series; ++next)
-      erasures.push_back({counts[next].first, selection.span});
-    const Status erased = co_await erase_spans(session, selection.company, erasures, selection.quorums);
-    if (!erased) co_return Error{begun ? Errc::unknown : erased.error().code, erased.error().message};
-  }
-  co_return counts;
+std::uint64_t total_of(const SeriesCounts& counts) {
+  std::uint64_t total = 0;
+  for (const auto& [series, count] : counts) total += count;
+  return total;
 }
 
-Task<Status> erase_spans(Session& session, const std::string& company, std::span<const Erasure> erasures,
-                         const Quorums& quorums) {
-  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::write, company));
-  Sensors sensors(*cluster);
-  const auto erase = [&](const Erasure& each) { return sensors.erase(company, each.series, each.span, quorums); };
-  Status outcome = co_await run_bounded(session.scope(), erasures, erases_at_once, erase);
-  if (outcome || erasures.size() == 1 || outcome.error().code == Errc::invalid) co_return outcome;
-  co_return error(Errc::unknown, "{}; some series may have been erased", outcome.error().message);
+std::string describe_selection(const SeriesFilter& filter, TimeSpan span) {
+  std::vector<std::string> parts;
+  for (const std::string& serial : filter.serials) parts.push_back(fmt::format("serial \"{}\"", serial));
+  for (const std::string& channel : filter.channels) parts.push_back(fmt::format("channel \"{}\"", channel));
+  if (!span.covers(all_time)) parts.push_back(fmt::format("from {} to {}", time_text(span.from), time_text(span.to)));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery selection, const OperationOptions& options) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::write, selection.company));
+  CO_TRY(authorize_removal(session, Resource::company(selection.company)));
+  AuditHead head{.action = "erase",
+                 .detail = describe_selection(selection.filter, selection.span),
+                 .reversal = {UndoMethod::By::steps}};
+  CO_TRY_ASSIGN(OperationLog log, begin_operation(session, company_owner(selection.company), std::move(head), options,
+                                                  {selection.quorums}));
+  auto counts = co_await count_readings(session, selection);
+  // A purge may follow the erase of all that a series had.
+  if (!counts && counts.error().code == Errc::not_found && options.purge) counts = SeriesCounts();
+  CO_TRY(counts);
+  const BucketId bucket = company_bucket(*cluster, selection.company);
+  const DaySelection days{bucket.name, selection.filter, selection.span, selection.quorums};
+  // Without steps the count will do, and the readings need not be read.
+  const Effect counted{.erased = total_of(*counts)};
+  if (!log.keeps_steps()) CO_TRY(co_await log.note(bucket, counted));
+  if (!log.dry_run()) CO_TRY(co_await erase_days(*cluster, days, log.keeps_steps() ? &log : nullptr));
+  if (log.purges()) CO_TRY(co_await purge_readings(*cluster, days));
+  CO_TRY_ASSIGN(const OperationOutcome operation, co_await log.finish(bucket));
+  co_return ErasedReadings{std::move(*counts), operation};
+}
+
+Task<Status> purge_readings(Coordinator& cluster, const std::string& bucket, ReadingsPurge purge) {
+  const StepRewrite rewrite = [&purge](std::string_view step) { return purge.rewrite(step); };
+  const BucketId company{std::string(sensors_type), bucket};
+  if (!purge.empty()) CO_TRY(co_await rewrite_steps(cluster, company, rewrite));
+  co_return ok;
+}
+
+Task<Status> purge_readings(Coordinator& cluster, const DaySelection& selection) {
+  ReadingsPurge purge;
+  purge.add(selection.filter, selection.span);
+  return purge_readings(cluster, selection.bucket, std::move(purge));
 }
 
 }  // namespace dendro::service

@@ -2,7 +2,10 @@
 
 #include <deque>
 
-#include "formats/input/shipment.h"
+#include "coordinator/operations/operation_log.h"
+#include "coordinator/sensors/day_steps.h"
+#include "coordinator/sensors/sensor_erase.h"
+#include "coordinator/sensors/sensors.h"
 #include "service/session.h"
 
 namespace dendro::service {
@@ -10,12 +13,21 @@ namespace dendro::service {
 // In the order of the names.
 using SeriesCounts = std::deque<std::pair<SeriesName, std::uint64_t>>;
 
-// Erases the span of each series that the query selects, unless it is a dry run, and returns how many readings each had
-// there. It takes `write` on the company, and `read` too, as the answer lists series and counts their readings.
-Task<Result<SeriesCounts>> erase_readings(Session& session, SensorQuery selection, bool dry_run);
+// How many readings each series that the query selects has in its span, valid or not.
+Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query);
+std::uint64_t total_of(const SeriesCounts& counts);
+// For the audit log, such as: serial "A", from 2024-01-01T00:00:00Z to 2024-01-02T00:00:00Z.
+std::string describe_selection(const SeriesFilter& filter, TimeSpan span);
 
-// Erases side by side, with `write` on the company. If it fails, some may have been erased.
-Task<Status> erase_spans(Session& session, const std::string& company, std::span<const Erasure> erasures,
-                         const Quorums& quorums);
+struct ErasedReadings {
+  SeriesCounts counts;  // From just before the erase.
+  OperationOutcome operation;
+};
+// Erases the span of each series that the query selects. It takes `read` and `write` on the company.
+Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery selection, const OperationOptions& options);
+
+// Both take readings out of what operations on the company have kept.
+Task<Status> purge_readings(Coordinator& cluster, const std::string& bucket, ReadingsPurge purge);
+Task<Status> purge_readings(Coordinator& cluster, const DaySelection& selection);
 
 }  // namespace dendro::service

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/bounded.h"
 #include "formats/input/reader.h"
 #include "formats/input/replacement.h"
 #include "service/failures.h"
+#include "service/operations/operations.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
 #include "service/upload.h"
@@ -24,18 +26,51 @@ constexpr std::size_t delivery_bytes = limits::kib;
 // What a reading counts as, however small it is packed.
 constexpr std::size_t packed_reading_bytes = 4;
 
+constexpr std::size_t erases_at_once = 16;
+
 // Where one request's shipments go.
 struct Destination {
   Session& session;
-  Sensors sensors;
+  Coordinator& cluster;
   std::string company;
   Quorums quorums;
   OnConflict on_conflict = OnConflict::refuse;
+  OperationLog log;
+  ReadingsPurge purged;
 
   Task<Result<WriteReport>> store(std::vector<Delivery> deliveries, std::span<const Erasure> erasures) {
-    CO_TRY_ASSIGN(WriteReport written, co_await sensors.write(company, std::move(deliveries), quorums, on_conflict));
-    CO_TRY(co_await erase_spans(session, company, erasures, quorums));
+    if (log.purges()) note_purged(deliveries, erasures);
+    CO_TRY_ASSIGN(WriteReport written,
+                  co_await Sensors(cluster).write(company, std::move(deliveries), quorums, on_conflict, &log));
+    hide_stored_values(session, company, written);
+    const auto erase_one = [this](const Erasure& erasure) { return erase(erasure); };
+    const Status erased = co_await run_bounded(session.scope(), erasures, erases_at_once, erase_one);
+    if (!erased && is_cluster_failure(erased.error()))
+      co_return error(Errc::unknown, "{}; some series may have been erased", erased.error().message);
+    CO_TRY(erased);
     co_return written;
+  }
+
+  Task<Status> erase(const Erasure& erasure) {
+    const DaySelection days{company_bucket(cluster, company).name, exact_filter(erasure.series), erasure.span, quorums,
+                            on_conflict == OnConflict::correct};
+    co_return co_await erase_days(cluster, days, &log);
+  }
+
+  void note_purged(const std::vector<Delivery>& deliveries, std::span<const Erasure> erasures) {
+    for (const Erasure& erasure : erasures) purged.add(erasure.series, erasure.span);
+    Readings readings;
+    for (const Delivery& delivery : deliveries) {
+      if (delivery.replaces) purged.add(delivery.series, *delivery.replaces);
+      if (on_conflict == OnConflict::replace && unpack_chunk(delivery.chunk, readings))
+        purged.add(delivery.series, {readings.times.front(), readings.times.back() + 1});
+    }
+  }
+
+  Task<Result<OperationOutcome>> finish() {
+    const BucketId bucket = company_bucket(cluster, company);
+    CO_TRY(co_await purge_readings(cluster, bucket.name, std::move(purged)));
+    co_return co_await log.finish(bucket);
   }
 
   Task<Result<IngestReport>> store_and_explain(Shipment shipment) {
@@ -45,10 +80,15 @@ struct Destination {
   }
 };
 
-Result<Destination> destination_for(Session& session, std::string company, bool replace, const Quorums& quorums) {
+Result<Destination> destination_for(Session& session, std::string company, OnConflict on_conflict, bool replaces,
+                                    const Quorums& quorums, const OperationOptions& options, std::string detail = {}) {
   TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::write, company));
-  return Destination{session, Sensors(*cluster), std::move(company), quorums,
-                     replace ? OnConflict::replace : OnConflict::refuse};
+  if (replaces) TRY(authorize_removal(session, Resource::company(company)));
+  AuditHead head{
+      .action = replaces ? "replace" : "ingest", .detail = std::move(detail), .reversal = {UndoMethod::By::steps}};
+  TRY_ASSIGN(OperationLog log, begin_operation(session, company_owner(company), std::move(head), options,
+                                               {.quorums = quorums, .routine = !replaces}));
+  return Destination{session, *cluster, std::move(company), quorums, on_conflict, std::move(log)};
 }
 
 // About the memory that it takes, with what a SpanReplacement notes of it.
@@ -188,7 +228,10 @@ class FileIngest {
     while (!left.empty() && left.front().finished()) left = left.subspan(1);
     const bool more = !left.empty() || (last && reader_.drain(shipments_));
     reader_.forget_faulty_lines();
-    for (; outcome_.preview && !shipments_.empty(); shipments_.pop_front()) outcome_.preview->add(shipments_.front());
+    for (auto next = shipments_.begin(); outcome_.preview && next != shipments_.end(); ++next)
+      outcome_.preview->add(*next);
+    // A dry run needs the cluster only to count what it would replace.
+    if (outcome_.preview && !reader_.layout().options.replace) shipments_.clear();
     for (; !shipments_.empty() && reader_.layout().options.replaces_span(); shipments_.pop_front()) {
       withheld_bytes_ += bytes_to_withhold(shipments_.front());
       withheld_.push_back(std::move(shipments_.front()));
@@ -215,7 +258,7 @@ class FileIngest {
     if (writes_.running() == 0) co_return ok;
     CO_TRY_ASSIGN(IngestReport written, co_await writes_.next());
     written.faulty_lines = {};
-    outcome_.report.add(std::move(written));
+    outcome_.report.add(outcome_.preview ? IngestReport{.replaced = written.replaced} : std::move(written));
     co_return ok;
   }
 
@@ -234,7 +277,7 @@ class FileIngest {
 };
 
 // `first` is the index of its first delivery in the whole body.
-Task<Status> store_part(Destination& to, Shipment part, std::size_t first, PackedOutcome& outcome) {
+Task<Status> store_part(Destination& to, Shipment part, std::size_t first, PackedReport& outcome) {
   if (auto* const report = std::get_if<IngestReport>(&outcome)) {
     CO_TRY_ASSIGN(IngestReport explained, co_await to.store_and_explain(std::move(part)));
     report->add(std::move(explained));
@@ -253,22 +296,31 @@ Task<Status> store_part(Destination& to, Shipment part, std::size_t first, Packe
 }  // namespace
 
 Task<Result<FileOutcome>> ingest_file(Session& session, std::string company, ReadOptions options,
-                                      const Quorums& quorums) {
-  CO_TRY_ASSIGN(Destination to, destination_for(session, std::move(company), options.replaces_instants(), quorums));
+                                      const Quorums& quorums, OperationOptions operation) {
+  const OnConflict on_conflict = options.replaces_span() ? OnConflict::correct
+                                 : options.replace       ? OnConflict::replace
+                                                         : OnConflict::refuse;
+  operation.dry_run = options.dry_run = options.dry_run || operation.dry_run;
+  CO_TRY_ASSIGN(Destination to,
+                destination_for(session, std::move(company), on_conflict, options.replace, quorums, operation,
+                                options.replaces_span() ? describe_selection({}, options.span) : ""));
   FileOutcome outcome;
   if (options.dry_run) outcome.preview.emplace();
   FileIngest ingest(to, std::move(options), outcome);
   outcome.finished = co_await ingest.run();
-  if (outcome.finished || !is_cluster_failure(outcome.finished.error())) co_return outcome;
+  if (outcome.finished || !is_cluster_failure(outcome.finished.error())) {
+    CO_TRY_ASSIGN(outcome.operation, co_await to.finish());
+    co_return outcome;
+  }
   if (outcome.report.stored == 0) co_return outcome.finished.error();
   co_return error(Errc::unknown, "{}; {} readings were stored before that, and it is harmless to send all again",
                   outcome.finished.error().message, outcome.report.stored)
       .because(outcome.finished.error().cause);
 }
 
-Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company, bool replace, bool explain,
-                                          const Quorums& quorums) {
-  CO_TRY_ASSIGN(Destination to, destination_for(session, std::move(company), replace, quorums));
+Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company, OnConflict on_conflict, bool explain,
+                                          const Quorums& quorums, const OperationOptions& operation) {
+  CO_TRY(authorize_company(session, Right::write, company));
   UploadReader upload(session);
   std::string body;
   CO_TRY(co_await upload.read(body, limits::packed_body_bytes + 1, limits::packed_body_bytes));
@@ -278,6 +330,12 @@ Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company,
   CO_TRY_ASSIGN(Shipment shipment, co_await session.compute([&] { return decode_shipment(body); }));
   std::string().swap(body);
   std::vector<Delivery> deliveries = shipment.release();
+  const bool replaces = on_conflict != OnConflict::refuse || !shipment.erasures.empty() ||
+                        std::ranges::any_of(deliveries, [](const Delivery& each) { return each.replaces.has_value(); });
+  CO_TRY_ASSIGN(Destination to,
+                destination_for(session, std::move(company), on_conflict, replaces, quorums, operation));
+  // Else it could ask what is stored, value by value, and leave no trace.
+  if (operation.dry_run) CO_TRY(authorize_company(session, Right::read, to.company));
   std::size_t readings = 0;
   for (const Delivery& delivery : deliveries) readings += chunk_count(delivery.chunk);
   CO_TRY(upload.count_work(deliveries.size() * delivery_bytes + readings * packed_reading_bytes));
@@ -287,7 +345,7 @@ Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company,
     CO_TRY_ASSIGN(ends, co_await session.compute(divide));
   }
 
-  PackedOutcome outcome;
+  PackedReport outcome;
   if (explain) {
     outcome.emplace<IngestReport>();
   } else {
@@ -304,7 +362,16 @@ Task<Result<PackedOutcome>> ingest_packed(Session& session, std::string company,
     CO_TRY(stored);
     begin = end;
   }
-  co_return outcome;
+  CO_TRY_ASSIGN(const OperationOutcome done, co_await to.finish());
+  co_return PackedOutcome{std::move(outcome), done};
+}
+
+void hide_stored_values(const Session& session, const std::string& company, WriteReport& written) {
+  if (session.allows(Right::read, Resource::company(company))) return;
+  for (Conflict& conflict : written.conflicts) {
+    conflict.stored_value = std::numeric_limits<double>::quiet_NaN();
+    conflict.stored_flags = 0;
+  }
 }
 
 }  // namespace dendro::service

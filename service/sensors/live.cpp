@@ -5,6 +5,7 @@
 #include "formats/input/blocks.h"
 #include "formats/input/lines/live.h"
 #include "service/sensors/companies.h"
+#include "service/sensors/ingest.h"
 #include "service/upload.h"
 
 namespace dendro::service {
@@ -72,8 +73,9 @@ class LiveWrite {
     }
     const std::vector<Shipment> shipments = co_await session_.compute(ship);
     for (const Shipment& shipment : shipments) {
-      CO_TRY_ASSIGN(const WriteReport written, co_await sensors_.write(company_, shipment.deliveries(), quorums_));
+      CO_TRY_ASSIGN(WriteReport written, co_await sensors_.write(company_, shipment.deliveries(), quorums_));
       if (written.conflicts.empty() && written.expired == 0) continue;
+      hide_stored_values(session_, company_, written);
       const auto explain = [&] { return shipment.explain(written); };
       CO_TRY_ASSIGN(IngestReport explained, co_await session_.compute(explain));
       report_.add(std::move(explained));

@@ -22,7 +22,11 @@ Status append_readings(const std::vector<QueryPiece>& pieces, Readings& all) {
 
 Task<Result<Readings>> read_span(Session& session, const std::string& company, const SensorKey& key,
                                  const Quorums& quorums) {
-  SensorQuery query{.company = company, .filter = exact_filter(key.series), .span = key.span, .quorums = quorums};
+  SensorQuery query{.company = company,
+                    .filter = exact_filter(key.series),
+                    .span = key.span,
+                    .include_invalid = true,
+                    .quorums = quorums};
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await query_readings(session, std::move(query)));
   Readings readings;
   while (true) {
@@ -55,10 +59,9 @@ Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const 
   co_return co_await sensors.series(company, filter, quorums);
 }
 
-Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const std::string& company,
-                                                           const SeriesFilter& filter, const Quorums& quorums) {
-  CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, company));
-  co_return co_await sensors.latest(company, filter, quorums);
+Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const SensorQuery& query) {
+  CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, query.company));
+  co_return co_await sensors.latest(query);
 }
 
 Task<Result<SensorValue>> read_sensor_key(Session& session, const std::string& company, std::string_view name,

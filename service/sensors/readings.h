@@ -13,8 +13,7 @@ namespace dendro::service {
 Task<Result<std::unique_ptr<QueryStream>>> query_readings(Session& session, SensorQuery query);
 Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const std::string& company,
                                                         const SeriesFilter& filter, const Quorums& quorums);
-Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const std::string& company,
-                                                           const SeriesFilter& filter, const Quorums& quorums);
+Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const SensorQuery& query);
 
 // What a key of sensor data reads as. See docs/sensor-keys.md.
 struct SensorValue {

@@ -1,5 +1,6 @@
 #include "service/tables/tables.h"
 
+#include "service/operations/operations.h"
 #include "service/tables/field_rights.h"
 
 namespace dendro::service {
@@ -21,14 +22,13 @@ Result<std::vector<std::string>> list_tables(Session& session) {
 Task<Result<bool>> define_table(Session& session, const std::string& name, Schema wanted, bool may_drop_fields) {
   CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::admin, name));
   const bool is_new = !tables.open(name);
-  CO_TRY(co_await tables.define(name, std::move(wanted), may_drop_fields));
+  SettingChange change{"table define",
+                       is_new            ? "new"
+                       : may_drop_fields ? "changed, with leave to drop fields"
+                                         : "changed",
+                       {table_owner(name)}};
+  CO_TRY(co_await recorded(session, std::move(change), tables.define(name, std::move(wanted), may_drop_fields)));
   co_return is_new;
-}
-
-Task<Status> drop_table(Session& session, const std::string& name) {
-  CO_TRY_ASSIGN(Tables tables, authorize_table(session, Right::admin, name));
-  CO_TRY(co_await session.take_turn());
-  co_return co_await tables.drop(name);
 }
 
 }  // namespace dendro::service

@@ -19,8 +19,7 @@ Result<TableView> open_table(Session& session, std::string_view name);
 // Those that the caller may read.
 Result<std::vector<std::string>> list_tables(Session& session);
 
-// These are as the methods of Tables, and take `admin` on the table. The first returns true if the table is new.
+// As Tables::define(), with `admin` on the table. Returns true if the table is new.
 Task<Result<bool>> define_table(Session& session, const std::string& name, Schema wanted, bool may_drop_fields);
-Task<Status> drop_table(Session& session, const std::string& name);
 
 }  // namespace dendro::service

@@ -299,6 +299,12 @@ Result<std::unique_ptr<Value>> load_object(std::string_view head) {
   return std::unique_ptr<Value>(std::make_unique<ObjectValue>(std::move(stored)));
 }
 
+Result<std::string> copy_of_only_write(ObjectWrite write) {
+  write.repeated = true;
+  Parts parts([](PartId /*id*/) -> Result<Row> { return error(Errc::not_found, "a new object has no other parts"); });
+  return ObjectValue({}).update(encode_tagged(Kind::object, write), {}, parts);
+}
+
 Result<Object> object_of_copy(std::string_view bytes) {
   Object object;
   if (bytes.empty()) return object;

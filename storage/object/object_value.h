@@ -31,6 +31,8 @@ struct UnseenSiblings {
 };
 
 Result<std::unique_ptr<Value>> load_object(std::string_view head);
+// The copy that gives a value to a key which is written only this once, and so needs no replica to order the write.
+Result<std::string> copy_of_only_write(ObjectWrite write);
 // Requires a whole copy, as update() gives, and extract() for no outline. No bytes are an object without siblings.
 Result<Object> object_of_copy(std::string_view bytes);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "storage/sensor/chunk.h"
 
 namespace dendro {
 namespace {
@@ -33,9 +34,7 @@ ChunkEntry add_chunk(const Run& run, std::size_t begin, std::size_t end, std::st
 // Packs run[begin, end) onto `out` as full chunks and a remainder. The readings of one instant stay together.
 void pack_onto(Chunks& out, const Run& run, std::size_t begin, std::size_t end, Parts& parts) {
   while (begin < end) {
-    std::size_t stop = std::min(end, begin + limits::chunk_readings);
-    if (stop < end) stop = run.find(run.time(stop));
-    if (stop <= begin) stop = std::min(end, run.find(run.time(begin) + 1));
+    const std::size_t stop = end_of_part(run, begin, end);
     out.push_back(add_chunk(run, begin, stop, pack_run(run, begin, stop), parts));
     begin = stop;
   }
@@ -47,22 +46,47 @@ void replace(Chunks& chunks, std::size_t begin, std::size_t end, Chunks with) {
   chunks.insert(place, std::make_move_iterator(with.begin()), std::make_move_iterator(with.end()));
 }
 
-// Removes the readings that `day.facts` erases and `before` did not.
+// Adds to `kept` what the facts leave of the chunk. Its marks alone often show that this is all of it, or nothing.
+Status keep_standing(const DayFacts& facts, ChunkEntry chunk, Parts& parts, Chunks& kept) {
+  TRY_ASSIGN(const Row part, parts.get(chunk.id()));
+  TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
+  const auto is_gone = [&](const auto& marked) { return !facts.standing(chunk.span.from, marked.second); };
+  if (facts.treats_alike(chunk.span) && std::ranges::all_of(packed.marks, is_gone)) return ok;
+  Run run;
+  TRY(unpack_run(*part, run, limits::slice_readings));
+  if (run.drop_erased(facts)) {
+    pack_onto(kept, run, 0, run.size(), parts);
+  } else {
+    kept.push_back(std::move(chunk));
+  }
+  return ok;
+}
+
+// Removes the readings that `day.facts` erases or withdraws and `before` did not.
 Status apply_erases(Day& day, const DayFacts& before, Parts& parts) {
   Chunks kept;
-  Run run;
   for (ChunkEntry& chunk : day.chunks) {
-    if (day.facts.erases_within(chunk.span) != before.erases_within(chunk.span)) {
-      TRY(chunk.load(parts, run));
-      if (run.drop_erased(day.facts)) {
-        pack_onto(kept, run, 0, run.size(), parts);
-        continue;
-      }
+    const auto reaches = [&](const Withdrawal& each) {
+      return each.span.overlaps(chunk.span) && std::ranges::count(before.withdrawals, each) == 0;
+    };
+    if (day.facts.erases_within(chunk.span) != before.erases_within(chunk.span) ||
+        std::ranges::any_of(day.facts.withdrawals, reaches)) {
+      TRY(keep_standing(day.facts, std::move(chunk), parts, kept));
+    } else {
+      kept.push_back(std::move(chunk));
     }
-    kept.push_back(std::move(chunk));
   }
   day.chunks = std::move(kept);
   return ok;
+}
+
+// A file that is read again brings the same readings under other marks, and they need not be packed anew.
+Result<bool> takes_the_place_of(const Run& incoming, std::span<const ChunkEntry> overlapped, Parts& parts) {
+  if (overlapped.empty()) return true;
+  if (overlapped.size() > 1 || overlapped.front().span != incoming.span()) return false;
+  thread_local Run stored;
+  TRY(overlapped.front().load(parts, stored));
+  return incoming.supersedes(stored);
 }
 
 Status add_part(Day& day, std::string_view part, Parts& parts) {
@@ -78,10 +102,11 @@ Status add_part(Day& day, std::string_view part, Parts& parts) {
     return error(Errc::invalid, "a chunk belongs to another day than its key");
   }
 
-  const auto overlapped = day.within({incoming.time(0), incoming.readings.times.back() + 1});
+  const auto overlapped = day.within(incoming.span());
   const auto first = static_cast<std::size_t>(overlapped.data() - day.chunks.data());
   Chunks merged;
-  if (overlapped.empty() && !trimmed) {
+  TRY_ASSIGN(const bool stands_alone, takes_the_place_of(incoming, overlapped, parts));
+  if (stands_alone && !trimmed) {
     merged.push_back(add_chunk(incoming, 0, incoming.size(), std::string(part), parts));
   } else {
     // Each stored chunk takes the readings inside its own span, so only one is in memory at a time.
@@ -135,6 +160,12 @@ Status ChunkEntry::load(Parts& parts, Run& out) const {
   return unpack_run(*part, out, limits::slice_readings);
 }
 
+Status ChunkEntry::load_unmarked(Parts& parts, Readings& out) const {
+  TRY_ASSIGN(const Row part, parts.get(id()));
+  TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
+  return unpack_chunk(packed.chunk, out, limits::slice_readings);
+}
+
 std::uint64_t Day::readings_digest() const {
   std::uint64_t sum = 0;
   for (const ChunkEntry& chunk : chunks) {
@@ -153,7 +184,7 @@ std::span<const ChunkEntry> Day::within(TimeSpan span) const {
 Status Day::merge(const DayCopy& copy, Parts& parts) {
   const DayFacts before = facts;
   facts.merge(copy.facts);
-  if (facts.erases != before.erases) TRY(apply_erases(*this, before, parts));
+  if (!facts.removes_the_same(before)) TRY(apply_erases(*this, before, parts));
   for (const std::string_view part : copy.parts) TRY(add_part(*this, part, parts));
   return ok;
 }

@@ -41,6 +41,7 @@ struct ChunkEntry {
   // The part of `span` that lies in that hour.
   TimeSpan span_of(const HourEntry& entry) const;
   Status load(Parts& parts, Run& out) const;
+  Status load_unmarked(Parts& parts, Readings& out) const;
 };
 
 // A day as it travels: its facts and any of its parts, each an encoded PackedRun.

@@ -40,20 +40,61 @@ std::vector<Erase> merge_erases(const std::vector<Erase>& a, const std::vector<E
 
 auto identity(const DeclaredUnit& declared) { return std::tie(declared.generation, declared.unit); }
 
+auto order_of(const Withdrawal& each) {
+  return std::tuple(each.generation, each.writer, each.span.from, each.span.to, each.with_units);
+}
+
+auto order_of(const Superseded& each) { return std::tuple(each.span.from, each.span.to, each.digest, each.generation); }
+
+template <class Fact>
+void add_facts(std::vector<Fact>& facts, const std::vector<Fact>& more) {
+  facts.insert(facts.end(), more.begin(), more.end());
+  std::ranges::sort(facts, {}, [](const Fact& each) { return order_of(each); });
+  facts.erase(std::unique(facts.begin(), facts.end()), facts.end());
+}
+
+bool has_ended(const Superseded& superseded, const DayFacts& facts) {
+  const auto ends_it = [&](const auto& each) {
+    return each.generation > superseded.generation && each.span.overlaps(superseded.span);
+  };
+  return std::ranges::any_of(facts.erases, ends_it) || std::ranges::any_of(facts.withdrawals, ends_it);
+}
+
+// False if no writer of the unit is left.
+bool withdraw_from(DeclaredUnit& declared, const std::vector<Withdrawal>& withdrawals) {
+  for (const Withdrawal& withdrawal : withdrawals) {
+    if (!withdrawal.with_units || withdrawal.generation <= declared.generation) continue;
+    const std::optional<Writers> left = without(declared.writers, withdrawal.writer);
+    if (!left) return false;
+    declared.writers = *left;
+  }
+  return true;
+}
+
+void add_unit(std::vector<DeclaredUnit>& units, DeclaredUnit declared, const std::vector<Withdrawal>& withdrawals) {
+  if (!withdraw_from(declared, withdrawals)) return;
+  const auto place = std::ranges::lower_bound(units, identity(declared), std::less{}, identity);
+  if (place != units.end() && identity(*place) == identity(declared)) {
+    place->span = hull(place->span, declared.span);
+    place->writers = joined(place->writers, declared.writers);
+  } else {
+    units.insert(place, std::move(declared));
+  }
+}
+
 }  // namespace
 
 void DayFacts::merge(const DayFacts& other) {
   generation = std::max(generation, other.generation);
   if (other.interval > 0 && (interval == 0 || other.interval < interval)) interval = other.interval;
   if (!other.erases.empty()) erases = merge_erases(erases, other.erases);
-  for (const DeclaredUnit& declared : other.units) {
-    const auto place = std::ranges::lower_bound(units, identity(declared), std::less{}, identity);
-    if (place != units.end() && identity(*place) == identity(declared)) {
-      place->span = {std::min(place->span.from, declared.span.from), std::max(place->span.to, declared.span.to)};
-    } else {
-      units.insert(place, declared);
-    }
+  if (!other.withdrawals.empty()) {
+    add_facts(withdrawals, other.withdrawals);
+    for (DeclaredUnit& declared : std::exchange(units, {})) add_unit(units, std::move(declared), withdrawals);
   }
+  for (const DeclaredUnit& declared : other.units) add_unit(units, declared, withdrawals);
+  if (!other.superseded.empty()) add_facts(superseded, other.superseded);
+  std::erase_if(superseded, [this](const Superseded& each) { return has_ended(each, *this); });
 }
 
 std::uint64_t DayFacts::digest() const {
@@ -63,7 +104,11 @@ std::uint64_t DayFacts::digest() const {
     digest = mix64(digest + detail);
   };
   for (const Erase& erase : erases) add(erase.span, erase.generation);
-  for (const DeclaredUnit& declared : units) add(declared.span, hash64(declared.unit, declared.generation));
+  for (const DeclaredUnit& declared : units)
+    add(declared.span, hash64(declared.unit, declared.generation) + static_cast<std::uint64_t>(declared.writers));
+  for (const Superseded& each : superseded) add(each.span, each.digest + each.generation);
+  for (const Withdrawal& each : withdrawals)
+    add(each.span, mix64(std::uint64_t{each.generation} << 32U | each.writer) + (each.with_units ? 1 : 0));
   return digest;
 }
 
@@ -75,6 +120,22 @@ std::vector<Erase> DayFacts::erases_within(TimeSpan span) const {
     within.push_back(*erase);
   }
   return within;
+}
+
+std::optional<Mark> DayFacts::standing(Nanos time, Mark mark) const {
+  if (mark.generation < erased_below(time)) return std::nullopt;
+  for (const Withdrawal& withdrawal : withdrawals) {
+    if (withdrawal.generation <= mark.generation || !withdrawal.span.contains(time)) continue;
+    const std::optional<Writers> left = without(mark.writers, withdrawal.writer);
+    if (!left) return std::nullopt;
+    mark.writers = *left;
+  }
+  return mark;
+}
+
+bool DayFacts::treats_alike(TimeSpan span) const {
+  const auto all_or_none = [span](const auto& each) { return each.span.covers(span) || !each.span.overlaps(span); };
+  return std::ranges::all_of(erases, all_or_none) && std::ranges::all_of(withdrawals, all_or_none);
 }
 
 std::string_view DayFacts::unit_at(Nanos time) const {

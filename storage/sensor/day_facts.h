@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "storage/sensor/readings.h"
+#include "storage/sensor/writers.h"
 
 namespace dendro {
 
@@ -23,22 +25,62 @@ struct Erase {
   bool operator==(const Erase&) const = default;
 };
 
+// What a reading remembers of the writes that delivered it.
+struct Mark {
+  Generation generation = 0;
+  Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
+  Writers writers = Writers::lasting;
+  DENDRO_FIELDS(generation, replaces, since<2>(writers))
+  bool operator==(const Mark&) const = default;
+};
+
+// Of a reading that has come twice. A write of a later generation knew the earlier writers, so it decides who they are.
+constexpr Mark joined(Mark a, Mark b) {
+  const Writers of_later = a.generation > b.generation ? a.writers : b.writers;
+  return {std::max(a.generation, b.generation), std::max(a.replaces, b.replaces),
+          a.generation == b.generation ? joined(a.writers, b.writers) : of_later};
+}
+
+// Takes a writer from the readings in its span that have a lower generation. One that has no other is removed. So,
+// unlike an erase, it never touches a write that races with it.
+struct Withdrawal {
+  WriterTag writer = 0;
+  TimeSpan span;
+  Generation generation = 0;
+  bool with_units = false;  // It does the same to all the day's units.
+  DENDRO_FIELDS(writer, span, generation, with_units)
+  bool operator==(const Withdrawal&) const = default;
+};
+
 // A unit, and the span from the first to the last reading that was delivered with it.
 struct DeclaredUnit {
   Generation generation = 0;
   std::string unit;
   TimeSpan span;
-  DENDRO_FIELDS(generation, unit, span)
+  Writers writers = Writers::lasting;
+  DENDRO_FIELDS(generation, unit, span, since<2>(writers))
   bool operator==(const DeclaredUnit&) const = default;
+};
+
+// The readings that were in some part of an hour before a correction replaced that span, and left instants of theirs
+// empty. If just the same come again, they are the logger's old file. A later erase or withdrawal there ends that.
+struct Superseded {
+  TimeSpan span;
+  std::uint64_t digest = 0;
+  Generation generation = 0;
+  DENDRO_FIELDS(span, digest, generation)
+  bool operator==(const Superseded&) const = default;
 };
 
 // All that a series-day knows beside its readings. Equal knowledge has equal members, in whatever order it came.
 struct DayFacts {
-  Generation generation = 0;        // The greatest seen.
-  Nanos interval = 0;               // The smallest declared, or zero.
-  std::vector<Erase> erases;        // Disjoint and in order; each instant under its greatest generation.
-  std::vector<DeclaredUnit> units;  // Ordered by generation and unit.
-  DENDRO_FIELDS(generation, interval, erases, units)
+  Generation generation = 0;            // The greatest seen.
+  Nanos interval = 0;                   // The smallest declared, or zero.
+  std::vector<Erase> erases;            // Disjoint and in order; each instant under its greatest generation.
+  std::vector<DeclaredUnit> units;      // Ordered by generation and unit.
+  std::vector<Withdrawal> withdrawals;  // In order, without repeats.
+  std::vector<Superseded> superseded;   // Likewise.
+  DENDRO_FIELDS(generation, interval, erases, units, since<2>(withdrawals), since<2>(superseded))
   bool operator==(const DayFacts&) const = default;
 
   void merge(const DayFacts& other);
@@ -47,6 +89,14 @@ struct DayFacts {
   // The generation below which a reading at `time` is erased.
   Generation erased_below(Nanos time) const;
   std::vector<Erase> erases_within(TimeSpan span) const;
+  // What the erases and withdrawals leave of a reading's mark. Empty if they remove the reading.
+  std::optional<Mark> standing(Nanos time, Mark mark) const;
+  // True if that is the same for every instant of the span.
+  bool treats_alike(TimeSpan span) const;
+  bool removes_any() const { return !erases.empty() || !withdrawals.empty(); }
+  bool removes_the_same(const DayFacts& other) const {
+    return erases == other.erases && withdrawals == other.withdrawals;
+  }
 
   // The latest declaration whose span holds `time`; failing that, the nearest before it, and then the first.
   std::string_view unit_at(Nanos time) const;

@@ -95,7 +95,7 @@ std::vector<std::string> encode_day_filters(std::string_view company, const Seri
                                             std::size_t shares) {
   const std::int32_t first = day_of(span.from);
   const std::int32_t last = day_of(span.to - 1);
-  Wanted wanted{std::string(company), filter_for_replicas(filter), date_text(first), date_text(last)};
+  Wanted wanted{std::string(company_of(company)), filter_for_replicas(filter), date_text(first), date_text(last)};
   if (last - first >= shared_days_min) wanted.shares = static_cast<std::uint8_t>(shares);
   std::vector<std::string> key_filters;
   for (; wanted.share < wanted.shares; ++wanted.share) key_filters.push_back(encode_tagged(Kind::sensor_day, wanted));

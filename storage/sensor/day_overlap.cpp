@@ -1,5 +1,7 @@
 #include "storage/sensor/day_overlap.h"
 
+#include <algorithm>
+
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
@@ -25,12 +27,20 @@ void compare(const Run& offered, std::size_t begin, std::size_t end, const Run& 
   }
 }
 
+Overlap overlap_of_facts(const DayFacts& facts, TimeSpan span) {
+  Overlap overlap{facts.generation, facts.erases_within(span)};
+  const auto reaches = [span](const auto& each) { return each.span.overlaps(span); };
+  std::ranges::copy_if(facts.withdrawals, std::back_inserter(overlap.withdrawals), reaches);
+  std::ranges::copy_if(facts.superseded, std::back_inserter(overlap.superseded), reaches);
+  return overlap;
+}
+
 }  // namespace
 
 Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts) {
   const auto chunks = day.within(question.span);
   if (chunks.empty()) return no_overlap(day.facts, question.span);
-  Overlap overlap{day.facts.generation, day.facts.erases_within(question.span), {}, {}};
+  Overlap overlap = overlap_of_facts(day.facts, question.span);
   if (chunks.size() == 1 && chunks.front().span == question.span) {  // Most likely the same delivery again.
     TRY_ASSIGN(const Row part, parts.get(chunks.front().id()));
     TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
@@ -53,7 +63,7 @@ Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question
 }
 
 std::string no_overlap(const DayFacts& facts, TimeSpan span) {
-  return facts.generation == 0 ? std::string() : encode(Overlap{facts.generation, facts.erases_within(span), {}, {}});
+  return facts.generation == 0 ? std::string() : encode(overlap_of_facts(facts, span));
 }
 
 }  // namespace dendro

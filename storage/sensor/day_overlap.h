@@ -35,7 +35,9 @@ struct Overlap {
   std::vector<Erase> erases;  // Another replica may still hold what these remove.
   std::vector<Same> same;
   std::vector<Other> others;
-  DENDRO_FIELDS(generation, erases, same, others)
+  std::vector<Withdrawal> withdrawals;  // As for the erases.
+  std::vector<Superseded> superseded;
+  DENDRO_FIELDS(generation, erases, same, others, since<2>(withdrawals), since<2>(superseded))
 };
 
 Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts);

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/day_overlap.h"
+#include "storage/sensor/day_piece.h"
 
 namespace dendro {
 namespace {
@@ -15,8 +16,6 @@ Run& scratch_run() {
   return run;
 }
 
-bool covers(TimeSpan outer, TimeSpan inner) { return outer.from <= inner.from && inner.to <= outer.to; }
-
 // Builds the answer to a ReadingsQuestion, chunk by chunk.
 class Selection {
  public:
@@ -26,13 +25,13 @@ class Selection {
     const bool untouched = question_.exclude_flags == 0 && facts_.next_unit_change(chunk.span.from) >= chunk.span.to;
     if (untouched && question_.grid && question_.detail == DetailLevel::none && summaries_suffice(chunk)) {
       add_summaries(chunk);
-    } else if (untouched && !question_.grid && covers(question_.span, chunk.span) &&
+    } else if (untouched && !question_.grid && question_.span.covers(chunk.span) &&
                chunk.count() <= limits::chunk_readings) {
       TRY_ASSIGN(const Row part, parts.get(chunk.id()));
       TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
       add_chunk(chunk.span.from, std::string(packed.chunk));
     } else {
-      TRY(chunk.load(parts, scratch_run()));
+      TRY(chunk.load_unmarked(parts, scratch_run().readings));
       add_readings(scratch_run());
     }
     return ok;
@@ -50,14 +49,14 @@ class Selection {
   }
 
  private:
-  bool wanted(TimeSpan span) const { return span.from < question_.span.to && question_.span.from < span.to; }
+  bool wanted(TimeSpan span) const { return span.overlaps(question_.span); }
 
   TimeSpan bucket_at(Nanos time) {
     if (!bucket_.contains(time)) bucket_ = question_.grid->bucket(time);
     return bucket_;
   }
 
-  bool in_one_bucket(TimeSpan span) { return covers(question_.span, span) && covers(bucket_at(span.from), span); }
+  bool in_one_bucket(TimeSpan span) { return question_.span.covers(span) && bucket_at(span.from).covers(span); }
 
   bool summaries_suffice(const ChunkEntry& chunk) {
     return in_one_bucket(chunk.span) || std::ranges::all_of(chunk.hours, [&](const HourEntry& entry) {
@@ -163,6 +162,19 @@ Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::s
   return Answer{selection.encoded(), {}};
 }
 
+Result<Answer> select_latest(const Day& day, TimeSpan span, Parts& parts) {
+  const auto chunks = day.within(span);
+  for (auto chunk = chunks.rbegin(); chunk != chunks.rend(); ++chunk) {
+    Nanos last = chunk->span.to - 1;
+    if (last >= span.to) {
+      TRY(chunk->load_unmarked(parts, scratch_run().readings));
+      last = scratch_run().time(scratch_run().find(span.to) - 1);
+    }
+    if (last >= span.from) return select_readings(day, {{last, last + 1}}, {}, parts);
+  }
+  return Answer();
+}
+
 std::string measure(const Day& day) {
   DayExtent extent{0, {}, day.facts.generation};
   for (const ChunkEntry& chunk : day.chunks) extent.count += chunk.count();
@@ -238,9 +250,11 @@ void add_to_buckets(std::vector<Bucket>& buckets, std::vector<Detail>& details, 
 Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts) {
   if (has_tag(question, DayQuestion::extent)) return whole(measure(day));
   if (has_tag(question, DayQuestion::header)) return whole(describe(day, parts));
-  if (has_tag(question, DayQuestion::latest)) {
-    if (day.chunks.empty()) return Answer();
-    return select_readings(day, {{day.chunks.back().span.to - 1, day.chunks.back().span.to}}, {}, parts);
+  if (has_tag(question, DayQuestion::latest)) return select_latest(day, all_time, parts);
+  if (has_tag(question, DayQuestion::latest_within) || has_tag(question, DayQuestion::piece)) {
+    TRY_ASSIGN(const auto span, decode<TimeSpan>(question.substr(1), "question"));
+    return has_tag(question, DayQuestion::piece) ? cut_piece(day, span, resume, parts)
+                                                 : select_latest(day, span, parts);
   }
   if (has_tag(question, DayQuestion::overlap)) {
     TRY_ASSIGN(const auto overlap, decode_tagged<OverlapQuestion>(DayQuestion::overlap, question, "question"));

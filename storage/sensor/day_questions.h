@@ -13,9 +13,19 @@
 namespace dendro {
 
 // The first byte of a question.
-enum class DayQuestion : std::uint8_t { overlap = 1, readings = 2, extent = 3, header = 4, latest = 5 };
+enum class DayQuestion : std::uint8_t {
+  overlap = 1,
+  readings = 2,
+  extent = 3,
+  header = 4,
+  latest = 5,
+  // These two are of format level 2.
+  piece = 6,
+  latest_within = 7
+};
 
-// Answered with a list of sections. So is DayQuestion::latest, which takes no argument, for the last instant.
+// Answered with a list of sections. So is DayQuestion::latest, which takes no argument, for the last instant, and
+// DayQuestion::latest_within for the last in a TimeSpan.
 struct ReadingsQuestion {
   TimeSpan span;
   std::uint32_t exclude_flags = 0;

@@ -119,10 +119,10 @@ class DayTail final : public Tail {
   }
 
   bool knows_erases(const DayFacts& other) const {
-    if (other.erases.empty()) return true;
+    if (!other.removes_any()) return true;
     DayFacts merged = facts_;
     merged.merge(other);
-    return merged.erases == facts_.erases;
+    return merged.removes_the_same(facts_);
   }
 
   // A delivery that covers hours is history, and nothing is likely to follow it.

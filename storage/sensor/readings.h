@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -28,7 +29,13 @@ struct TimeSpan {
   DENDRO_FIELDS(from, to)
   bool operator==(const TimeSpan&) const = default;
   bool contains(Nanos time) const { return from <= time && time < to; }
+  bool covers(TimeSpan inner) const { return from <= inner.from && inner.to <= to; }
+  bool overlaps(TimeSpan other) const { return from < other.to && other.from < to; }
 };
+
+// The least span that covers both, and the part that they share, which may end before it begins.
+constexpr TimeSpan hull(TimeSpan a, TimeSpan b) { return {std::min(a.from, b.from), std::max(a.to, b.to)}; }
+constexpr TimeSpan common(TimeSpan a, TimeSpan b) { return {std::max(a.from, b.from), std::min(a.to, b.to)}; }
 
 // The times that can be stored, the years 1680 to 2259: far enough inside int64 for a bucket's edges to fit too.
 inline constexpr TimeSpan all_time{-105'920 * nanos_per_day, 105'920 * nanos_per_day};

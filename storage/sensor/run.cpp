@@ -1,24 +1,14 @@
 #include "storage/sensor/run.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-#include <tuple>
 
 #include "base/vectorised.h"
 #include "storage/sensor/chunk.h"
 
 namespace dendro {
 namespace {
-
-auto identity(const Run& run, std::size_t index) {
-  const Readings& readings = run.readings;
-  return std::tuple{readings.times[index], std::bit_cast<std::uint64_t>(readings.values[index]), readings.flags[index]};
-}
-
-void push_back(Run& to, const Run& from, std::size_t index) {
-  to.readings.push_back(from.readings.times[index], from.readings.values[index], from.readings.flags[index]);
-  to.marks.push_back(from.marks[index]);
-}
 
 template <class T>
 void append_column(std::vector<T>& to, const std::vector<T>& from, std::size_t begin, std::size_t end) {
@@ -32,7 +22,7 @@ void append_standing(Run& to, const Run& from) {
     for (; end < from.size() && from.time(end) == from.time(begin); ++end)
       replaced = std::max(replaced, from.marks[end].replaces);
     for (std::size_t i = begin; i < end; ++i) {
-      if (from.marks[i].generation >= replaced) push_back(to, from, i);
+      if (from.marks[i].generation >= replaced) to.push_back(from, i);
     }
   }
 }
@@ -46,10 +36,10 @@ DENDRO_VECTORISED std::uint64_t sum_of_digests(const Run& run, std::size_t begin
   return sum;
 }
 
-// A word at a time: member by member, it takes longer than unpacking the readings does.
+// As a whole: member by member, it takes longer than unpacking the readings does.
 DENDRO_VECTORISED void fill_marks(std::span<Mark> marks, Mark mark) {
-  const auto word = std::bit_cast<std::uint64_t>(mark);
-  for (Mark& each : marks) std::memcpy(static_cast<void*>(&each), &word, sizeof word);
+  const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(mark);
+  for (Mark& each : marks) std::memcpy(static_cast<void*>(&each), words.data(), sizeof words);
 }
 
 void truncate(Run& run, std::size_t size) {
@@ -83,12 +73,10 @@ bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
   Run merged;
   std::size_t next = 0;
   for (std::size_t theirs = begin; theirs < end; ++theirs) {
-    while (next < mine.size() && identity(mine, next) < identity(other, theirs)) push_back(merged, mine, next++);
-    push_back(merged, other, theirs);
-    if (next == mine.size() || identity(mine, next) != identity(other, theirs)) continue;
-    const Mark held = mine.marks[next++];
-    Mark& mark = merged.marks.back();
-    mark = {std::max(mark.generation, held.generation), std::max(mark.replaces, held.replaces)};
+    while (next < mine.size() && mine.identity(next) < other.identity(theirs)) merged.push_back(mine, next++);
+    merged.push_back(other, theirs);
+    if (next == mine.size() || mine.identity(next) != other.identity(theirs)) continue;
+    merged.marks.back() = joined(merged.marks.back(), mine.marks[next++]);
   }
   merged.append(mine, next, mine.size());
   const std::size_t unmoved = size();
@@ -96,27 +84,67 @@ bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
   return size() - unmoved != mine.size() || digest(unmoved, size()) != mine.digest(0, mine.size());
 }
 
+bool Run::supersedes(const Run& other) const {
+  if (size() != other.size()) return false;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (identity(i) != other.identity(i) || joined(marks[i], other.marks[i]) != marks[i]) return false;
+  }
+  return true;
+}
+
 bool Run::drop_erased(const DayFacts& facts) {
-  if (facts.erases.empty()) return false;
+  if (!facts.removes_any()) return false;
   Run kept;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (marks[i].generation >= facts.erased_below(time(i))) push_back(kept, *this, i);
+    const std::optional<Mark> mark = facts.standing(time(i), marks[i]);
+    if (!mark) continue;
+    kept.push_back(*this, i);
+    kept.marks.back() = *mark;
   }
-  if (kept.size() == size()) return false;
+  if (kept.marks == marks) return false;
   *this = std::move(kept);
   return true;
 }
 
 std::uint64_t Run::digest(std::size_t begin, std::size_t end) const { return sum_of_digests(*this, begin, end); }
 
-std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
-  const std::string chunk = pack_chunk(run.readings, begin, end);
+PackedRun PackedRun::of(std::string_view chunk, std::span<const Mark> marks) {
   PackedRun packed{{}, chunk};
-  for (std::size_t i = begin; i < end; ++i) {
-    if (i == begin || run.marks[i] != run.marks[i - 1]) packed.marks.emplace_back(0, run.marks[i]);
+  for (const Mark& mark : marks) {
+    if (packed.marks.empty() || mark != packed.marks.back().second) packed.marks.emplace_back(0, mark);
     ++packed.marks.back().first;
   }
-  return encode(packed);
+  return packed;
+}
+
+std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
+  const std::string chunk = pack_chunk(run.readings, begin, end);
+  return encode(PackedRun::of(chunk, std::span(run.marks).subspan(begin, end - begin)));
+}
+
+std::size_t end_of_part(const Run& run, std::size_t begin, std::size_t end) {
+  std::size_t stop = std::min(end, begin + limits::chunk_readings);
+  if (stop < end) stop = run.find(run.time(stop));
+  return stop > begin ? stop : std::min(end, run.find(run.time(begin) + 1));
+}
+
+std::vector<std::string> pack_parts(const Run& run) {
+  std::vector<std::string> parts;
+  for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
+    end = end_of_part(run, begin, run.size());
+    parts.push_back(pack_run(run, begin, end));
+  }
+  return parts;
+}
+
+Result<Run> unpack_parts(std::span<const std::string> parts) {
+  Run all;
+  Run some;
+  for (const std::string& part : parts) {
+    TRY(unpack_run(part, some, limits::slice_readings));
+    all.append(some, 0, some.size());
+  }
+  return all;
 }
 
 Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <bit>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/hash.h"
@@ -12,18 +14,11 @@
 
 namespace dendro {
 
-// What a reading remembers of the writes that delivered it.
-struct Mark {
-  Generation generation = 0;
-  Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
-  DENDRO_FIELDS(generation, replaces)
-  bool operator==(const Mark&) const = default;
-};
-
 inline std::uint64_t reading_digest(Nanos time, double value, std::uint32_t flags, Mark mark) {
   return mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U +
                std::rotl(std::bit_cast<std::uint64_t>(value), 32) * 0xc2b2ae3d27d4eb4fU +
-               (std::uint64_t{mark.generation} << 32U | flags) * 0x165667b19e3779f9U + mark.replaces + 1);
+               (std::uint64_t{mark.generation} << 32U | flags) * 0x165667b19e3779f9U + mark.replaces + 1 +
+               static_cast<std::uint64_t>(mark.writers));
 }
 
 // Ordered by time, then by the value's bits, then by flags, without repeats.
@@ -36,10 +31,22 @@ struct Run {
   Nanos time(std::size_t index) const { return readings.times[index]; }
   // The index of the first reading at or after `instant`.
   std::size_t find(Nanos instant) const;
+  // From the first reading to just after the last. Requires some.
+  TimeSpan span() const { return {readings.times.front(), readings.times.back() + 1}; }
+  // What tells a reading from all others, and orders them.
+  auto identity(std::size_t index) const {
+    return std::tuple{time(index), std::bit_cast<std::uint64_t>(readings.values[index]), readings.flags[index]};
+  }
+  void push_back(const Run& other, std::size_t index) {
+    readings.push_back(other.time(index), other.readings.values[index], other.readings.flags[index]);
+    marks.push_back(other.marks[index]);
+  }
   void append(const Run& other, std::size_t begin, std::size_t end);
-  // Adds other[begin, end) to the set. A reading in both keeps the greater marks. False if nothing changed.
+  // Adds other[begin, end) to the set. A reading in both has its marks joined. False if nothing changed.
   bool unite(const Run& other, std::size_t begin, std::size_t end);
-  // False if none of the readings is erased.
+  // True if it has the same readings as `other`, and uniting the two would give its own marks.
+  bool supersedes(const Run& other) const;
+  // Carries out the erases and withdrawals. False if nothing changed.
   bool drop_erased(const DayFacts& facts);
   // The sum of a hash of each reading in [begin, end), so it does not depend on how they are cut into chunks.
   std::uint64_t digest(std::size_t begin, std::size_t end) const;
@@ -50,9 +57,18 @@ struct PackedRun {
   std::vector<std::pair<std::uint32_t, Mark>> marks;  // How many readings in a row have each.
   std::string_view chunk;
   DENDRO_FIELDS(marks, chunk)
+
+  // Requires a mark for each reading.
+  static PackedRun of(std::string_view chunk, std::span<const Mark> marks);
 };
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end);
+// The whole run, in parts of about limits::chunk_readings. The readings of one instant stay together.
+std::vector<std::string> pack_parts(const Run& run);
+// Where the part that begins at `begin` ends, which is at `end` at the latest.
+std::size_t end_of_part(const Run& run, std::size_t begin, std::size_t end);
+// Requires parts in order of time.
+Result<Run> unpack_parts(std::span<const std::string> parts);
 // Replaces the contents of `out`. A part of more than `count_max` readings is refused before it is unpacked.
 Status unpack_run(std::string_view part, Run& out, std::size_t count_max);
 

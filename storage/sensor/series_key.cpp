@@ -102,6 +102,7 @@ char* put_series(char* out, std::string_view serial, std::string_view channel) {
 }
 
 std::string series_prefix(std::string_view company, const SeriesName& series) {
+  company = company_of(company);
   std::string prefix(escape_bytes * (company.size() + series.serial.size() + series.channel.size() + 1), '\0');
   char* const dash = put_escaped(prefix.data(), company);
   *dash = '-';
@@ -150,7 +151,7 @@ std::optional<SensorKey> parse_sensor_key(std::string_view company, std::string_
   if (parts.size() < 6 || parts.size() > 8) return std::nullopt;
   SensorKey key;
   key.series = {unescape_name(parts[1]), unescape_name(parts[2])};
-  if (!check_sensor_name("company", company) || !check_sensor_name("serial", key.series.serial) ||
+  if (!check_sensor_name("company", company_of(company)) || !check_sensor_name("serial", key.series.serial) ||
       !check_sensor_name("channel", key.series.channel)) {
     return std::nullopt;
   }

@@ -3,6 +3,7 @@
 //   {company}-{serial}-{channel}-{interval}-2015-11-04-00   an hour of readings, when the interval is under 10 s
 //   {company}-{serial}-{channel}-{interval}-2015-11-04      a day of readings, otherwise
 // In names, "-" is written "~2D" and "~" is "~7E". The interval is in seconds, as a plain decimal ("5", "0.01").
+// Where a function takes a company, the name of its bucket does too, and header_key() needs that: see company_of().
 #pragma once
 
 #include <optional>

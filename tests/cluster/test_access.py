@@ -19,7 +19,7 @@ HEADER_KEY = "victim-hidden~2Dserial-c-2024-01-01"
 # The routes that need no token. One that is added here must show nothing of any customer.
 PUBLIC = {"GET /", "GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
 # These need the rights to read and to write.
-BY_MATCH = {"POST /tables/{table}/update", "POST /tables/{table}/delete"}
+REMOVING = re.compile(r"^DELETE .*/(keys/|riak/|readings|marks/)|^POST .*/(update|delete|marks|rename)$")
 # For each route whose handler makes the check: a query and a body that aim at the victim, and the status that is due.
 AIMED = {
     "POST /write": ("?db=victim", LINE, 403),
@@ -30,6 +30,9 @@ AIMED = {
     "GET /companies/{company}/timezone": ("", None, 403),
     "GET /tables": ("", None, 200),
     "GET /usage": ("", None, 200),
+    "GET /audit": ("?company=victim", None, 403),
+    "POST /operations": ("?action=erase", None, 200),
+    "POST /operations/{id}/undo": ("", None, 404),
     "GET /whoami": ("", None, 200),
     "GET /stats": ("", None, 200),
     "GET /types": ("", None, 200),
@@ -117,7 +120,8 @@ class AccessTest(SharedClusterTest):
                 self.assertEqual(self.call(route, monitor, **own).status != 403, allowed)
                 if route != "DELETE /companies/{company}":
                     for held, token in tokens.items():
-                        allowed = subject != "cluster" and held in ("admin" if route in BY_MATCH else needed, "admin")
+                        enough = {"admin"} if REMOVING.search(route) else {needed, "admin"}
+                        allowed = subject != "cluster" and held in enough
                         self.assertEqual(self.call(route, token, **own).status not in (401, 403), allowed, held)
 
     def test_no_spelling_of_a_path_gets_round_the_check(self):

@@ -3,6 +3,7 @@
 #include "coordinator/admin/admin.h"
 #include "coordinator/objects/buckets.h"
 #include "coordinator/objects/objects.h"
+#include "coordinator/sensors/sensor_erase.h"
 #include "coordinator/sensors/sensors.h"
 #include "storage/kinds.h"
 #include "storage/sensor/chunk.h"
@@ -81,10 +82,9 @@ Task<Result<WriteReport>> write_at(Sensors sensors, std::string serial, std::vec
   co_return report;
 }
 
-Task<Status> erase_at(Sensors sensors, std::string serial, TimeSpan span, Quorums quorums) {
-  const std::string name = company;
-  const SeriesName series{serial, "1"};
-  co_return co_await sensors.erase(name, series, span, quorums);
+Task<Status> erase_at(Coordinator& coordinator, std::string serial, TimeSpan span, Quorums quorums) {
+  const DaySelection days{company, exact_filter({serial, "1"}), span, quorums};
+  co_return co_await erase_days(coordinator, days, nullptr);
 }
 
 Task<Result<std::vector<QueryPiece>>> query_at(Sensors sensors, SensorQuery query) {
@@ -177,7 +177,7 @@ Task<Result<WriteReport>> Client::write(std::string serial, std::vector<Point> p
 
 Task<Status> Client::erase(std::string serial, TimeSpan span) const {
   return cluster_.ask(machine_, [serial, span, quorums = quorums_](Node& node, std::size_t loop) {
-    return erase_at(Sensors(node.coordinator(loop)), serial, span, quorums);
+    return erase_at(node.coordinator(loop), serial, span, quorums);
   });
 }
 

@@ -14,11 +14,17 @@
 #include "service/objects/datatypes.h"
 #include "service/objects/listings.h"
 #include "service/objects/object_calls.h"
+#include "service/operations/audit.h"
+#include "service/operations/drops.h"
+#include "service/operations/operations.h"
+#include "service/operations/undo.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
 #include "service/sensors/ingest.h"
 #include "service/sensors/live.h"
+#include "service/sensors/marks.h"
 #include "service/sensors/readings.h"
+#include "service/sensors/rename.h"
 #include "service/tables/imports.h"
 #include "service/tables/queries.h"
 #include "service/tables/records.h"
@@ -167,20 +173,26 @@ TEST_CASE_FIXTURE(Sites, "every call refuses a caller without a token, and one w
         refusal(set_properties(as(caller), bucket, changes)),
         refusal(set_properties(as(caller), {"counts", ""}, changes)),
         refusal(reset_properties(as(caller), bucket)),
-        refusal(drop_bucket(as(caller), bucket)),
+        refusal(drop_owner(as(caller), bucket, {})),
         refusal(query_readings(as(caller), {.company = company})),
         refusal(list_series(as(caller), company, {}, majorities)),
-        refusal(latest_readings(as(caller), company, {}, majorities)),
+        refusal(latest_readings(as(caller), {.company = company})),
         refusal(read_sensor_key(as(caller), company, "key", majorities)),
-        refusal(erase_readings(as(caller), {.company = company}, false)),
-        refusal(erase_spans(as(caller), company, {}, majorities)),
+        refusal(erase_readings(as(caller), {.company = company}, {})),
+        refusal(list_marks(as(caller), {.company = company})),
+        refusal(add_mark(as(caller), company, {}, false)),
+        refusal(remove_mark(as(caller), company, "any")),
+        refusal(rename_series(as(caller), company, {}, {})),
+        refusal(read_audit(as(caller), {.owner = bucket}, 1)),
+        refusal(purge_operation(as(caller), {}, false)),
+        refusal(set_undo_for(as(caller), 1)),
         refusal(write_lines(as(caller, "m v=1 1"), company, {}, majorities)),
         refusal(ingest_file(as(caller, "1700000000,1"), company, {}, majorities)),
-        refusal(ingest_packed(as(caller), company, false, false, majorities)),
+        refusal(ingest_packed(as(caller), company, OnConflict::refuse, false, majorities)),
         refusal(set_company(as(caller), company, {})),
-        refusal(drop_company(as(caller), company)),
+        refusal(drop_owner(as(caller), company_owner(company), {})),
         refusal(define_table(as(caller), "sites", {}, true)),
-        refusal(drop_table(as(caller), "sites")),
+        refusal(drop_owner(as(caller), table_owner("sites"), {})),
         refusal(find_record_id(as(caller), sites, "a", {})),
         refusal(get_record(as(caller), sites, "a", read, majorities)),
         refusal(get_history(as(caller), sites, "a", shown, end_of_time, majorities)),
@@ -236,7 +248,7 @@ TEST_CASE_FIXTURE(Sites,
     CHECK(refusal(delete_object(as(secret), key, {}, usual)) == Errc::not_found);
     CHECK(refusal(update_datatype(as(secret), key, DataType::counter, {}, usual)) == Errc::not_found);
     CHECK(refusal(list_keys(as(secret), {bucket})) == Errc::not_found);
-    CHECK(refusal(drop_bucket(as(secret), bucket)) == Errc::not_found);
+    CHECK(refusal(drop_owner(as(secret), bucket, {})) == Errc::not_found);
     CHECK(refusal(run_batch(as(secret), bucket, lists, majorities)) == Errc::not_found);
     CHECK(refusal(run_batch(as(secret), {"default", "b"}, lists, majorities)) == Errc::invalid);
   }
@@ -277,7 +289,7 @@ TEST_CASE_FIXTURE(Front, "a token that may only write is shown nothing that is s
   CHECK(operate(R"({"push_back": ["b"]})", true) == Errc::forbidden);
   CHECK(operate(R"({"pop_front": 1})", false) == Errc::forbidden);
   CHECK(must(get_datatype(as(secret), key_of("lists"), DataType::list, ItemRange{0, -1}, usual))->length == 1);
-  CHECK(refusal(erase_readings(as(writer), {.company = company}, true)) == Errc::forbidden);
+  CHECK(refusal(erase_readings(as(writer), {.company = company}, {.dry_run = true})) == Errc::forbidden);
 }
 
 TEST_CASE_FIXTURE(Front, "index entries and metadata are checked and put in their stored form") {

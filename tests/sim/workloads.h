@@ -54,5 +54,7 @@ std::unique_ptr<Workload> table_collections(Cluster& cluster);
 std::unique_ptr<Workload> table_aliases(Cluster& cluster);
 // Overlapping and repeated deliveries, erases and queries.
 std::unique_ptr<Workload> sensor_readings(Cluster& cluster);
+// Operations on readings, live writes and undos, one after another and each repeated until it is done, against a model.
+std::unique_ptr<Workload> undone_readings(Cluster& cluster);
 
 }  // namespace dendro::sim

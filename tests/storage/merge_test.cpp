@@ -222,6 +222,30 @@ TEST_CASE("deliveries and erases merge to the readings that a plain set would ho
   }
 }
 
+TEST_CASE("withdrawals leave the same day in any order, and spare what another write delivered") {
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    INFO("seed ", seed);
+    std::mt19937_64 random(seed);
+    std::vector<std::string> copies{delivery(0, 1, 3, 7.0, {4, 0})};
+    for (int change = 0; change < 10; ++change) {
+      const auto first = static_cast<Nanos>(random() % 8);
+      const auto count = static_cast<Nanos>(1 + random() % 6);
+      const auto generation = static_cast<Generation>(random() % 4);
+      const auto writer = static_cast<WriterTag>(1 + random() % 2);
+      const Withdrawal withdrawal{writer, {first, first + count}, generation + 2};
+      const DayCopy undo{.facts = {.generation = withdrawal.generation, .withdrawals = {withdrawal}}};
+      copies.push_back(random() % 3 == 0
+                           ? encode_tagged(Kind::sensor_day, undo)
+                           : delivery(first, 1, static_cast<std::size_t>(count), 1.0, {generation, 0, only(writer)}));
+    }
+    Held one = merged_anyhow(Kind::sensor_day, copies, random);
+    Held other = merged_anyhow(Kind::sensor_day, copies, random);
+    REQUIRE(one.value().digest() == other.value().digest());
+    REQUIRE(readings_in(one) == readings_in(other));
+    REQUIRE(std::ranges::count(readings_in(one), 7.0, &Reading::second) == 3);
+  }
+}
+
 TEST_CASE("a replacing reading removes the older ones at its instant only, whichever comes first") {
   std::mt19937_64 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   const std::vector copies{delivery(0, 1, 3, 1.0), delivery(0, 2, 2, 2.0, {1, 1}), delivery(2, 1, 1, 3.0, {1, 0})};

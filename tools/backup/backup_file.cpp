@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "coordinator/admin/saved_state.h"
 #include "formats/text/json.h"
 #include "net/message/headers.h"
 #include "tools/cli/output_file.h"
@@ -45,7 +46,9 @@ Status BackupSurvey::note_head(BackupHead head) {
 Status BackupSurvey::note_records(const std::vector<BackupRecord>& records) {
   for (const BackupRecord& record : records) {
     TRY_ASSIGN(const RecordContents contents, inspect_record(record));
-    RecordContents& sum = buckets_[{std::string(record.key.type()), std::string(record.key.bucket())}];
+    if (is_saved_entry(record.key)) continue;
+    const std::string_view type = is_saved_mark(record.key) ? sensors_type : record.key.type();
+    RecordContents& sum = buckets_[{std::string(type), std::string(record.key.bucket())}];
     sum.objects += contents.objects;
     sum.readings += contents.readings;
   }

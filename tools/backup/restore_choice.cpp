@@ -1,5 +1,6 @@
 #include "tools/backup/restore_choice.h"
 
+#include "coordinator/admin/saved_state.h"
 #include "storage/sensor/day.h"
 
 namespace dendro {
@@ -38,6 +39,28 @@ Result<std::optional<BackupRecord>> take_readings(const RestoreChoice& choice, B
   return std::optional(std::move(record));
 }
 
+// A mark goes with the readings that it is about. One for several series goes with any.
+Result<std::optional<BackupRecord>> take_mark(const RestoreChoice& choice, const BackupRecord& record) {
+  const std::string company(record.key.bucket());
+  TRY_ASSIGN(const SpanMark mark, saved_mark(record));
+  const auto span = choice.spans.find(company);
+  const bool in_span =
+      span == choice.spans.end() || (span->second.from < mark.span.to && mark.span.from < span->second.to);
+  const bool of_serial = !is_exact(mark.serial) || matches_any(choice.series.serials, without_escapes(mark.serial));
+  if (!choice.buckets.contains({std::string(sensors_type), company}) || !in_span || !of_serial)
+    return std::optional<BackupRecord>();
+  TRY_ASSIGN(BackupRecord renamed, record_of_mark(choice.new_name.value_or(company), mark));
+  return std::optional(std::move(renamed));
+}
+
+// A copy under a new name begins a log of its own.
+Result<std::optional<BackupRecord>> take_entry(const RestoreChoice& choice, BackupRecord record) {
+  TRY_ASSIGN(const AuditEntry entry, saved_entry(record));
+  const bool taken = choice.everything || (!choice.new_name && !choice.takes_part_of_companies() &&
+                                           choice.buckets.contains(entry.head.bucket));
+  return taken ? std::optional(std::move(record)) : std::nullopt;
+}
+
 // The records of a copy refer to each other, not to the original's.
 Schema with_own_references(Schema schema, const std::string& old_name, const std::string& new_name) {
   for (Field& field : schema.columns) {
@@ -69,10 +92,16 @@ BackupSettings RestoreChoice::settings_among(const BackupSettings& all) const {
     if (!buckets.contains(records_bucket(name, schema))) continue;
     settings.tables[new_name.value_or(name)] = with_own_references(schema, name, new_name.value_or(name));
   }
+  if (new_name || takes_part_of_companies()) return settings;
+  settings.access = all.access;
+  settings.revoked_tokens = all.revoked_tokens;
+  keep_access_to(buckets, settings);
   return settings;
 }
 
 Result<std::optional<BackupRecord>> RestoreChoice::take(BackupRecord record) const {
+  if (is_saved_mark(record.key)) return take_mark(*this, record);
+  if (is_saved_entry(record.key)) return take_entry(*this, std::move(record));
   const BucketId bucket{std::string(record.key.type()), std::string(record.key.bucket())};
   if (!buckets.contains(bucket)) return std::optional<BackupRecord>();
   if (bucket.type == sensors_type) return take_readings(*this, std::move(record));

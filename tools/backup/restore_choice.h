@@ -16,6 +16,7 @@ struct RestoreChoice {
   std::optional<std::string> new_name;    // Of the one company, table or bucket.
   SeriesFilter series;                    // Of the companies.
   std::map<std::string, TimeSpan> spans;  // By company. One that is not listed is taken for all time.
+  bool everything = false;                // Then it also takes the audit log of the cluster itself.
 
   bool takes_part_of_companies() const { return series != SeriesFilter() || !spans.empty(); }
   // What a chosen bucket becomes.

@@ -71,6 +71,7 @@ Result<std::uint64_t> count_chosen_readings(BackupSource& source, const RestoreC
   SeriesFilter unused = choice.series;
   TRY(for_each_chosen(source, choice, [&](const BackupRecord& record) -> Status {
     TRY_ASSIGN(const RecordContents contents, inspect_record(record));
+    if (contents.readings == 0) return ok;
     readings += contents.readings;
     const SeriesName series = parse_sensor_key(record.key.bucket(), record.key.name()).value_or(SensorKey()).series;
     std::erase_if(unused.serials, [&](const std::string& pattern) { return matches_any({pattern}, series.serial); });
@@ -90,13 +91,14 @@ Result<RestorePlan> plan_restore(Client& client, const RestoreFlags& flags, Back
                                  const BackupSurvey& survey) {
   RestorePlan plan;
   TRY_ASSIGN(plan.choice, flags.choose(survey));
+  plan.choice.everything = flags.takes_everything();
   const BackupSettings& saved = survey.head().settings;
-  plan.settings = flags.takes_everything() ? saved : plan.choice.settings_among(saved);
   CompanyZones zones;
   if (std::ranges::count(plan.choice.buckets, sensors_type, &BucketId::type) > 0) {
     TRY_ASSIGN(zones, fetch_company_zones(client));
   }
   TRY(flags.choose_spans(plan.choice, saved, zones));
+  plan.settings = plan.choice.everything ? saved : plan.choice.settings_among(saved);
   if (plan.choice.new_name) TRY(prepare_new_name(client, flags.resumes(), source, plan));
   keep_companies_settings(zones, plan);
   if (plan.choice.takes_part_of_companies()) {

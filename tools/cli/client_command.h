@@ -8,6 +8,9 @@
 
 namespace dendro {
 
+// For a request that works through a whole company, table or bucket before it answers.
+inline constexpr std::chrono::hours long_request_timeout{24};
+
 // A command that talks to a cluster, and so takes --url, --token and --json.
 class ClientCommand : public Command {
  public:
@@ -21,6 +24,7 @@ class ClientCommand : public Command {
   bool json() const { return json_; }
   // Another client for the same nodes, and after them for `more`. Any thread may call it.
   Result<Client> make_client(ClientOptions options, const std::vector<std::string>& more = {}) const;
+  Result<Client> make_patient_client() const { return make_client({.stall_timeout = long_request_timeout}); }
   // The clients of an UploadPool, which begin at different nodes.
   Result<std::vector<Client>> make_upload_clients(std::chrono::milliseconds retry_for) const;
 

@@ -42,6 +42,7 @@ class Command {
 Exit wrong_usage(const std::string& message);
 
 // Each has a line in main.cpp.
+std::unique_ptr<Command> audit_command();
 std::unique_ptr<Command> backup_command();
 std::unique_ptr<Command> bucket_drop_command();
 std::unique_ptr<Command> bucket_list_command();
@@ -64,6 +65,9 @@ std::unique_ptr<Command> ingest_command();
 std::unique_ptr<Command> init_command();
 std::unique_ptr<Command> keys_command();
 std::unique_ptr<Command> latest_command();
+std::unique_ptr<Command> mark_command();
+std::unique_ptr<Command> marks_command();
+std::unique_ptr<Command> purge_command();
 std::unique_ptr<Command> put_command();
 std::unique_ptr<Command> query_command();
 std::unique_ptr<Command> quota_set_command();
@@ -72,6 +76,7 @@ std::unique_ptr<Command> record_find_command();
 std::unique_ptr<Command> record_get_command();
 std::unique_ptr<Command> record_history_command();
 std::unique_ptr<Command> record_set_command();
+std::unique_ptr<Command> rename_command();
 std::unique_ptr<Command> restore_command();
 std::unique_ptr<Command> ring_leave_command();
 std::unique_ptr<Command> ring_locate_command();
@@ -85,6 +90,7 @@ std::unique_ptr<Command> role_list_command();
 std::unique_ptr<Command> role_set_command();
 std::unique_ptr<Command> series_command();
 std::unique_ptr<Command> serve_command();
+std::unique_ptr<Command> settings_command();
 std::unique_ptr<Command> table_define_command();
 std::unique_ptr<Command> table_drop_command();
 std::unique_ptr<Command> table_list_command();
@@ -96,6 +102,8 @@ std::unique_ptr<Command> type_create_command();
 std::unique_ptr<Command> type_list_command();
 std::unique_ptr<Command> type_set_command();
 std::unique_ptr<Command> type_show_command();
+std::unique_ptr<Command> undo_command();
+std::unique_ptr<Command> unmark_command();
 std::unique_ptr<Command> usage_command();
 
 }  // namespace dendro

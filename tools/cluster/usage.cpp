@@ -8,9 +8,9 @@ namespace {
 
 Result<Exit> show_usage(const std::string& reply, bool as_json) {
   TRY_ASSIGN(const std::vector<UsageReport> reports, parse_usage_reports(reply));
-  Table table({"KIND", "NAME", "SIZE", "SERIES", "READINGS", "KEYS", "RECORDS", "QUOTA"});
+  Table table({"KIND", "NAME", "SIZE", "SERIES", "READINGS", "KEYS", "RECORDS", "UNDO", "QUOTA"});
   std::string warnings;
-  for (const auto& [owner, bytes, items, readings, quota, state] : reports) {
+  for (const auto& [owner, bytes, items, readings, quota, state, undo_bytes] : reports) {
     const Realm realm = Resource::bucket(owner.type, owner.name).realm;
     const auto count_for = [realm](Realm wanted, std::uint64_t count) {
       return realm == wanted ? count_text(count) : "-";
@@ -21,7 +21,8 @@ Result<Exit> show_usage(const std::string& reply, bool as_json) {
     const bool typed = realm == Realm::bucket && owner.type != default_type;
     table.add({std::string(name_of(realm)), typed ? owner.type + '/' + owner.name : owner.name, bytes_text(bytes),
                count_for(Realm::company, items), count_for(Realm::company, readings), count_for(Realm::bucket, items),
-               count_for(Realm::table, items), limits.empty() ? "-" : fmt::format("{}", fmt::join(limits, ", "))});
+               count_for(Realm::table, items), bytes_text(undo_bytes),
+               limits.empty() ? "-" : fmt::format("{}", fmt::join(limits, ", "))});
     if (state != QuotaState::within) warnings += fmt::format("The {} {}.\n", describe_owner(owner), describe(state));
   }
   TRY(print(as_json ? reply : table.text() + warnings));

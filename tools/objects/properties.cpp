@@ -3,6 +3,7 @@
 #include "formats/text/json.h"
 #include "formats/url.h"
 #include "ring/key.h"
+#include "tools/cli/operation_flags.h"
 #include "tools/cli/terminal.h"
 #include "tools/objects/bucket_command.h"
 
@@ -24,7 +25,7 @@ class PropertiesCommand final : public ClientCommand {
                      action_ == Action::set});
     }
     if (!of_type_) all.push_back(type_option(type_));
-    return all;
+    return action_ == Action::drop ? operation_.added_to(std::move(all)) : all;
   }
 
   Result<Exit> run_with(Client& client) override {
@@ -70,12 +71,8 @@ class PropertiesCommand final : public ClientCommand {
   }
 
   Result<Exit> drop() const {
-    TRY_ASSIGN(Client client, make_client({.stall_timeout = std::chrono::hours(24)}));  // The reply comes at the end.
-    TRY_ASSIGN(const std::string body, client.fetch({"DELETE", bucket_path(type_, bucket_)}));
-    TRY_ASSIGN(const Json reply, parse_json(body));
-    const auto deleted = reply.contains("deleted") ? reply["deleted"].get<std::uint64_t>() : 0;
-    TRY(print(json() ? body : fmt::format("Dropped {}, with {} keys\n", printable(bucket_), count_text(deleted))));
-    return Exit::done;
+    TRY_ASSIGN(Client client, make_patient_client());
+    return operation_.drop(client, bucket_path(type_, bucket_), bucket_, "keys", json());
   }
 
   bool of_type_;
@@ -83,6 +80,7 @@ class PropertiesCommand final : public ClientCommand {
   std::string type_{default_type};
   std::string bucket_;
   std::vector<std::string> settings_;
+  OperationFlags operation_;
 };
 
 class ListTypes final : public ClientCommand {

@@ -4,6 +4,7 @@
 #include "formats/url.h"
 #include "storage/sensor/series_key.h"
 #include "tools/cli/client_command.h"
+#include "tools/cli/operation_flags.h"
 #include "tools/cli/parameter_flags.h"
 #include "tools/cli/terminal.h"
 
@@ -11,7 +12,7 @@ namespace dendro {
 namespace {
 
 // Of one company, or an array of them.
-Result<Exit> show_companies(const std::string& reply, bool as_json) {
+std::string companies_text(const std::string& reply) {
   Json companies = Json::parse(reply, nullptr, false);
   if (companies.is_object()) companies = Json::array({companies});
   Table table({"company", "timezone", "retention", "kept from"});
@@ -21,8 +22,7 @@ Result<Exit> show_companies(const std::string& reply, bool as_json) {
     };
     table.add({text("company", ""), text("timezone", ""), text("retention", "off"), text("kept_from", "-")});
   }
-  TRY(print(as_json ? reply : table.text()));
-  return Exit::done;
+  return table.text();
 }
 
 class ListCompanies final : public ClientCommand {
@@ -30,12 +30,13 @@ class ListCompanies final : public ClientCommand {
 
   Result<Exit> run_with(Client& client) override {
     TRY_ASSIGN(const std::string reply, client.fetch({.target = "/companies"}));
-    return show_companies(reply, json());
+    TRY(print(json() ? reply : companies_text(reply)));
+    return Exit::done;
   }
 };
 
 class SetCompany final : public ClientCommand {
-  Options own_options() override { return flags_.options("COMPANY"); }
+  Options own_options() override { return operation_.added_to(flags_.options("COMPANY")); }
 
   Result<Exit> run_with(Client& client) override {
     const Query query = flags_.query();
@@ -44,27 +45,32 @@ class SetCompany final : public ClientCommand {
     if (const auto change = parse_company_change(query, Spelling::flag); !change) {
       return wrong_usage(change.error().message);
     }
-    TRY_ASSIGN(const std::string reply,
-               client.fetch({"PUT", "/companies/" + url_encode(flags_.company()) + query.encoded()}));
-    return show_companies(reply, json());
+    const bool retains = query.find("retention").has_value();
+    TRY_ASSIGN(const OperationAnswer answer,
+               operation_.run(client, "retention", retains ? "readings would be past the retention" : "",
+                              {"PUT", "/companies/" + url_encode(flags_.company()) + query.encoded()}));
+    if (const std::uint64_t count = answer.count("erased"); count > 0 && !json())
+      remark(fmt::format("{} readings {} past the retention", count_text(count),
+                         operation_.options().dry_run ? "would be" : "are"));
+    return answer.show(json(), companies_text(answer.json()));
   }
 
   ParameterFlags flags_{company_parameters()};
+  OperationFlags operation_;
 };
 
 class DropCompany final : public ClientCommand {
   Options own_options() override {
-    return {{"COMPANY", &name_, "The company, whose readings are all erased", "", true}};
+    return operation_.added_to({{"COMPANY", &name_, "The company, whose readings are all erased", "", true}});
   }
 
   Result<Exit> run_with(Client& client) override {
     if (const Status name = check_sensor_name("company", name_); !name) return wrong_usage(name.error().message);
-    TRY(client.fetch({"DELETE", "/companies/" + url_encode(name_)}));
-    TRY(print(json() ? json_line({{"dropped", name_}}) : fmt::format("Dropped {}\n", printable(name_))));
-    return Exit::done;
+    return operation_.drop(client, "/companies/" + url_encode(name_), name_, "readings", json());
   }
 
   std::string name_;
+  OperationFlags operation_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// `series` and `latest`, which take the same flags.
+// `series` and `latest`.
 #include "formats/url.h"
 #include "tools/sensors/sensor_answer.h"
 
@@ -7,16 +7,24 @@ namespace {
 
 class SeriesCommand final : public SensorAnswerCommand {
  public:
-  explicit SeriesCommand(std::string_view route) : SensorAnswerCommand(route, series_parameters()) {}
+  SeriesCommand() : SensorAnswerCommand("series", series_parameters()) {}
 
  private:
   Result<QueryOptions> parse(const Query& query) const override { return parse_series_options(query, Spelling::flag); }
 };
 
+class LatestCommand final : public SensorAnswerCommand {
+ public:
+  LatestCommand() : SensorAnswerCommand("latest", latest_parameters()) {}
+
+ private:
+  Result<QueryOptions> parse(const Query& query) const override { return parse_latest_options(query, Spelling::flag); }
+};
+
 }  // namespace
 
-std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>("series"); }
+std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>(); }
 
-std::unique_ptr<Command> latest_command() { return std::make_unique<SeriesCommand>("latest"); }
+std::unique_ptr<Command> latest_command() { return std::make_unique<LatestCommand>(); }
 
 }  // namespace dendro

@@ -1,9 +1,12 @@
 #include "tools/sensors/shipper.h"
+#include "base/text.h"
 
 namespace dendro {
 
-Shipper::Shipper(std::vector<Client> clients, std::string target)
-    : target_(std::move(target)), pool_(std::move(clients), [this](Upload& upload) { return land(upload); }) {}
+Shipper::Shipper(std::vector<Client> clients, std::string target, Operation& operation)
+    : target_(std::move(target)),
+      operation_(operation),
+      pool_(std::move(clients), [this](Upload& upload) { return land(upload); }) {}
 
 Status Shipper::drain(IngestReport& report) {
   Status outcome = pool_.drain();
@@ -14,15 +17,21 @@ Status Shipper::drain(IngestReport& report) {
 Status Shipper::Upload::post(Client& client) {
   const std::string body = encode_shipment(shipment);
   const std::string type(packed_type);
-  TRY_ASSIGN(const Reply reply, client.send({"POST", *target, {{"Content-Type", type}, {"Accept", type}}, body}));
+  TRY_ASSIGN(const Reply reply,
+             operation->send(client, {"POST", *target, {{"Content-Type", type}, {"Accept", type}}, body}));
   if (reply.headers.find("Content-Type") != packed_type) return reply.failure();
   TRY_ASSIGN(const WriteReport answer, decode_write_report(reply.body));
   TRY_ASSIGN(written, shipment.explain(answer));
+  const auto count_in = [&](std::string_view header) {
+    return parse_unsigned(reply.headers.find(header).value_or("")).value_or(0);
+  };
+  written.corrected = count_in(corrected_header);
+  operation->count_erased(count_in(erased_header));
   return ok;
 }
 
 Status Shipper::land(Upload& upload) {
-  answered_ += upload.written.stored + upload.written.duplicates + upload.written.conflicts;
+  answered_ += upload.written.stored + upload.written.duplicates + upload.written.conflicts + upload.written.corrected;
   report_.add(std::move(upload.written));
   return ok;
 }

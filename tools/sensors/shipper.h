@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "formats/input/shipment.h"
+#include "tools/cli/operation.h"
 #include "tools/cli/upload_pool.h"
 
 namespace dendro {
@@ -10,10 +11,10 @@ namespace dendro {
 // Posts shipments. Of two readings at one instant, the one that is handed over first is the one that is stored.
 class Shipper {
  public:
-  Shipper(std::vector<Client> clients, std::string target);
+  Shipper(std::vector<Client> clients, std::string target, Operation& operation);
 
   // As for UploadPool.
-  Status send(Shipment shipment) { return pool_.send({&target_, std::move(shipment), {}}); }
+  Status send(Shipment shipment) { return pool_.send({&target_, &operation_, std::move(shipment), {}}); }
   // Adds what became of the shipments to `report`, even if some failed.
   Status drain(IngestReport& report);
   // The readings that the cluster has answered for. Any thread may call.
@@ -22,6 +23,7 @@ class Shipper {
  private:
   struct Upload {
     const std::string* target;
+    Operation* operation;
     Shipment shipment;
     IngestReport written;
 
@@ -32,6 +34,7 @@ class Shipper {
   Status land(Upload& upload);
 
   const std::string target_;
+  Operation& operation_;
   std::atomic<std::uint64_t> answered_ = 0;
   IngestReport report_;
   UploadPool<Upload> pool_;

@@ -15,7 +15,7 @@ class ExportCommand final : public TableCommand {
     if (json() && !query.find("format")) query.add("format", "jsonl");
     if (const auto options = parse_export_options(query, Spelling::flag, wall_clock()); !options)
       return wrong_usage(options.error().message);
-    TRY_ASSIGN(Client client, make_client({.stall_timeout = whole_table_timeout}));
+    TRY_ASSIGN(Client client, make_patient_client());
     TRY_ASSIGN(const Reply reply, client.send({.target = path("/export") + query.encoded()}, print));
     if (!reply.succeeded()) return reply.failure();
     remark(fmt::format("For the changes after these: --since {}",

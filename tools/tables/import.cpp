@@ -9,6 +9,7 @@
 #include "formats/url.h"
 #include "net/runtime/thread.h"
 #include "tools/cli/ingest_report.h"
+#include "tools/cli/operation_flags.h"
 #include "tools/cli/parameter_flags.h"
 #include "tools/cli/rejects.h"
 #include "tools/cli/terminal.h"
@@ -74,7 +75,7 @@ class ImportCommand final : public TableCommand {
     options.push_back({"--snapshot", &is_snapshot_,
                        "The file is the whole table: as --replace, and delete the records that it lacks"});
     options.push_back({"--rejects", &rejects_path_, "Copy the rows that are rejected to this file", "FILE"});
-    return options;
+    return operation_.added_to(std::move(options));
   }
 
   Result<Exit> run_with(Client& client) override {
@@ -95,20 +96,34 @@ class ImportCommand final : public TableCommand {
       return error(Errc::corrupt, "the reply is not that of a Dendro node of this version");
     const Catalog catalog(table(), std::move(definition->second));
     const std::string name = path_ == "-" ? "standard input" : path_;
+    TRY(operation_.confirm(client, "import", "records would be changed or deleted",
+                           [&](Operation& dry_run) { return count_lost(catalog, dry_run); }));
+    Operation operation("import", operation_.options());
     auto input = InputFile::open(path_, rejects_path_.has_value());
-    Status done = input ? import(catalog, *input, name) : input.error();
+    Status done = input ? import(catalog, *input, name, operation) : input.error();
+    operation.count_erased(report_.updated + report_.deleted);
     if (done && rejects_path_ && report_.faults.rejected > 0) {
       TRY_ASSIGN(const std::string written, rejects.copy(*input, options_.read, report_.faults.faulty_lines));
       report_.faults.notice("the rejected rows are copied to " + written);
     }
-    return tell(name, done);
+    return tell(name, done, operation);
   }
 
-  Status import(const Catalog& catalog, InputFile& input, const std::string& name) {
+  Result<std::optional<std::uint64_t>> count_lost(const Catalog& catalog, Operation& dry_run) {
+    if (!can_be_read_twice(path_)) return std::optional<std::uint64_t>();
+    TRY_ASSIGN(InputFile input, InputFile::open(path_, false));
+    if (const Status done = import(catalog, input, path_, dry_run); !done)
+      return error(done.error().code, "{}", printable(path_ + ": " + done.error().message));
+    snapshot_ = {};
+    const ImportReport counted = std::exchange(report_, {});
+    return std::optional(counted.updated + counted.deleted);
+  }
+
+  Status import(const Catalog& catalog, InputFile& input, const std::string& name, Operation& operation) {
     give_way();
     const std::int64_t begun = wall_clock();
     TRY_ASSIGN(auto clients, make_upload_clients(std::chrono::seconds(15)));
-    RecordSender sender(std::move(clients), path("/import"), catalog.schema().incarnation, report_);
+    RecordSender sender(std::move(clients), path("/import"), operation, catalog.schema().incarnation, report_);
     RecordImport rows(catalog, options_, report_.faults, [this](std::string_view id) { note_id(id); });
     const Status sent = send_rows(input, name, rows, sender);
     TRY(sender.drain());
@@ -190,7 +205,7 @@ class ImportCommand final : public TableCommand {
     return sender.drain();
   }
 
-  Result<Exit> tell(const std::string& name, const Status& done) {
+  Result<Exit> tell(const std::string& name, const Status& done, const Operation& operation) {
     for (Problem& problem : report_.faults.problems) problem.file = name;
     remark_on(report_.faults);
     if (report_.faults.rejected > 0 && !rejects_path_)
@@ -205,7 +220,9 @@ class ImportCommand final : public TableCommand {
     counts.add({count_text(report_.created), count_text(report_.updated), count_text(report_.unchanged),
                 count_text(report_.deleted), count_text(report_.older), count_text(report_.faults.rejected)});
     if (json() || done || report_.created + report_.updated > 0)
-      TRY(print(json() ? report_.json(failure) : counts.text()));
+      TRY(print(json() ? report_.json(operation.outcome(), failure) : counts.text()));
+    if (operation.dry_run() && !json()) remark("This was a dry run: nothing was changed");
+    if (report_.created + report_.updated + report_.deleted > 0 && !json()) operation.remark_on_undo();
     return !done ? Exit::failed : report_.faults.rejected > 0 ? Exit::some_rejected : Exit::done;
   }
 
@@ -213,6 +230,7 @@ class ImportCommand final : public TableCommand {
   std::string path_;
   bool is_snapshot_ = false;
   std::optional<std::string> rejects_path_;
+  OperationFlags operation_;
 
   ImportOptions options_;
   ImportReport report_;

@@ -2,6 +2,7 @@
 #include "formats/text/json_tree.h"
 #include "formats/text/json_writer.h"
 #include "formats/url.h"
+#include "tools/cli/operation_flags.h"
 #include "tools/cli/terminal.h"
 #include "tools/tables/table_command.h"
 
@@ -137,14 +138,17 @@ class RecordHistory final : public RecordCommand {
 
 class FindRecords final : public TableCommand {
   Options table_options() override {
-    return stamp_.with({{"QUERY", &query_, "A JSON object, a file that holds one, or - for standard input"},
-                        {"--set", &set_, "Give the records that match these fields, as a JSON object", "FIELDS"},
-                        {"--delete", &delete_, "Delete the records that match"}});
+    return operation_.added_to(
+        stamp_.with({{"QUERY", &query_, "A JSON object, a file that holds one, or - for standard input"},
+                     {"--set", &set_, "Give the records that match these fields, as a JSON object", "FIELDS"},
+                     {"--delete", &delete_, "Delete the records that match"}}));
   }
 
   Result<Exit> run_with(Client& /*client*/) override {
     if (set_ && delete_) return wrong_usage("give --set or --delete, not both");
-    TRY_ASSIGN(Client client, make_client({.stall_timeout = whole_table_timeout}));
+    if (!set_ && !delete_ && operation_.any_given())
+      return wrong_usage("--dry-run, --yes and --purge go with --set or --delete");
+    TRY_ASSIGN(Client client, make_patient_client());
     TRY_ASSIGN(const std::string text, json_argument(query_));
     JsonParser parser;
     const auto query = parser.parse(text);
@@ -164,10 +168,12 @@ class FindRecords final : public TableCommand {
     if (set_ || delete_) {
       TRY_ASSIGN(const std::string fields, json_argument(set_.value_or("{}")));
       const std::string body = delete_ ? first : query_with("set", fields);
-      TRY_ASSIGN(const std::string reply,
-                 client.fetch({"POST", path(delete_ ? "/delete" : "/update") + stamp_.query().encoded(), json_headers(),
-                               body, false}));
-      return print_reply(reply);
+      const std::string action = delete_ ? "delete" : "update";
+      const ClientRequest request{"POST", path('/' + action) + stamp_.query().encoded(), json_headers(), body, false};
+      TRY_ASSIGN(
+          const OperationAnswer answer,
+          operation_.run(client, action, delete_ ? "records would be deleted" : "records would be changed", request));
+      return answer.show(json(), answer.json());
     }
     for (std::string body = first;;) {
       TRY_ASSIGN(const std::string reply, client.fetch({"POST", path("/query"), json_headers(), body}));
@@ -180,6 +186,7 @@ class FindRecords final : public TableCommand {
   std::string query_ = "{}";
   std::optional<std::string> set_;
   bool delete_ = false;
+  OperationFlags operation_;
   Stamp stamp_;
 };
 

@@ -7,15 +7,17 @@
 
 namespace dendro {
 
-RecordSender::RecordSender(std::vector<Client> clients, std::string target, std::uint32_t incarnation,
-                           ImportReport& report)
+RecordSender::RecordSender(std::vector<Client> clients, std::string target, Operation& operation,
+                           std::uint32_t incarnation, ImportReport& report)
     : target_(std::move(target)),
+      operation_(operation),
       incarnation_(incarnation),
       report_(report),
       pool_(std::move(clients), [this](const Upload& upload) { return land(upload); }) {}
 
 Status RecordSender::send(RecordBatch batch, const ChangeOptions& options) {
   Upload upload{.target = &target_,
+                .operation = &operation_,
                 .packed = {.incarnation = incarnation_, .options = options, .changes = std::move(batch.changes)},
                 .lines = std::move(batch.lines)};
   for (const RecordChange& change : upload.packed.changes) upload.ids.push_back(hash64(change.id));
@@ -45,7 +47,8 @@ Status RecordSender::Upload::post_part(Client& client, std::vector<RecordChange>
   }
   changes.clear();
   TRY_ASSIGN(const std::string reply,
-             client.fetch({"POST", *target, {{"Content-Type", std::string(packed_records_type)}}, body, repeatable}));
+             operation->fetch(
+                 client, {"POST", *target, {{"Content-Type", std::string(packed_records_type)}}, body, repeatable}));
   TRY_ASSIGN(auto answered, decode<std::vector<ChangeOutcome>>(reply, "answer to a write"));
   std::ranges::move(answered, std::back_inserter(outcomes));
   return ok;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/tables/record_reader.h"
+#include "tools/cli/operation.h"
 #include "tools/cli/upload_pool.h"
 
 namespace dendro {
@@ -8,7 +9,8 @@ namespace dendro {
 // Posts batches of records. Changes to one id reach the cluster in the order in which they are handed over.
 class RecordSender {
  public:
-  RecordSender(std::vector<Client> clients, std::string target, std::uint32_t incarnation, ImportReport& report);
+  RecordSender(std::vector<Client> clients, std::string target, Operation& operation, std::uint32_t incarnation,
+               ImportReport& report);
 
   // As for UploadPool. A change on line 0 is a deletion that no row asked for.
   Status send(RecordBatch batch, const ChangeOptions& options);
@@ -17,6 +19,7 @@ class RecordSender {
  private:
   struct Upload {
     const std::string* target;
+    Operation* operation;
     PackedRecords packed;
     std::vector<std::uint64_t> lines;
     std::vector<std::uint64_t> ids;  // Hashed and sorted.
@@ -31,6 +34,7 @@ class RecordSender {
   Status land(const Upload& upload);
 
   const std::string target_;
+  Operation& operation_;
   std::uint32_t incarnation_;
   ImportReport& report_;
   UploadPool<Upload> pool_;

@@ -1,5 +1,6 @@
 // `table define`, `table list`, `table show` and `table drop`.
 #include "formats/text/json.h"
+#include "tools/cli/operation_flags.h"
 #include "tools/cli/terminal.h"
 #include "tools/tables/table_command.h"
 
@@ -66,13 +67,14 @@ class ShowTable final : public TableCommand {
 };
 
 class DropTable final : public TableCommand {
-  Options table_options() override { return {}; }
+  Options table_options() override { return operation_.added_to({}); }
 
   Result<Exit> run_with(Client& /*client*/) override {
-    TRY_ASSIGN(Client patient, make_client({.stall_timeout = whole_table_timeout}));
-    TRY(patient.fetch({"DELETE", path()}));
-    return print_reply(json() ? json_line({{"dropped", table()}}) : fmt::format("Dropped {}\n", printable(table())));
+    TRY_ASSIGN(Client client, make_patient_client());
+    return operation_.drop(client, path(), table(), "records", json());
   }
+
+  OperationFlags operation_;
 };
 
 }  // namespace

@@ -5,9 +5,6 @@
 
 namespace dendro {
 
-// For a request that works through a whole table before it answers.
-inline constexpr std::chrono::hours whole_table_timeout{6};
-
 // A command whose first argument is a table.
 class TableCommand : public ClientCommand {
  protected:

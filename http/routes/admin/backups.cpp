@@ -1,6 +1,7 @@
 // The routes behind `dendro backup` and `dendro restore`.
 #include <array>
 
+#include "formats/admin/operation_json.h"
 #include "http/routes/route.h"
 #include "service/admin/backups.h"
 
@@ -29,13 +30,17 @@ Task<Status> send_backup(Context& context) {
 }
 
 Task<Status> restore_backup(Context& context) {
-  CO_TRY(context.query.allow_only({}));
-  CO_TRY_ASSIGN(const RecordContents written, co_await service::restore_backup(context.session));
+  CO_TRY_ASSIGN(const OperationOptions options, take_operation_options(context.query));
+  CO_TRY(Given::check(context.query, Spelling::parameter, operation_parameters(), {}));
+  CO_TRY_ASSIGN(const service::Restored restored, co_await service::restore_backup(context.session, options));
+  const RecordContents& written = restored.contents;
   co_return context.respond_json(200, [&](JsonWriter& json) {
     json.member("objects", written.objects)
         .member("readings", written.readings)
         .key("refusals")
         .array_of(written.refusals);
+    write_outcome(json.key("notices").array_of(restored.notices).member("dry_run", options.dry_run),
+                  restored.operation);
   });
 }
 
@@ -48,7 +53,7 @@ void add_backup_routes(Routes& routes) {
                     Right::admin,
                     restore_backup,
                     "Checks a small backup, and restores it",
-                    {.body = backup_type}});
+                    {.body = backup_type, .is_operation = true}});
 }
 
 }  // namespace dendro

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "formats/admin/operation_json.h"
 #include "formats/text/json.h"
 #include "http/routes/admin/monitoring.h"
 #include "http/routes/router.h"
@@ -43,7 +44,12 @@ Json parameters_of(const Route& route) {
     list.push_back(
         {{"name", segment.substr(1, segment.size() - 2)}, {"in", "path"}, {"required", true}, {"schema", text}});
   }
-  for (const Parameter& parameter : route.traits.parameters) {
+  std::vector<Parameter> parameters(route.traits.parameters.begin(), route.traits.parameters.end());
+  for (const Parameter& shared : operation_parameters()) {
+    if (route.traits.is_operation && std::ranges::count(parameters, shared.name, &Parameter::name) == 0)
+      parameters.push_back(shared);
+  }
+  for (const Parameter& parameter : parameters) {
     const Json schema = parameter.kind == Parameter::Kind::repeated  ? Json{{"type", "array"}, {"items", text}}
                         : parameter.kind == Parameter::Kind::boolean ? Json{{"type", "boolean"}}
                                                                      : text;

@@ -72,10 +72,7 @@ Task<Status> reset_props(Context& context) {
 
 Task<Status> drop_bucket(Context& context) {
   CO_TRY_ASSIGN(const BucketId bucket, bucket_in_path(context));
-  // A parameter that was meant to narrow it must not be passed over.
-  if (!context.query.parameters().empty()) co_return error(Errc::invalid, "dropping a bucket takes no parameters");
-  CO_TRY_ASSIGN(const std::uint64_t deleted, co_await service::drop_bucket(context.session, bucket));
-  co_return context.respond_json(200, [&](JsonWriter& json) { json.member("deleted", deleted); });
+  co_return co_await answer_drop(context, bucket, "deleted");
 }
 
 }  // namespace
@@ -87,7 +84,8 @@ void add_bucket_routes(Routes& routes) {
     routes.push_back({"GET", bucket + "/props", Right::read, get_bucket_props, "Shows a bucket's properties"});
     routes.push_back({"PUT", bucket + "/props", Right::admin, put_bucket_props, changes, takes_json});
     routes.push_back({"DELETE", bucket + "/props", Right::admin, reset_props, "Resets a bucket's properties"});
-    routes.push_back({"DELETE", bucket, Right::admin, drop_bucket, "Deletes all keys of a bucket"});
+    routes.push_back(
+        {"DELETE", bucket, Right::admin, drop_bucket, "Deletes all keys of a bucket", {.is_operation = true}});
   }
   routes.push_back({"PUT", legacy_bucket_pattern, Right::admin, put_bucket_props, changes, takes_json});
   const RouteTraits own_check{.check = Check::handler};

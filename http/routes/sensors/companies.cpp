@@ -1,7 +1,9 @@
 #include "service/sensors/companies.h"
+#include "formats/admin/operation_json.h"
 #include "formats/company_options.h"
 #include "formats/text/time_text.h"
 #include "http/routes/route.h"
+#include "service/operations/operations.h"
 
 namespace dendro {
 namespace {
@@ -42,18 +44,18 @@ Task<Status> get_company_zone(Context& context) {
 Task<Status> set_company(Context& context) {
   const std::string name(context.path("company"));
   CO_TRY(service::authorize_company(context.session, Right::admin, name));
+  CO_TRY_ASSIGN(const OperationOptions options, take_operation_options(context.query));
   const auto parse = [&] { return parse_company_change(context.query, Spelling::parameter); };
   CO_TRY_ASSIGN(const CompanyChange change, co_await context.session.look_up(parse));
-  CO_TRY_ASSIGN(const Company company, co_await service::set_company(context.session, name, change));
-  co_return context.respond_json(200, [&](JsonWriter& json) { write_company(json, name, company); });
+  CO_TRY_ASSIGN(const auto outcome, co_await service::set_company(context.session, name, change, options));
+  co_return context.respond_json(200, [&](JsonWriter& json) {
+    write_company(json, name, outcome.first);
+    if (change.retention || options.dry_run) write_outcome(json.member("dry_run", options.dry_run), outcome.second);
+  });
 }
 
 Task<Status> drop_company(Context& context) {
-  CO_TRY(context.query.allow_only({}));
-  const std::string name(context.path("company"));
-  CO_TRY(co_await service::drop_company(context.session, name));
-  context.exchange.respond(204);
-  co_return ok;
+  return answer_drop(context, service::company_owner(std::string(context.path("company"))), "readings");
 }
 
 }  // namespace
@@ -76,9 +78,13 @@ void add_company_routes(Routes& routes) {
                     Right::admin,
                     set_company,
                     "Sets a time zone or a retention",
-                    {.parameters = company_parameters()}});
-  routes.push_back(
-      {"DELETE", "/companies/{company}", Right::admin, drop_company, "Erases a company, and revokes its tokens"});
+                    {.parameters = company_parameters(), .is_operation = true}});
+  routes.push_back({"DELETE",
+                    "/companies/{company}",
+                    Right::admin,
+                    drop_company,
+                    "Drops a company, and revokes its tokens",
+                    {.is_operation = true}});
 }
 
 }  // namespace dendro

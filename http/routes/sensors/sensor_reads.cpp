@@ -177,11 +177,10 @@ Task<Status> get_series(Context& context) {
 }
 
 Task<Status> get_latest(Context& context) {
-  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
-  const std::string company(context.path("company"));
-  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(const auto latest,
-                co_await service::latest_readings(context.session, company, options.query.filter, quorums));
+  CO_TRY_ASSIGN(QueryOptions options, parse_latest_options(context.query, Spelling::parameter));
+  options.query.company = context.path("company");
+  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const auto latest, co_await service::latest_readings(context.session, options.query));
   co_return co_await answer_with_list(context, *latest, std::move(options.print));
 }
 

@@ -40,7 +40,7 @@ void add_sensor_routes(Routes& routes) {
                     Right::write,
                     post_readings,
                     "Stores a file or packed chunks",
-                    {.parameters = read_parameters(), .body = "text/csv,application/json"}});
+                    {.parameters = read_parameters(), .body = "text/csv,application/json", .is_operation = true}});
   routes.push_back(
       {"POST",
        "/write",
@@ -70,17 +70,25 @@ void add_sensor_routes(Routes& routes) {
                     Right::write,
                     delete_readings,
                     "Erases a span of some series",
-                    {.parameters = erase_parameters()}});
+                    {.parameters = selection_parameters(), .is_operation = true}});
   routes.push_back({"POST",
                     "/sensors/{company}/query",
                     Right::read,
                     query_labels,
                     "Readings of measuring points, each pieced together from spans of series",
                     {.parameters = query_parameters().subspan(2), .body = json_type}});
-  const RouteTraits of_series{.parameters = series_parameters()};
-  routes.push_back(
-      {"GET", "/sensors/{company}/latest", Right::read, get_latest, "The newest reading of each series", of_series});
-  routes.push_back({"GET", "/sensors/{company}/series", Right::read, get_series, "Lists the series", of_series});
+  routes.push_back({"GET",
+                    "/sensors/{company}/latest",
+                    Right::read,
+                    get_latest,
+                    "The newest reading of each series",
+                    {.parameters = latest_parameters()}});
+  routes.push_back({"GET",
+                    "/sensors/{company}/series",
+                    Right::read,
+                    get_series,
+                    "Lists the series",
+                    {.parameters = series_parameters()}});
   routes.push_back({"GET", "/types/sensors/buckets/{company}/keys/{key}", Right::read, get_sensor_key,
                     "A day's header, or a chunk of readings"});
 }

@@ -1,10 +1,12 @@
 // The routes that find records by a match, and change or delete them.
 #include "base/base64.h"
+#include "formats/admin/operation_json.h"
 #include "formats/tables/change_json.h"
 #include "formats/tables/query_json.h"
 #include "formats/tables/record_reader.h"
 #include "http/routes/tables/table_routes.h"
 #include "service/tables/queries.h"
+#include "service/tables/table_operations.h"
 
 namespace dendro {
 namespace {
@@ -72,6 +74,7 @@ Result<RecordChange> change_in(const Context& context, const TableAccess& access
 }
 
 Task<Status> change_matching(Context& context, bool deletes) {
+  CO_TRY_ASSIGN(const OperationOptions operation, take_operation_options(context.query));
   CO_TRY(check_parameters(context, changing_parameters));
   // Said first, as the match would otherwise be refused for one of its fields.
   CO_TRY(context.session.authorize(Right::read, Resource::table(context.path("table"))));
@@ -81,10 +84,12 @@ Task<Status> change_matching(Context& context, bool deletes) {
   service::MatchedChange wanted{.source = std::string(context.query.find("source").value_or(""))};
   CO_TRY_ASSIGN(wanted.change, change_in(context, access, *asked, deletes));
   CO_TRY_ASSIGN(wanted.filters, parse_match(*access.table, access.readable, *asked->find("match")));
-  CO_TRY_ASSIGN(const ImportReport report,
-                co_await service::change_matching(context.session, access.table, std::move(wanted), access.quorums));
+  CO_TRY_ASSIGN(const auto changed, co_await service::run_change_matching(
+                                        context.session, access.table, std::move(wanted), access.quorums, operation));
+  const ImportReport& report = changed.report;
   co_return context.respond_json(200, [&](JsonWriter& json) {
     json.member(deletes ? "deleted" : "updated", report.updated + report.deleted).member("older", report.older);
+    write_outcome(json.member("dry_run", operation.dry_run), changed.operation);
   });
 }
 
@@ -94,7 +99,7 @@ Task<Status> delete_matching(Context& context) { return change_matching(context,
 }  // namespace
 
 void add_record_query_routes(Routes& routes) {
-  const RouteTraits changing{.parameters = changing_parameters, .body = json_type};
+  const RouteTraits changing{.parameters = changing_parameters, .body = json_type, .is_operation = true};
   routes.push_back({"POST", "/tables/{table}/query", Right::read, query_records, "Finds records", {.body = json_type}});
   routes.push_back(
       {"POST", "/tables/{table}/update", Right::write, update_matching, "Changes the records that match", changing});

@@ -4,6 +4,7 @@
 #include "formats/tables/schema_json.h"
 #include "formats/tables/value_text.h"
 #include "formats/time_arguments.h"
+#include "service/operations/operations.h"
 
 namespace dendro {
 namespace {
@@ -42,11 +43,7 @@ Task<Status> define_table(Context& context) {
 }
 
 Task<Status> drop_table(Context& context) {
-  CO_TRY(context.query.allow_only({}));
-  const std::string name(context.path("table"));
-  CO_TRY(co_await service::drop_table(context.session, name));
-  context.exchange.respond(204);
-  co_return ok;
+  return answer_drop(context, service::table_owner(std::string(context.path("table"))), "records");
 }
 
 }  // namespace
@@ -82,7 +79,12 @@ void add_table_routes(Routes& routes) {
                     define_table,
                     "Defines a table, or changes its definition",
                     {.parameters = defining_parameters, .body = json_type}});
-  routes.push_back({"DELETE", "/tables/{table}", Right::admin, drop_table, "Drops a table with all its records"});
+  routes.push_back({"DELETE",
+                    "/tables/{table}",
+                    Right::admin,
+                    drop_table,
+                    "Drops a table with all its records",
+                    {.is_operation = true}});
   add_record_routes(routes);
   add_record_query_routes(routes);
   add_table_transfer_routes(routes);

@@ -1,4 +1,5 @@
 // The routes that import and export a table.
+#include "formats/admin/operation_json.h"
 #include "formats/tables/export_options.h"
 #include "formats/tables/query_json.h"
 #include "formats/tables/record_reader.h"
@@ -6,6 +7,7 @@
 #include "http/routes/tables/table_routes.h"
 #include "service/tables/imports.h"
 #include "service/tables/queries.h"
+#include "service/tables/table_operations.h"
 
 namespace dendro {
 namespace {
@@ -20,19 +22,24 @@ Task<Status> get_packed_definition(Context& context) {
 
 Task<Status> import_records(Context& context) {
   CO_TRY_ASSIGN(const TableAccess access, TableAccess::open(context));
+  CO_TRY_ASSIGN(const OperationOptions operation, take_operation_options(context.query));
   if (media_type(context.header("Content-Type").value_or("")) == packed_records_type) {
-    CO_TRY_ASSIGN(const auto outcomes, co_await service::import_packed(context.session, access.table, access.quorums));
-    context.exchange.respond(200, packed_records_type, encode(outcomes));
+    CO_TRY_ASSIGN(const auto imported,
+                  co_await service::run_import_packed(context.session, access.table, access.quorums, operation));
+    if (imported.operation.id) context.exchange.add_header(operation_header, imported.operation.id->text());
+    context.exchange.respond(200, packed_records_type, encode(imported.report));
     co_return ok;
   }
   CO_TRY(check_content_encoding(context));
   const auto parse = [&, now = context.now()] { return parse_import_options(context.query, Spelling::parameter, now); };
   CO_TRY_ASSIGN(const ImportOptions options, co_await context.session.look_up(parse));
-  CO_TRY_ASSIGN(const service::ImportOutcome outcome,
-                co_await service::import_file(context.session, access.table, options, access.quorums));
+  CO_TRY_ASSIGN(const auto imported,
+                co_await service::run_import_file(context.session, access.table, options, access.quorums, operation));
+  const service::ImportOutcome& outcome = imported.report;
   const Status& finished = outcome.finished;
   const int status = !finished ? http_status(finished.error()) : outcome.report.faults.rejected > 0 ? 400 : 200;
-  context.exchange.respond(status, json_type, outcome.report.json(finished ? "" : finished.error().message));
+  context.exchange.respond(status, json_type,
+                           outcome.report.json(imported.operation, finished ? "" : finished.error().message));
   co_return ok;
 }
 
@@ -97,7 +104,7 @@ void add_table_transfer_routes(Routes& routes) {
                     Right::write,
                     import_records,
                     "Stores and deletes the records in CSV or JSON Lines",
-                    {.parameters = import_parameters(), .body = "text/csv,application/jsonl"}});
+                    {.parameters = import_parameters(), .body = "text/csv,application/jsonl", .is_operation = true}});
   routes.push_back({"GET",
                     "/tables/{table}/export",
                     Right::read,

@@ -1,0 +1,27 @@
+#include "coordinator/sensors/delivery.h"
+
+#include "storage/sensor/chunk.h"
+#include "storage/sensor/run.h"
+
+namespace dendro {
+
+Result<TimeSpan> deliveries_of_part(const SeriesName& series, const DayFacts& facts, std::string_view part,
+                                    std::vector<Delivery>& deliveries) {
+  thread_local Run run;
+  TRY(unpack_run(part, run, limits::chunk_readings));
+  TRY_ASSIGN(const auto packed, decode<PackedRun>(part, "part of a sensor day"));
+  const bool corrects =
+      std::ranges::any_of(packed.marks, [](const auto& marked) { return marked.second.replaces > 0; });
+  for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
+    end = run.find(facts.next_unit_change(run.time(begin)));
+    std::string chunk = end - begin == run.size() ? std::string(packed.chunk) : pack_chunk(run.readings, begin, end);
+    deliveries.push_back({.series = series,
+                          .unit = std::string(facts.unit_at(run.time(begin))),
+                          .interval = facts.interval,
+                          .chunk = std::move(chunk),
+                          .corrects = corrects});
+  }
+  return run.span();
+}
+
+}  // namespace dendro

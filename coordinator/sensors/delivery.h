@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/sensor/day_facts.h"
+#include "storage/sensor/series_key.h"
+
+namespace dendro {
+
+// Readings of one series and one UTC day, on their way in.
+struct Delivery {
+  SeriesName series;
+  std::string unit;    // Empty if not declared.
+  Nanos interval = 0;  // Zero if not declared.
+  std::string chunk;   // At most limits::chunk_readings finite values, at times that strictly increase.
+  DENDRO_FIELDS(series, unit, interval, chunk)
+  // A span of the same day, whose readings are erased in the same step, except those of this call.
+  std::optional<TimeSpan> replaces;
+  bool corrects = false;  // Its readings once took the place of others.
+};
+
+// Adds the deliveries that store a part of a day again, one for each of its units, and returns their span.
+Result<TimeSpan> deliveries_of_part(const SeriesName& series, const DayFacts& facts, std::string_view part,
+                                    std::vector<Delivery>& deliveries);
+
+}  // namespace dendro

@@ -1,0 +1,106 @@
+#include "coordinator/sensors/fates.h"
+
+#include "storage/sensor/day_overlap.h"
+
+namespace dendro {
+namespace {
+
+struct ReadingRange {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+ReadingRange range_within(const Readings& readings, TimeSpan span) {
+  const auto place = [&](Nanos time) {
+    return static_cast<std::size_t>(std::ranges::lower_bound(readings.times, time) - readings.times.begin());
+  };
+  return {place(span.from), place(span.to)};
+}
+
+std::uint64_t digest_of_values(const Readings& readings, ReadingRange range) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = range.begin; i < range.end; ++i)
+    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], {});
+  return sum;
+}
+
+// Calls `visit` with the index of a delivered reading, the mark of one that is held at its instant, and that one if it
+// differs.
+template <class Visit>
+void for_each_held(const std::vector<Overlap>& overlaps, std::uint32_t count, Visit visit) {
+  for (const Overlap& overlap : overlaps) {
+    for (const Overlap::Same& same : overlap.same) {
+      for (std::uint32_t i = same.begin; i < std::min(same.end, count); ++i) visit(i, same.mark, nullptr);
+    }
+    for (const Overlap::Other& other : overlap.others) {
+      if (other.index < count) visit(other.index, other.mark, &other);
+    }
+  }
+}
+
+}  // namespace
+
+Result<Fates> Fates::weigh(const std::vector<std::string>& answers, const Readings& delivered) {
+  Fates fates;
+  std::vector<Overlap> overlaps;
+  for (const std::string& answer : answers) {
+    TRY_ASSIGN(overlaps.emplace_back(), decode<Overlap>(answer, "answer of a replica"));
+    const Overlap& overlap = overlaps.back();
+    fates.removals.merge(
+        {.erases = overlap.erases, .withdrawals = overlap.withdrawals, .superseded = overlap.superseded});
+  }
+  const auto count = static_cast<std::uint32_t>(delivered.size());
+  std::vector<Generation> replaced_below(count);
+  for_each_held(overlaps, count, [&](std::uint32_t i, Mark mark, const Overlap::Other* /*other*/) {
+    replaced_below[i] = std::max(replaced_below[i], mark.replaces);
+  });
+  fates.duplicate.resize(count);
+  std::vector<Mark> marks(count);
+  const bool removes_any = fates.removals.removes_any();
+  for_each_held(overlaps, count, [&](std::uint32_t i, Mark held, const Overlap::Other* other) {
+    const std::optional<Mark> mark = removes_any ? fates.removals.standing(delivered.times[i], held) : held;
+    if (!mark || mark->generation < replaced_below[i]) return;
+    if (other != nullptr) {
+      fates.contradicted[i] = {other->value, other->flags, *mark};
+    } else {
+      marks[i] = fates.duplicate[i] ? joined(marks[i], *mark) : *mark;
+      fates.duplicate[i] = true;
+    }
+  });
+  std::erase_if(fates.contradicted, [&](const auto& reading) { return fates.duplicate[reading.first]; });
+  fates.writers.resize(count);
+  std::ranges::transform(marks, fates.writers.begin(), &Mark::writers);
+  return fates;
+}
+
+void Fates::spare_corrections(const Readings& delivered, WriterTag tag) {
+  if (contradicted.empty() && removals.superseded.empty()) return;
+  corrected.resize(delivered.size());
+  for (const Superseded& old : removals.superseded) {
+    const ReadingRange range = range_within(delivered, old.span);
+    if (digest_of_values(delivered, range) != old.digest) continue;
+    for (std::size_t i = range.begin; i < range.end; ++i) corrected[i] = !duplicate[i];
+  }
+  for (const auto& [reading, holder] : contradicted) {
+    if (holder.mark.replaces > 0 && (tag == 0 || !includes(holder.mark.writers, tag))) corrected[reading] = true;
+  }
+  std::erase_if(contradicted, [&](const auto& reading) { return corrected[reading.first]; });
+}
+
+std::vector<Superseded> superseded_in(TimeSpan span, const Run& held, const Run& vanished, const DayFacts& facts,
+                                      Generation generation) {
+  std::vector<Superseded> hours;
+  for (const Superseded& earlier : facts.superseded) {
+    if (earlier.span.overlaps(span)) hours.push_back({earlier.span, earlier.digest, generation});
+  }
+  for (std::size_t next = 0; next < vanished.size();) {
+    const Nanos start = floor_div(vanished.time(next), nanos_per_hour) * nanos_per_hour;
+    const ReadingRange range = range_within(held.readings, common(span, {start, start + nanos_per_hour}));
+    hours.push_back(
+        {{held.time(range.begin), held.time(range.end - 1) + 1}, digest_of_values(held.readings, range), generation});
+    next = vanished.find(start + nanos_per_hour);
+  }
+  return hours;
+}
+
+}  // namespace dendro

@@ -1,0 +1,40 @@
+// What becomes of each reading of a delivery, going by what the replicas hold at its instants. Pure functions.
+#pragma once
+
+#include <map>
+
+#include "storage/sensor/run.h"
+
+namespace dendro {
+
+// A reading that holds an instant against the one that was delivered.
+struct Holder {
+  double value = 0;
+  std::uint32_t flags = 0;
+  Mark mark;
+};
+
+// Each member is empty while all readings are new.
+struct Fates {
+  std::vector<bool> duplicate;
+  std::vector<Writers> writers;  // Of the duplicates, as they are stored.
+  std::map<std::uint32_t, Holder> contradicted;
+  std::vector<bool> corrected;  // Replaced on purpose, and so neither stored again nor a conflict.
+  // What the replicas know to be removed. One that missed it still reports what that removed.
+  DayFacts removals;
+
+  // Each answer is an encoded Overlap.
+  static Result<Fates> weigh(const std::vector<std::string>& answers, const Readings& delivered);
+  // Finds those that are corrected. What `tag` itself has stored is no correction.
+  void spare_corrections(const Readings& delivered, WriterTag tag);
+  bool is_stored(std::uint32_t reading) const {
+    return !contradicted.contains(reading) && (corrected.empty() || !corrected[reading]);
+  }
+};
+
+// What a correction of `span` is to remember: the hours of `held` in which it leaves an instant of `vanished` empty,
+// and what earlier corrections have remembered there.
+std::vector<Superseded> superseded_in(TimeSpan span, const Run& held, const Run& vanished, const DayFacts& facts,
+                                      Generation generation);
+
+}  // namespace dendro

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "coordinator/quorum/change_list.h"
+#include "coordinator/sensors/day_steps.h"
+#include "coordinator/sensors/sensors.h"
+
+namespace dendro {
+
+// What a delivery that is written does to its day.
+struct WrittenDay {
+  const Key* key = nullptr;
+  const SeriesName* series = nullptr;
+  TimeSpan span;
+  std::optional<Displacement> removes;
+};
+
+// Gives an operation's log the step of one write, before that is made. It reads what the write will remove. With
+// `corrections`, it adds to those what the days are to remember of that.
+Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, const WriteReport& report,
+                        const Quorums& quorums, StepLog& log, ChangeList* corrections);
+
+}  // namespace dendro

@@ -1,0 +1,70 @@
+"""Marks, renames, and corrections that outlast the logger's file."""
+from harness import bearer
+from mistakes.mistake_case import DAY, MistakeTest
+
+
+class CorrectionsTest(MistakeTest):
+    def test_an_invalid_mark_hides_readings_until_it_is_removed(self):
+        values = {hour: hour for hour in range(72)}
+        self.ingest(values)
+        mark = self.sensors("mark", "--serial", "A", "--from", "2024-01-17T06:00Z", "--to", "2024-01-20",
+                            "--reason", "<b>flooded</b>", "--author", "the engineer", "--invalid")
+        self.sensors("mark", "--serial", "A", *DAY, "--reason", "a note")
+        self.assertEqual((mark["readings"], self.held()), (42, {hour: hour for hour in range(30)}))
+        self.assertEqual(self.held("include_invalid=true"), values)
+        self.assertEqual(self.sensors("latest")[0]["value"], 29)
+        self.assertEqual(self.sensors("latest", "--include-invalid")[0]["value"], 71)
+        for every, rows in ("1d", [[24, 23], [6, 29]]), ("1mo", [[30, 29]]):
+            reduced = self.sensors("query", "--every", every, "--stats", "count,max")["series"][0]["rows"]
+            self.assertEqual([row[1:] for row in reduced], rows)
+        listed = self.sensors("marks", "--from", "2024-01-18")
+        self.assertEqual([(each["reason"], each["author"]) for each in listed], [("<b>flooded</b>", "the engineer")])
+        removal = self.sensors("unmark", mark["id"])
+        self.assertEqual(self.held(), values)
+        self.undo(removal)
+        self.assertEqual(len(self.held()), 30)
+
+    def test_a_mark_takes_both_rights_and_a_reason(self):
+        self.ingest({0: 1})
+        marks = f"/sensors/{self.name}/marks"
+        body = '{"serial": "A", "from": "2024-01-16", "to": "2024-01-17", "reason": "wet", "invalid": true}'
+        statuses = [self.node.request("POST", marks, body, bearer(self.token(rights))).status
+                    for rights in ("read", "write", "read,write")]
+        self.assertEqual((statuses, self.held()), ([403, 403, 201], {}))
+        self.assertEqual(self.node.request("POST", marks, body.replace("wet", "")).status, 400)
+
+    def test_the_loggers_file_does_not_fight_a_correction(self):
+        original = dict.fromkeys(range(24), 1)
+        self.ingest(original)
+        self.ingest({3: 2}, "--replace")
+        self.ingest({10: 2}, "--replace", "--from", "2024-01-16T10:00Z", "--to", "2024-01-16T12:00Z")
+        corrected = self.held()
+        self.assertEqual((len(corrected), corrected[3], corrected[10]), (23, 2, 2))
+        night = self.ingest({**original, 24: 1})
+        self.assertEqual((night["stored"], night["corrected"], night["conflicts"]), (1, 3, 0))
+        self.assertEqual(self.held(), {**corrected, 24: 1})
+        other = self.cluster.command("ingest", "--company", self.name, "-",
+                                     stdin=b"serial,channel,time,value\nA,c,2024-01-16T04:00Z,7\n")
+        self.assertEqual(other.returncode, 3)
+
+    def test_a_rename_keeps_units_and_marks_and_is_undone(self):
+        def names():
+            return [(one["serial"], one["channel"], one["unit"], one["count"]) for one in self.sensors("series")]
+        self.ingest(dict.fromkeys(range(48), 1))
+        self.sensors("mark", "--serial", "A", *DAY, "--reason", "flooded", "--invalid")
+        self.assertEqual(self.sensors("rename", "--serial", "A", "--to", "B", "--dry-run")["renamed"], 48)
+        self.assertEqual(names(), [("A", "c", "kPa", 48)])
+        serial = self.sensors("rename", "--serial", "A", "--to", "B")
+        channel = self.sensors("rename", "--serial", "B", "--channel", "c", "--to", "d")
+        self.assertEqual((names(), len(self.held())), ([("B", "d", "kPa", 48)], 24))
+        self.undo(channel)
+        self.undo(serial)
+        self.assertEqual((names(), len(self.held())), ([("A", "c", "kPa", 48)], 24))
+        self.assertEqual([mark["serial"] for mark in self.sensors("marks")], ["A"])
+
+    def test_a_rename_onto_other_values_changes_nothing(self):
+        self.ingest({0: 1, 24: 1})
+        self.ingest({24: 2}, serial="B")
+        refused = self.cluster.command("rename", "--company", self.name, "--serial", "A", "--to", "B")
+        self.assertEqual(refused.returncode, 1)
+        self.assertEqual((self.held("serial=A"), self.held("serial=B")), ({0: 1, 24: 1}, {24: 2}))
