@@ -34,7 +34,7 @@ class Superseders {
 
   std::span<const Cell> cells_;
   std::int64_t horizon_;
-  std::optional<std::uint16_t> generation_;
+  int generation_ = -1;
   std::int64_t last_ = dawn_of_time;  // For that generation.
 };
 

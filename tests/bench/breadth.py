@@ -84,6 +84,9 @@ def measure_upkeep(year: Path, results: Results) -> None:
         time_command("rebalance onto a fourth node", "ring", "rebalance")
         time_command("restore it", "restore", backup, "--company", "bench", "--as", "copy")
         time_command("erase it", "erase", "--company=copy", "--serial=*", "--from=2015-01-01", "--to=2016-01-01")
+        for action in ("erase", "ingest"):
+            entries = cluster.nodes[0].get("/audit").json()
+            time_command(f"undo the {action}", "undo", [one["id"] for one in entries if one["action"] == action][0])
 
 
 def measure(year: Path, results: Results) -> None:

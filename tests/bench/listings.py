@@ -83,7 +83,7 @@ def main() -> None:
         time_queries(connection, "all keys", lambda: "/buckets/big/keys?keys=true", keys, 3)
         time_batches(cluster, "get", min(keys, 200_000), terms)
         begun = time.perf_counter()
-        assert json.loads(cluster.run("bucket", "drop", "big", "--json")) == {"deleted": keys}
+        assert json.loads(cluster.run("bucket", "drop", "big", "--json"))["deleted"] == keys
         print(f"drop: {time.perf_counter() - begun:.1f} s")
         time_queries(connection, "the dropped bucket", lambda: "/buckets/big/keys?keys=true", 0, 3)
         time_small("beside the dropped bucket")

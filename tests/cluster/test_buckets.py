@@ -106,7 +106,7 @@ class BucketTest(unittest.TestCase):
         self.first.set_props("/buckets/brief", ttl=None)
         self.first.put_batch("/buckets/brief", items([7]))
         self.assertEqual(self.first.request("DELETE", "/buckets/dropped?prefix=0").status, 400)
-        self.assertEqual(json.loads(self.cluster.run("bucket", "drop", "dropped", "--json")), {"deleted": 3000})
+        self.assertEqual(json.loads(self.cluster.run("bucket", "drop", "dropped", "--json"))["deleted"], 3000)
         self.first.put_batch("/buckets/dropped", items([7]))
         wait_until(lambda: self.second.get("/buckets/brief/keys/02999").status == 404, "the values expire")
         self.first.kill()

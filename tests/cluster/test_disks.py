@@ -157,8 +157,12 @@ class FullDiskTest(unittest.TestCase):
         refusal = next(reply for reply in map(load, range(200)) if reply.status != 200)
         self.assertEqual(refusal.status, 503)
         self.assertRegex(refusal.text, "full|No space")
+        erase = dendro("erase", "--company", "c1", "--serial", "*", "--from", "0", "--to", "now", "--url", first.url)
+        self.assertEqual((erase.returncode, b"--purge" in erase.stderr), (1, True), erase.stderr)
+        output_of("company", "drop", "c0", "--url", first.url)
+        self.assertEqual(first.get("/audit?company=c0").json()[0]["action"], "drop")
         for company in ("c0", "c1", "c2"):
-            output_of("company", "drop", company, "--url", first.url)
+            output_of("company", "drop", company, "--purge", "--url", first.url)
         wait_until(lambda: max(node.disk_bytes() for node in nodes) < 16 << 20, "the space is back")
         wait_until_healthy(nodes)
         self.assertEqual([load(number).status for number in range(3)], [200] * 3)
@@ -172,7 +176,7 @@ class FullDiskTest(unittest.TestCase):
                 if reply.status != 204:
                     time.sleep(0.1)
         self.assertEqual(reply.status, 503)
-        wait_until(lambda: dendro("bucket", "drop", "bulk", "--url", node.url).returncode == 0, "it is dropped")
+        wait_until(lambda: dendro("bucket", "drop", "bulk", "--purge", "--url", node.url).returncode == 0, "it is gone")
         wait_until(lambda: node.disk_bytes() < 8 << 20, "the space is back")
 
     def test_a_node_that_starts_on_a_full_disk_takes_the_first_drop(self):
@@ -183,6 +187,7 @@ class FullDiskTest(unittest.TestCase):
         node.kill()
         node.start()
         output_of("bucket", "drop", "bulk", "--url", node.url)
+        output_of("bucket", "drop", "bulk", "--purge", "--url", node.url)
         wait_until(lambda: node.disk_bytes() < 16 << 20, "the space is back")
 
     def test_writes_are_refused_while_reads_go_on_and_resume_with_space(self):
@@ -219,5 +224,5 @@ class SpaceTest(unittest.TestCase):
             node = cluster.nodes[0]
             cluster.run("ingest", "-", "--company", "acme", stdin=f"serial,channel,time,value\n{rows}".encode())
             full = node.disk_bytes()
-            cluster.run("company", "drop", "acme")
+            cluster.run("company", "drop", "acme", "--purge")
             wait_until(lambda: node.disk_bytes() < full / 4, "the space is back")

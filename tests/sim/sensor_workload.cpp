@@ -103,7 +103,18 @@ class SensorReadings final : public Checked {
     for (Erasure* const replacement : replacements) replacement->finish(report, world_.now(), uncounted);
     if (!report) co_return;
     for (const Conflict& conflict : report->conflicts) *attempts[conflict.reading] = {{}, Duration::max(), true};
-    if (report->stored + report->duplicates + report->conflicts.size() != points.size())
+    // The report does not say which were left out for a correction, so any at a replaced instant may have been.
+    std::size_t doubtful = 0;
+    for (std::size_t i = 0; i < points.size() && report->corrected > 0; ++i) {
+      const auto has_replaced = [&](const Erasure& erasure) {
+        return erasure.spares && erasure.spares != points[i].second && erasure.span.contains(points[i].first);
+      };
+      if (std::ranges::none_of(series.erasures, has_replaced)) continue;
+      attempts[i]->acknowledged = Duration::max();
+      ++doubtful;
+    }
+    if (doubtful < report->corrected) violation("a reading was left out for a correction that nobody made");
+    if (report->stored + report->duplicates + report->conflicts.size() + report->corrected != points.size())
       violation("a write's counts do not add up");
   }
 
