@@ -72,16 +72,32 @@ def source_faults(path: str, text: str) -> Iterator[str]:
         include = INCLUDE.match(line)
         if include:
             yield from (f"{path}:{number}: {fault}" for fault in include_faults(path, include[1], include[2]))
+        if re.search(r"co_await \([^*]", bare_line):
+            yield f"{path}:{number}: GCC 12 destroys a task twice if it is awaited as the result of ?:"
         for facility, (folders, headers, names) in BARRED_FACILITIES.items():
             if top_of(path) in folders and (re.fullmatch(headers, include[2]) if include
                                             else re.search(names, bare_line)):
                 yield f"{path}:{number}: {top_of(path)}/ may not use {facility}"
 
 
+def twice_defined(sources: Mapping[str, str]) -> Iterator[str]:
+    """The linker would silently give one of two such types the other's destructor."""
+    places: dict[tuple[str, str], str] = {}
+    for path, text in sources.items():
+        namespace = re.search(r"(?m)^namespace ([\w:]+) \{", text)
+        if not namespace or not path.endswith(".h"):
+            continue
+        for name in re.findall(r"(?m)^(?:class|struct) (\w+) (?:final )?[:{]", text):
+            first = places.setdefault((namespace[1], name), path)
+            if first != path:
+                yield f"{path}: {first} has a type {name} too"
+
+
 def faults(sources: Mapping[str, str]) -> list[str]:
     """`sources` has each file's text by its path."""
     found = [fault for path, text in sources.items() if path.endswith((".cpp", ".h"))
              for fault in source_faults(path, text)]
+    found += twice_defined(sources)
     sizes = Counter(path.rpartition("/")[0] for path in sources)
     return found + [f"{folder}/ has {size} files, and more than {FOLDER_FILES_MAX} need subfolders"
                     for folder, size in sizes.items() if size > FOLDER_FILES_MAX]

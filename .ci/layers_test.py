@@ -4,6 +4,7 @@ import unittest
 from layers import FOLDER_FILES_MAX, faults
 
 FORBIDDEN = [
+    ("service/a.cpp", "co_await (a ? b() : c());", "destroys a task twice"),
     ("storage/a.h", '#include "vnode/a.h"', "not in a lower row"),
     ("storage/a.h", "#include <vnode/a.h>", "not in a lower row"),
     ("formats/a.cpp", '#include "net/a.h"', "not in a lower row"),
@@ -53,6 +54,11 @@ class LayersTest(unittest.TestCase):
 
     def test_a_fault_has_its_line(self) -> None:
         self.assertEqual(faults({"ring/a.h": "/* a\nb */\nstd::thread c;"}), ["ring/a.h:3: ring/ may not use a thread"])
+
+    def test_two_headers_may_not_define_one_type(self) -> None:
+        header = "namespace dendro {\nstruct A {};\n}"
+        self.assertEqual(faults({"base/a.h": header, "ring/a.h": header}), ["ring/a.h: base/a.h has a type A too"])
+        self.assertEqual(faults({"base/a.h": header, "ring/a.h": header.replace("dendro", "dendro::b")}), [])
 
     def test_a_folder_may_be_full_but_no_more(self) -> None:
         full = {f"base/{number}.h": "" for number in range(FOLDER_FILES_MAX)}

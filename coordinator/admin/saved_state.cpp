@@ -1,6 +1,9 @@
 #include "coordinator/admin/saved_state.h"
 
+#include <numeric>
+
 #include "coordinator/cluster/control.h"
+#include "coordinator/operations/drops.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/tables/definitions.h"
@@ -23,14 +26,30 @@ BucketId bucket_here(const Document& document, const BucketId& saved) {
 
 Task<Status> add_missing_entries(Coordinator& coordinator, std::span<const AuditEntry> entries) {
   std::vector<Key> keys;
+  keys.reserve(entries.size());
   for (const AuditEntry& entry : entries) keys.push_back(audit_key(entry.id, entry.head.bucket));
+  // One that the log has for an earlier company of its name belongs to that one. These keys follow the others.
+  std::vector<std::size_t> entry_of(entries.size());
+  std::iota(entry_of.begin(), entry_of.end(), 0);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const BucketId owner = owner_of(entries[i].head.bucket);
+    if (owner.type != sensors_type || owner == entries[i].head.bucket) continue;
+    std::vector<BucketId> earlier = dropped_buckets(coordinator.topology()->document(), owner);
+    earlier.push_back(owner);
+    for (const BucketId& bucket : earlier) {
+      keys.push_back(audit_key(entries[i].id, bucket));
+      entry_of.push_back(i);
+    }
+  }
   const Inquiry any{.ask = Ask::live};
   const Quorums quorums;
   Attempts attempts(coordinator);
   CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator, keys, any, quorums));
   ChangeList changes{std::string(keys.front().prefix())};
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (held[i].digest != 0 || has_expired(entries[i].expires, coordinator.time())) continue;
+  std::vector<bool> logged(entries.size());
+  for (std::size_t i = 0; i < keys.size(); ++i) logged[entry_of[i]] = logged[entry_of[i]] || held[i].digest != 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (logged[i] || has_expired(entries[i].expires, coordinator.time())) continue;
     changes.add(keys[i],
                 audit_copy(entries[i].head, {.effect = entries[i].effect}, coordinator.time(), entries[i].expires));
     if (const auto& undo = entries[i].undone_by) changes.add(keys[i], undone_copy(*undo));

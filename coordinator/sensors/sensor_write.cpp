@@ -78,7 +78,9 @@ class SensorWrite {
                         .mark = {.writers = only(tag_)}});
       keys.push_back(header_key(bucket_, delivery.series, day_of(span.from)));
       TRY(count_unit(delivery, keys.back()));
-      questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk}));
+      // Only a cluster of format level 2 has tags, and takes the unit.
+      const std::string_view unit = tag_ == 0 ? std::string_view() : delivery.unit;
+      questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk, unit}));
     }
     return ok;
   }
@@ -115,6 +117,7 @@ class SensorWrite {
     TimeSpan span;
     std::uint32_t count = 0;
     Mark mark;
+    Nanos other_unit_until = all_time.from;
     bool day_exists = false;
     bool overlaps = false;  // Some replica holds readings or erases in its span.
     bool contradicted = false;
@@ -158,13 +161,16 @@ class SensorWrite {
         for (const std::string& answer : answers->second) {
           TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
           item.mark.generation = std::max(item.mark.generation, overlap.generation);
+          item.other_unit_until = std::max(item.other_unit_until, overlap.other_unit_until.value_or(all_time.from));
           item.contradicted = item.contradicted || !overlap.others.empty();
           item.overlaps = item.overlaps || item.contradicted || !overlap.same.empty() || !overlap.erases.empty() ||
                           !overlap.withdrawals.empty();
         }
       }
       item.replaces = item.contradicted && replaces_values(on_conflict_);
-      if (!item.replaces && !deliveries_[item.delivery].replaces && !deliveries_[item.delivery].corrects) continue;
+      const Delivery& delivery = deliveries_[item.delivery];
+      const bool replaces_unit = item.other_unit_until > item.span.from && replaces_values(on_conflict_);
+      if (!item.replaces && !replaces_unit && !delivery.replaces && !delivery.corrects) continue;
       Generation& generation = raised[keys[index].point()];
       generation = std::max(generation, item.mark.generation + 1);
     }
@@ -259,7 +265,12 @@ class SensorWrite {
     if (item.count == 0)
       return delivery.replaces ? encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {}}) : std::string();
     facts.interval = delivery.interval;
-    if (!delivery.unit.empty()) facts.units.push_back({facts.generation, delivery.unit, item.span, only(tag_)});
+    // Only a replace changes the unit of what is stored.
+    TimeSpan of_unit = item.span;
+    if (on_conflict_ == OnConflict::refuse && !delivery.replaces)
+      of_unit.from = std::max(of_unit.from, item.other_unit_until);
+    if (!delivery.unit.empty() && of_unit.from < of_unit.to)
+      facts.units.push_back({facts.generation, delivery.unit, of_unit, only(tag_)});
     if (part.marks.empty()) part.marks.emplace_back(item.count, item.mark);
     part.chunk = delivery.chunk;
     const std::string bytes = encode(part);

@@ -1,6 +1,7 @@
 #include "service/sensors/erase.h"
 
 #include "base/text.h"
+#include "coordinator/operations/drops.h"
 #include "coordinator/operations/steps.h"
 #include "formats/text/time_text.h"
 #include "service/operations/operations.h"
@@ -8,6 +9,17 @@
 #include "service/sensors/readings.h"
 
 namespace dendro::service {
+namespace {
+
+Task<Status> check_not_dropped(Coordinator& cluster, BucketId owner) {
+  CO_TRY_ASSIGN(const bool in_use, co_await is_in_use(cluster, owner));
+  if (in_use || dropped_buckets(cluster.topology()->document(), owner).empty()) co_return ok;
+  co_return error(Errc::conflict,
+                  "{} has been dropped: undo that first, or purge all of it with `company drop --purge`",
+                  describe_owner(owner));
+}
+
+}  // namespace
 
 Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query) {
   query.grid = Grid{0, Grid::all_months};
@@ -57,7 +69,10 @@ Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery select
                                                   {selection.quorums}));
   auto counts = co_await count_readings(session, selection);
   // A purge may follow the erase of all that a series had.
-  if (!counts && counts.error().code == Errc::not_found && options.purge) counts = SeriesCounts();
+  if (!counts && counts.error().code == Errc::not_found && options.purge) {
+    CO_TRY(co_await check_not_dropped(*cluster, company_owner(selection.company)));
+    counts = SeriesCounts();
+  }
   CO_TRY(counts);
   const BucketId bucket = company_bucket(*cluster, selection.company);
   const DaySelection days{bucket.name, selection.filter, selection.span, selection.quorums};

@@ -9,8 +9,8 @@ namespace dendro::service {
 namespace {
 
 // Each mark that is on a series which moves gets a like one under the new name. One that names the old one exactly
-// goes, unless it is also on series that stay.
-MarksChange marks_after(const Marks& marks, const SeriesRename& rename, const SeriesCounts& moved) {
+// goes, unless it is also on series that stay. If the new name `is_shared` with other series, they are left unmarked.
+MarksChange marks_after(const Marks& marks, const SeriesRename& rename, const SeriesCounts& moved, bool is_shared) {
   std::map<std::string, SpanMark> added;
   MarksChange change;
   for (const SpanMark& mark : marks.all()) {
@@ -21,7 +21,8 @@ MarksChange marks_after(const Marks& marks, const SeriesRename& rename, const Se
       if (!mark.is_on(series) || mark.is_on(rename.of(series))) continue;
       is_on_any = true;
       SpanMark like = mark;
-      if (rename.channel && !goes) like.serial = exact_pattern(series.serial);
+      if (is_shared || (rename.channel && !goes)) like.serial = exact_pattern(series.serial);
+      if (is_shared) like.channel = exact_pattern(series.channel);
       (rename.channel ? like.channel : like.serial) = exact_pattern(rename.to);
       added.emplace(like.id(), like);
     }
@@ -50,9 +51,15 @@ Task<Result<OperationOutcome>> rename_series(Session& session, const std::string
   CO_TRY(co_await move_days(*cluster, days, renamed, trial));
   if (options.dry_run) co_return trial.outcome();
 
+  SensorQuery named{.company = company};
+  (rename.channel ? named.filter.channels : named.filter.serials).push_back(exact_pattern(rename.to));
+  const auto namesakes = co_await count_readings(session, std::move(named));
+  if (!namesakes && namesakes.error().code != Errc::not_found) co_return namesakes.error();
+  const bool is_shared = namesakes && !namesakes->empty();
+
   // The new marks come first and the old go last, so that no invalid reading shows meanwhile.
   CO_TRY_ASSIGN(const auto marks, co_await marks_of(*cluster, bucket.name));
-  MarksChange adding = co_await session.compute([&] { return marks_after(*marks, rename, moved); });
+  MarksChange adding = co_await session.compute([&] { return marks_after(*marks, rename, moved, is_shared); });
   MarksChange removing{.removed = std::exchange(adding.removed, {})};
   if (!adding.added.empty()) CO_TRY(co_await change_marks(*cluster, bucket.name, std::move(adding), &log));
   CO_TRY(co_await move_days(*cluster, days, renamed, log));

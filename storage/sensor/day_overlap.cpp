@@ -35,12 +35,27 @@ Overlap overlap_of_facts(const DayFacts& facts, TimeSpan span) {
   return overlap;
 }
 
+Result<std::optional<Nanos>> end_of_other_units(const Day& day, const OverlapQuestion& question, Parts& parts) {
+  const auto differs = [&](std::string_view unit) { return !unit.empty() && unit != question.unit; };
+  std::optional<Nanos> end;
+  if (question.unit.empty() || std::ranges::none_of(day.facts.units, differs, &DeclaredUnit::unit)) return end;
+  Run stored;
+  for (const ChunkEntry& chunk : day.within(question.span)) {
+    TRY(chunk.load(parts, stored));
+    for (std::size_t i = stored.find(question.span.from); i < stored.size() && stored.time(i) < question.span.to; ++i) {
+      if (differs(day.facts.unit_at(stored.time(i)))) end = stored.time(i) + 1;
+    }
+  }
+  return end;
+}
+
 }  // namespace
 
 Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts) {
   const auto chunks = day.within(question.span);
   if (chunks.empty()) return no_overlap(day.facts, question.span);
   Overlap overlap = overlap_of_facts(day.facts, question.span);
+  TRY_ASSIGN(overlap.other_unit_until, end_of_other_units(day, question, parts));
   if (chunks.size() == 1 && chunks.front().span == question.span) {  // Most likely the same delivery again.
     TRY_ASSIGN(const Row part, parts.get(chunks.front().id()));
     TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));

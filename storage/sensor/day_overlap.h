@@ -11,7 +11,8 @@ namespace dendro {
 struct OverlapQuestion {
   TimeSpan span;
   std::string_view chunk;
-  DENDRO_FIELDS(span, chunk)
+  std::string_view unit;
+  DENDRO_FIELDS(span, chunk, since<2>(unit))
 };
 
 // No bytes stand for the default: nothing, and generation 0.
@@ -37,7 +38,10 @@ struct Overlap {
   std::vector<Other> others;
   std::vector<Withdrawal> withdrawals;  // As for the erases.
   std::vector<Superseded> superseded;
-  DENDRO_FIELDS(generation, erases, same, others, since<2>(withdrawals), since<2>(superseded))
+  // Just after the last stored reading in the span whose unit is not the question's.
+  std::optional<Nanos> other_unit_until;
+  DENDRO_FIELDS(generation, erases, same, others, since<2>(withdrawals), since<2>(superseded),
+                since<2>(other_unit_until))
 };
 
 Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question, Parts& parts);

@@ -28,12 +28,12 @@ class Restore final : public ClientCommand {
     TRY_ASSIGN(Client patient, make_client({.retry_for = 30s}));
     TRY_ASSIGN(const RestorePlan plan, plan_restore(patient, flags_, source, survey));
     const std::string_view again = plan.choice.new_name ? "again with --resume" : "again";
-    const auto count_replaced = [&](Operation& dry_run) -> Result<std::optional<std::uint64_t>> {
+    const auto count_replaced = [&](ClientOperation& dry_run) -> Result<std::optional<std::uint64_t>> {
       TRY(send_all(patient, source, survey, plan, dry_run));
       return std::optional(dry_run.outcome().effect.erased);
     };
     if (!plan.choice.new_name) TRY(operation_.confirm(patient, "restore", "values would be replaced", count_replaced));
-    Operation operation("restore", operation_.options());
+    ClientOperation operation("restore", operation_.options());
     if (const Status sent = send_all(patient, source, survey, plan, operation); !sent) {
       if (written_.objects + written_.readings > 0) operation.remark_on_undo();
       return error(sent.error().code, "the restore stopped after {}: {}; once that is mended it can be run {}",
@@ -61,7 +61,7 @@ class Restore final : public ClientCommand {
   }
 
   Status send_all(Client& client, BackupSource& source, const BackupSurvey& survey, const RestorePlan& plan,
-                  Operation& operation) {
+                  ClientOperation& operation) {
     written_ = {};
     refused_ = 0;
     const BackupHead& head = survey.head();
@@ -80,7 +80,8 @@ class Restore final : public ClientCommand {
   }
 
   // Each request is a small backup of its own.
-  Status send(Client& client, Operation& operation, const BackupHead& head, std::span<const BackupRecord> records) {
+  Status send(Client& client, ClientOperation& operation, const BackupHead& head,
+              std::span<const BackupRecord> records) {
     BackupWriter writer;
     std::string body = writer.begin(head);
     body += writer.add(records);

@@ -39,16 +39,13 @@ Result<std::optional<BackupRecord>> take_readings(const RestoreChoice& choice, B
   return std::optional(std::move(record));
 }
 
-// A mark goes with the readings that it is about. One for several series goes with any.
+// Part of a company takes none into the original, as a mark may reach beyond that part.
 Result<std::optional<BackupRecord>> take_mark(const RestoreChoice& choice, const BackupRecord& record) {
   const std::string company(record.key.bucket());
-  TRY_ASSIGN(const SpanMark mark, saved_mark(record));
-  const auto span = choice.spans.find(company);
-  const bool in_span =
-      span == choice.spans.end() || (span->second.from < mark.span.to && mark.span.from < span->second.to);
-  const bool of_serial = !is_exact(mark.serial) || matches_any(choice.series.serials, without_escapes(mark.serial));
-  if (!choice.buckets.contains({std::string(sensors_type), company}) || !in_span || !of_serial)
+  if (!choice.buckets.contains({std::string(sensors_type), company}) ||
+      (choice.takes_part_of_companies() && !choice.new_name))
     return std::optional<BackupRecord>();
+  TRY_ASSIGN(const SpanMark mark, saved_mark(record));
   TRY_ASSIGN(BackupRecord renamed, record_of_mark(choice.new_name.value_or(company), mark));
   return std::optional(std::move(renamed));
 }

@@ -62,7 +62,7 @@ bool OperationFlags::asks() const {
 Status OperationFlags::confirm(Client& client, const std::string& action, std::string_view loss,
                                const Count& count) const {
   if (!asks()) return ok;
-  Operation dry_run(action, {.dry_run = true, .purge = options_.purge});
+  ClientOperation dry_run(action, {.dry_run = true, .purge = options_.purge});
   TRY_ASSIGN(const bool has_undo, dry_run.open(client));
   if (!has_undo) return ask(std::nullopt, loss, true);
   TRY_ASSIGN(const std::optional<std::uint64_t> lost, count(dry_run));
@@ -73,12 +73,12 @@ Status OperationFlags::confirm(Client& client, const std::string& action, std::s
 
 Result<OperationAnswer> OperationFlags::run(Client& client, const std::string& action, std::string_view loss,
                                             const ClientRequest& request) const {
-  const auto count = [&](Operation& dry_run) -> Result<std::optional<std::uint64_t>> {
+  const auto count = [&](ClientOperation& dry_run) -> Result<std::optional<std::uint64_t>> {
     TRY_ASSIGN(std::string answer, dry_run.fetch(client, request));
     return std::optional(OperationAnswer(std::move(answer)).count("erased"));
   };
   if (!loss.empty()) TRY(confirm(client, action, loss, count));
-  Operation operation(action, options_);
+  ClientOperation operation(action, options_);
   auto answer = operation.fetch(client, request);
   if (answer) return OperationAnswer(std::move(*answer));
   if (answer.error().code == Errc::unknown) operation.remark_on_undo();

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "tools/cli/client_operation.h"
 #include "tools/cli/command.h"
-#include "tools/cli/operation.h"
 
 namespace dendro {
 
@@ -27,7 +27,7 @@ class OperationAnswer {
 class OperationFlags {
  public:
   // What a dry run finds that the command would destroy. Empty if it cannot be counted.
-  using Count = std::function<Result<std::optional<std::uint64_t>>(Operation& dry_run)>;
+  using Count = std::function<Result<std::optional<std::uint64_t>>(ClientOperation& dry_run)>;
 
   // Adds those of the flags that `own` lacks.
   Options added_to(Options own, bool with_purge = true);

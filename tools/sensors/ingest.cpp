@@ -48,14 +48,14 @@ class IngestCommand final : public ClientCommand {
     operation_.set_dry_run(options->dry_run);
     if (options->replace) {
       TRY(operation_.confirm(client, "replace", "readings would be erased or replaced",
-                             [&](Operation& dry_run) { return count_lost(*options, dry_run); }));
+                             [&](ClientOperation& dry_run) { return count_lost(*options, dry_run); }));
     }
-    Operation operation(options->replace ? "replace" : "ingest", operation_.options());
+    ClientOperation operation(options->replace ? "replace" : "ingest", operation_.options());
     TRY_ASSIGN(FileLoader::Outcome loaded, load(*options, operation, rejects_ ? &*rejects_ : nullptr));
     return tell(std::move(loaded), operation);
   }
 
-  Result<FileLoader::Outcome> load(const ReadOptions& options, Operation& operation, Rejects* rejects) const {
+  Result<FileLoader::Outcome> load(const ReadOptions& options, ClientOperation& operation, Rejects* rejects) const {
     FileLoader loader(paths_, options, rejects);
     TRY(loader.survey());
     Query parameters;
@@ -66,14 +66,14 @@ class IngestCommand final : public ClientCommand {
     return loader.load(shipper);
   }
 
-  Result<std::optional<std::uint64_t>> count_lost(const ReadOptions& options, Operation& dry_run) const {
+  Result<std::optional<std::uint64_t>> count_lost(const ReadOptions& options, ClientOperation& dry_run) const {
     if (!std::ranges::all_of(paths_, can_be_read_twice)) return std::optional<std::uint64_t>();
     TRY_ASSIGN(const FileLoader::Outcome loaded, load(options, dry_run, nullptr));
     if (!loaded.failures.empty()) return error(Errc::invalid, "{}", printable(loaded.failures.front()));
     return std::optional(dry_run.outcome().effect.erased);
   }
 
-  Result<Exit> tell(FileLoader::Outcome loaded, const Operation& operation) const {
+  Result<Exit> tell(FileLoader::Outcome loaded, const ClientOperation& operation) const {
     const IngestReport& total = loaded.report;
     const std::vector<std::string>& failures = loaded.failures;
     const OperationOutcome outcome = operation.outcome();

@@ -3,7 +3,7 @@
 
 namespace dendro {
 
-Shipper::Shipper(std::vector<Client> clients, std::string target, Operation& operation)
+Shipper::Shipper(std::vector<Client> clients, std::string target, ClientOperation& operation)
     : target_(std::move(target)),
       operation_(operation),
       pool_(std::move(clients), [this](Upload& upload) { return land(upload); }) {}

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "formats/input/shipment.h"
-#include "tools/cli/operation.h"
+#include "tools/cli/client_operation.h"
 #include "tools/cli/upload_pool.h"
 
 namespace dendro {
@@ -11,7 +11,7 @@ namespace dendro {
 // Posts shipments. Of two readings at one instant, the one that is handed over first is the one that is stored.
 class Shipper {
  public:
-  Shipper(std::vector<Client> clients, std::string target, Operation& operation);
+  Shipper(std::vector<Client> clients, std::string target, ClientOperation& operation);
 
   // As for UploadPool.
   Status send(Shipment shipment) { return pool_.send({&target_, &operation_, std::move(shipment), {}}); }
@@ -23,7 +23,7 @@ class Shipper {
  private:
   struct Upload {
     const std::string* target;
-    Operation* operation;
+    ClientOperation* operation;
     Shipment shipment;
     IngestReport written;
 
@@ -34,7 +34,7 @@ class Shipper {
   Status land(Upload& upload);
 
   const std::string target_;
-  Operation& operation_;
+  ClientOperation& operation_;
   std::atomic<std::uint64_t> answered_ = 0;
   IngestReport report_;
   UploadPool<Upload> pool_;

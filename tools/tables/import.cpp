@@ -97,8 +97,8 @@ class ImportCommand final : public TableCommand {
     const Catalog catalog(table(), std::move(definition->second));
     const std::string name = path_ == "-" ? "standard input" : path_;
     TRY(operation_.confirm(client, "import", "records would be changed or deleted",
-                           [&](Operation& dry_run) { return count_lost(catalog, dry_run); }));
-    Operation operation("import", operation_.options());
+                           [&](ClientOperation& dry_run) { return count_lost(catalog, dry_run); }));
+    ClientOperation operation("import", operation_.options());
     auto input = InputFile::open(path_, rejects_path_.has_value());
     Status done = input ? import(catalog, *input, name, operation) : input.error();
     operation.count_erased(report_.updated + report_.deleted);
@@ -109,7 +109,7 @@ class ImportCommand final : public TableCommand {
     return tell(name, done, operation);
   }
 
-  Result<std::optional<std::uint64_t>> count_lost(const Catalog& catalog, Operation& dry_run) {
+  Result<std::optional<std::uint64_t>> count_lost(const Catalog& catalog, ClientOperation& dry_run) {
     if (!can_be_read_twice(path_)) return std::optional<std::uint64_t>();
     TRY_ASSIGN(InputFile input, InputFile::open(path_, false));
     if (const Status done = import(catalog, input, path_, dry_run); !done)
@@ -119,7 +119,7 @@ class ImportCommand final : public TableCommand {
     return std::optional(counted.updated + counted.deleted);
   }
 
-  Status import(const Catalog& catalog, InputFile& input, const std::string& name, Operation& operation) {
+  Status import(const Catalog& catalog, InputFile& input, const std::string& name, ClientOperation& operation) {
     give_way();
     const std::int64_t begun = wall_clock();
     TRY_ASSIGN(auto clients, make_upload_clients(std::chrono::seconds(15)));
@@ -205,7 +205,7 @@ class ImportCommand final : public TableCommand {
     return sender.drain();
   }
 
-  Result<Exit> tell(const std::string& name, const Status& done, const Operation& operation) {
+  Result<Exit> tell(const std::string& name, const Status& done, const ClientOperation& operation) {
     for (Problem& problem : report_.faults.problems) problem.file = name;
     remark_on(report_.faults);
     if (report_.faults.rejected > 0 && !rejects_path_)

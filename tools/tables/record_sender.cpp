@@ -7,7 +7,7 @@
 
 namespace dendro {
 
-RecordSender::RecordSender(std::vector<Client> clients, std::string target, Operation& operation,
+RecordSender::RecordSender(std::vector<Client> clients, std::string target, ClientOperation& operation,
                            std::uint32_t incarnation, ImportReport& report)
     : target_(std::move(target)),
       operation_(operation),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/tables/record_reader.h"
-#include "tools/cli/operation.h"
+#include "tools/cli/client_operation.h"
 #include "tools/cli/upload_pool.h"
 
 namespace dendro {
@@ -9,7 +9,7 @@ namespace dendro {
 // Posts batches of records. Changes to one id reach the cluster in the order in which they are handed over.
 class RecordSender {
  public:
-  RecordSender(std::vector<Client> clients, std::string target, Operation& operation, std::uint32_t incarnation,
+  RecordSender(std::vector<Client> clients, std::string target, ClientOperation& operation, std::uint32_t incarnation,
                ImportReport& report);
 
   // As for UploadPool. A change on line 0 is a deletion that no row asked for.
@@ -19,7 +19,7 @@ class RecordSender {
  private:
   struct Upload {
     const std::string* target;
-    Operation* operation;
+    ClientOperation* operation;
     PackedRecords packed;
     std::vector<std::uint64_t> lines;
     std::vector<std::uint64_t> ids;  // Hashed and sorted.
@@ -34,7 +34,7 @@ class RecordSender {
   Status land(const Upload& upload);
 
   const std::string target_;
-  Operation& operation_;
+  ClientOperation& operation_;
   std::uint32_t incarnation_;
   ImportReport& report_;
   UploadPool<Upload> pool_;

@@ -71,3 +71,16 @@ class AuditTest(MistakeTest):
         self.cluster.run(*copy)
         self.assertEqual(self.held(company="copy"), {24: 2})
         self.assertEqual(self.node.get("/sensors/copy/series", bearer(token)).status, 403)
+
+    def test_a_restore_brings_no_wider_mark_and_no_earlier_customers_log(self):
+        first = self.ingest({0: 1, 24: 2})
+        mark = self.sensors("mark", *ALL, "--reason", "flooded", "--invalid")
+        backup = self.cluster.folder / f"{self.name}.backup"
+        self.cluster.run("backup", backup, "--company", self.name)
+        self.sensors("unmark", mark["id"])
+        self.cluster.run("restore", backup, "--serial", "A", *DAY)
+        self.assertEqual(self.held(), {0: 1, 24: 2})
+        self.cluster.run("company", "drop", self.name)
+        successor = self.token("read")
+        self.cluster.run("restore", backup)
+        self.assertNotIn(first["operation"], [entry["id"] for entry in self.audit(successor)])

@@ -1,6 +1,6 @@
 """Marks, renames, and corrections that outlast the logger's file."""
 from harness import bearer
-from mistakes.mistake_case import DAY, MistakeTest
+from mistakes.mistake_case import DAY, MistakeTest, hourly
 
 
 class CorrectionsTest(MistakeTest):
@@ -68,3 +68,23 @@ class CorrectionsTest(MistakeTest):
         refused = self.cluster.command("rename", "--company", self.name, "--serial", "A", "--to", "B")
         self.assertEqual(refused.returncode, 1)
         self.assertEqual((self.held("serial=A"), self.held("serial=B")), ({0: 1, 24: 1}, {24: 2}))
+
+    def test_a_rename_marks_no_other_series_of_the_new_name(self):
+        self.ingest({0: 1})
+        self.sensors("ingest", "-", stdin=hourly({1: 2}, serial="B").replace(",c,", ",other,"))
+        self.sensors("mark", "--serial", "A", *DAY, "--reason", "flooded", "--invalid")
+        self.sensors("rename", "--serial", "A", "--to", "B")
+        self.assertEqual((self.held(), self.held("include_invalid=true")), ({1: 2}, {0: 1, 1: 2}))
+
+    def test_only_a_replace_changes_the_unit_of_stored_readings(self):
+        def units():
+            return [(one["unit"], len(one["rows"])) for one in self.sensors("query")["series"]]
+        self.ingest({0: 1, 1: 1})
+        for unit in "Pa", "mm":
+            self.sensors("ingest", "-", stdin=hourly({0: 1, 1: 1}).replace("kPa", unit))
+            self.assertEqual(units(), [("kPa", 2)])
+        replace = self.sensors("ingest", "-", "--replace", stdin=hourly({0: 1, 1: 1}).replace("kPa", "Pa"))
+        self.ingest({0: 1, 1: 1, 2: 1})
+        self.assertEqual(units(), [("Pa", 2), ("kPa", 1)])
+        self.undo(replace)
+        self.assertEqual(units(), [("kPa", 3)])

@@ -190,6 +190,7 @@ class UndoTest(MistakeTest):
         self.undo(earlier)
         self.assertEqual(sorted(self.held()), [*range(-24, 0), *range(24, 48)])
         drop = self.outcome("company", "drop", self.name)
+        self.assertEqual(self.cluster.command("erase", "--company", self.name, *ALL, "--purge").returncode, 1)
         self.assertEqual(self.outcome("company", "drop", self.name, "--purge")["erased"], 48)
         self.assertEqual((self.cluster.command("undo", drop["operation"]).returncode, self.held()), (1, {}))
 

@@ -8,10 +8,10 @@
 namespace dendro {
 
 // Makes one operation of a command's requests, and of their repeats. Any thread may call it.
-class Operation {
+class ClientOperation {
  public:
   // `action` is as the audit log names it.
-  Operation(std::string action, OperationOptions options) : action_(std::move(action)), options_(options) {}
+  ClientOperation(std::string action, OperationOptions options) : action_(std::move(action)), options_(options) {}
 
   // Asks for an id. False if the cluster has no operations yet, as some node is to be upgraded.
   Result<bool> open(Client& client);

@@ -1,4 +1,4 @@
-#include "tools/cli/operation.h"
+#include "tools/cli/client_operation.h"
 
 #include "formats/text/json.h"
 #include "formats/text/time_text.h"
@@ -13,13 +13,13 @@ constexpr std::chrono::hours id_used_for{12};
 
 }  // namespace
 
-Result<bool> Operation::open(Client& client) {
+Result<bool> ClientOperation::open(Client& client) {
   const std::lock_guard lock(mutex_);
   TRY(open_if_due(client));
   return !ids_.empty();
 }
 
-Status Operation::open_if_due(Client& client) {
+Status ClientOperation::open_if_due(Client& client) {
   const auto now = std::chrono::steady_clock::now();
   if (opened_ && now - *opened_ < id_used_for) return ok;
   TRY_ASSIGN(const Reply reply, client.send({"POST", "/operations?action=" + action_}));
@@ -35,7 +35,7 @@ Status Operation::open_if_due(Client& client) {
   return ok;
 }
 
-Result<Reply> Operation::send(Client& client, ClientRequest request) {
+Result<Reply> ClientOperation::send(Client& client, ClientRequest request) {
   const auto add = [&](std::string_view parameter) {
     request.target += request.target.find('?') == std::string::npos ? '?' : '&';
     request.target += parameter;
@@ -53,24 +53,24 @@ Result<Reply> Operation::send(Client& client, ClientRequest request) {
   return client.send(request);
 }
 
-Result<std::string> Operation::fetch(Client& client, ClientRequest request) {
+Result<std::string> ClientOperation::fetch(Client& client, ClientRequest request) {
   TRY_ASSIGN(Reply reply, send(client, std::move(request)));
   if (!reply.succeeded()) return reply.failure();
   return std::move(reply.body);
 }
 
-void Operation::count_erased(std::uint64_t count) {
+void ClientOperation::count_erased(std::uint64_t count) {
   const std::lock_guard lock(mutex_);
   erased_ += count;
 }
 
-OperationOutcome Operation::outcome() const {
+OperationOutcome ClientOperation::outcome() const {
   const std::lock_guard lock(mutex_);
   if (ids_.empty() || options_.dry_run) return {.effect = {.erased = erased_}, .dry_run = options_.dry_run};
   return {ids_.front(), {.erased = erased_}, false, undo_until_};
 }
 
-void Operation::remark_on_undo() const {
+void ClientOperation::remark_on_undo() const {
   const std::lock_guard lock(mutex_);
   if (options_.dry_run || undo_until_ == 0) return;
   for (auto id = ids_.rbegin(); id != ids_.rend(); ++id) dendro::remark_on_undo(id->text(), time_text(undo_until_));
