@@ -22,6 +22,27 @@ struct FoundPiece {
   std::vector<Superseded> superseded;
 };
 
+// Leaves it only the readings from before its day's present generation.
+Status keep_earlier_generations(DayPiece& piece) {
+  std::vector<std::string> parts;
+  piece.readings = 0;
+  for (std::string& part : piece.parts) {
+    TRY_ASSIGN(const Run run, unpack_parts(std::span(&part, 1)));
+    Run earlier;
+    for (std::size_t i = 0; i < run.size(); ++i) {
+      if (run.marks[i].generation < piece.facts.generation) earlier.push_back(run, i);
+    }
+    piece.readings += earlier.size();
+    if (earlier.size() == run.size()) {
+      parts.push_back(std::move(part));
+    } else {
+      std::ranges::move(pack_parts(earlier), std::back_inserter(parts));
+    }
+  }
+  piece.parts = std::move(parts);
+  return ok;
+}
+
 // Walks the days a page at a time, and erases each page once it has been kept and, for a move, written elsewhere.
 class DayEraser {
  public:
@@ -32,6 +53,12 @@ class DayEraser {
         log_(log),
         renamed_(renamed),
         reads_pieces_(log != nullptr && coordinator.topology()->document().level >= 2) {}
+
+  // Erases nothing, and gives each day its next generation.
+  Task<Status> raise_generations() {
+    only_raises_ = true;
+    return run();
+  }
 
   Task<Status> run() {
     if (span_.from >= span_.to) co_return ok;
@@ -78,8 +105,9 @@ class DayEraser {
     ChangeList changes(Key::bucket_prefix(sensors_type, selection_.bucket));
     for (const auto& [day, piece, superseded] : pieces) {
       if (piece.span.from >= piece.span.to) continue;
-      const Erase erase{piece.span, piece.facts.generation + 1};
-      const DayCopy copy{.facts = {.generation = erase.generation, .erases = {erase}, .superseded = superseded}};
+      const Erase erase{piece.span, piece.facts.generation + (renamed_ == nullptr ? 1 : 0)};
+      DayCopy copy{.facts = {.generation = erase.generation, .superseded = superseded}};
+      if (!only_raises_) copy.facts.erases.push_back(erase);
       changes.add(header_key(selection_.bucket, day.series, day.day), encode_tagged(Kind::sensor_day, copy));
     }
     if (log_ != nullptr) CO_TRY(co_await keep_page(pieces));
@@ -110,9 +138,9 @@ class DayEraser {
     co_return co_await steps.flush();
   }
 
-  // The erase is drawn in to the readings that were copied, so that it spares those which a logger is adding after
-  // them.
+  // It draws the piece's span in to its readings.
   Status add_deliveries(FoundPiece& found, std::vector<Delivery>& deliveries) const {
+    if (!log_->dry_run()) TRY(keep_earlier_generations(found.piece));
     TimeSpan copied{all_time.to, all_time.from};
     const SeriesName series = (*renamed_)(found.day.series);
     for (const std::string& part : found.piece.parts) {
@@ -156,6 +184,7 @@ class DayEraser {
   StepLog* log_;
   const Renaming* renamed_;
   bool reads_pieces_;
+  bool only_raises_ = false;
 };
 
 }  // namespace
@@ -167,6 +196,13 @@ Task<Status> erase_days(Coordinator& coordinator, const DaySelection& selection,
 
 Task<Status> move_days(Coordinator& coordinator, const DaySelection& selection, const Renaming& renamed, StepLog& log) {
   CO_TRY(require_level(coordinator.topology()->document(), 2, "renaming"));
+  // An erase would also take the readings that came after the copy. So the days get a new generation, the writes that
+  // may still have the old one are waited for, and only what is of older generations moves.
+  if (!log.dry_run()) {
+    DayEraser fence(coordinator, selection, nullptr, nullptr);
+    CO_TRY(co_await fence.raise_generations());
+    co_await sleep(coordinator.loop, coordinator.timing.request + coordinator.timing.call);
+  }
   DayEraser eraser(coordinator, selection, &log, &renamed);
   co_return co_await eraser.run();
 }

@@ -67,6 +67,14 @@ void refuse(Exchange& exchange, const Route& route, const Error& failure) {
   respond_error(exchange, failure);
 }
 
+// Some routes pass over the parameters that they do not know, as their clients expect.
+Status check_dry_run(const Route& route) {
+  const bool has_one =
+      route.traits.is_operation || std::ranges::count(route.traits.parameters, "dry_run", &Parameter::name) > 0;
+  if (has_one || route.method == "GET") return ok;
+  return error(Errc::invalid, "this route has no dry run, so nothing was done");
+}
+
 }  // namespace
 
 Task<> Gate::handle(Exchange& exchange) {
@@ -87,6 +95,7 @@ Task<> Gate::handle(Exchange& exchange) {
   }
   if (entry.route != nullptr) {
     outcome = authorize(context, *entry.route);
+    if (outcome && context.query.find("dry_run")) outcome = check_dry_run(*entry.route);
     if (outcome) outcome = co_await entry.route->handler(context);
   }
   if (!outcome) {

@@ -9,6 +9,7 @@
 #include "service/failures.h"
 #include "service/operations/audit.h"
 #include "service/operations/operations.h"
+#include "service/sensors/erase.h"
 #include "service/tables/field_rights.h"
 
 namespace dendro::service {
@@ -205,7 +206,8 @@ Task<Status> purge_entry(Coordinator& cluster, const AuditEntry& entry) {
   if (by == By::steps) CO_TRY(co_await erase_steps(cluster, bucket, entry.id));
   if (by == By::retention && topology->document().bucket_of(owner) == bucket) {
     const CompanyChange release{.retention = Companies(cluster).settings(owner.name).retention, .hold_until = 0};
-    CO_TRY(co_await Companies(cluster).set(owner.name, release));
+    CO_TRY_ASSIGN(const Company company, co_await Companies(cluster).set(owner.name, release));
+    CO_TRY(co_await purge_expired(cluster, bucket.name, company));
   }
   co_return co_await write_audit(cluster, audit_key(entry.id, bucket), purged_copy());
 }

@@ -28,11 +28,7 @@ Task<Result<OperationOutcome>> set_retention(Session& session, Coordinator& clus
   const auto set = co_await companies.set(company, change);
   if (!set && set.error().code != Errc::unknown) co_await log.take_back(bucket, effect);
   CO_TRY(set);
-  if (log.purges() && set->kept_from) {
-    const DaySelection expired{.bucket = bucket.name, .span = {all_time.from, *set->kept_from}};
-    CO_TRY(co_await erase_days(cluster, expired, nullptr));
-    CO_TRY(co_await purge_readings(cluster, expired));
-  }
+  if (log.purges()) CO_TRY(co_await purge_expired(cluster, bucket.name, *set));
   co_return co_await log.finish(bucket);
 }
 

@@ -98,4 +98,11 @@ Task<Status> purge_readings(Coordinator& cluster, const DaySelection& selection)
   return purge_readings(cluster, selection.bucket, std::move(purge));
 }
 
+Task<Status> purge_expired(Coordinator& cluster, const std::string& bucket, const Company& company) {
+  if (!company.kept_from) co_return ok;
+  const DaySelection expired{.bucket = bucket, .span = {all_time.from, *company.kept_from}};
+  CO_TRY(co_await erase_days(cluster, expired, nullptr));
+  co_return co_await purge_readings(cluster, expired);
+}
+
 }  // namespace dendro::service

@@ -29,5 +29,7 @@ Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery select
 // Both take readings out of what operations on the company have kept.
 Task<Status> purge_readings(Coordinator& cluster, const std::string& bucket, ReadingsPurge purge);
 Task<Status> purge_readings(Coordinator& cluster, const DaySelection& selection);
+// Erases and purges what the company's retention hides.
+Task<Status> purge_expired(Coordinator& cluster, const std::string& bucket, const Company& company);
 
 }  // namespace dendro::service

@@ -92,7 +92,7 @@ void add_correction_routes(Routes& routes) {
                     Right::write,
                     post_mark,
                     "Marks a span of some series",
-                    {.parameters = mark_parameters(), .body = json_type}});
+                    {.parameters = mark_parameters(), .body = json_type, .is_operation = true}});
   routes.push_back({"DELETE", marks + "/{id}", Right::write, delete_mark, "Removes a mark"});
   routes.push_back({"POST",
                     "/sensors/{company}/rename",

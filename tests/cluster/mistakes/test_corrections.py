@@ -1,6 +1,8 @@
 """Marks, renames, and corrections that outlast the logger's file."""
+from concurrent.futures import ThreadPoolExecutor
+
 from harness import bearer
-from mistakes.mistake_case import DAY, MistakeTest, hourly
+from mistakes.mistake_case import DAY, MIDNIGHT, MistakeTest, hourly
 
 
 class CorrectionsTest(MistakeTest):
@@ -54,13 +56,11 @@ class CorrectionsTest(MistakeTest):
         self.sensors("mark", "--serial", "A", *DAY, "--reason", "flooded", "--invalid")
         self.assertEqual(self.sensors("rename", "--serial", "A", "--to", "B", "--dry-run")["renamed"], 48)
         self.assertEqual(names(), [("A", "c", "kPa", 48)])
-        serial = self.sensors("rename", "--serial", "A", "--to", "B")
-        channel = self.sensors("rename", "--serial", "B", "--channel", "c", "--to", "d")
-        self.assertEqual((names(), len(self.held())), ([("B", "d", "kPa", 48)], 24))
-        self.undo(channel)
-        self.undo(serial)
+        rename = self.sensors("rename", "--serial", "A", "--channel", "c", "--to", "d")
+        self.assertEqual((names(), len(self.held())), ([("A", "d", "kPa", 48)], 24))
+        self.undo(rename)
         self.assertEqual((names(), len(self.held())), ([("A", "c", "kPa", 48)], 24))
-        self.assertEqual([mark["serial"] for mark in self.sensors("marks")], ["A"])
+        self.assertEqual([(mark["serial"], mark["channel"]) for mark in self.sensors("marks")], [("A", None)])
 
     def test_a_rename_onto_other_values_changes_nothing(self):
         self.ingest({0: 1, 24: 1})
@@ -69,12 +69,20 @@ class CorrectionsTest(MistakeTest):
         self.assertEqual(refused.returncode, 1)
         self.assertEqual((self.held("serial=A"), self.held("serial=B")), ({0: 1, 24: 1}, {24: 2}))
 
-    def test_a_rename_marks_no_other_series_of_the_new_name(self):
-        self.ingest({0: 1})
+    def test_a_rename_loses_no_racing_write_and_marks_no_other_series(self):
+        self.ingest({0: 1, 2: 1})
         self.sensors("ingest", "-", stdin=hourly({1: 2}, serial="B").replace(",c,", ",other,"))
         self.sensors("mark", "--serial", "A", *DAY, "--reason", "flooded", "--invalid")
-        self.sensors("rename", "--serial", "A", "--to", "B")
-        self.assertEqual((self.held(), self.held("include_invalid=true")), ({1: 2}, {0: 1, 1: 2}))
+        with ThreadPoolExecutor() as pool, self.node.connect() as link:
+            rename = pool.submit(self.sensors, "rename", "--serial", "A", "--to", "B")
+            written = 0
+            while not rename.done():
+                written += 1
+                line = f"A c=5 {MIDNIGHT * 10**9 + written}"
+                self.assertEqual(link.request("POST", f"/write?db={self.name}", line).status, 204)
+            rename.result()
+        self.assertEqual(self.held("serial=B"), {1: 2})
+        self.assertEqual(sum(one["count"] for one in self.sensors("series")), 3 + written)
 
     def test_only_a_replace_changes_the_unit_of_stored_readings(self):
         def units():

@@ -83,11 +83,16 @@ class UndoTest(MistakeTest):
         self.assertEqual(self.held(start=start), month)
         self.undo(self.outcome("company", "set", self.name, "--retention", "5d"))
         self.assertEqual(self.held(start=start), month)
+        meant = self.outcome("company", "set", self.name, "--retention", "5d")
+        self.outcome("purge", meant["operation"])
+        self.cluster.run("company", "set", self.name, "--retention", "off")
+        self.assertEqual(len(self.held(start=start)), len(month) - meant["erased"])
 
     def test_a_dropped_bucket_returns_but_for_what_was_written_since(self):
         keys = f"/buckets/{self.name}/keys"
         for key in "ab":
             self.node.put(f"{keys}/{key}", "old", {"X-Riak-Index-kind_bin": "x"})
+        self.assertEqual(self.node.request("DELETE", f"{keys}/a?dry_run=true").status, 400)
         drop = self.outcome("bucket", "drop", self.name)
         self.assertEqual((drop["erased"], self.node.get(f"{keys}/a").status), (2, 404))
         self.node.put(f"{keys}/b", "new")
