@@ -172,9 +172,8 @@ Task<Status> change_marks(Coordinator& coordinator, const std::string& bucket, M
 
 BackgroundJob marks_job(Coordinator& coordinator) {
   const auto saved = std::make_shared<std::map<std::string, std::uint64_t>>();
-  const auto due = [&coordinator, saved] { return *saved != coordinator.topology()->document().marks_changed; };
   return {"marks", [&coordinator, saved] { return keep_up_with_marks(coordinator, *saved); },
-          every(coordinator.timing.poll, 10 * coordinator.timing.poll), due};
+          every(5 * coordinator.timing.poll)};
 }
 
 }  // namespace dendro

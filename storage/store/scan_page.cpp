@@ -90,13 +90,15 @@ class PageScan {
   // it live, that one lists it, and the coordinator reads the key by quorum because the others do not.
   bool leaves_out(const layout::Head& head) const {
     if (head.committed < request_.since) return true;
-    if (head.tombstone) return request_.ask == Ask::erasure || request_.ask == Ask::live;
+    if (head.tombstone) return request_.ask == Ask::live;
     return request_.ask != Ask::erasure && has_expired(head.expires, request_.now);
   }
 
   Result<ReadResult> find_at_head(const Key& key, const Inquiry& inquiry, Parts& parts) {
     TRY_ASSIGN(const layout::Head head, layout::decode_head(cursor_->value()));
     if (leaves_out(head)) return ReadResult{};
+    // A tombstone needs no erasure if a quorum has it. If only some have it, the value may live on another replica.
+    if (head.tombstone && request_.ask == Ask::erasure) return ReadResult{head.digest, {}, {}};
     auto result = inspect(cursor_->value(), {}, inquiry, parts);
     // A part is missing if a write has replaced it since the cursor was made.
     return !result && result.error().code == Errc::not_found ? store_.read(key, inquiry) : std::move(result);

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "base/limits_input.h"
+#include "coordinator/operations/operation_log.h"
 #include "tests/formats/read_text.h"
 
 namespace dendro {
@@ -150,7 +151,7 @@ TEST_CASE("the shortcut for wide rows gives what the general way does") {
   const TextRead general = read_text(padded, parameters);
   CHECK(general.report.stored > 4000);
   CHECK(static_cast<bool>(fast.stored == general.stored));
-  CHECK(fast.report.json() == general.report.json());
+  CHECK(fast.report.json({}) == general.report.json({}));
 }
 
 TEST_CASE("more series than a reader remembers are all kept apart") {

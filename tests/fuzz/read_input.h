@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "coordinator/operations/operation_log.h"
 #include "formats/input/reader.h"
 #include "formats/url.h"
 #include "storage/sensor/chunk.h"
@@ -51,7 +52,7 @@ inline void read_input(std::string_view text) {
     }
   }
   for (bool more = true; more;) more = reader.drain(shipments);
-  reader.finish().json();
+  reader.finish().json({});
   for (const Shipment& shipment : shipments) check_shipment(shipment);
 }
 

@@ -263,5 +263,22 @@ TEST_CASE("a deleted key moves between the back ends when it is written again") 
   }
 }
 
+TEST_CASE("a drop takes a key whose deletion has reached only one replica") {
+  Scenario cluster;
+  cluster.lose_all(MessageType::sums);
+  const Key key = key_in("b", "k");
+  cluster.stop(cluster.machines[2]);
+  cluster.must(cluster.via(cluster.machines[0]).put(key, "v"));
+  cluster.stop(cluster.machines[0]);
+  Quorums alone;
+  alone.r = alone.w = Quorum{1};
+  cluster.must(cluster.via(cluster.machines[1], alone).remove(key));
+  cluster.restart(cluster.machines[2]);
+  cluster.must(cluster.via(cluster.machines[1]).drop("b"));
+  cluster.stop(cluster.machines[1]);
+  cluster.restart(cluster.machines[0]);
+  CHECK(cluster.read(cluster.machines[0], key).empty());
+}
+
 }  // namespace
 }  // namespace dendro::sim

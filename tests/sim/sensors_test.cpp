@@ -98,7 +98,7 @@ TEST_CASE("a reading that contradicts a stored one is refused, unless it replace
   cluster.must(client.erase("S", {later, later + 1}));
   cluster.restart(cluster.machines[2]);
   cluster.stop(cluster.machines[1]);
-  CHECK(cluster.must(client.write("S", {{first_day, 1}, {later, 4}})).conflicts.size() == 1);
+  CHECK(cluster.must(client.write("S", {{first_day, 1}, {later, 4}})).corrected == 1);
   CHECK(cluster.must(client.readings())["S"] == std::vector<Point>{{first_day, 3}, {later, 4}, {later + 1, 2}});
 }
 

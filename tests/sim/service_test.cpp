@@ -383,7 +383,7 @@ TEST_CASE_FIXTURE(Front, "a token's queries take turns, which last as long as th
 }
 
 TEST_CASE_FIXTURE(Front, "a write that times out keeps its share of memory until it has ended") {
-  const std::string writer = token({grant(Right::write, Realm::bucket, "b")});
+  const std::string writer = token({grant(Right::admin, Realm::bucket, "b")});
   const CallOptions hasty{.timeout = 1ms};
   for (const std::size_t bytes : {limits::mib, std::size_t{1}}) {
     for (std::size_t other : {1, 2}) cluster.machines[other].frozen_until = cluster.world.now() + 500ms;
