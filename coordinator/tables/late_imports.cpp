@@ -39,6 +39,7 @@ void put_repeat(Draft& draft, FieldId field, std::string_view value) {
     provenance.spared = Provenance::spares_all;
     std::size_t newer = 0;
     const std::span<const Cell> cells = draft.record.cells_of(field);
+    // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile a reverse view.
     for (auto cell = cells.rbegin(); cell != cells.rend(); ++cell) {
       if (!cell->is_repeat() || ++newer < limits::repeats_remembered) continue;
       if (cell->time > draft.time) return;

@@ -138,8 +138,8 @@ class Reversal {
   static std::span<const Cell> cells_at(const Record& record, const Place& place) {
     const std::span<const Cell> cells = record.cells_of(place.first);
     if (place.second.empty()) return cells;
-    const auto in_slot = std::ranges::equal_range(cells, place.second, {}, &Cell::slot);
-    return {in_slot.begin(), in_slot.end()};
+    return {std::ranges::lower_bound(cells, place.second, {}, &Cell::slot),
+            std::ranges::upper_bound(cells, place.second, {}, &Cell::slot)};
   }
 
   // False if it has changed since.

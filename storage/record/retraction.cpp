@@ -31,7 +31,8 @@ bool is_retracted(const Cell& cell, std::span<const Cell> retractions) {
     return cell.time <= retraction.time && cell.provenance.generation < retraction.provenance.generation;
   };
   const auto reached_from = [&](std::string_view slot) {
-    return std::ranges::any_of(std::ranges::equal_range(retractions, slot, {}, &Cell::slot), reaches);
+    return std::any_of(std::ranges::lower_bound(retractions, slot, {}, &Cell::slot),
+                       std::ranges::upper_bound(retractions, slot, {}, &Cell::slot), reaches);
   };
   return reached_from(retraction_slot(deleted_field)) || reached_from(retraction_slot(cell.field)) ||
          (!cell.slot.empty() && reached_from(retraction_slot(cell.field, cell.slot)));

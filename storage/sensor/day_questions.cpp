@@ -164,6 +164,7 @@ Result<Answer> select_readings(const Day& day, ReadingsQuestion question, std::s
 
 Result<Answer> select_latest(const Day& day, TimeSpan span, Parts& parts) {
   const auto chunks = day.within(span);
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile a reverse view.
   for (auto chunk = chunks.rbegin(); chunk != chunks.rend(); ++chunk) {
     Nanos last = chunk->span.to - 1;
     if (last >= span.to) {

@@ -108,6 +108,7 @@ struct UndoneTable : Scenario {
     log.dry = dry;
     options.log = &log;
     Effect effect;
+    // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile a reverse view.
     for (auto step = done.steps.rbegin(); step != done.steps.rend(); ++step)
       effect += must(tables().undo(table(), *step, options));
     log.counted = effect;
@@ -294,6 +295,7 @@ class RevisedTable {
 
   Steps undo(const Steps& done) {
     Steps steps;
+    // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile a reverse view.
     for (auto step = done.rbegin(); step != done.rend(); ++step) {
       const std::vector<RecordStep> records = *decode_step(*step);
       for (const RecordStep& record : records) steps.push_back(write({.id = record.id, .undone = &record}, false));

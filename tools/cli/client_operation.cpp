@@ -73,6 +73,7 @@ OperationOutcome ClientOperation::outcome() const {
 void ClientOperation::remark_on_undo() const {
   const std::lock_guard lock(mutex_);
   if (options_.dry_run || undo_until_ == 0) return;
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile a reverse view.
   for (auto id = ids_.rbegin(); id != ids_.rend(); ++id) dendro::remark_on_undo(id->text(), time_text(undo_until_));
 }
 
