@@ -72,7 +72,9 @@ Task<Status> OperationLog::count(const BucketId& bucket, Effect effect) {
 Task<Status> OperationLog::store(const BucketId& bucket, std::string step, bool destroys) {
   CO_TRY_ASSIGN(Key key, new_step_key(coordinator_, bucket, id_));
   undo_bytes_kept.add(step.size());
-  const Write write{.quorums = traits_.quorums, .frees_space = traits_.urgent};
+  // More would use up the reserve, which a purge needs.
+  const bool is_small = effect_.count() == 0 && step.size() <= limits::mib;
+  const Write write{.quorums = traits_.quorums, .frees_space = traits_.urgent && is_small};
   StoredStep stored{std::move(key), std::move(step), head_.undo_until};
   const Status kept = co_await store_step(coordinator_, std::move(stored), write);
   if (kept || !destroys) co_return kept;

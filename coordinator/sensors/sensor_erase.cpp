@@ -164,6 +164,7 @@ class DayEraser {
       };
       CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, gather));
       std::vector<SeriesName> names;
+      names.reserve(deliveries.size());
       for (const Delivery& delivery : deliveries) names.push_back(delivery.series);
       CO_TRY_ASSIGN(const WriteReport written,
                     co_await Sensors(coordinator_)

@@ -87,13 +87,16 @@ class SensorWrite {
 
   void hear(std::uint32_t item, ReadResult answer) {
     items_[item].day_exists = items_[item].day_exists || answer.digest != 0;
-    if (!answer.bytes.empty()) answers_[item].push_back(std::move(answer.bytes));
+    if (!answer.bytes.empty()) answers_[item].emplace_back(std::move(answer.bytes)).shrink_to_fit();
   }
 
   // Decides each reading's fate, and adds what is to be written to `changes`.
   Status settle(Generation of_new_days, ChangeList& changes) {
     mark_contested();
     TRY(learn_generations(of_new_days));
+    std::size_t contradicted = 0;
+    for (const Item& item : items_) contradicted += item.replaces ? 0 : item.contradicted;
+    report.conflicts.reserve(contradicted);
     for (std::uint32_t item = 0; item < items_.size(); ++item) {
       TRY_ASSIGN(Fates fates, weigh_answers(item));
       if (items_[item].contested && !takes_raced_readings(on_conflict_)) TRY(weigh_earlier_deliveries(item, fates));
@@ -119,10 +122,10 @@ class SensorWrite {
     Mark mark;
     Nanos other_unit_until = all_time.from;
     bool day_exists = false;
-    bool overlaps = false;  // Some replica holds readings or erases in its span.
-    bool contradicted = false;
-    bool replaces = false;   // It is to remove stored readings that contradict it.
-    bool contested = false;  // Its span overlaps another's of the same day.
+    bool overlaps = false;         // Some replica holds readings or erases in its span.
+    std::size_t contradicted = 0;  // The most of its readings that any replica has others for.
+    bool replaces = false;         // It is to remove stored readings that contradict it.
+    bool contested = false;        // Its span overlaps another's of the same day.
   };
 
   Status count_unit(const Delivery& delivery, const Key& day) {
@@ -162,12 +165,12 @@ class SensorWrite {
           TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
           item.mark.generation = std::max(item.mark.generation, overlap.generation);
           item.other_unit_until = std::max(item.other_unit_until, overlap.other_unit_until.value_or(all_time.from));
-          item.contradicted = item.contradicted || !overlap.others.empty();
-          item.overlaps = item.overlaps || item.contradicted || !overlap.same.empty() || !overlap.erases.empty() ||
+          item.contradicted = std::max(item.contradicted, overlap.others.size());
+          item.overlaps = item.overlaps || item.contradicted > 0 || !overlap.same.empty() || !overlap.erases.empty() ||
                           !overlap.withdrawals.empty();
         }
       }
-      item.replaces = item.contradicted && replaces_values(on_conflict_);
+      item.replaces = item.contradicted > 0 && replaces_values(on_conflict_);
       const Delivery& delivery = deliveries_[item.delivery];
       const bool replaces_unit = item.other_unit_until > item.span.from && replaces_values(on_conflict_);
       if (!item.replaces && !replaces_unit && !delivery.replaces && !delivery.corrects) continue;
@@ -180,7 +183,7 @@ class SensorWrite {
       Item& item = items_[index];
       item.mark.generation = std::max(item.mark.generation, found->second);
       const Delivery& delivery = deliveries_[item.delivery];
-      if (item.replaces || delivery.corrects || (item.contradicted && delivery.replaces))
+      if (item.replaces || delivery.corrects || (item.contradicted > 0 && delivery.replaces))
         item.mark.replaces = found->second;
     }
     return ok;

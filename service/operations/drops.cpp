@@ -15,7 +15,10 @@ namespace {
 
 Task<Result<OperationOutcome>> drop_bucket(Coordinator& cluster, const BucketId& bucket, OperationLog& log) {
   if (log.purges()) CO_TRY(co_await erase_steps(cluster, bucket, std::nullopt));
-  CO_TRY(co_await drop_keys(cluster, bucket, log));
+  Status dropped = co_await drop_keys(cluster, bucket, log);
+  if (!dropped && dropped.error().code == Errc::unknown && log.keeps_steps())
+    dropped = error(Errc::unknown, "{}; if the disks are full, --purge needs no room", dropped.error().message);
+  CO_TRY(dropped);
   co_return co_await log.finish(bucket);
 }
 

@@ -73,6 +73,12 @@ def output_of(*arguments: object, stdin: bytes = b"") -> str:
     return result.stdout.decode()
 
 
+def counts_in(outcome: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what the outcome of every operation has."""
+    return {name: value for name, value in outcome.items()
+            if name not in ("operation", "undo_until", "erased", "dry_run")}
+
+
 @dataclass
 class Reply:
     status: int

@@ -19,7 +19,7 @@ HEADER_KEY = "victim-hidden~2Dserial-c-2024-01-01"
 # The routes that need no token. One that is added here must show nothing of any customer.
 PUBLIC = {"GET /", "GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
 # These need the rights to read and to write.
-REMOVING = re.compile(r"^DELETE .*/(keys/|riak/|readings|marks/)|^POST .*/(update|delete|marks|rename)$")
+REMOVING = re.compile(r"^DELETE .*/(keys|riak|marks)/|^POST .*/(update|delete)$")
 # For each route whose handler makes the check: a query and a body that aim at the victim, and the status that is due.
 AIMED = {
     "POST /write": ("?db=victim", LINE, 403),
@@ -108,8 +108,8 @@ class AccessTest(SharedClusterTest):
     def test_each_route_needs_its_own_right_and_no_more(self):
         tokens = {right: bearer(self.grant(self.name, right)) for right in ("read", "write", "admin")}
         monitor = bearer(self.cluster.token("--cluster", "--rights", "read"))
-        own = {"company": self.name, "bucket": self.name, "table": self.name}
-        for route, operation in self.routes.items():
+        for number, (route, operation) in enumerate(self.routes.items()):
+            own = {"company": self.name, "bucket": self.name, "table": self.name, "key": f"new{number}"}
             needed, subject = operation["x-right"], operation["x-right-on"]
             if needed == "none" or subject == "request":
                 continue

@@ -4,7 +4,7 @@ import random
 import re
 import unittest
 
-from harness import Cluster, dendro, random_values
+from harness import Cluster, counts_in, dendro, random_values
 
 START = 1_446_595_200
 SIBLINGS = "/buckets/carts/keys/both"
@@ -53,7 +53,7 @@ class BackupTest(unittest.TestCase):
         for size in (1, 5):
             with self.subTest(size), Cluster(size) as target:
                 for _ in range(2):
-                    report = json.loads(target.run("restore", self.file, "--json"))
+                    report = counts_in(json.loads(target.run("restore", self.file, "--json")))
                     self.assertEqual(report, {"objects": 306, "readings": 240_000, "expired": 0, "refused": 0})
                 self.assertTrue(self.answers(target) == expected)
 
@@ -124,7 +124,7 @@ class BackupTest(unittest.TestCase):
                                   (("--bucket", "bulk", *part), 2), (("--from", "2015"), 2)):
                 self.assertEqual(target.command("restore", self.file, *wrong).returncode, status, wrong)
             self.assertEqual(json.loads(target.run("company", "list", "--json")), [])
-            self.assertEqual(json.loads(target.run("restore", self.file, *part, "--json")),
+            self.assertEqual(counts_in(json.loads(target.run("restore", self.file, *part, "--json"))),
                              {"objects": 0, "readings": 2 * 17_280, "expired": 0, "refused": 0})
             for company in "acme", "other":
                 self.assertTrue(target.run("query", "--company", company)

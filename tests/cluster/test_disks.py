@@ -176,6 +176,8 @@ class FullDiskTest(unittest.TestCase):
                 if reply.status != 204:
                     time.sleep(0.1)
         self.assertEqual(reply.status, 503)
+        plain = dendro("bucket", "drop", "bulk", "--url", node.url)
+        self.assertTrue(plain.returncode == 0 or b"--purge" in plain.stderr, plain.stderr)
         wait_until(lambda: dendro("bucket", "drop", "bulk", "--purge", "--url", node.url).returncode == 0, "it is gone")
         wait_until(lambda: node.disk_bytes() < 8 << 20, "the space is back")
 
@@ -186,7 +188,6 @@ class FullDiskTest(unittest.TestCase):
             self.assertEqual(next(status for status in statuses if status != 204), 503)
         node.kill()
         node.start()
-        output_of("bucket", "drop", "bulk", "--url", node.url)
         output_of("bucket", "drop", "bulk", "--purge", "--url", node.url)
         wait_until(lambda: node.disk_bytes() < 16 << 20, "the space is back")
 

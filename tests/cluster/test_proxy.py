@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 from urllib.parse import quote
 
-from harness import HOST, Cluster, Keys, dendro, output_of, random_values
+from harness import HOST, Cluster, Keys, counts_in, dendro, output_of, random_values
 from proxy_case import Nginx
 
 START = 1_700_000_000
@@ -68,7 +68,8 @@ class DefaultsTest(unittest.TestCase):
             source.run("backup", backup)
             result = self.command("restore", backup, "--json")
             self.assert_fails(result, 3, "large/0: ", "client_max_body_size", "HTTP 413")
-            self.assertEqual(json.loads(result.stdout), dict(objects=3030, readings=150_000, expired=0, refused=1))
+            self.assertEqual(counts_in(json.loads(result.stdout)),
+                         dict(objects=3030, readings=150_000, expired=0, refused=1))
             self.assertEqual(self.node.wrong_among(values), [])
             query = ("query", "--company", "dense")
             self.assertTrue(self.command(*query).stdout == source.command(*query).stdout)

@@ -25,6 +25,16 @@ def contents_of(folder):
         return dict(database), {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
+def as_of_now(release, exchange):
+    """The recorded answer, with the changes that the changelog names."""
+    answer = exchange.answer
+    if release.name != "c79afbc" or (exchange.method, exchange.path) != ("POST", "/sensors/acme/readings?time_unit=s"):
+        return answer
+    # The first row is at an instant that has been replaced.
+    changes = {"conflicts": 1, "corrected": 1, "erased": 0, "problems": answer["body"]["problems"][1:]}
+    return answer | {"body": answer["body"] | changes}
+
+
 class ReleasedDataTest(unittest.TestCase):
     maxDiff = None
 
@@ -40,29 +50,30 @@ class ReleasedDataTest(unittest.TestCase):
             tar.extractall(scratch)
         return scratch / "data"
 
-    def assert_answers(self, node, recorded):
+    def assert_answers(self, node, file):
+        recorded = exchanges.load(file)
         self.assertTrue(recorded)
         for exchange in recorded:
             with self.subTest(f"{exchange.method} {exchange.path}"):
-                self.assertEqual(exchange.ask(node), exchange.answer)
+                self.assertEqual(exchange.ask(node), as_of_now(file.parent, exchange))
 
     def test_a_folder_answers_as_under_its_own_release(self):
         for release in RELEASES:
             with self.subTest(release.name), serving(self.unpack(release), CURRENT) as node:
-                self.assert_answers(node, exchanges.load(release / "folder.jsonl"))
+                self.assert_answers(node, release / "folder.jsonl")
 
     def test_a_folder_answers_the_same_after_a_second_start(self):
         for release in RELEASES:
             with self.subTest(release.name), serving(self.unpack(release), CURRENT) as node:
                 node.kill()
                 node.start()
-                self.assert_answers(node, exchanges.load(release / "folder.jsonl"))
+                self.assert_answers(node, release / "folder.jsonl")
 
     def test_a_backup_restores_as_under_its_own_release(self):
         for release in RELEASES:
             with self.subTest(release.name), serving(self.scratch() / "new", CURRENT) as node:
                 node.run("restore", release / "backup")
-                self.assert_answers(node, exchanges.load(release / "backup.jsonl"))
+                self.assert_answers(node, release / "backup.jsonl")
 
     def test_a_folder_of_a_later_format_is_refused_and_left_as_it_is(self):
         folder = self.unpack(RELEASES[0])

@@ -7,6 +7,7 @@ import os
 import time
 from datetime import datetime, timezone
 
+from harness import counts_in
 from table_case import TableTest, plain
 
 AWKWARD = ["", "'", "''", "=1+1", "'=1", "+4712345678", "-x", "@a", "\tb", " c ", "d,e;f", "g\"h", "i\r\nj", "007", "é"]
@@ -24,7 +25,7 @@ class FileTest(TableTest):
             os.utime(file, (time.time() - age,) * 2)
         result = self.cluster.command("import", table or self.name, file, "--json", *flags)
         self.assertEqual(result.returncode, status, result.stderr)
-        return {name: value for name, value in json.loads(result.stdout).items() if value}
+        return {name: value for name, value in counts_in(json.loads(result.stdout)).items() if value}
 
     def exported(self, *flags, table=""):
         text = self.cluster.run("export", table or self.name, "--format", "jsonl", *flags)

@@ -3,7 +3,7 @@ import json
 import operator
 import random
 
-from harness import SharedClusterTest, bearer
+from harness import SharedClusterTest, bearer, counts_in
 from table_case import TableTest, plain
 
 WORDS = ["", "a", "a\0", "ab", "Ab ba", "b", "Ørn", "ørn sø"]
@@ -88,7 +88,7 @@ class QueryTest(TableTest):
         self.define({"n": {"type": "integer", "index": True}, "times": "counter"})
         self.must("POST", "/import", ("id,n\n" + "".join(f"{n},{n}\n" for n in range(5000))).encode())
         change = {"match": {"n": {"gte": 100}}, "set": {"n": 9999, "times": {"increment": 1}}}
-        self.assertEqual(self.must("POST", "/update", change), {"updated": 4900, "older": 0})
+        self.assertEqual(counts_in(self.must("POST", "/update", change)), {"updated": 4900, "older": 0})
         self.assertEqual(self.must("POST", "/query", {"match": {"times": 1, "n": 9999}, "count": True})["count"], 4900)
         self.refused(400, "an empty match is every record", "POST", "/delete", {})
 
@@ -139,11 +139,11 @@ class FieldRightsTest(TableTest):
 
         blind = {"headers": bearer(self.cluster.token("--table", self.name, "--rights", "write"))}
         self.assertEqual(self.must("PATCH", "/records/k", {}, **blind), {"id": "k", "_passed_over": []})
-        guesses = [self.must("POST", "/import", f"id,score\nk,{guess}\n".encode(), **blind) for guess in (1, 2)]
-        self.assertEqual(guesses[0], guesses[1])
+        guesses = [self.call("POST", "/import", f"id,score\nk,{guess}\n".encode(), **blind) for guess in (1, 2)]
+        self.assertEqual(counts_in(guesses[0].json()), counts_in(guesses[1].json()))
         self.must("PUT", "/records/tie?time=2020-01-01", {"score": 1})
-        guesses = [self.must("PATCH", "/records/tie?time=2020-01-01", {"score": guess}, **blind) for guess in (1, 2)]
-        self.assertEqual(guesses[0], guesses[1])
+        guesses = [self.call("PATCH", "/records/tie?time=2020-01-01", {"score": guess}, **blind) for guess in (1, 2)]
+        self.assertEqual([(guess.status, guess.text) for guess in guesses], [(403, guesses[0].text)] * 2)
 
 
 class MeasuringPointTest(SharedClusterTest):

@@ -12,7 +12,7 @@ from tests.cluster.harness import Node
 HEADERS = ("content-type", "etag", "last-modified", "link", "x-riak-")
 # What a write makes up anew each time.
 STAMPS = {"etag", "last-modified", "x-riak-vclock", "context", "vtag", "modified", "continuation"}
-CIRCUMSTANCES = {"kept_from", "claimant"}  # These follow the date, and the node's port.
+CIRCUMSTANCES = {"kept_from", "claimant", "operation", "undo_until"}  # These follow the date, and the node's port.
 LONGEST_BODY = 4000
 
 

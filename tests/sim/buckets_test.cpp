@@ -266,7 +266,6 @@ TEST_CASE("a deleted key moves between the back ends when it is written again") 
 TEST_CASE("a drop takes a key whose deletion has reached only one replica") {
   Scenario cluster;
   cluster.lose_all(MessageType::sums);
-  const Key key = key_in("b", "k");
   cluster.stop(cluster.machines[2]);
   cluster.must(cluster.via(cluster.machines[0]).put(key, "v"));
   cluster.stop(cluster.machines[0]);

@@ -360,7 +360,8 @@ TEST_CASE("random imports are undone in reverse, and so are those undos, to any 
         const std::string after = table.everything();
         steps = table.undo(steps);
         is_right = table.everything() == before && table.left == 0;
-        CHECK_MESSAGE(is_right, table.trace, "\nleft ", table.left, ", expected", before);
+        const std::string& expected = before;
+        CHECK_MESSAGE(is_right, table.trace, "\nleft ", table.left, ", expected", expected);
         if (!is_right) break;
         before = after;
       }

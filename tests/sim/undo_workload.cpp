@@ -1,3 +1,4 @@
+#include "coordinator/cluster/expiry.h"
 #include "coordinator/operations/operation_log.h"
 #include "coordinator/operations/steps.h"
 #include "coordinator/sensors/sensor_erase.h"
@@ -26,7 +27,9 @@ struct Order {
 
 AuditHead head_of_order() { return {.action = "test", .reversal = {UndoMethod::By::steps}}; }
 
+// A node that is cut off may go by a wrong clock, and the others would refuse its id.
 Task<Result<OperationId>> open_order_at(Coordinator& coordinator) {
+  CO_TRY(co_await agreed_time(coordinator));
   CO_TRY_ASSIGN(const OperationLog log, OperationLog::begin(coordinator, head_of_order(), {}, {}));
   co_return log.id();
 }

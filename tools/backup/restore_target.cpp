@@ -1,5 +1,6 @@
 #include "tools/backup/restore_target.h"
 
+#include "coordinator/admin/saved_state.h"
 #include "formats/text/json.h"
 #include "formats/url.h"
 #include "tools/backup/backup_file.h"
@@ -51,7 +52,7 @@ Result<Occupancy> fetch_occupancy(Client& client, const BucketId& bucket,
   };
   const auto note_records = [&](const std::vector<BackupRecord>& records) -> Status {
     for (const BackupRecord& record : records) {
-      if (expected(record.key.name())) continue;
+      if (is_saved_entry(record.key) || expected(record.key.name())) continue;
       found.foreign_key = record.key.name();
       return error(Errc::conflict, "one key is enough");
     }
