@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include <thread>
 
 #include "base/text.h"
 #include "formats/text/json.h"
@@ -11,6 +12,8 @@
 
 namespace dendro {
 namespace {
+
+constexpr int purge_tries = 15;
 
 Json member_of(const std::string& json, const char* name) {
   Json object = Json::parse(json, nullptr, false);
@@ -80,6 +83,14 @@ Result<OperationAnswer> OperationFlags::run(Client& client, const std::string& a
   if (!loss.empty()) TRY(confirm(client, action, loss, count));
   ClientOperation operation(action, options_);
   auto answer = operation.fetch(client, request);
+  // A node whose disk has just run over needs a moment to let go of its reserve.
+  const auto may_pass = [&] {
+    return !answer && (answer.error().code == Errc::unknown || answer.error().code == Errc::unavailable);
+  };
+  for (int tries = 1; options_.purge && request.repeatable && tries < purge_tries && may_pass(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    answer = operation.fetch(client, request);
+  }
   if (answer) return OperationAnswer(std::move(*answer));
   if (answer.error().code == Errc::unknown) operation.remark_on_undo();
   return answer.error();
