@@ -69,7 +69,7 @@ class DefaultsTest(unittest.TestCase):
             result = self.command("restore", backup, "--json")
             self.assert_fails(result, 3, "large/0: ", "client_max_body_size", "HTTP 413")
             self.assertEqual(counts_in(json.loads(result.stdout)),
-                         dict(objects=3030, readings=150_000, expired=0, refused=1))
+                             dict(objects=3030, readings=150_000, expired=0, refused=1))
             self.assertEqual(self.node.wrong_among(values), [])
             query = ("query", "--company", "dense")
             self.assertTrue(self.command(*query).stdout == source.command(*query).stdout)
