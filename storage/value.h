@@ -130,6 +130,9 @@ class Tail {
   virtual const void* end() const = 0;
 };
 
+// The remark on a copy whose writer has missed the value's generation. The store sends the key's encoded point instead.
+inline constexpr std::string_view outdated_remark = "<";
+
 // A value in memory. One whose method failed is discarded.
 class Value {
  public:

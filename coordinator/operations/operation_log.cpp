@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "coordinator/operations/audit_log.h"
 #include "coordinator/operations/steps.h"
+#include "coordinator/quorum/quorum_plan.h"
 
 namespace dendro {
 namespace {
@@ -38,6 +39,13 @@ Result<OperationLog> OperationLog::begin(Coordinator& coordinator, AuditHead hea
     return error(Errc::invalid, "the operation {} began more than a day ago: open another", log.id_.text());
   log.head_.undo_until = log.id_.time() + document.undo_for;
   return log;
+}
+
+Task<Result<OperationOutcome>> OperationLog::open(Coordinator& coordinator, AuditHead head) {
+  if (!coordinator.view.clock.sure()) co_await ask_the_time(coordinator);
+  head.reversal = {UndoMethod::By::steps};
+  CO_TRY_ASSIGN(const OperationLog log, begin(coordinator, std::move(head), {}, {}));
+  co_return log.outcome();
 }
 
 // Its values are not to reach the disk.

@@ -37,6 +37,9 @@ class OperationLog final : public StepLog {
   // `head` lacks the bucket and the time of the undo.
   static Result<OperationLog> begin(Coordinator& coordinator, AuditHead head, OperationOptions options, Traits traits);
 
+  // Gives an id for later requests. It first learns the cluster's time, or the other nodes might refuse that id.
+  static Task<Result<OperationOutcome>> open(Coordinator& coordinator, AuditHead head);
+
   bool dry_run() const override { return options_.dry_run; }
   bool keeps_steps() const override { return records() && head_.reversal.by != UndoMethod::By::nothing; }
   WriterTag tag() const override { return keeps_steps() ? id_.tag : 0; }

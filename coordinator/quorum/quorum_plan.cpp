@@ -197,6 +197,8 @@ bool needs_cluster_time(const QuorumPlan& plan) {
   return std::any_of(plan.needs.begin(), plan.needs.end(), [](const Need& need) { return need.count > 1; });
 }
 
+}  // namespace
+
 Task<> ask_the_time(Shard& shard) {
   Inbox<bool> answers;
   const auto topology = shard.topology();
@@ -204,8 +206,6 @@ Task<> ask_the_time(Shard& shard) {
   for (const Member& member : members) shard.peers.ping(member.id, answers.sender());
   for (std::size_t left = members.size(); left > 0 && !shard.view.clock.sure(); --left) co_await answers.next();
 }
-
-}  // namespace
 
 Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
                                      const Quorums& quorums, Access access, const Attempts& attempts) {

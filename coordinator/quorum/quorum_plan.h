@@ -46,6 +46,9 @@ struct QuorumPlan {
 Task<Result<QuorumPlan>> plan_quorum(Shard& shard, std::string_view bucket, std::span<const std::uint64_t> points,
                                      const Quorums& quorums, Access access, const Attempts& attempts);
 
+// Pings the members until this node is sure of the cluster's time, or has heard from all that answer.
+Task<> ask_the_time(Shard& shard);
+
 Items<std::uint64_t> points_of(std::span<const Key> keys);
 
 }  // namespace dendro

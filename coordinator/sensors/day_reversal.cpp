@@ -26,7 +26,7 @@ bool has_reading(const AtInstant& readings, const HeldReading& wanted) {
 void append_at(Run& run, Nanos time, const AtInstant& readings) {
   for (const HeldReading& reading : readings) {
     run.readings.push_back(time, std::bit_cast<double>(reading.bits), reading.flags);
-    run.marks.push_back(reading.mark);
+    run.marks.append(reading.mark);
   }
 }
 
@@ -58,7 +58,7 @@ class InstantCursor {
 AtInstant without_writer(const AtInstant& readings, WriterTag tag) {
   AtInstant rest;
   for (const HeldReading& reading : readings) {
-    const std::optional<Writers> others = without(reading.mark.writers, tag);
+    const std::optional<Writers> others = reading.mark.writers.without(tag);
     if (others) rest.emplace_back(reading).mark.writers = *others;
   }
   return rest;
@@ -70,7 +70,7 @@ std::optional<AtInstant> with_put_back(const AtInstant& now, AtInstant before) {
     const auto same =
         std::find_if(before.begin(), before.end(), [&](const HeldReading& old) { return old.is(reading); });
     if (same == before.end()) return std::nullopt;
-    same->mark.writers = joined(same->mark.writers, reading.mark.writers);
+    same->mark.writers = same->mark.writers.joined(reading.mark.writers);
   }
   return before;
 }
@@ -87,17 +87,17 @@ std::optional<AtInstant> wanted_at(const AtInstant& now, const AtInstant& erased
 
 class DayReverser {
  public:
-  DayReverser(const DayStep& step, WriterTag tag, DayPiece held)
+  DayReverser(const DayStep& step, WriterTag tag, DayPiece held, Generation fence)
       : step_(step),
         tag_(tag),
         held_(std::move(held)),
-        change_{.generation = held_.facts.generation + 1},
+        change_{.generation = fence},
         reversal_{.step = DayStep::before(step.series, held_)} {}
 
   Result<DayReversal> take_out() {
     for (std::string& part : held_.parts) TRY(take_out_of(std::move(part)));
-    const auto is_own = [&](const DeclaredUnit& unit) { return includes(unit.writers, tag_); };
-    if (reversal_.step.holds_readings() || std::ranges::any_of(held_.facts.units, is_own)) {
+    const auto is_own = [&](const DeclaredUnit& unit) { return unit.writers.includes(tag_); };
+    if (reversal_.step.holds_readings() || std::ranges::any_of(held_.facts.units, is_own) || may_turn_up()) {
       change_.withdrawals.push_back({tag_, held_.span, change_.generation, true});
       reversal_.copy = encode_tagged(Kind::sensor_day, DayCopy{change_});
     }
@@ -114,11 +114,22 @@ class DayReverser {
   }
 
  private:
+  // True if the step may be of a failed try, whose readings are on a replica that was not asked and above the
+  // withdrawals that its operation's other steps have led to.
+  bool may_turn_up() const {
+    Generation withdrawn_below = 0;
+    for (const Withdrawal& each : held_.facts.withdrawals) {
+      if (each.writer == tag_ && each.with_units && each.span.covers(held_.span))
+        withdrawn_below = std::max(withdrawn_below, each.generation);
+    }
+    return withdrawn_below > 0 ? step_.generation >= withdrawn_below : step_.generation + 1 == change_.generation;
+  }
+
   // A part that is the operation's alone is kept as it is, which is what makes undoing a long load quick.
   Status take_out_of(std::string part) {
     TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
-    const auto is_own = [&](const auto& marked) { return marked.second.writers == only(tag_); };
-    const auto is_in = [&](const auto& marked) { return includes(marked.second.writers, tag_); };
+    const auto is_own = [&](const auto& marked) { return marked.second.writers == Writers(tag_); };
+    const auto is_in = [&](const auto& marked) { return marked.second.writers.includes(tag_); };
     if (std::ranges::none_of(packed.marks, is_in)) return ok;
     if (std::ranges::all_of(packed.marks, is_own)) {
       reversal_.effect.erased += chunk_count(packed.chunk);
@@ -165,7 +176,9 @@ class DayReverser {
       if (time == all_time.to) break;
       const AtInstant now = held.take(time);
       const AtInstant before = erased.take(time);
-      const auto wanted = wanted_at(now, before, replaced.take(time), written.take(time), tag_);
+      auto wanted = wanted_at(now, before, replaced.take(time), written.take(time), tag_);
+      const auto is_recent = [&](const HeldReading& reading) { return reading.mark.generation >= change_.generation; };
+      if (wanted != now && std::any_of(now.begin(), now.end(), is_recent)) wanted.reset();
       // What a step with a tag stored is counted as left once it has been taken out.
       if (!wanted && (tag_ == 0 || !before.empty())) ++reversal_.effect.left;
       if (wanted && *wanted != now) {
@@ -184,8 +197,7 @@ class DayReverser {
     for (const HeldReading& reading : now) {
       if (has_reading(wanted, reading)) continue;
       ++reversal_.effect.erased;
-      const auto [first, second] = tags_of(reading.mark.writers);
-      for (const WriterTag writer : {first, second == 0 ? first : second})
+      for (const WriterTag writer : reading.mark.writers.tags())
         lost_.try_emplace(writer, TimeSpan{time, time}).first->second.to = time + 1;
     }
   }
@@ -201,7 +213,9 @@ class DayReverser {
         bystanders.push_back(untouched, i);
     }
     run.unite(bystanders, 0, bystanders.size());
-    for (Mark& mark : run.marks) mark.generation = change_.generation;
+    std::exchange(run.marks, {}).for_each(0, run.size(), [&](std::size_t begin, std::size_t end, const Mark& mark) {
+      run.marks.append({change_.generation, mark.replaces, mark.writers}, end - begin);
+    });
     parts_ = pack_parts(run);
     pack_changes();
   }
@@ -216,7 +230,7 @@ class DayReverser {
       end = run.find(std::min(before.next_unit_change(time), held_.facts.next_unit_change(time)));
       if (before.unit_at(time) == held_.facts.unit_at(time)) continue;
       Writers writers = run.marks[begin].writers;
-      for (std::size_t i = begin; i < end; ++i) writers = joined(writers, run.marks[i].writers);
+      for (const auto& [count, mark] : run.marks.counted(begin, end)) writers = writers.joined(mark.writers);
       const TimeSpan span{time, run.time(end - 1) + 1};
       change_.merge({.units = {{change_.generation, std::string(before.unit_at(time)), span, writers}}});
     }
@@ -250,8 +264,8 @@ class DayReverser {
 
 }  // namespace
 
-Result<DayReversal> reverse_day(const DayStep& step, WriterTag tag, UndoPass pass, DayPiece held) {
-  DayReverser reverser(step, tag, std::move(held));
+Result<DayReversal> reverse_day(const DayStep& step, WriterTag tag, UndoPass pass, DayPiece held, Generation fence) {
+  DayReverser reverser(step, tag, std::move(held), fence);
   return pass == UndoPass::put_back ? reverser.put_back() : reverser.take_out();
 }
 

@@ -15,7 +15,7 @@ struct DayReversal {
   Effect effect;
 };
 
-// `held` is the day as it is now, in some part of the step's span. Its generation must be one that a write may take.
-Result<DayReversal> reverse_day(const DayStep& step, WriterTag tag, UndoPass pass, DayPiece held);
+// `held` is the day as it is now, in some part of the step's span. The reversal removes only what is below the `fence`.
+Result<DayReversal> reverse_day(const DayStep& step, WriterTag tag, UndoPass pass, DayPiece held, Generation fence);
 
 }  // namespace dendro

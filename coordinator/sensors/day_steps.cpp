@@ -63,18 +63,16 @@ Result<Displaced> displaced_by(const Displacement& write, SeriesName series, con
     const bool is_removed = (is_delivered && write.replaces) || (write.erased && write.erased->contains(time));
     if (!is_removed || (is_delivered && end - begin == 1 && held.identity(begin) == delivered.identity(next))) continue;
     for (std::size_t i = begin; i < end; ++i) {
-      const Writers writers = held.marks[i].writers;
-      const std::optional<Writers> others = write.tag == 0 ? writers : without(writers, write.tag);
-      if (!others) continue;
-      Run& image = is_delivered ? replaced : erased;
-      image.push_back(held, i);
-      image.marks.back().writers = *others;
+      const Mark& mark = held.marks[i];
+      const std::optional<Writers> others = write.tag == 0 ? mark.writers : mark.writers.without(write.tag);
+      if (!others || (!is_delivered && mark.generation >= write.fence)) continue;
+      (is_delivered ? replaced : erased).push_back(held, i, {mark.generation, mark.replaces, *others});
     }
   }
   Displaced displaced{DayStep::before(std::move(series), piece), erased.size()};
   displaced.step.erased = pack_parts(erased);
   displaced.step.replaced = pack_parts(replaced);
-  if (write.erased) displaced.superseded = superseded_in(*write.erased, held, erased, piece.facts, write.generation);
+  if (write.erased) displaced.superseded = superseded_in(*write.erased, held, erased, piece.facts, write.fence);
   return displaced;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "coordinator/operations/step_log.h"
 #include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_piece.h"
@@ -21,7 +22,8 @@ struct DayStep {
   std::vector<DeclaredUnit> units;    // Of the day, before the write.
   Nanos interval = 0;
   std::optional<SeriesName> moved_to;  // The series that has what it erased.
-  DENDRO_FIELDS(series, span, erased, replaced, written, units, interval, moved_to)
+  Generation generation = 0;           // Of what it stored under the step's tag.
+  DENDRO_FIELDS(series, span, erased, replaced, written, units, interval, moved_to, generation)
 
   static DayStep before(SeriesName series, const DayPiece& piece);
   bool holds_readings() const { return !erased.empty() || !replaced.empty() || !written.empty(); }
@@ -59,7 +61,7 @@ struct Displacement {
   std::optional<TimeSpan> erased;
   bool replaces = false;
   WriterTag tag = 0;
-  Generation generation = 0;
+  Generation fence = 0;
 };
 struct Displaced {
   DayStep step;  // Without what only the write's own tag had delivered, and the instants where it changes nothing.

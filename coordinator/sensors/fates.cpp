@@ -20,7 +20,7 @@ ReadingRange range_within(const Readings& readings, TimeSpan span) {
 std::uint64_t digest_of_values(const Readings& readings, ReadingRange range) {
   std::uint64_t sum = 0;
   for (std::size_t i = range.begin; i < range.end; ++i)
-    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], {});
+    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], mark_digest(0));
   return sum;
 }
 
@@ -38,6 +38,36 @@ void for_each_held(const std::vector<Overlap>& overlaps, std::uint32_t count, Vi
   }
 }
 
+// Works marks out, and keeps them in `kept`. Readings in a row nearly always have the same, so it remembers the last.
+class StandingMarks {
+ public:
+  StandingMarks(const DayFacts& removals, std::deque<Mark>& kept) : removals_(removals), kept_(kept) {}
+
+  // Null if the reading is removed.
+  const Mark* of(Nanos time, const Mark& held) {
+    if (held_ != nullptr && alike_.contains(time) && (&held == held_ || held == *held_)) return standing_;
+    held_ = &held;
+    alike_ = {time, removals_.next_removal_edge(time)};
+    const std::optional<Mark> mark = removals_.standing(time, held);
+    return standing_ = mark ? &kept_.emplace_back(*mark) : nullptr;
+  }
+
+  const Mark* of_both(const Mark* one, const Mark* other) {
+    if (std::pair(one, other) != std::exchange(joining_, {one, other}))
+      joined_ = &kept_.emplace_back(joined(*one, *other));
+    return joined_;
+  }
+
+ private:
+  const DayFacts& removals_;
+  std::deque<Mark>& kept_;
+  const Mark* held_ = nullptr;
+  TimeSpan alike_;
+  const Mark* standing_ = nullptr;
+  std::pair<const Mark*, const Mark*> joining_;
+  const Mark* joined_ = nullptr;
+};
+
 }  // namespace
 
 Result<Fates> Fates::weigh(const std::vector<std::string>& answers, const Readings& delivered) {
@@ -51,25 +81,25 @@ Result<Fates> Fates::weigh(const std::vector<std::string>& answers, const Readin
   }
   const auto count = static_cast<std::uint32_t>(delivered.size());
   std::vector<Generation> replaced_below(count);
-  for_each_held(overlaps, count, [&](std::uint32_t i, Mark mark, const Overlap::Other* /*other*/) {
+  for_each_held(overlaps, count, [&](std::uint32_t i, const Mark& mark, const Overlap::Other* /*other*/) {
     replaced_below[i] = std::max(replaced_below[i], mark.replaces);
   });
   fates.duplicate.resize(count);
-  std::vector<Mark> marks(count);
-  const bool removes_any = fates.removals.removes_any();
-  for_each_held(overlaps, count, [&](std::uint32_t i, Mark held, const Overlap::Other* other) {
-    const std::optional<Mark> mark = removes_any ? fates.removals.standing(delivered.times[i], held) : held;
-    if (!mark || mark->generation < replaced_below[i]) return;
-    if (other != nullptr) {
-      fates.contradicted[i] = {other->value, other->flags, *mark};
-    } else {
-      marks[i] = fates.duplicate[i] ? joined(marks[i], *mark) : *mark;
+  fates.held.resize(count);
+  fates.marks = std::make_unique<std::deque<Mark>>();
+  StandingMarks marks(fates.removals, *fates.marks);
+  for_each_held(overlaps, count, [&](std::uint32_t i, const Mark& held, const Overlap::Other* other) {
+    const Mark* const mark = marks.of(delivered.times[i], held);
+    if (mark == nullptr || mark->generation < replaced_below[i]) return;
+    if (other == nullptr) {
+      fates.held[i] = fates.duplicate[i] ? marks.of_both(fates.held[i], mark) : mark;
       fates.duplicate[i] = true;
+    } else if (!fates.duplicate[i]) {
+      fates.contradicted[i] = {other->value, other->flags, mark};
+      fates.held[i] = mark;
     }
   });
   std::erase_if(fates.contradicted, [&](const auto& reading) { return fates.duplicate[reading.first]; });
-  fates.writers.resize(count);
-  std::ranges::transform(marks, fates.writers.begin(), &Mark::writers);
   return fates;
 }
 
@@ -82,7 +112,7 @@ void Fates::spare_corrections(const Readings& delivered, WriterTag tag) {
     for (std::size_t i = range.begin; i < range.end; ++i) corrected[i] = !duplicate[i];
   }
   for (const auto& [reading, holder] : contradicted) {
-    if (holder.mark.replaces > 0 && (tag == 0 || !includes(holder.mark.writers, tag))) corrected[reading] = true;
+    if (holder.mark->replaces > 0 && (tag == 0 || !holder.mark->writers.includes(tag))) corrected[reading] = true;
   }
   std::erase_if(contradicted, [&](const auto& reading) { return corrected[reading.first]; });
 }

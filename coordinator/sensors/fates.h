@@ -1,7 +1,9 @@
 // What becomes of each reading of a delivery, going by what the replicas hold at its instants. Pure functions.
 #pragma once
 
+#include <deque>
 #include <map>
+#include <memory>
 
 #include "storage/sensor/run.h"
 
@@ -11,13 +13,14 @@ namespace dendro {
 struct Holder {
   double value = 0;
   std::uint32_t flags = 0;
-  Mark mark;
+  const Mark* mark = nullptr;
 };
 
 // Each member is empty while all readings are new.
 struct Fates {
   std::vector<bool> duplicate;
-  std::vector<Writers> writers;  // Of the duplicates, as they are stored.
+  std::vector<const Mark*> held;  // Of what is stored at each instant, if anything. The duplicate's, if it is one.
+  std::unique_ptr<std::deque<Mark>> marks;  // What all those point to.
   std::map<std::uint32_t, Holder> contradicted;
   std::vector<bool> corrected;  // Replaced on purpose, and so neither stored again nor a conflict.
   // What the replicas know to be removed. One that missed it still reports what that removed.

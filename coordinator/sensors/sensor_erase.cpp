@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "coordinator/quorum/asking.h"
 #include "coordinator/quorum/write.h"
+#include "coordinator/sensors/day_fence.h"
 #include "coordinator/sensors/day_steps.h"
 #include "coordinator/sensors/fates.h"
 #include "coordinator/sensors/sensor_days.h"
@@ -13,125 +14,140 @@
 namespace dendro {
 namespace {
 
-// Of all the readings of a page, which are written at once.
+// Of all the readings of a round, which are written at once.
 constexpr std::size_t moved_readings_max = limits::write_readings / 4;
 
 struct FoundPiece {
-  SensorKey day;
+  SeriesName series;
+  DayFence fence;
   DayPiece piece;
   std::vector<Superseded> superseded;
 };
 
-// Leaves it only the readings from before its day's present generation.
-Status keep_earlier_generations(DayPiece& piece) {
-  std::vector<std::string> parts;
-  piece.readings = 0;
-  for (std::string& part : piece.parts) {
+// Leaves it only the readings that are below its fence.
+Status keep_fenced(FoundPiece& found) {
+  const auto is_fenced = [&](const auto& marked) { return marked.second.generation < found.fence.generation; };
+  DayPiece& piece = found.piece;
+  for (std::string& part : std::exchange(piece.parts, {})) {
+    TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
+    if (std::ranges::all_of(packed.marks, is_fenced)) {
+      piece.parts.push_back(std::move(part));
+      continue;
+    }
     TRY_ASSIGN(const Run run, unpack_parts(std::span(&part, 1)));
-    Run earlier;
-    for (std::size_t i = 0; i < run.size(); ++i) {
-      if (run.marks[i].generation < piece.facts.generation) earlier.push_back(run, i);
-    }
-    piece.readings += earlier.size();
-    if (earlier.size() == run.size()) {
-      parts.push_back(std::move(part));
-    } else {
-      std::ranges::move(pack_parts(earlier), std::back_inserter(parts));
-    }
+    Run fenced;
+    run.marks.for_each(0, run.size(), [&](std::size_t begin, std::size_t end, const Mark& mark) {
+      if (mark.generation < found.fence.generation) fenced.append(run, begin, end);
+    });
+    piece.readings -= run.size() - fenced.size();
+    std::ranges::move(pack_parts(fenced), std::back_inserter(piece.parts));
   }
-  piece.parts = std::move(parts);
   return ok;
 }
 
-// Walks the days a page at a time, and erases each page once it has been kept and, for a move, written elsewhere.
+// Walks the days in rounds, and erases each once it has been kept and, for a move, written elsewhere.
 class DayEraser {
  public:
   DayEraser(Coordinator& coordinator, const DaySelection& selection, StepLog* log, const Renaming* renamed)
       : coordinator_(coordinator),
         selection_(selection),
         span_(common(selection.span, all_time)),
+        asking_(quorums_to_ask(selection.quorums)),
         log_(log),
-        renamed_(renamed),
-        reads_pieces_(log != nullptr && coordinator.topology()->document().level >= 2) {}
-
-  // Erases nothing, and gives each day its next generation.
-  Task<Status> raise_generations() {
-    only_raises_ = true;
-    return run();
-  }
+        dry_run_(log != nullptr && log->dry_run()),
+        renamed_(renamed) {}
 
   Task<Status> run() {
     if (span_.from >= span_.to) co_return ok;
-    ScanSpec spec = day_scan(selection_.bucket, selection_.filter, span_, quorums_to_ask(selection_.quorums));
-    spec.question = reads_pieces_ ? encode_tagged(DayQuestion::piece, span_) : ask(DayQuestion::extent);
+    ScanSpec spec = day_scan(selection_.bucket, selection_.filter, span_, asking_);
+    spec.question = ask(DayQuestion::extent);
     // With less than full pages the scan fetches nothing ahead, so the generations in a page are fresh when it is used.
     spec.page_entries = limits::page_entries / 2;
     Scan scan(coordinator_, std::move(spec));
-    for (bool begun = false;; begun = log_ == nullptr || !log_->dry_run()) {
+    for (bool begun = false;; begun = !dry_run_) {
       Attempts attempts(coordinator_);
       if (begun) attempts.mark_written();
-      const auto page = co_await scan.next();
-      if (!page) co_return attempts.verdict(page.error());
-      if (page->empty()) co_return ok;
-      CO_TRY_ASSIGN(std::vector<FoundPiece> pieces, pieces_in(*page));
-      const Status erased = co_await erase_page(std::move(pieces), attempts);
+      if (fences_.empty()) {
+        const auto page = co_await scan.next();
+        if (!page) co_return attempts.verdict(page.error());
+        if (page->empty()) co_return ok;
+        CO_TRY(add_days(*page));
+      }
+      const Status erased = co_await erase_round(attempts);
       if (!erased) co_return erased.error().code == Errc::conflict ? erased : attempts.verdict(erased.error());
     }
   }
 
  private:
-  Result<std::vector<FoundPiece>> pieces_in(const std::vector<Found>& page) const {
-    std::vector<FoundPiece> pieces;
+  Status add_days(const std::vector<Found>& page) {
     for (const Found& found : page) {
       auto day = parse_sensor_key(selection_.bucket, found.name);
-      if (!day) continue;
-      DayPiece piece{span_};
-      if (reads_pieces_) {
-        TRY_ASSIGN(piece, decode<DayPiece>(found.bytes, "answer of a replica"));
-      } else {
-        TRY_ASSIGN(const auto extent, decode<DayExtent>(found.bytes, "answer of a replica"));
-        piece.facts.generation = extent.generation;
-      }
-      piece.span = common(piece.span, day->span);
-      pieces.push_back({std::move(*day), std::move(piece)});
-    }
-    return pieces;
-  }
-
-  Task<Status> erase_page(std::vector<FoundPiece> pieces, Attempts& attempts) {
-    if (renamed_ != nullptr) CO_TRY(co_await copy_page(pieces));
-    if (selection_.corrects && reads_pieces_)
-      CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return supersede(pieces); }));
-    ChangeList changes(Key::bucket_prefix(sensors_type, selection_.bucket));
-    for (const auto& [day, piece, superseded] : pieces) {
-      if (piece.span.from >= piece.span.to) continue;
-      const Erase erase{piece.span, piece.facts.generation + (renamed_ == nullptr ? 1 : 0)};
-      DayCopy copy{.facts = {.generation = erase.generation, .superseded = superseded}};
-      if (!only_raises_) copy.facts.erases.push_back(erase);
-      changes.add(header_key(selection_.bucket, day.series, day.day), encode_tagged(Kind::sensor_day, copy));
-    }
-    if (log_ != nullptr) CO_TRY(co_await keep_page(pieces));
-    const Write write{.quorums = selection_.quorums, .frees_space = true};
-    if (changes.size() > 0 && (log_ == nullptr || !log_->dry_run()))
-      CO_TRY(co_await replicate(coordinator_, changes, write, attempts));
-    co_return ok;
-  }
-
-  static Status supersede(std::vector<FoundPiece>& pieces) {
-    for (auto& [day, piece, superseded] : pieces) {
-      TRY_ASSIGN(const Run held, unpack_parts(piece.parts));
-      superseded = superseded_in(piece.span, held, held, piece.facts, piece.facts.generation + 1);
+      if (!day || !day->span.overlaps(span_)) continue;
+      TRY_ASSIGN(const auto extent, decode<DayExtent>(found.bytes, "answer of a replica"));
+      fences_.push_back({header_key(selection_.bucket, day->series, day->day), common(span_, day->span),
+                         extent.generation + 1, extent.count});
+      series_.push_back(std::move(day->series));
     }
     return ok;
   }
 
-  Task<Status> keep_page(std::vector<FoundPiece>& pieces) {
+  // Takes a round of the days, and leaves behind them what a piece does not reach.
+  Task<Result<std::vector<FoundPiece>>> take_round(bool with_readings) {
+    const std::span<const DayFence> round = with_readings ? round_of(fences_) : fences_;
+    std::vector<ReadPiece> read;
+    if (with_readings && !dry_run_) CO_TRY(co_await raise_fences(coordinator_, round, selection_.quorums));
+    if (with_readings) {
+      CO_TRY_ASSIGN(read, co_await read_pieces(coordinator_, round, asking_, !dry_run_));
+    }
+    std::vector<FoundPiece> pieces;
+    for (std::size_t i = 0; i < round.size(); ++i)
+      pieces.push_back({series_[i], round[i], with_readings ? std::move(read[i].piece) : DayPiece{round[i].span}});
+    fences_.erase(fences_.begin(), fences_.begin() + std::ssize(pieces));
+    series_.erase(series_.begin(), series_.begin() + std::ssize(pieces));
+    for (const FoundPiece& found : pieces) {
+      if (found.piece.span.to >= found.fence.span.to) continue;
+      fences_.emplace_back(found.fence).span.from = found.piece.span.to;
+      series_.push_back(found.series);
+    }
+    co_return pieces;
+  }
+
+  Task<Status> erase_round(Attempts& attempts) {
+    const bool keeps = log_ != nullptr && coordinator_.topology()->document().level >= 2;
+    CO_TRY_ASSIGN(std::vector<FoundPiece> pieces, co_await take_round(keeps));
+    if (keeps)
+      CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return weigh(pieces); }));
+    if (renamed_ != nullptr) CO_TRY(co_await copy_round(pieces));
+    ChangeList changes(Key::bucket_prefix(sensors_type, selection_.bucket));
+    for (const auto& [series, fence, piece, superseded] : pieces) {
+      if (piece.span.from >= piece.span.to) continue;
+      const DayCopy copy{
+          {.generation = fence.generation, .erases = {{piece.span, fence.generation}}, .superseded = superseded}};
+      changes.add(fence.key, encode_tagged(Kind::sensor_day, copy));
+    }
+    if (keeps) CO_TRY(co_await keep_round(pieces));
+    const Write write{.quorums = selection_.quorums, .frees_space = true};
+    if (changes.size() > 0 && !dry_run_) CO_TRY(co_await replicate(coordinator_, changes, write, attempts));
+    co_return ok;
+  }
+
+  Status weigh(std::vector<FoundPiece>& pieces) const {
+    for (FoundPiece& found : pieces) {
+      TRY(keep_fenced(found));
+      if (!selection_.corrects) continue;
+      TRY_ASSIGN(const Run held, unpack_parts(found.piece.parts));
+      found.superseded = superseded_in(found.piece.span, held, held, found.piece.facts, found.fence.generation);
+    }
+    return ok;
+  }
+
+  Task<Status> keep_round(std::vector<FoundPiece>& pieces) {
     DaySteps steps(*log_, selection_.bucket, 0);
-    for (auto& [day, piece, superseded] : pieces) {
+    for (auto& [series, fence, piece, superseded] : pieces) {
       if (piece.parts.empty()) continue;
-      DayStep step = DayStep::before(day.series, piece);
+      DayStep step = DayStep::before(series, piece);
       step.erased = std::move(piece.parts);
-      if (renamed_ != nullptr) step.moved_to = (*renamed_)(day.series);
+      if (renamed_ != nullptr) step.moved_to = (*renamed_)(series);
       steps.add(std::move(step), {.erased = piece.readings});
       if (steps.full()) CO_TRY(co_await steps.flush());
     }
@@ -140,9 +156,8 @@ class DayEraser {
 
   // It draws the piece's span in to its readings.
   Status add_deliveries(FoundPiece& found, std::vector<Delivery>& deliveries) const {
-    if (!log_->dry_run()) TRY(keep_earlier_generations(found.piece));
     TimeSpan copied{all_time.to, all_time.from};
-    const SeriesName series = (*renamed_)(found.day.series);
+    const SeriesName series = (*renamed_)(found.series);
     for (const std::string& part : found.piece.parts) {
       TRY_ASSIGN(const TimeSpan span, deliveries_of_part(series, found.piece.facts, part, deliveries));
       copied = hull(copied, span);
@@ -151,7 +166,7 @@ class DayEraser {
     return ok;
   }
 
-  Task<Status> copy_page(std::vector<FoundPiece>& pieces) {
+  Task<Status> copy_round(std::vector<FoundPiece>& pieces) {
     const std::string company(company_of(selection_.bucket));
     for (auto next = pieces.begin(); next != pieces.end();) {
       std::vector<Delivery> deliveries;
@@ -182,10 +197,12 @@ class DayEraser {
   Coordinator& coordinator_;
   const DaySelection& selection_;
   TimeSpan span_;
+  Quorums asking_;
   StepLog* log_;
+  bool dry_run_;
   const Renaming* renamed_;
-  bool reads_pieces_;
-  bool only_raises_ = false;
+  std::vector<DayFence> fences_;    // Of the days of the last page that are left,
+  std::vector<SeriesName> series_;  // and their series.
 };
 
 }  // namespace
@@ -197,13 +214,6 @@ Task<Status> erase_days(Coordinator& coordinator, const DaySelection& selection,
 
 Task<Status> move_days(Coordinator& coordinator, const DaySelection& selection, const Renaming& renamed, StepLog& log) {
   CO_TRY(require_level(coordinator.topology()->document(), 2, "renaming"));
-  // An erase would also take the readings that came after the copy. So the days get a new generation, the writes that
-  // may still have the old one are waited for, and only what is of older generations moves.
-  if (!log.dry_run()) {
-    DayEraser fence(coordinator, selection, nullptr, nullptr);
-    CO_TRY(co_await fence.raise_generations());
-    co_await sleep(coordinator.loop, coordinator.timing.request + coordinator.timing.call);
-  }
   DayEraser eraser(coordinator, selection, &log, &renamed);
   co_return co_await eraser.run();
 }

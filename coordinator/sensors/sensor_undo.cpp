@@ -3,17 +3,16 @@
 #include <deque>
 #include <set>
 
-#include "base/bounded.h"
 #include "coordinator/quorum/write.h"
-#include "coordinator/sensors/day_pieces.h"
+#include "coordinator/sensors/day_fence.h"
 #include "coordinator/sensors/marks.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::size_t days_undone_at_once = 64;
+constexpr std::size_t days_undone_at_once = 256;
 
-// Works through a step in rounds of a few days. Each reads them, keeps what it will change, and then writes.
+// Works through a step in rounds of a few days. Each fences and reads them, keeps what it will change, and then writes.
 class ReadingsUndo {
  public:
   ReadingsUndo(Coordinator& coordinator, const std::string& bucket, const ReadingsStep& step, UndoPass pass,
@@ -33,51 +32,47 @@ class ReadingsUndo {
   struct Work {
     const DayStep* day;
     TimeSpan span;  // What is still to be done of its span.
-    Key key;
-    ReadPiece held;
     DayReversal reversal;
   };
 
-  // Two changes to one day must not be worked out from the same reading of it.
-  std::vector<Work> take_round() {
-    std::vector<Work> round;
-    for (std::set<Key> keys; !left_.empty() && round.size() < days_undone_at_once; left_.pop_front()) {
-      Work& work = left_.front();
-      work.key = header_key(bucket_, work.day->series, day_of(work.span.from));
-      if (!keys.insert(work.key).second) break;
-      round.push_back(std::move(work));
+  // For the first days that are left. Two changes to one day must not be worked out from the same reading of it.
+  std::vector<DayFence> next_fences() const {
+    std::vector<DayFence> fences;
+    for (std::set<Key> keys; const Work& work : left_) {
+      Key key = header_key(bucket_, work.day->series, day_of(work.span.from));
+      if (fences.size() == days_undone_at_once || !keys.insert(key).second) break;
+      fences.push_back({std::move(key), work.span, work.day->generation + 1});
     }
-    return round;
-  }
-
-  Task<Status> read(Work& work) {
-    CO_TRY_ASSIGN(work.held, co_await read_piece(coordinator_, work.key, work.span, quorums_));
-    co_return ok;
+    return fences;
   }
 
   // What a disputed read found may be an earlier try at this undo, which has yet to reach a quorum.
-  Status reverse(std::vector<Work>& round, ChangeList& changes) const {
-    for (Work& work : round) {
-      DayPiece& piece = work.held.piece;
-      work.span.from = piece.span.to;
-      if (work.held.disputed) {
-        const DayCopy whole{piece.facts, {piece.parts.begin(), piece.parts.end()}};
-        changes.add(work.key, encode_tagged(Kind::sensor_day, whole));
-      }
-      TRY_ASSIGN(work.reversal, reverse_day(*work.day, tag_, pass_, std::move(piece)));
-      if (!work.reversal.copy.empty()) changes.add(work.key, work.reversal.copy);
+  Status reverse(Work& work, const DayFence& fence, ReadPiece held, ChangeList& changes) const {
+    DayPiece& piece = held.piece;
+    work.span.from = piece.span.to;
+    if (held.disputed) {
+      const DayCopy whole{piece.facts, {piece.parts.begin(), piece.parts.end()}};
+      changes.add(fence.key, encode_tagged(Kind::sensor_day, whole));
     }
+    TRY_ASSIGN(work.reversal, reverse_day(*work.day, tag_, pass_, std::move(piece), fence.generation));
+    if (!work.reversal.copy.empty()) changes.add(fence.key, work.reversal.copy);
     return ok;
   }
 
   Task<Status> run_round() {
-    std::vector<Work> round = take_round();
     Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
-    const auto read_one = [this](Work& work) { return read(work); };
-    CO_TRY(co_await run_bounded(coordinator_.scope, round, days_undone_at_once, read_one));
+    std::vector<DayFence> next = next_fences();
+    CO_TRY(co_await place_fences(coordinator_, next, quorums_));
+    const std::span<const DayFence> fences = round_of(next);
+    if (!log_.dry_run()) CO_TRY(co_await raise_fences(coordinator_, fences, quorums_));
+    CO_TRY_ASSIGN(std::vector<ReadPiece> pieces, co_await read_pieces(coordinator_, fences, quorums_, !log_.dry_run()));
+    std::vector<Work> round;
+    for (; round.size() < fences.size(); left_.pop_front()) round.push_back(std::move(left_.front()));
     ChangeList changes(Key::bucket_prefix(sensors_type, bucket_));
-    CO_TRY(
-        co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return reverse(round, changes); }));
+    CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&]() -> Status {
+      for (std::size_t i = 0; i < round.size(); ++i) TRY(reverse(round[i], fences[i], std::move(pieces[i]), changes));
+      return ok;
+    }));
     for (Work& work : round) {
       Effect effect = work.reversal.effect;
       // A dry run finds the readings that it has made way for again in the second pass.

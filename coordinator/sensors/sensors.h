@@ -121,7 +121,7 @@ class Sensors {
                                   OnConflict on_conflict = OnConflict::refuse, StepLog* log = nullptr);
   // Checks as write() does, and returns where to cut the deliveries into writes of about a shipment each. Those of one
   // series and day stay together, so the writes in turn do what one would. It computes, so call it on a worker.
-  static Result<std::vector<std::size_t>> divide(const std::string& company, std::vector<Delivery>& deliveries,
+  static Result<std::vector<std::size_t>> divide(const std::string& company, const std::vector<Delivery>& deliveries,
                                                  OnConflict on_conflict);
   // An empty batch for a company whose name is checked.
   SingleReadings single_readings(const std::string& company) const;

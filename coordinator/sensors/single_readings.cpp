@@ -1,6 +1,7 @@
 #include "coordinator/sensors/single_readings.h"
 
 #include <cmath>
+#include <set>
 
 #include "base/counters.h"
 #include "base/prefetch.h"
@@ -74,8 +75,13 @@ Task<Result<std::vector<bool>>> Sensors::write_singles(const SingleReadings& rea
     CO_TRY(co_await admit_growth(coordinator_, changes->bucket(), std::move(growth)));
   }
   const Write write{quorums};
-  if (changes->size() > 0) CO_TRY(co_await replicate(coordinator_, *changes, write, attempts));
+  if (changes->size() == 0) co_return doubted;
+  CO_TRY_ASSIGN(const auto remarks, co_await replicate(coordinator_, *changes, write, attempts));
   counters::readings_stored.add(changes->size());
+  const std::set<std::string> fenced(remarks.begin(), remarks.end());  // See day_fence.h.
+  for (std::size_t change = 0; change < doubted.size() && !fenced.empty(); ++change) {
+    if (fenced.contains(encode(readings.changes().points()[change]))) doubted[change] = true;
+  }
   co_return doubted;
 }
 

@@ -1,67 +1,82 @@
 #include "coordinator/sensors/write_step.h"
 
-#include "base/bounded.h"
-#include "coordinator/sensors/day_pieces.h"
+#include "coordinator/sensors/day_fence.h"
 
 namespace dendro {
 namespace {
-
-constexpr std::size_t days_kept_at_once = 16;
 
 class WriteKeeper {
  public:
   WriteKeeper(Coordinator& coordinator, const std::string& bucket, StepLog& log, const Quorums& quorums,
               ChangeList* corrections)
-      : coordinator_(coordinator), quorums_(quorums), steps_(log, bucket, log.tag()), corrections_(corrections) {}
+      : coordinator_(coordinator),
+        quorums_(quorums),
+        dry_run_(log.dry_run()),
+        steps_(log, bucket, log.tag()),
+        corrections_(corrections) {}
 
-  Task<Status> keep(const std::vector<WrittenDay>& days, const WriteReport& report) {
-    std::vector<const WrittenDay*> removing;
+  Task<Status> keep(const std::vector<WrittenDay>& days, Effect effect) {
     const bool can_read_pieces = coordinator_.topology()->document().level >= 2;
     for (const WrittenDay& day : days) {
       if (day.removes && can_read_pieces) {
-        removing.push_back(&day);
+        removing_.push_back(&day);
+        fences_.push_back({*day.key, day.span, day.removes->fence});
       } else {
-        steps_.add({.series = *day.series, .span = day.span}, {});
+        steps_.add({.series = *day.series, .span = day.span, .generation = day.generation}, {});
       }
     }
-    const auto keep_one = [this](const WrittenDay* day) { return keep_displaced(*day); };
-    CO_TRY(co_await run_bounded(coordinator_.scope, removing, days_kept_at_once, keep_one));
-    const std::uint64_t changed = std::min(report.stored, report.replaced);
-    steps_.count({.added = report.stored - changed, .changed = changed});
+    while (done_ < fences_.size()) CO_TRY(co_await keep_round());
+    steps_.count(effect);
     co_return co_await steps_.flush();
   }
 
  private:
-  Task<Status> keep_displaced(const WrittenDay& day) {
-    for (TimeSpan span = day.span; span.from < span.to;) {
-      CO_TRY_ASSIGN(const ReadPiece held, co_await read_piece(coordinator_, *day.key, span, quorums_));
-      span.from = held.piece.span.to;
-      const auto weigh = [&] { return displaced_by(day.removes.value_or(Displacement()), *day.series, held.piece); };
-      CO_TRY_ASSIGN(Displaced displaced, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, weigh));
-      if (corrections_ != nullptr && !displaced.superseded.empty()) {
-        const DayCopy remembered{
-            {.generation = displaced.superseded.front().generation, .superseded = std::move(displaced.superseded)}};
-        corrections_->add(*day.key, encode_tagged(Kind::sensor_day, remembered));
-      }
-      steps_.add(std::move(displaced.step), {.erased = displaced.erased});
-      if (steps_.full()) CO_TRY(co_await steps_.flush());
+  Task<Status> keep_round() {
+    const std::span<const DayFence> round = round_of(std::span(fences_).subspan(done_));
+    CO_TRY_ASSIGN(const std::vector<ReadPiece> pieces, co_await read_pieces(coordinator_, round, quorums_, !dry_run_));
+    for (const ReadPiece& held : pieces) {
+      const WrittenDay& day = *removing_[done_];
+      DayFence fence = fences_[done_++];
+      CO_TRY(co_await keep_displaced(day, held.piece));
+      fence.span.from = held.piece.span.to;
+      if (fence.span.from >= fence.span.to) continue;
+      removing_.push_back(&day);
+      fences_.push_back(std::move(fence));
     }
+    co_return ok;
+  }
+
+  Task<Status> keep_displaced(const WrittenDay& day, const DayPiece& piece) {
+    const auto weigh = [&] { return displaced_by(day.removes.value_or(Displacement()), *day.series, piece); };
+    CO_TRY_ASSIGN(Displaced displaced, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, weigh));
+    if (corrections_ != nullptr && !displaced.superseded.empty()) {
+      const DayCopy remembered{
+          {.generation = displaced.superseded.front().generation, .superseded = std::move(displaced.superseded)}};
+      corrections_->add(*day.key, encode_tagged(Kind::sensor_day, remembered));
+    }
+    displaced.step.generation = day.generation;
+    steps_.add(std::move(displaced.step), {.erased = displaced.erased});
+    if (steps_.full()) CO_TRY(co_await steps_.flush());
     co_return ok;
   }
 
   Coordinator& coordinator_;
   const Quorums& quorums_;
+  bool dry_run_;
   DaySteps steps_;
   ChangeList* corrections_;
+  std::vector<const WrittenDay*> removing_;
+  std::vector<DayFence> fences_;  // One for each of those.
+  std::size_t done_ = 0;
 };
 
 }  // namespace
 
-Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, const WriteReport& report,
+Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, Effect effect,
                         const Quorums& quorums, StepLog& log, ChangeList* corrections) {
   if (days.empty()) co_return ok;
   WriteKeeper keeper(coordinator, std::string(days.front().key->bucket()), log, quorums, corrections);
-  co_return co_await keeper.keep(days, report);
+  co_return co_await keeper.keep(days, effect);
 }
 
 }  // namespace dendro

@@ -11,12 +11,14 @@ struct WrittenDay {
   const Key* key = nullptr;
   const SeriesName* series = nullptr;
   TimeSpan span;
+  Generation generation = 0;
   std::optional<Displacement> removes;
 };
 
-// Gives an operation's log the step of one write, before that is made. It reads what the write will remove. With
+// Gives an operation's log the step of one write, before that is made. It reads what the write will remove,
+// behind fences that are raised already. With
 // `corrections`, it adds to those what the days are to remember of that.
-Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, const WriteReport& report,
+Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, Effect effect,
                         const Quorums& quorums, StepLog& log, ChangeList* corrections);
 
 }  // namespace dendro

@@ -15,10 +15,10 @@ Result<OperationLog> begin_operation(Session& session, const BucketId& owner, Au
   return OperationLog::begin(*cluster, std::move(head), options, traits);
 }
 
-Result<OperationOutcome> open_operation(Session& session, std::string_view action) {
-  TRY_ASSIGN(const OperationLog log,
-             begin_operation(session, {}, {.action = std::string(action), .reversal = {UndoMethod::By::steps}}, {}));
-  return log.outcome();
+Task<Result<OperationOutcome>> open_operation(Session& session, std::string action) {
+  CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize_somewhere(Right::none));
+  AuditHead head{.token = std::string(session.token_id()), .action = std::move(action)};
+  co_return co_await OperationLog::open(*cluster, std::move(head));
 }
 
 Status authorize_removal(Session& session, const Resource& resource) {

@@ -12,7 +12,7 @@ Result<OperationLog> begin_operation(Session& session, const BucketId& owner, Au
 
 // An id for an operation that is to take several requests. It records nothing, so any valid token may ask. Empty while
 // the cluster has no operations.
-Result<OperationOutcome> open_operation(Session& session, std::string_view action);
+Task<Result<OperationOutcome>> open_operation(Session& session, std::string action);
 
 // Removing or replacing what is stored takes `read` as well as `write`.
 Status authorize_removal(Session& session, const Resource& resource);

@@ -51,7 +51,8 @@ Status keep_standing(const DayFacts& facts, ChunkEntry chunk, Parts& parts, Chun
   TRY_ASSIGN(const Row part, parts.get(chunk.id()));
   TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(*part, "part of a sensor day"));
   const auto is_gone = [&](const auto& marked) { return !facts.standing(chunk.span.from, marked.second); };
-  if (facts.treats_alike(chunk.span) && std::ranges::all_of(packed.marks, is_gone)) return ok;
+  if (facts.next_removal_edge(chunk.span.from) >= chunk.span.to && std::ranges::all_of(packed.marks, is_gone))
+    return ok;
   Run run;
   TRY(unpack_run(*part, run, limits::slice_readings));
   if (run.drop_erased(facts)) {

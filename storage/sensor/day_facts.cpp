@@ -64,7 +64,7 @@ bool has_ended(const Superseded& superseded, const DayFacts& facts) {
 bool withdraw_from(DeclaredUnit& declared, const std::vector<Withdrawal>& withdrawals) {
   for (const Withdrawal& withdrawal : withdrawals) {
     if (!withdrawal.with_units || withdrawal.generation <= declared.generation) continue;
-    const std::optional<Writers> left = without(declared.writers, withdrawal.writer);
+    const std::optional<Writers> left = declared.writers.without(withdrawal.writer);
     if (!left) return false;
     declared.writers = *left;
   }
@@ -76,7 +76,7 @@ void add_unit(std::vector<DeclaredUnit>& units, DeclaredUnit declared, const std
   const auto place = std::ranges::lower_bound(units, identity(declared), std::less{}, identity);
   if (place != units.end() && identity(*place) == identity(declared)) {
     place->span = hull(place->span, declared.span);
-    place->writers = joined(place->writers, declared.writers);
+    place->writers = place->writers.joined(declared.writers);
   } else {
     units.insert(place, std::move(declared));
   }
@@ -105,7 +105,7 @@ std::uint64_t DayFacts::digest() const {
   };
   for (const Erase& erase : erases) add(erase.span, erase.generation);
   for (const DeclaredUnit& declared : units)
-    add(declared.span, hash64(declared.unit, declared.generation) + static_cast<std::uint64_t>(declared.writers));
+    add(declared.span, hash64(declared.unit, declared.generation) + declared.writers.digest());
   for (const Superseded& each : superseded) add(each.span, each.digest + each.generation);
   for (const Withdrawal& each : withdrawals)
     add(each.span, mix64(std::uint64_t{each.generation} << 32U | each.writer) + (each.with_units ? 1 : 0));
@@ -126,16 +126,22 @@ std::optional<Mark> DayFacts::standing(Nanos time, Mark mark) const {
   if (mark.generation < erased_below(time)) return std::nullopt;
   for (const Withdrawal& withdrawal : withdrawals) {
     if (withdrawal.generation <= mark.generation || !withdrawal.span.contains(time)) continue;
-    const std::optional<Writers> left = without(mark.writers, withdrawal.writer);
+    const std::optional<Writers> left = mark.writers.without(withdrawal.writer);
     if (!left) return std::nullopt;
     mark.writers = *left;
   }
   return mark;
 }
 
-bool DayFacts::treats_alike(TimeSpan span) const {
-  const auto all_or_none = [span](const auto& each) { return each.span.covers(span) || !each.span.overlaps(span); };
-  return std::ranges::all_of(erases, all_or_none) && std::ranges::all_of(withdrawals, all_or_none);
+Nanos DayFacts::next_removal_edge(Nanos time) const {
+  const auto edge_of = [time](TimeSpan span) {
+    if (span.from > time) return span.from;
+    return span.to > time ? span.to : all_time.to;
+  };
+  const auto erase = first_reaching(erases, time);
+  Nanos next = erase == erases.end() ? all_time.to : edge_of(erase->span);
+  for (const Withdrawal& withdrawal : withdrawals) next = std::min(next, edge_of(withdrawal.span));
+  return next;
 }
 
 std::string_view DayFacts::unit_at(Nanos time) const {

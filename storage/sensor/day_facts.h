@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,8 +14,8 @@ namespace dendro {
 
 // Orders writes and erases within a day, without a clock. A write takes the greatest that a quorum has seen, and an
 // erase one more. If read and write quorums overlap, an erase is therefore above every reading that was acknowledged
-// before it began, and a write that begins after it was acknowledged is not below it. Where the two race, either may
-// win, but the same one does on every replica, as only their generations decide.
+// before it began, and a write that begins after it was acknowledged is not below it. A write that finds its day at a
+// later generation when it arrives is made again, so an erase never removes one that it could not have seen.
 using Generation = std::uint32_t;
 
 // Removes the readings in its span that have a lower generation.
@@ -29,16 +30,16 @@ struct Erase {
 struct Mark {
   Generation generation = 0;
   Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
-  Writers writers = Writers::lasting;
+  Writers writers;
   DENDRO_FIELDS(generation, replaces, since<2>(writers))
   bool operator==(const Mark&) const = default;
 };
 
 // Of a reading that has come twice. A write of a later generation knew the earlier writers, so it decides who they are.
-constexpr Mark joined(Mark a, Mark b) {
-  const Writers of_later = a.generation > b.generation ? a.writers : b.writers;
+inline Mark joined(const Mark& a, const Mark& b) {
+  const Writers& of_later = a.generation > b.generation ? a.writers : b.writers;
   return {std::max(a.generation, b.generation), std::max(a.replaces, b.replaces),
-          a.generation == b.generation ? joined(a.writers, b.writers) : of_later};
+          a.generation == b.generation ? a.writers.joined(b.writers) : of_later};
 }
 
 // Takes a writer from the readings in its span that have a lower generation. One that has no other is removed. So,
@@ -57,7 +58,7 @@ struct DeclaredUnit {
   Generation generation = 0;
   std::string unit;
   TimeSpan span;
-  Writers writers = Writers::lasting;
+  Writers writers;
   DENDRO_FIELDS(generation, unit, span, since<2>(writers))
   bool operator==(const DeclaredUnit&) const = default;
 };
@@ -91,8 +92,8 @@ struct DayFacts {
   std::vector<Erase> erases_within(TimeSpan span) const;
   // What the erases and withdrawals leave of a reading's mark. Empty if they remove the reading.
   std::optional<Mark> standing(Nanos time, Mark mark) const;
-  // True if that is the same for every instant of the span.
-  bool treats_alike(TimeSpan span) const;
+  // The first instant after `time` at which that may differ.
+  Nanos next_removal_edge(Nanos time) const;
   bool removes_any() const { return !erases.empty() || !withdrawals.empty(); }
   bool removes_the_same(const DayFacts& other) const {
     return erases == other.erases && withdrawals == other.withdrawals;

@@ -14,7 +14,7 @@ void compare(const Run& offered, std::size_t begin, std::size_t end, const Run& 
     for (; next < stored.size() && stored.time(next) == offered.time(i); ++next) {
       const double value = stored.readings.values[next];
       const std::uint32_t flags = stored.readings.flags[next];
-      const Mark mark = stored.marks[next];
+      const Mark& mark = stored.marks[next];
       if (std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(offered.readings.values[i]) ||
           flags != offered.readings.flags[i]) {
         overlap.others.push_back({i, value, flags, mark});

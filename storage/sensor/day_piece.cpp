@@ -6,9 +6,6 @@
 namespace dendro {
 namespace {
 
-// Whoever asks may have to unpack them all.
-constexpr std::size_t piece_readings = 4 * limits::chunk_readings;
-
 Status add_to_piece(DayPiece& piece, const ChunkEntry& chunk, Parts& parts) {
   if (piece.span.covers(chunk.span)) {
     TRY_ASSIGN(const Row part, parts.get(chunk.id()));

@@ -8,6 +8,9 @@
 
 namespace dendro {
 
+// A piece stops growing at this many, as whoever asks may have to unpack them all.
+inline constexpr std::size_t piece_readings = 4 * limits::chunk_readings;
+
 // The answer to DayQuestion::piece, whose argument is a TimeSpan.
 struct DayPiece {
   TimeSpan span;  // The part of that span which this answer is about. The next goes on from its end.

@@ -45,7 +45,7 @@ class DayTail final : public Tail {
     }
     --room_;
     last_time_ = std::max(last_time_, time);
-    readings_digest_ += reading_digest(time, value, 0, {facts_.generation, 0});
+    readings_digest_ += reading_digest(time, value, 0, mark_digest(facts_.generation));
     return true;
   }
 
@@ -87,15 +87,14 @@ class DayTail final : public Tail {
   }
 
   void append_latest(Run& run) const {
-    for (const auto [time, value] : latest_) {
-      run.readings.push_back(time, value, 0);
-      run.marks.emplace_back().generation = facts_.generation;
-    }
+    for (const auto [time, value] : latest_) run.readings.push_back(time, value, 0);
+    run.marks.append({facts_.generation}, latest_.size());
   }
 
   bool absorb_in_full(std::string_view bytes) {
     const auto copy = decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day");
     if (!copy || copy->parts.size() != 1 || !knows_erases(copy->facts)) return false;
+    if (copy->facts.generation < facts_.generation) return false;  // A full merge tells its writer.
     thread_local Run incoming;
     if (!unpack_run(copy->parts.front(), incoming, limits::journaled_readings) || !is_live(incoming)) return false;
     if (incoming.drop_erased(facts_) && incoming.empty()) return false;
@@ -112,8 +111,9 @@ class DayTail final : public Tail {
     last_time_ = run_.readings.times.back();
     open_ = {last_time_ + 1, span_of_day(day_of(last_time_)).to};
     room_ = limits::chunk_readings - run_.size();
-    constexpr std::size_t reading_bytes = sizeof(SingleReading) + sizeof(std::uint32_t) + sizeof(Mark);
-    memory_when_full_ = sizeof *this + (block_readings + room_) * single_bytes + run_.marks.capacity() * reading_bytes +
+    constexpr std::size_t reading_bytes = sizeof(SingleReading) + sizeof(std::uint32_t);
+    memory_when_full_ = sizeof *this + (block_readings + room_) * single_bytes +
+                        run_.readings.times.capacity() * reading_bytes + run_.marks.memory() +
                         facts_.erases.size() * sizeof(Erase) + facts_.units.size() * sizeof(DeclaredUnit);
     return true;
   }

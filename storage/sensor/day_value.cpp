@@ -54,9 +54,10 @@ class DayValue final : public Value {
   Result<std::string> merge(std::string_view bytes, Parts& parts) override {
     if (const auto single = SingleCopy::from(bytes)) return merge(single->in_full(), parts);
     TRY_ASSIGN(const auto copy, decode_tagged<DayCopy>(Kind::sensor_day, bytes, "copy of a sensor day"));
+    const bool outdated = !copy.parts.empty() && copy.facts.generation < day_.facts.generation;
     TRY(day_.merge(copy, parts));
     exists_ = true;
-    return std::string();
+    return std::string(outdated ? outdated_remark : std::string_view());
   }
 
   Result<std::string> update(std::string_view /*change*/, const Issuer& /*issuer*/, Parts& /*parts*/) override {

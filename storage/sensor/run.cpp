@@ -1,8 +1,6 @@
 #include "storage/sensor/run.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 #include "base/vectorised.h"
 #include "storage/sensor/chunk.h"
@@ -27,24 +25,23 @@ void append_standing(Run& to, const Run& from) {
   }
 }
 
-DENDRO_VECTORISED std::uint64_t sum_of_digests(const Run& run, std::size_t begin, std::size_t end) {
-  const Readings& readings = run.readings;
+DENDRO_VECTORISED std::uint64_t sum_of_digests(const Readings& readings, std::size_t begin, std::size_t end,
+                                               std::uint64_t of_mark) {
   std::uint64_t sum = 0;
-  for (std::size_t i = begin; i < end; ++i) {
-    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], run.marks[i]);
-  }
+  for (std::size_t i = begin; i < end; ++i)
+    sum += reading_digest(readings.times[i], readings.values[i], readings.flags[i], of_mark);
   return sum;
-}
-
-// As a whole: member by member, it takes longer than unpacking the readings does.
-DENDRO_VECTORISED void fill_marks(std::span<Mark> marks, Mark mark) {
-  const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(mark);
-  for (Mark& each : marks) std::memcpy(static_cast<void*>(&each), words.data(), sizeof words);
 }
 
 void truncate(Run& run, std::size_t size) {
   run.readings.resize(size);
-  run.marks.resize(size);
+  run.marks.truncate(size);
+}
+
+void append_readings(Readings& to, const Readings& from, std::size_t begin, std::size_t end) {
+  append_column(to.times, from.times, begin, end);
+  append_column(to.values, from.values, begin, end);
+  append_column(to.flags, from.flags, begin, end);
 }
 
 }  // namespace
@@ -54,10 +51,9 @@ std::size_t Run::find(Nanos instant) const {
 }
 
 void Run::append(const Run& other, std::size_t begin, std::size_t end) {
-  append_column(readings.times, other.readings.times, begin, end);
-  append_column(readings.values, other.readings.values, begin, end);
-  append_column(readings.flags, other.readings.flags, begin, end);
-  append_column(marks, other.marks, begin, end);
+  append_readings(readings, other.readings, begin, end);
+  other.marks.for_each(begin, end,
+                       [this](std::size_t from, std::size_t to, const Mark& mark) { marks.append(mark, to - from); });
 }
 
 bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
@@ -74,9 +70,11 @@ bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
   std::size_t next = 0;
   for (std::size_t theirs = begin; theirs < end; ++theirs) {
     while (next < mine.size() && mine.identity(next) < other.identity(theirs)) merged.push_back(mine, next++);
-    merged.push_back(other, theirs);
-    if (next == mine.size() || mine.identity(next) != other.identity(theirs)) continue;
-    merged.marks.back() = joined(merged.marks.back(), mine.marks[next++]);
+    const Mark& mark = other.marks[theirs];
+    const bool in_both = next < mine.size() && mine.identity(next) == other.identity(theirs);
+    next += in_both ? 1 : 0;
+    merged.push_back(other, theirs,
+                     in_both && mine.marks[next - 1] != mark ? joined(mark, mine.marks[next - 1]) : mark);
   }
   merged.append(mine, next, mine.size());
   const std::size_t unmoved = size();
@@ -87,39 +85,45 @@ bool Run::unite(const Run& other, std::size_t begin, std::size_t end) {
 bool Run::supersedes(const Run& other) const {
   if (size() != other.size()) return false;
   for (std::size_t i = 0; i < size(); ++i) {
-    if (identity(i) != other.identity(i) || joined(marks[i], other.marks[i]) != marks[i]) return false;
+    if (identity(i) != other.identity(i)) return false;
   }
-  return true;
+  bool keeps_marks = true;
+  marks.for_each(0, size(), [&](std::size_t begin, std::size_t end, const Mark& own) {
+    other.marks.for_each(begin, end, [&](std::size_t /*begin*/, std::size_t /*end*/, const Mark& theirs) {
+      keeps_marks = keeps_marks && joined(own, theirs) == own;
+    });
+  });
+  return keeps_marks;
 }
 
 bool Run::drop_erased(const DayFacts& facts) {
   if (!facts.removes_any()) return false;
   Run kept;
-  for (std::size_t i = 0; i < size(); ++i) {
-    const std::optional<Mark> mark = facts.standing(time(i), marks[i]);
-    if (!mark) continue;
-    kept.push_back(*this, i);
-    kept.marks.back() = *mark;
-  }
+  marks.for_each(0, size(), [&](std::size_t begin, std::size_t end, const Mark& held) {
+    for (std::size_t stop = 0; begin < end; begin = stop) {
+      stop = std::min(end, find(facts.next_removal_edge(time(begin))));
+      const std::optional<Mark> mark = facts.standing(time(begin), held);
+      if (!mark) continue;
+      append_readings(kept.readings, readings, begin, stop);
+      kept.marks.append(*mark, stop - begin);
+    }
+  });
   if (kept.marks == marks) return false;
   *this = std::move(kept);
   return true;
 }
 
-std::uint64_t Run::digest(std::size_t begin, std::size_t end) const { return sum_of_digests(*this, begin, end); }
-
-PackedRun PackedRun::of(std::string_view chunk, std::span<const Mark> marks) {
-  PackedRun packed{{}, chunk};
-  for (const Mark& mark : marks) {
-    if (packed.marks.empty() || mark != packed.marks.back().second) packed.marks.emplace_back(0, mark);
-    ++packed.marks.back().first;
-  }
-  return packed;
+std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
+  std::uint64_t sum = 0;
+  marks.for_each(begin, end, [&](std::size_t from, std::size_t to, const Mark& mark) {
+    sum += sum_of_digests(readings, from, to, mark_digest(mark.generation, mark.replaces, mark.writers.digest()));
+  });
+  return sum;
 }
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
   const std::string chunk = pack_chunk(run.readings, begin, end);
-  return encode(PackedRun::of(chunk, std::span(run.marks).subspan(begin, end - begin)));
+  return encode(PackedRun{run.marks.counted(begin, end), chunk});
 }
 
 std::size_t end_of_part(const Run& run, std::size_t begin, std::size_t end) {
@@ -150,14 +154,9 @@ Result<Run> unpack_parts(std::span<const std::string> parts) {
 Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {
   TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
   TRY(unpack_chunk(packed.chunk, out.readings, count_max));
-  out.marks.resize(out.size());
-  std::span<Mark> unmarked = out.marks;
-  for (const auto& [count, mark] : packed.marks) {
-    if (count > unmarked.size()) break;
-    fill_marks(unmarked.first(count), mark);
-    unmarked = unmarked.subspan(count);
-  }
-  if (!unmarked.empty()) return error(Errc::corrupt, "a chunk and its marks differ in length");
+  out.marks.truncate(0);
+  for (const auto& [count, mark] : packed.marks) out.marks.append(mark, count);
+  if (out.marks.size() != out.size()) return error(Errc::corrupt, "a chunk and its marks differ in length");
   return ok;
 }
 

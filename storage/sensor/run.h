@@ -10,21 +10,28 @@
 
 #include "base/hash.h"
 #include "storage/sensor/day_facts.h"
+#include "storage/sensor/mark_column.h"
 #include "storage/sensor/readings.h"
 
 namespace dendro {
 
-inline std::uint64_t reading_digest(Nanos time, double value, std::uint32_t flags, Mark mark) {
+inline constexpr std::uint64_t flags_digest_factor = 0x165667b19e3779f9U;
+
+// What a mark adds to the digest of each reading that has it.
+inline std::uint64_t mark_digest(Generation generation, Generation replaces = 0, std::uint64_t writers_digest = 0) {
+  return (std::uint64_t{generation} << 32U) * flags_digest_factor + replaces + 1 + writers_digest;
+}
+
+inline std::uint64_t reading_digest(Nanos time, double value, std::uint32_t flags, std::uint64_t of_mark) {
   return mix64(static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15U +
-               std::rotl(std::bit_cast<std::uint64_t>(value), 32) * 0xc2b2ae3d27d4eb4fU +
-               (std::uint64_t{mark.generation} << 32U | flags) * 0x165667b19e3779f9U + mark.replaces + 1 +
-               static_cast<std::uint64_t>(mark.writers));
+               std::rotl(std::bit_cast<std::uint64_t>(value), 32) * 0xc2b2ae3d27d4eb4fU + flags * flags_digest_factor +
+               of_mark);
 }
 
 // Ordered by time, then by the value's bits, then by flags, without repeats.
 struct Run {
   Readings readings;
-  std::vector<Mark> marks;
+  MarkColumn marks;
 
   std::size_t size() const { return readings.size(); }
   bool empty() const { return readings.empty(); }
@@ -37,9 +44,10 @@ struct Run {
   auto identity(std::size_t index) const {
     return std::tuple{time(index), std::bit_cast<std::uint64_t>(readings.values[index]), readings.flags[index]};
   }
-  void push_back(const Run& other, std::size_t index) {
+  void push_back(const Run& other, std::size_t index) { push_back(other, index, other.marks[index]); }
+  void push_back(const Run& other, std::size_t index, const Mark& mark) {
     readings.push_back(other.time(index), other.readings.values[index], other.readings.flags[index]);
-    marks.push_back(other.marks[index]);
+    marks.append(mark);
   }
   void append(const Run& other, std::size_t begin, std::size_t end);
   // Adds other[begin, end) to the set. A reading in both has its marks joined. False if nothing changed.
@@ -54,12 +62,9 @@ struct Run {
 
 // A part of a day: a chunk, and the marks of its readings.
 struct PackedRun {
-  std::vector<std::pair<std::uint32_t, Mark>> marks;  // How many readings in a row have each.
+  CountedMarks marks;
   std::string_view chunk;
   DENDRO_FIELDS(marks, chunk)
-
-  // Requires a mark for each reading.
-  static PackedRun of(std::string_view chunk, std::span<const Mark> marks);
 };
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end);

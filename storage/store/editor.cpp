@@ -173,7 +173,7 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   if (!tail || rows_.changes_on_disk(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
   journal_change({key, copy}, false);
   if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
-  if (loaded.stored.head.digest == 0) add_to_ring_index(rows_, Tier::disk, key);
+  if (loaded.stored.head.digest == 0) context_.tails.unindexed.push_back(key);
   const std::scoped_lock lock(context_.tails.mutex);
   context_.tails.insert(key, {.tail = std::move(tail), .checkpoints_begun = context_.tails.checkpoints_begun});
   return true;
@@ -205,7 +205,7 @@ Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy)
     return std::string();
   TRY_ASSIGN(std::string remark, loaded.value->merge(copy, loaded.parts));
   TRY(save(key, loaded));
-  return remark;
+  return remark == outdated_remark ? encode(key.point()) : remark;
 }
 
 Result<std::string> Editor::update(const Key& key, std::string_view change, const Issuer& issuer) {
@@ -256,7 +256,9 @@ void Editor::evict() {
 
 // The disk goes first, as only it can fail. The sealed tails go last, so that their readings can be read throughout.
 Status Editor::commit() {
+  for (const Key& key : context_.tails.unindexed) add_to_ring_index(rows_, Tier::disk, key);
   TRY(rows_.commit_to_disk());
+  context_.tails.unindexed.clear();
   evict();
   rows_.commit_to_memory();
   for (const ValueChange& change : value_changes_) {

@@ -35,6 +35,9 @@ struct Tails {
   // Such a value cannot be forgotten yet, as a replay would bring part of it back. The lane's alone.
   std::unordered_map<std::uint64_t, std::uint64_t> lingering;
   std::uint64_t checkpoints_begun = 0;
+  // The new keys that are not in the ring's index yet, where handoff and transfers look for them. A tail outlives a
+  // commit that fails, so these are left to the next. The lane's alone.
+  std::vector<Key> unindexed;
 
   // Null if there is none.
   Entry* find(KeyView key) {

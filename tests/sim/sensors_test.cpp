@@ -1,4 +1,6 @@
+#include "storage/sensor/writers.h"
 #include "storage/store/layout.h"
+#include "tests/sim/orders.h"
 #include "tests/sim/scenario.h"
 
 namespace dendro::sim {
@@ -80,6 +82,58 @@ TEST_CASE("live readings are logged, survive a crash of every node, and are seal
   CHECK_FALSE(has_log(cluster.machines[0]));
   CHECK(digests_on(cluster.machines[0]).size() == 1);
   CHECK(cluster.must(cluster.via(cluster.machines[1]).readings())["S"] == points);
+}
+
+TEST_CASE("a day whose first live reading met a failed sync is still found by handoff and transfers") {
+  Scenario cluster(1);
+  Machine& machine = cluster.machines[0];
+  machine.sync_fails = 1;
+  CHECK_FALSE(cluster.attempt(cluster.via(machine).write("S", {{first_day, 1}})));
+  machine.sync_fails = 0;
+  cluster.world.run_for(2s);
+  cluster.must(cluster.via(machine).write("other", {{first_day, 1}}));
+  const Key day = header_key(company, {"S", "1"}, day_of(first_day));
+  CHECK(cluster.must(cluster.via(machine).readings()).contains("S"));
+  CHECK(machine.disk->rows()->contains(layout::ring_row(day)));
+}
+
+TEST_CASE("a reading that many operations have delivered goes with the last of their undos, in any order") {
+  Scenario cluster;
+  const Operator client(cluster, company);
+  std::vector<OperationId> ids;
+  HeldValues file;
+  while (ids.size() < Writers::tags_max) {
+    file[first_day + std::ssize(ids)] = 1;
+    ids.push_back(cluster.must(client.open()));
+    cluster.must(client.carry_out({Order::Kind::ingest, ids.back(), file}));
+  }
+  std::set<std::size_t> standing;
+  for (std::size_t night = 0; night < ids.size(); ++night) standing.insert(night);
+  while (!standing.empty()) {
+    CHECK(cluster.must(client.readings()).size() == *standing.rbegin() + 1);
+    const auto night = std::next(standing.begin(), static_cast<std::ptrdiff_t>(cluster.world.below(standing.size())));
+    cluster.must(
+        client.carry_out({.kind = Order::Kind::undo, .id = cluster.must(client.open()), .undone = ids[*night]}));
+    standing.erase(night);
+  }
+  CHECK(cluster.must(client.readings()).empty());
+}
+
+TEST_CASE("a value that is delivered again while it is being replaced does not stay beside the new one") {
+  Scenario cluster;
+  const Operator client(cluster, company);
+  for (Nanos time = first_day; time < first_day + 200; ++time) {
+    const Order old{.values = {{time, 1}}};
+    cluster.must(client.carry_out(old));
+    TaskGroup<Status> racers(cluster.world.scope);
+    racers.start(client.carry_out({Order::Kind::replace, cluster.must(client.open()), {{time, 2}}}));
+    cluster.world.run_for(cluster.world.up_to(10ms));
+    cluster.must(client.carry_out(old));
+    cluster.world.run_for(100ms);
+  }
+  const std::vector<Point> held = cluster.must(client.readings());
+  CHECK(held.size() == 200);
+  CHECK(std::ranges::count(held, 2, &Point::second) == 200);
 }
 
 TEST_CASE("a reading that contradicts a stored one is refused, unless it replaces it or that one was erased") {

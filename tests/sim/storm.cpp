@@ -34,6 +34,7 @@ class Storm {
     workloads_.push_back({"listed objects", listed_objects(cluster_)});
     workloads_.push_back({"sensor readings", sensor_readings(cluster_)});
     workloads_.push_back({"undone readings", undone_readings(cluster_)});
+    workloads_.push_back({"raced removals", raced_removals(cluster_)});
     workloads_.push_back({"data types", datatypes(cluster_)});
     workloads_.push_back({"a refilled set", refilled_set(cluster_)});
     workloads_.push_back({"table records", table_records(cluster_)});

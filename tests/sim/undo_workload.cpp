@@ -1,87 +1,11 @@
-#include "coordinator/cluster/expiry.h"
-#include "coordinator/operations/operation_log.h"
-#include "coordinator/operations/steps.h"
-#include "coordinator/sensors/sensor_erase.h"
-#include "coordinator/sensors/sensor_undo.h"
-#include "storage/sensor/chunk.h"
 #include "tests/sim/history.h"
+#include "tests/sim/orders.h"
 
 namespace dendro::sim {
 namespace {
 
-constexpr const char* undoing_company = "undoing";
 constexpr Nanos undoing_tick = 4 * nanos_per_hour;
 constexpr std::size_t undoing_ticks = 12;
-
-using HeldValues = std::map<Nanos, double>;
-
-// What a client asks for. It asks again, under the same id, until it is told that it is done.
-struct Order {
-  enum class Kind : std::uint8_t { live, ingest, replace, erase, undo };
-  Kind kind = Kind::live;
-  OperationId id;
-  HeldValues values;
-  TimeSpan span;
-  OperationId undone;
-};
-
-AuditHead head_of_order() { return {.action = "test", .reversal = {UndoMethod::By::steps}}; }
-
-// A node that is cut off may go by a wrong clock, and the others would refuse its id.
-Task<Result<OperationId>> open_order_at(Coordinator& coordinator) {
-  CO_TRY(co_await agreed_time(coordinator));
-  CO_TRY_ASSIGN(const OperationLog log, OperationLog::begin(coordinator, head_of_order(), {}, {}));
-  co_return log.id();
-}
-
-Task<Status> undo_at(Coordinator& coordinator, OperationId id, OperationLog& log) {
-  const BucketId bucket{std::string(sensors_type), undoing_company};
-  for (int pass = 0; pass < 2; ++pass) {
-    for (StepScan scan(coordinator, bucket, id);;) {
-      CO_TRY_ASSIGN(const std::vector<StoredStep> steps, co_await scan.next());
-      if (steps.empty()) break;
-      for (const StoredStep& step : steps)
-        CO_TRY(co_await undo_company_step(coordinator, bucket.name, step.bytes,
-                                          pass == 0 ? UndoPass::put_back : UndoPass::take_out, log));
-    }
-  }
-  co_return ok;
-}
-
-Task<Status> carry_out_at(Coordinator& coordinator, Order order) {
-  CO_TRY_ASSIGN(OperationLog log, OperationLog::begin(coordinator, head_of_order(), {.id = order.id}, {}));
-  const DaySelection days{undoing_company, {}, order.span};
-  if (order.kind == Order::Kind::erase) co_return co_await erase_days(coordinator, days, &log);
-  if (order.kind == Order::Kind::undo) co_return co_await undo_at(coordinator, order.undone, log);
-  std::map<std::int32_t, Readings> by_day;
-  for (const auto& [time, value] : order.values) by_day[day_of(time)].push_back(time, value, 0);
-  std::vector<Delivery> deliveries;
-  deliveries.reserve(by_day.size());
-  for (const auto& [day, readings] : by_day) deliveries.push_back({{"S", "1"}, {}, 0, pack_chunk(readings)});
-  const OnConflict on_conflict = order.kind == Order::Kind::replace ? OnConflict::replace : OnConflict::refuse;
-  const Quorums quorums;
-  CO_TRY(co_await Sensors(coordinator)
-             .write(days.bucket, std::move(deliveries), quorums, on_conflict,
-                    order.kind == Order::Kind::live ? nullptr : &log));
-  co_return ok;
-}
-
-// Takes the readings as they come, so an instant with two values shows as a size that does not fit.
-Task<Result<std::vector<Point>>> read_undoing_at(Coordinator& coordinator) {
-  SensorQuery query{.company = undoing_company};
-  auto opened = co_await Sensors(coordinator).query(std::move(query));
-  std::vector<Point> points;
-  if (!opened && opened.error().code == Errc::not_found) co_return points;
-  CO_TRY_ASSIGN(const auto stream, std::move(opened));
-  for (Readings readings;;) {
-    CO_TRY_ASSIGN(const auto pieces, co_await stream->next());
-    if (pieces.empty()) co_return points;
-    for (const QueryPiece& piece : pieces) {
-      CO_TRY(unpack_chunk(piece.chunk, readings));
-      for (std::size_t i = 0; i < readings.size(); ++i) points.emplace_back(readings.times[i], readings.values[i]);
-    }
-  }
-}
 
 class UndoneReadings final : public Checked {
  public:
@@ -96,7 +20,7 @@ class UndoneReadings final : public Checked {
   }
 
   Task<> audit() override {
-    if (order_) co_await try_order();
+    for (int tries = 0; order_ && tries < 2; ++tries) co_await try_order();
     if (order_) co_return violation("a healthy cluster failed an operation");
     const bool checked = co_await check();
     if (!checked) violation("a healthy cluster failed a query");
@@ -112,8 +36,7 @@ class UndoneReadings final : public Checked {
   Nanos any_time() { return first_day + static_cast<Nanos>(world_.below(undoing_ticks)) * undoing_tick; }
 
   Task<> choose_order() {
-    const auto open = [](Node& node, std::size_t loop) { return open_order_at(node.coordinator(loop)); };
-    const auto id = co_await cluster_.ask(cluster_.any_ready(), open);
+    const auto id = co_await operator_.open();
     if (!id) co_return;
     const bool undoes = !done_.empty() && world_.one_in(3);
     Order order{undoes ? Order::Kind::undo : static_cast<Order::Kind>(world_.below(4)), *id};
@@ -152,24 +75,23 @@ class UndoneReadings final : public Checked {
   }
 
   Task<> try_order() {
-    const auto carry_out = [order = *order_](Node& node, std::size_t loop) {
-      return carry_out_at(node.coordinator(loop), order);
-    };
-    const Status done = co_await cluster_.ask(cluster_.any_ready(), carry_out);
+    const Status done = co_await operator_.carry_out(*order_);
     world_.trace("order {} of kind {}, on {} or {} to {}, undoing {}: {}", order_->id.text(),
                  static_cast<int>(order_->kind), describe(order_->values),
                  (order_->span.from - first_day) / undoing_tick, (order_->span.to - first_day) / undoing_tick,
                  order_->undone.text(), done ? "done" : done.error().message);
     Attempt().finish(done, world_.now(), verdict_);
+    const bool reopened = co_await operator_.reopen_if_refused(*order_, done);
+    is_split_ = is_split_ || reopened;
     if (!done) co_return;
-    if (order_->kind != Order::Kind::live) done_.push_back({order_->id, held_, expected_});
+    if (!std::exchange(is_split_, false) && order_->kind != Order::Kind::live)
+      done_.push_back({order_->id, held_, expected_});
     held_ = expected_;
     order_.reset();
   }
 
   Task<bool> check() {
-    const auto read = [](Node& node, std::size_t loop) { return read_undoing_at(node.coordinator(loop)); };
-    const auto points = co_await cluster_.ask(cluster_.any_ready(), read);
+    const auto points = co_await operator_.readings();
     if (!points) co_return false;
     ++verdict_.reads;
     if (*points != std::vector<Point>(held_.begin(), held_.end()) && verdict_.violations.empty())
@@ -183,7 +105,9 @@ class UndoneReadings final : public Checked {
     return text;
   }
 
+  Operator operator_{cluster_, "undoing"};
   bool busy_ = false;
+  bool is_split_ = false;  // The order has had two ids.
   std::optional<Order> order_;
   HeldValues held_;
   HeldValues expected_;  // Once the order is done.
@@ -191,7 +115,89 @@ class UndoneReadings final : public Checked {
   std::size_t written_ = 0;
 };
 
+class RacedRemovals final : public Checked {
+ public:
+  using Checked::Checked;
+
+  // Writers start at about the same time as the operation's try.
+  Task<> step() override {
+    TaskGroup<bool> racers(world_.scope);
+    if (!std::exchange(busy_, true)) racers.start(operate());
+    for (std::size_t writers = 1 + world_.below(3); writers > 0; --writers) racers.start(write());
+    while (racers.running() > 0) co_await racers.next();
+  }
+
+  Task<> audit() override {
+    for (int tries = 0; tries < 4 && (tries == 0 || order_); ++tries) co_await operate();
+    if (order_) violation("a healthy cluster failed an operation");
+  }
+
+ private:
+  static constexpr TimeSpan raced{first_day, first_day + nanos_per_day};
+
+  Task<bool> write() {
+    co_await sleep(world_, world_.up_to(world_.one_in(2) ? 3ms : 20ms));
+    Order order;
+    // Most are late, and some come one by one as a live logger's do.
+    const bool is_late = !world_.one_in(3);
+    while (order.values.empty() || (is_late && world_.one_in(2))) {
+      const auto place = static_cast<Nanos>(++written_);
+      order.values[raced.from + (is_late ? 0 : nanos_per_hour) + place] = static_cast<double>(place);
+    }
+    const Status done = co_await operator_.carry_out(order);
+    Attempt().finish(done, world_.now(), verdict_);
+    if (done) acknowledged_.merge(order.values);
+    co_return true;
+  }
+
+  // Each removal is undone before the next begins.
+  Task<bool> operate() {
+    const auto id = co_await operator_.open();
+    if (id && !order_) {
+      const Order::Kind kind = world_.one_in(2) ? Order::Kind::erase : Order::Kind::replace_span;
+      order_ = {.kind = kind, .id = *id, .values = {{raced.to - 1, 0}}, .span = raced};
+    }
+    if (id && order_) co_await try_order(*id);
+    if (!order_) co_await check();
+    busy_ = false;
+    co_return true;
+  }
+
+  Task<> try_order(OperationId next_id) {
+    const OperationId id = order_->id;
+    const Status done = co_await operator_.carry_out(*order_);
+    world_.trace("raced order {} of kind {}: {}", id.text(), static_cast<int>(order_->kind),
+                 done ? "done" : done.error().message);
+    if (order_->kind != Order::Kind::undo && std::ranges::count(to_undo_, id) == 0) to_undo_.push_back(id);
+    static_cast<void>(co_await operator_.reopen_if_refused(*order_, done));
+    if (!done) co_return;
+    if (order_->kind == Order::Kind::undo) to_undo_.pop_back();
+    order_.reset();
+    if (!to_undo_.empty()) order_ = {.kind = Order::Kind::undo, .id = next_id, .undone = to_undo_.back()};
+  }
+
+  Task<> check() {
+    const HeldValues expected = acknowledged_;
+    const auto points = co_await operator_.readings();
+    if (!points) co_return;
+    ++verdict_.reads;
+    for (const Point point : expected) {
+      if (!std::ranges::binary_search(*points, point) && verdict_.violations.empty())
+        violation("reading {} is lost, though every removal has been undone", point.second);
+    }
+  }
+
+  Operator operator_{cluster_, "raced"};
+  bool busy_ = false;
+  std::optional<Order> order_;
+  std::vector<OperationId> to_undo_;
+  HeldValues acknowledged_;
+  std::size_t written_ = 0;
+};
+
 }  // namespace
+
+std::unique_ptr<Workload> raced_removals(Cluster& cluster) { return std::make_unique<RacedRemovals>(cluster); }
 
 std::unique_ptr<Workload> undone_readings(Cluster& cluster) { return std::make_unique<UndoneReadings>(cluster); }
 

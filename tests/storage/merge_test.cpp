@@ -84,7 +84,7 @@ std::vector<Reading> readings_in(Held& held) {
 std::string delivery(Nanos first, Nanos step, std::size_t count, double value, Mark mark = {}) {
   Run run;
   for (std::size_t i = 0; i < count; ++i) run.readings.push_back(first + static_cast<Nanos>(i) * step, value, 0);
-  run.marks.assign(count, mark);
+  run.marks.append(mark, count);
   const std::string part = pack_run(run, 0, count);
   return encode_tagged(Kind::sensor_day, DayCopy{{mark.generation, 0, {}, {}}, {part}});
 }
@@ -235,9 +235,9 @@ TEST_CASE("replicas agree after withdrawals in any order, which spare what a liv
       const auto writer = static_cast<WriterTag>(1 + random() % 3);
       const Withdrawal withdrawal{writer, {first, first + count}, generation + 2};
       const DayCopy undo{.facts = {.generation = withdrawal.generation, .withdrawals = {withdrawal}}};
-      copies.push_back(random() % 3 == 0
-                           ? encode_tagged(Kind::sensor_day, undo)
-                           : delivery(first, 1, static_cast<std::size_t>(count), 1.0, {generation, 0, only(writer)}));
+      copies.push_back(random() % 3 == 0 ? encode_tagged(Kind::sensor_day, undo)
+                                         : delivery(first, 1, static_cast<std::size_t>(count), 1.0,
+                                                    {generation, 0, Writers(writer)}));
     }
     Held one = merged_anyhow(Kind::sensor_day, copies, random);
     Held other = merged_anyhow(Kind::sensor_day, copies, random);

@@ -35,7 +35,7 @@ Task<Status> open_operation(Context& context) {
   CO_TRY(Given::check(context.query, Spelling::parameter, opening_parameters, {}));
   const auto action = context.query.find("action");
   if (!action) co_return error(Errc::invalid, "the parameter action is required");
-  CO_TRY_ASSIGN(const OperationOutcome opened, service::open_operation(context.session, *action));
+  CO_TRY_ASSIGN(const OperationOutcome opened, co_await service::open_operation(context.session, std::string(*action)));
   co_return context.respond_json(200, [&](JsonWriter& json) { write_outcome(json, opened); });
 }
 
