@@ -82,7 +82,8 @@ class CorrectionsTest(MistakeTest):
                 self.assertEqual(link.request("POST", f"/write?db={self.name}", line).status, 204)
             rename.result()
         self.assertEqual(self.held("serial=B"), {1: 2})
-        self.assertEqual(sum(one["count"] for one in self.sensors("series")), 3 + written)
+        series = self.node.get(f"/sensors/{self.name}/readings?epoch=ns&include_invalid=true").json()["series"]
+        self.assertEqual(len({row[0] for one in series for row in one["rows"]}), 3 + written)
 
     def test_only_a_replace_changes_the_unit_of_stored_readings(self):
         def units():
