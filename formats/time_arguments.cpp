@@ -1,6 +1,7 @@
 #include "formats/time_arguments.h"
 
 #include <algorithm>
+#include <chrono>
 #include <vector>
 
 #include "base/text.h"
@@ -40,10 +41,25 @@ Nanos instant_of(const WrittenTime& date, std::optional<Zone> zone) {
   return local - date.clock.offset.value_or(0) * nanos_per_second;
 }
 
+// "1mo" or "2y" before `now`, by the calendar in UTC. A day that the month lacks is its last.
+std::optional<Nanos> months_ago(std::string_view text, Nanos now) {
+  using namespace std::chrono;
+  constexpr std::uint64_t count_max = 200;
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view unit = text.substr(digits.size());
+  const std::uint64_t count = parse_unsigned(digits).value_or(0);
+  if (count == 0 || count > count_max || (unit != "mo" && unit != "y")) return std::nullopt;
+  const sys_days today{days(day_of(now))};
+  year_month_day date = year_month_day(today) - months(static_cast<int>(count) * (unit == "y" ? 12 : 1));
+  if (!date.ok()) date = date.year() / date.month() / last;
+  return now - nanoseconds(today - sys_days(date)).count();
+}
+
 // The message goes on from the setting's name and text.
 Result<Nanos> unbounded_time(std::string_view text, Nanos now, const std::optional<Zone>& zone) {
   if (text == "now") return now;
   if (const auto ago = text.starts_with('-') ? whole_duration(text.substr(1)) : std::nullopt) return now - *ago;
+  if (const auto time = text.starts_with('-') ? months_ago(text.substr(1), now) : std::nullopt) return *time;
   const std::vector<WrittenTime> dates = dates_meant_by(text);
   const std::optional<Nanos> epoch = epoch_meant_by(text);
   if (dates.size() > 1) {

@@ -81,11 +81,21 @@ Result<std::optional<std::uint64_t>> Query::number(std::string_view name) const 
   return value;
 }
 
+std::vector<std::string> Query::take(std::string_view name) {
+  std::vector<std::string> values = find_all(name);
+  std::erase_if(parameters_, [name](const auto& parameter) { return parameter.first == name; });
+  taken_.emplace_back(name);
+  return values;
+}
+
 Status Query::allow_only(std::span<const std::string_view> known) const {
   for (const auto& [name, value] : parameters_) {
     if (std::ranges::find(known, name) != known.end()) continue;
     std::string list;
     for (const std::string_view other : known) list.append(list.empty() ? "" : ", ").append(other);
+    for (const std::string& other : taken_) {
+      if (std::ranges::count(known, other) == 0) list.append(list.empty() ? "" : ", ").append(other);
+    }
     return error(Errc::invalid, "unknown parameter {}; this route takes {}", in_quotes(name),
                  list.empty() ? "none" : list);
   }

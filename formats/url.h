@@ -32,13 +32,16 @@ class Query {
   // Empty if absent. Errors name the parameter.
   Result<std::optional<bool>> boolean(std::string_view name) const;
   Result<std::optional<std::uint64_t>> number(std::string_view name) const;
-  // Refuses a parameter that is not among `known`, and lists those.
+  // Takes those of this name out, to be read elsewhere.
+  std::vector<std::string> take(std::string_view name);
+  // Refuses a parameter that is not among `known`, and lists those and the ones that were taken.
   Status allow_only(std::span<const std::string_view> known) const;
   // With its "?", or empty.
   std::string encoded() const;
 
  private:
   std::vector<std::pair<std::string, std::string>> parameters_;
+  std::vector<std::string> taken_;
 };
 
 }  // namespace dendro

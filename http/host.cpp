@@ -114,7 +114,7 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
                                           std::function<void(Status)> ready) {
   std::unique_ptr<Host> host(new Host(options, credentials));
   Parts& parts = *host->parts_;
-  TRY_ASSIGN(Descriptor port, listen_on(options.listen));
+  TRY(bind_to(options.listen));
   TRY_ASSIGN(parts.engine, open_engine(options));
 
   parts.workers.emplace(Node::write_threads(options.threads), short_job_threads_per_loop * options.threads,
@@ -139,6 +139,8 @@ Result<std::unique_ptr<Host>> Host::start(const HostOptions& options, const Cred
     serving_loop.server.emplace(serving_loop.loop, serving_loop.peers, credentials, application, of_loop);
   }
 
+  // Only now, so that clients are refused and try another node for as long as the disk keeps this one waiting.
+  TRY_ASSIGN(Descriptor port, listen_on(options.listen));
   parts.node->start([&parts, ready = std::move(ready)](const Status& outcome) {
     parts.serving = static_cast<bool>(outcome);
     ready(outcome);

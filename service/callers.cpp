@@ -65,7 +65,9 @@ std::shared_ptr<const Caller> Callers::identify(std::string_view token) {
     known = verified_.emplace(token, std::move(caller)).first;
   }
   const auto& expires = known->second->expires;
-  return expires && tokens_.has_passed(*expires) ? stranger("the token has expired") : known->second;
+  const std::optional<bool> expired = expires ? tokens_.has_passed(*expires) : false;
+  if (!expired) return stranger("this node has yet to learn the time from another, and the token has an expiry", true);
+  return *expired ? stranger("the token has expired") : known->second;
 }
 
 std::shared_ptr<const Caller> Callers::verify(std::string_view text, const AccessList& list) const {
@@ -84,8 +86,9 @@ std::shared_ptr<const Caller> Callers::verify(std::string_view text, const Acces
                                          {}});
 }
 
-std::shared_ptr<const Caller> Callers::stranger(std::string_view refusal) const {
-  return std::make_shared<Caller>(Caller{.account = administrator_->account, .refusal = refusal});
+std::shared_ptr<const Caller> Callers::stranger(std::string_view refusal, bool for_now) const {
+  return std::make_shared<Caller>(
+      Caller{.account = administrator_->account, .refusal = refusal, .is_refused_for_now = for_now});
 }
 
 }  // namespace dendro

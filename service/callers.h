@@ -55,7 +55,8 @@ struct Caller {
   std::optional<std::int64_t> expires;
   std::uint32_t rate = 0;
   std::shared_ptr<Account> account;
-  std::string_view refusal;  // Set for a stranger: why their request has no valid token.
+  std::string_view refusal;         // Set for a stranger: why their request has no valid token.
+  bool is_refused_for_now = false;  // Another node, or this one later, may take the token.
 };
 
 // Tells who sent a request, on one loop.
@@ -69,7 +70,7 @@ class Callers {
 
  private:
   std::shared_ptr<const Caller> verify(std::string_view text, const AccessList& list) const;
-  std::shared_ptr<const Caller> stranger(std::string_view refusal) const;
+  std::shared_ptr<const Caller> stranger(std::string_view refusal, bool for_now = false) const;
 
   Tokens tokens_;
   Accounts& accounts_;

@@ -23,6 +23,7 @@ Session::Session(Service& service, std::string_view token, Requester& requester)
 
 Status Session::admit() {
   if (admitted_) return ok;
+  if (caller_->is_refused_for_now) return Error{Errc::unavailable, std::string(caller_->refusal)};
   if (!caller_->refusal.empty()) return Error{Errc::forbidden, std::string(caller_->refusal), Cause::no_valid_token};
   if (caller_->rate != 0 && !caller_->account->admit(caller_->rate, loop().now())) {
     rate_limited.add();

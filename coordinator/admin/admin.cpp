@@ -232,4 +232,17 @@ Task<Status> Admin::edit_bucket(const BucketId& bucket, std::function<Status(Buc
   co_return ok;
 }
 
+Task<Status> Admin::replace_settings(const BucketId& bucket, BucketSettings wanted) {
+  const auto set = [&wanted](bool with_backend) -> std::function<Status(BucketSettings&)> {
+    return [&wanted, with_backend](BucketSettings& settings) {
+      const auto backend = std::exchange(settings, wanted).props.backend;
+      if (!with_backend) settings.props.backend = backend;
+      return Status(ok);
+    };
+  };
+  const Status stored = co_await edit_bucket(bucket, set(true));
+  if (stored || stored.error().code != Errc::conflict) co_return stored;
+  co_return co_await edit_bucket(bucket, set(false));
+}
+
 }  // namespace dendro

@@ -100,6 +100,8 @@ class Admin {
   // back end changes only while there are no values (Errc::conflict). A new n_val is a ring change, which this waits a
   // while for, and which the cluster finishes by itself.
   Task<Status> edit_bucket(const BucketId& bucket, std::function<Status(BucketSettings&)> edit);
+  // A bucket that has keys keeps its back end.
+  Task<Status> replace_settings(const BucketId& bucket, BucketSettings wanted);
 
  private:
   Coordinator& coordinator_;

@@ -5,6 +5,7 @@
 #include "coordinator/admin/saved_state.h"
 #include "coordinator/cluster/control.h"
 #include "coordinator/objects/key_steps.h"
+#include "coordinator/operations/settings_step.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensors.h"
@@ -302,20 +303,20 @@ Task<Result<std::unique_ptr<BackupStream>>> Backups::open(const BackupSelection&
       std::make_unique<ScannedBackup>(coordinator_, buckets, std::move(settings), chosen.empty()));
 }
 
-Task<Status> Backups::restore_settings(const BackupSettings& settings) {
-  for (const auto& [name, schema] : settings.tables) CO_TRY(co_await Tables(coordinator_).restore(name, schema));
-  for (const auto& entry : settings.buckets) {
-    const auto set = [&entry](bool with_backend) -> std::function<Status(BucketSettings&)> {
-      return [&entry, with_backend](BucketSettings& bucket) {
-        const auto backend = std::exchange(bucket, entry.second).props.backend;
-        if (!with_backend) bucket.props.backend = backend;
-        return Status(ok);
-      };
-    };
-    Status stored = co_await Admin(coordinator_).edit_bucket(entry.first, set(true));
-    if (!stored && stored.error().code == Errc::conflict)
-      stored = co_await Admin(coordinator_).edit_bucket(entry.first, set(false));
-    CO_TRY(stored);
+Task<Status> Backups::restore_settings(const BackupSettings& settings, StepLog& log) {
+  const SettingsStep creation{SettingsStep::Kind::creation};
+  for (const auto& [name, schema] : settings.tables) {
+    const bool is_new = !Tables(coordinator_).open(name);
+    CO_TRY(co_await Tables(coordinator_).restore(name, schema));
+    CO_TRY_ASSIGN(const CatalogPtr table, Tables(coordinator_).open(name));
+    const BucketId bucket = table->bucket();
+    if (is_new) CO_TRY(co_await keep_settings_step(log, bucket, creation));
+  }
+  for (const auto& [bucket, saved] : settings.buckets) {
+    const SettingsStep step{SettingsStep::Kind::properties, Admin(coordinator_).own_settings(bucket), saved};
+    if (!bucket.name.empty() && encode(step.before) != encode(saved))
+      CO_TRY(co_await keep_settings_step(log, bucket, step));
+    CO_TRY(co_await Admin(coordinator_).replace_settings(bucket, saved));
   }
   if (!settings.quotas.empty()) {
     DocumentEdit add_quotas = [&](Document& document) {
@@ -329,6 +330,8 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings) {
   for (const auto& [name, company] : settings.companies) {
     // The backup's zone would move the company's dates, and its retention could expire what has been kept since.
     if (existing.contains(name)) continue;
+    const BucketId bucket{std::string(sensors_type), coordinator_.topology()->document().company_bucket(name)};
+    CO_TRY(co_await keep_settings_step(log, bucket, creation));
     const CompanyChange change{company.timezone, company.retention};
     CO_TRY(co_await Companies(coordinator_).set(name, change));
   }

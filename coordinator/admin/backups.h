@@ -74,7 +74,7 @@ class Backups {
   Task<Result<std::unique_ptr<BackupStream>>> open(const BackupSelection& selection);
   // Call it before restore(). A bucket that has data keeps its back end, a company that exists its settings, and an
   // owner that has a quota keeps that.
-  Task<Status> restore_settings(const BackupSettings& settings);
+  Task<Status> restore_settings(const BackupSettings& settings, StepLog& log);
   // Writes new versions: they replace what their keys or instants hold now, and leave all else. Harmless to repeat.
   // Returns what was written, which leaves out the readings that the company's retention has expired.
   Task<Result<RecordContents>> restore(std::vector<BackupRecord> records, StepLog& log);

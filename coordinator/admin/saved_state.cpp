@@ -4,9 +4,11 @@
 
 #include "coordinator/cluster/control.h"
 #include "coordinator/operations/drops.h"
+#include "coordinator/operations/settings_step.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
 #include "coordinator/tables/definitions.h"
+#include "ring/document/dropping.h"
 #include "ring/document/system_buckets.h"
 
 namespace dendro {
@@ -126,7 +128,13 @@ Task<Status> restore_marks(Coordinator& coordinator, const std::vector<BackupRec
     const std::string bucket = coordinator.topology()->document().company_bucket(record.key.bucket());
     CO_TRY_ASSIGN(changes[bucket].added.emplace_back(), saved_mark(record));
   }
-  for (auto& [bucket, change] : changes) CO_TRY(co_await change_marks(coordinator, bucket, std::move(change), &log));
+  const SettingsStep creation{SettingsStep::Kind::creation};
+  for (auto& [name, change] : changes) {
+    const BucketId bucket{std::string(sensors_type), name};
+    if (!knows_company(coordinator.topology()->document(), owner_of(bucket).name))
+      CO_TRY(co_await keep_settings_step(log, bucket, creation));
+    CO_TRY(co_await change_marks(coordinator, name, std::move(change), &log));
+  }
   co_return ok;
 }
 

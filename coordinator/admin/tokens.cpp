@@ -16,7 +16,9 @@ void forget_earlier_grants(Document& document, const std::string& role) {
 
 const std::shared_ptr<const Topology>& Tokens::topology() const { return coordinator_.peers.topology(); }
 
-bool Tokens::has_passed(std::int64_t time) const { return coordinator_.time() >= time; }
+std::optional<bool> Tokens::has_passed(std::int64_t time) const {
+  return coordinator_.view.clock.sure() ? std::optional(coordinator_.time() >= time) : std::nullopt;
+}
 
 template <class Edit>
 Task<Status> Tokens::change(Edit edit) {

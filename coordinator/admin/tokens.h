@@ -21,7 +21,8 @@ class Tokens {
   const std::shared_ptr<const Topology>& topology() const;
 
   // By the cluster's time.
-  bool has_passed(std::int64_t time) const;
+  // Empty while this node has only its own clock to go by.
+  std::optional<bool> has_passed(std::int64_t time) const;
   Task<Status> add(const std::string& id, const Token& token);
   Task<Status> revoke(const std::string& id);
   Task<Status> set_role(const std::string& name, const std::vector<Grant>& grants);

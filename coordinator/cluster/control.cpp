@@ -11,6 +11,7 @@
 #include "storage/store/usage_page.h"
 #include "vnode/checkups.h"
 #include "vnode/mending.h"
+#include "vnode/wiping.h"
 
 namespace dendro {
 namespace {
@@ -208,6 +209,7 @@ Task<> Control::run_in_background() {
   background_.start({"evictions", [this] { return share_evictions(first_); }, every(10 * timing.poll)});
   background_.start(checkpoint_job(first_));
   background_.start(time_mark_job(first_));
+  background_.start(wiping_job(first_, anti_entropy_));
   for (BackgroundJob& job : added_jobs_) background_.start(std::move(job));
 }
 

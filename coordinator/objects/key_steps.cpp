@@ -1,5 +1,8 @@
 #include "coordinator/objects/key_steps.h"
 
+#include <numeric>
+#include <set>
+
 #include "base/bounded.h"
 #include "coordinator/objects/datatypes.h"
 #include "coordinator/objects/objects.h"
@@ -26,12 +29,23 @@ struct KeyChange {
   DENDRO_FIELDS(name, before, after)
 };
 
-// Deletes just what the copy has seen.
-Result<std::string> erasure_of(std::string_view copy) {
-  TRY_ASSIGN(const auto value, load_value(static_cast<Kind>(copy.front()), {}));
+Result<std::unique_ptr<Value>> value_of(std::string_view copy) {
+  TRY_ASSIGN(auto value, load_value(static_cast<Kind>(copy.front()), {}));
   Parts parts([](PartId /*id*/) -> Result<Row> { return error(Errc::corrupt, "a copy lacks one of its parts"); });
   TRY(value->merge(copy, parts));
+  return value;
+}
+
+// Deletes just what the copy has seen.
+Result<std::string> erasure_of(std::string_view copy) {
+  TRY_ASSIGN(const auto value, value_of(copy));
   return value->erasure();
+}
+
+Result<bool> is_expired_copy(std::string_view copy, std::int64_t now) {
+  if (copy.empty()) return false;
+  TRY_ASSIGN(const auto value, value_of(copy));
+  return has_expired(value->expires(), now);
 }
 
 // The context that replaces all that the copy holds.
@@ -77,16 +91,19 @@ class KeyWriter {
     Effect effect;
   };
 
-  Status add_to_plan(Plan& plan, const Key& key, const KeyChange& change, const ReadResult& held) const {
+  Status add_to_plan(Plan& plan, const Key& key, const KeyChange& change, const ReadResult& held,
+                     std::int64_t time) const {
+    TRY_ASSIGN(const bool expired, is_expired_copy(undoes_ ? change.before : std::string_view(), time));
+    const std::string_view before = expired ? std::string_view() : change.before;
     TRY_ASSIGN(const std::uint64_t now, content_hash(held.bytes));
-    TRY_ASSIGN(const std::uint64_t wanted, content_hash(change.before));
+    TRY_ASSIGN(const std::uint64_t wanted, content_hash(before));
     if (undoes_ && now != wanted && now != change.after) {
       ++plan.effect.left;
       return ok;
     }
     // What a disputed read found may be an earlier try, which has yet to reach a quorum.
     if (now != wanted || !undoes_ || (held.disputed && !held.bytes.empty()))
-      plan.writes.push_back({key, change.before, held.bytes});
+      plan.writes.push_back({key, before, held.bytes});
     if (now == wanted) return ok;
     ++(now == 0 ? plan.effect.added : wanted == 0 ? plan.effect.erased : plan.effect.changed);
     plan.step.push_back({change.name, now == 0 ? std::string() : held.bytes, wanted});
@@ -103,9 +120,9 @@ class KeyWriter {
     CO_TRY_ASSIGN(const auto held, co_await read_agreed(coordinator_, keys, whole, quorums_));
     Plan plan;
     std::size_t bytes = 0;
-    const auto make_plan = [&]() -> Status {
+    const auto make_plan = [&, time = coordinator_.time()]() -> Status {
       for (std::size_t i = 0; i < keys.size(); ++i) {
-        TRY(add_to_plan(plan, keys[i], wanted[i], held[i]));
+        TRY(add_to_plan(plan, keys[i], wanted[i], held[i], time));
         bytes += held[i].bytes.size();
       }
       return ok;
@@ -162,9 +179,12 @@ Result<std::uint64_t> content_hash(std::string_view copy) {
     return held ? hash64(held->first.entries) | 1U : 0;
   }
   TRY_ASSIGN(const Object object, object_of_copy(copy));
-  std::uint64_t sum = 0;
-  for (const Sibling& sibling : object.siblings) sum += sibling.content.deleted ? 0 : hash64(encode(sibling.content));
-  return object.live() ? sum | 1U : 0;
+  // A write that is tried again may leave its value twice.
+  std::set<std::uint64_t> hashes;
+  for (const Sibling& sibling : object.siblings) {
+    if (!sibling.content.deleted) hashes.insert(hash64(encode(sibling.content)));
+  }
+  return hashes.empty() ? 0 : std::accumulate(hashes.begin(), hashes.end(), std::uint64_t{0}) | 1U;
 }
 
 Task<Status> drop_keys(Coordinator& coordinator, const BucketId& bucket, StepLog& log) {

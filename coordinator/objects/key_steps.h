@@ -6,8 +6,7 @@
 
 namespace dendro {
 
-// Deletes all that was acknowledged before the call. Each page of values moves into a step, so if the log takes a disk
-// that is nearly full, this does too.
+// Deletes all that was acknowledged before the call. Each page of values moves into a step.
 Task<Status> drop_keys(Coordinator& coordinator, const BucketId& bucket, StepLog& log);
 
 struct SavedValue {

@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "base/log.h"
+#include "coordinator/cluster/control.h"
 #include "coordinator/operations/audit_log.h"
 #include "coordinator/operations/steps.h"
 #include "coordinator/quorum/quorum_plan.h"
@@ -15,6 +16,16 @@ constexpr std::int64_t routine_entries_kept = std::chrono::nanoseconds(std::chro
 constexpr std::size_t tallies_remembered = 1024;
 
 Counter undo_bytes_kept("dendro_undo_bytes_total", "Bytes that operations have kept for their undo");
+
+Task<Status> have_files_wiped(Coordinator& coordinator) {
+  DocumentEdit note = [](Document& document) {
+    document.purged = document.epoch;
+    return Status(ok);
+  };
+  const auto agreed = co_await coordinator.control->propose(coordinator, std::move(note));
+  if (agreed) co_return ok;
+  co_return error(Errc::unknown, "it is purged, but may stay in the nodes' files: {}", agreed.error().message);
+}
 
 }  // namespace
 
@@ -126,6 +137,7 @@ Task<> OperationLog::take_back(const BucketId& bucket, Effect effect) {
 
 Task<Result<OperationOutcome>> OperationLog::finish(const BucketId& bucket) {
   if (buckets_.empty()) CO_TRY(co_await note(bucket));
+  if (purges() && !traits_.routine) CO_TRY(co_await have_files_wiped(coordinator_));
   if (records() && !traits_.routine) {
     log_info("operation {} by {}: {} of {}, which added {}, changed {} and erased {}", id_.text(),
              head_.token.empty() ? "the administrator" : head_.token, head_.action,

@@ -1,6 +1,7 @@
 #include "coordinator/operations/steps.h"
 
 #include "base/bytes.h"
+#include "coordinator/operations/settings_step.h"
 #include "coordinator/quorum/erase.h"
 #include "ring/document/system_buckets.h"
 #include "storage/object/object_value.h"
@@ -94,6 +95,7 @@ Task<Status> rewrite_steps(Coordinator& coordinator, const BucketId& bucket, con
     CO_TRY_ASSIGN(const auto steps, co_await scan.next());
     if (steps.empty()) co_return ok;
     for (const StoredStep& step : steps) {
+      if (SettingsStep::is_in(step.bytes)) continue;
       CO_TRY_ASSIGN(std::string bytes, co_await offload(coordinator.loop, coordinator.workers, Pool::bulk,
                                                         [&] { return rewrite(step.bytes); }));
       if (bytes != step.bytes) CO_TRY(co_await replace_step(coordinator, step, std::move(bytes)));

@@ -34,7 +34,7 @@ class StepScan {
 
 // These two make room, and so take a disk that is nearly full.
 Task<Status> erase_steps(Coordinator& coordinator, const BucketId& bucket, std::optional<OperationId> id);
-// Puts what `rewrite` makes of each step in its place. It runs on a worker.
+// Puts what `rewrite` makes of each step on data in its place. It runs on a worker.
 using StepRewrite = std::function<Result<std::string>(std::string_view step)>;
 Task<Status> rewrite_steps(Coordinator& coordinator, const BucketId& bucket, const StepRewrite& rewrite);
 

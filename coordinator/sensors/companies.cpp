@@ -102,8 +102,15 @@ Task<Result<std::map<std::string, Company>>> Companies::list() {
 }
 
 Task<Result<std::uint64_t>> Companies::count_hidden_by(const std::string& name, std::optional<std::int64_t> retention) {
-  const TimeSpan span{kept_from(name),
-                      retention ? cut_off(coordinator_.time(), *retention).value_or(all_time.from) : all_time.to};
+  return count_days(name, {retention ? kept_from(name) : all_time.from,
+                           retention ? cut_off(coordinator_.time(), *retention).value_or(all_time.from) : all_time.to});
+}
+
+Task<Result<std::uint64_t>> Companies::count_shown_by(const std::string& name, std::int64_t retention) {
+  return count_days(name, {cut_off(coordinator_.time(), retention).value_or(all_time.from), kept_from(name)});
+}
+
+Task<Result<std::uint64_t>> Companies::count_days(std::string name, TimeSpan span) {
   std::uint64_t count = 0;
   if (span.from >= span.to) co_return count;
   const DayVisitor add = [&](const SeriesName& /*series*/, const DayExtent& extent) {

@@ -6,6 +6,7 @@
 
 #include "base/task.h"
 #include "ring/document/document.h"
+#include "storage/sensor/readings.h"
 
 namespace dendro {
 
@@ -31,14 +32,18 @@ class Companies {
   std::int64_t kept_from(const std::string& name) const;
 
   Task<Result<std::map<std::string, Company>>> list();
-  // How many readings it shows now that it would not with that retention. Without one, all of them.
+  // How many readings it shows now that it would not with that retention. Without one, all that it holds.
   Task<Result<std::uint64_t>> count_hidden_by(const std::string& name, std::optional<std::int64_t> retention);
+  // How many of the hidden ones it would show again.
+  Task<Result<std::uint64_t>> count_shown_by(const std::string& name, std::int64_t retention);
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
   Task<Result<Company>> set(const std::string& name, const CompanyChange& change);
   // Revokes its tokens, and erases its readings and settings for good. It is for a cluster below format level 2.
   Task<Status> drop(const std::string& name);
 
  private:
+  Task<Result<std::uint64_t>> count_days(std::string name, TimeSpan span);
+
   Coordinator& coordinator_;
 };
 

@@ -91,14 +91,15 @@ class DayReverser {
       : step_(step),
         tag_(tag),
         held_(std::move(held)),
-        change_{.generation = fence},
+        fence_(fence),
+        change_{.generation = fence + 1},
         reversal_{.step = DayStep::before(step.series, held_)} {}
 
   Result<DayReversal> take_out() {
     for (std::string& part : held_.parts) TRY(take_out_of(std::move(part)));
     const auto is_own = [&](const DeclaredUnit& unit) { return unit.writers.includes(tag_); };
     if (reversal_.step.holds_readings() || std::ranges::any_of(held_.facts.units, is_own) || may_turn_up()) {
-      change_.withdrawals.push_back({tag_, held_.span, change_.generation, true});
+      change_.withdrawals.push_back({tag_, held_.span, fence_, true});
       reversal_.copy = encode_tagged(Kind::sensor_day, DayCopy{change_});
     }
     return std::move(reversal_);
@@ -106,9 +107,11 @@ class DayReverser {
 
   Result<DayReversal> put_back() {
     const bool only_erased = step_.replaced.empty() && step_.written.empty();
-    TRY(only_erased && held_.parts.empty() && held_.span == step_.span ? refill() : weigh_instants());
-    if (!reversal_.step.holds_readings()) return std::move(reversal_);
-    change_.interval = step_.interval;
+    if (step_.holds_readings())
+      TRY(only_erased && held_.parts.empty() && held_.span == step_.span ? refill() : weigh_instants());
+    put_back_superseded();
+    if (!reversal_.step.has_to_put_back()) return std::move(reversal_);
+    if (step_.interval != held_.facts.declared_interval()) change_.interval = step_.interval;
     reversal_.copy = encode_tagged(Kind::sensor_day, DayCopy{change_, {parts_.begin(), parts_.end()}});
     return std::move(reversal_);
   }
@@ -122,7 +125,7 @@ class DayReverser {
       if (each.writer == tag_ && each.with_units && each.span.covers(held_.span))
         withdrawn_below = std::max(withdrawn_below, each.generation);
     }
-    return withdrawn_below > 0 ? step_.generation >= withdrawn_below : step_.generation + 1 == change_.generation;
+    return withdrawn_below > 0 ? step_.generation >= withdrawn_below : step_.generation + 1 == fence_;
   }
 
   // A part that is the operation's alone is kept as it is, which is what makes undoing a long load quick.
@@ -146,6 +149,19 @@ class DayReverser {
     }
     pack_changes();
     return ok;
+  }
+
+  void put_back_superseded() {
+    DayStep& own = reversal_.step;
+    const std::vector<Superseded> standing = held_.facts.superseded_within(all_time);
+    std::vector<Superseded> ended;
+    add_missing(ended, step_.remembered, standing);
+    add_missing(own.forgotten, step_.remembered, ended);
+    add_missing(own.remembered, step_.forgotten, standing);
+    for (const Superseded& each : own.forgotten)
+      change_.merge({.superseded = {{each.span, each.digest, change_.generation, true}}});
+    for (const Superseded& each : own.remembered)
+      change_.merge({.superseded = {{each.span, each.digest, change_.generation}}});
   }
 
   // Where the span is still empty, the parts go back as they are.
@@ -177,7 +193,7 @@ class DayReverser {
       const AtInstant now = held.take(time);
       const AtInstant before = erased.take(time);
       auto wanted = wanted_at(now, before, replaced.take(time), written.take(time), tag_);
-      const auto is_recent = [&](const HeldReading& reading) { return reading.mark.generation >= change_.generation; };
+      const auto is_recent = [&](const HeldReading& reading) { return reading.mark.generation >= fence_; };
       if (wanted != now && std::any_of(now.begin(), now.end(), is_recent)) wanted.reset();
       // What a step with a tag stored is counted as left once it has been taken out.
       if (!wanted && (tag_ == 0 || !before.empty())) ++reversal_.effect.left;
@@ -191,7 +207,13 @@ class DayReverser {
     return ok;
   }
 
-  void change_instant(Nanos time, const AtInstant& now, const AtInstant& wanted) {
+  // What takes another reading's place also replaces that if it is delivered again meanwhile.
+  void change_instant(Nanos time, const AtInstant& now, AtInstant wanted) {
+    const auto goes = [&](const HeldReading& reading) { return !has_reading(wanted, reading); };
+    for (HeldReading& reading : wanted) {
+      if (std::any_of(now.begin(), now.end(), goes))
+        reading.mark.replaces = reading.mark.generation = change_.generation;
+    }
     note_change(time, now, wanted);
     for (const HeldReading& reading : wanted) reversal_.effect.added += has_reading(now, reading) ? 0 : 1;
     for (const HeldReading& reading : now) {
@@ -204,7 +226,7 @@ class DayReverser {
 
   // A withdrawal takes a span, so the other readings of its writer there are written again.
   void write_changes(const Run& untouched) {
-    for (const auto& [writer, span] : lost_) change_.withdrawals.push_back({writer, span, change_.generation});
+    for (const auto& [writer, span] : lost_) change_.withdrawals.push_back({writer, span, fence_});
     Run run = written_;
     if (lacks_units()) declare_units(run);
     Run bystanders;
@@ -214,13 +236,13 @@ class DayReverser {
     }
     run.unite(bystanders, 0, bystanders.size());
     std::exchange(run.marks, {}).for_each(0, run.size(), [&](std::size_t begin, std::size_t end, const Mark& mark) {
-      run.marks.append({change_.generation, mark.replaces, mark.writers}, end - begin);
+      run.marks.append({change_.generation, mark.replaces, mark.writers, mark.former}, end - begin);
     });
     parts_ = pack_parts(run);
     pack_changes();
   }
 
-  bool lacks_units() const { return !step_.units.empty() && step_.units != held_.facts.units; }
+  bool lacks_units() const { return step_.units != held_.facts.units; }
 
   // Gives the readings the units that they had, where the day would now show others.
   void declare_units(const Run& run) {
@@ -230,7 +252,9 @@ class DayReverser {
       end = run.find(std::min(before.next_unit_change(time), held_.facts.next_unit_change(time)));
       if (before.unit_at(time) == held_.facts.unit_at(time)) continue;
       Writers writers = run.marks[begin].writers;
-      for (const auto& [count, mark] : run.marks.counted(begin, end)) writers = writers.joined(mark.writers);
+      run.marks.for_each(begin, end, [&](std::size_t /*begin*/, std::size_t /*end*/, const Mark& mark) {
+        writers = writers.joined(mark.writers);
+      });
       const TimeSpan span{time, run.time(end - 1) + 1};
       change_.merge({.units = {{change_.generation, std::string(before.unit_at(time)), span, writers}}});
     }
@@ -252,7 +276,8 @@ class DayReverser {
   const DayStep& step_;
   WriterTag tag_;
   DayPiece held_;
-  DayFacts change_;
+  Generation fence_;
+  DayFacts change_;                     // Like a replace, it stores just above its fence.
   std::vector<std::string> parts_;      // To go with it.
   std::map<WriterTag, TimeSpan> lost_;  // Where readings of each writer are removed.
   // For the reversal's own step, until they are packed.

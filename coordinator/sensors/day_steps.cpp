@@ -24,8 +24,23 @@ Status take_out_of_parts(std::vector<std::string>& parts, TimeSpan span) {
 }  // namespace
 
 DayStep DayStep::before(SeriesName series, const DayPiece& piece) {
-  return {
-      .series = std::move(series), .span = piece.span, .units = piece.facts.units, .interval = piece.facts.interval};
+  return {.series = std::move(series),
+          .span = piece.span,
+          .units = piece.facts.units,
+          .interval = piece.facts.declared_interval()};
+}
+
+void add_missing(std::vector<Superseded>& out, const std::vector<Superseded>& some,
+                 const std::vector<Superseded>& others) {
+  std::ranges::copy_if(some, std::back_inserter(out), [&](const Superseded& one) {
+    return std::ranges::none_of(others, [&](const Superseded& other) { return one.is_about(other); });
+  });
+}
+
+void DayStep::note_superseded(TimeSpan erased_span, const DayFacts& facts, const std::vector<Superseded>& kept) {
+  const std::vector<Superseded> standing = facts.superseded_within(erased_span);
+  add_missing(remembered, kept, standing);
+  add_missing(forgotten, standing, kept);
 }
 
 void DaySteps::add(DayStep day, Effect effect) {
@@ -66,13 +81,15 @@ Result<Displaced> displaced_by(const Displacement& write, SeriesName series, con
       const Mark& mark = held.marks[i];
       const std::optional<Writers> others = write.tag == 0 ? mark.writers : mark.writers.without(write.tag);
       if (!others || (!is_delivered && mark.generation >= write.fence)) continue;
-      (is_delivered ? replaced : erased).push_back(held, i, {mark.generation, mark.replaces, *others});
+      (is_delivered ? replaced : erased).push_back(held, i, {mark.generation, mark.replaces, *others, mark.former});
     }
   }
   Displaced displaced{DayStep::before(std::move(series), piece), erased.size()};
   displaced.step.erased = pack_parts(erased);
   displaced.step.replaced = pack_parts(replaced);
-  if (write.erased) displaced.superseded = superseded_in(*write.erased, held, erased, piece.facts, write.fence);
+  if (!write.erased) return displaced;
+  if (write.corrects) displaced.superseded = superseded_in(*write.erased, held, erased, piece.facts, write.fence);
+  displaced.step.note_superseded(*write.erased, piece.facts, displaced.superseded);
   return displaced;
 }
 
@@ -89,12 +106,13 @@ Result<std::string> ReadingsPurge::rewrite(std::string_view step) {
   if (!has_tag(step, CompanyStep::readings)) return std::string(step);
   TRY_ASSIGN(auto readings, decode_tagged<ReadingsStep>(CompanyStep::readings, step, "step of an operation"));
   for (DayStep& day : readings.days) {
-    if (!day.holds_readings()) continue;
+    if (!day.has_to_put_back()) continue;
     for (const TimeSpan span : day.moved_to ? spans_of(*day.moved_to) : std::vector<TimeSpan>()) {
       if (std::ranges::count(spans_of(day.series), span) == 0) add(day.series, span);
     }
     for (const TimeSpan span : spans_of(day.series)) {
       if (!span.overlaps(day.span)) continue;
+      std::erase_if(day.forgotten, [&](const Superseded& each) { return each.span.overlaps(span); });
       for (auto* const parts : {&day.erased, &day.replaced, &day.written}) TRY(take_out_of_parts(*parts, span));
     }
   }

@@ -23,10 +23,15 @@ struct DayStep {
   Nanos interval = 0;
   std::optional<SeriesName> moved_to;  // The series that has what it erased.
   Generation generation = 0;           // Of what it stored under the step's tag.
-  DENDRO_FIELDS(series, span, erased, replaced, written, units, interval, moved_to, generation)
+  std::vector<Superseded> remembered;  // What it made the day remember for a correction,
+  std::vector<Superseded> forgotten;   // and what it put an end to.
+  DENDRO_FIELDS(series, span, erased, replaced, written, units, interval, moved_to, generation, remembered, forgotten)
 
   static DayStep before(SeriesName series, const DayPiece& piece);
   bool holds_readings() const { return !erased.empty() || !replaced.empty() || !written.empty(); }
+  bool has_to_put_back() const { return holds_readings() || !remembered.empty() || !forgotten.empty(); }
+  // For an erase, which ends all that the day remembers there but for `kept`.
+  void note_superseded(TimeSpan erased_span, const DayFacts& facts, const std::vector<Superseded>& kept);
 };
 
 struct ReadingsStep {
@@ -60,6 +65,7 @@ struct Displacement {
   std::string_view chunk;  // Empty if it stores nothing.
   std::optional<TimeSpan> erased;
   bool replaces = false;
+  bool corrects = false;  // As OnConflict::correct.
   WriterTag tag = 0;
   Generation fence = 0;
 };
@@ -69,6 +75,10 @@ struct Displaced {
   std::vector<Superseded> superseded;  // For a correction to remember.
 };
 Result<Displaced> displaced_by(const Displacement& write, SeriesName series, const DayPiece& piece);
+
+// Adds to `out` those of `some` that are about other readings than all of `others`.
+void add_missing(std::vector<Superseded>& out, const std::vector<Superseded>& some,
+                 const std::vector<Superseded>& others);
 
 // Takes purged readings out of steps. Give it the newest first, so that it can follow them back through renames.
 class ReadingsPurge {

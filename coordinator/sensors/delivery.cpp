@@ -10,16 +10,16 @@ Result<TimeSpan> deliveries_of_part(const SeriesName& series, const DayFacts& fa
   thread_local Run run;
   TRY(unpack_run(part, run, limits::chunk_readings));
   TRY_ASSIGN(const auto packed, decode<PackedRun>(part, "part of a sensor day"));
-  const bool corrects =
-      std::ranges::any_of(packed.marks, [](const auto& marked) { return marked.second.replaces > 0; });
   for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
     end = run.find(facts.next_unit_change(run.time(begin)));
     std::string chunk = end - begin == run.size() ? std::string(packed.chunk) : pack_chunk(run.readings, begin, end);
     deliveries.push_back({.series = series,
                           .unit = std::string(facts.unit_at(run.time(begin))),
-                          .interval = facts.interval,
+                          .interval = facts.declared_interval(),
                           .chunk = std::move(chunk),
-                          .corrects = corrects});
+                          .superseded = facts.superseded_within(all_time)});
+    for (std::size_t i = begin; i < end && !packed.formers.empty(); ++i)
+      deliveries.back().formers.push_back(run.marks[i].former);
   }
   return run.span();
 }

@@ -18,7 +18,9 @@ struct Delivery {
   DENDRO_FIELDS(series, unit, interval, chunk)
   // A span of the same day, whose readings are erased in the same step, except those of this call.
   std::optional<TimeSpan> replaces;
-  bool corrects = false;  // Its readings once took the place of others.
+  // What corrections remember, for readings that have been stored before. The first has one for each reading, or none.
+  std::vector<FormerValues> formers;
+  std::vector<Superseded> superseded;
 };
 
 // Adds the deliveries that store a part of a day again, one for each of its units, and returns their span.

@@ -103,26 +103,24 @@ Result<Fates> Fates::weigh(const std::vector<std::string>& answers, const Readin
   return fates;
 }
 
-void Fates::spare_corrections(const Readings& delivered, WriterTag tag) {
+void Fates::spare_corrections(const Readings& delivered) {
   if (contradicted.empty() && removals.superseded.empty()) return;
   corrected.resize(delivered.size());
-  for (const Superseded& old : removals.superseded) {
+  for (const Superseded& old : removals.superseded_within(all_time)) {
     const ReadingRange range = range_within(delivered, old.span);
     if (digest_of_values(delivered, range) != old.digest) continue;
     for (std::size_t i = range.begin; i < range.end; ++i) corrected[i] = !duplicate[i];
   }
   for (const auto& [reading, holder] : contradicted) {
-    if (holder.mark->replaces > 0 && (tag == 0 || !holder.mark->writers.includes(tag))) corrected[reading] = true;
+    if (includes(holder.mark->former, delivered.values[reading], delivered.flags[reading])) corrected[reading] = true;
   }
   std::erase_if(contradicted, [&](const auto& reading) { return corrected[reading.first]; });
 }
 
 std::vector<Superseded> superseded_in(TimeSpan span, const Run& held, const Run& vanished, const DayFacts& facts,
                                       Generation generation) {
-  std::vector<Superseded> hours;
-  for (const Superseded& earlier : facts.superseded) {
-    if (earlier.span.overlaps(span)) hours.push_back({earlier.span, earlier.digest, generation});
-  }
+  std::vector<Superseded> hours = facts.superseded_within(span);
+  for (Superseded& earlier : hours) earlier.generation = generation;
   for (std::size_t next = 0; next < vanished.size();) {
     const Nanos start = floor_div(vanished.time(next), nanos_per_hour) * nanos_per_hour;
     const ReadingRange range = range_within(held.readings, common(span, {start, start + nanos_per_hour}));

@@ -22,14 +22,15 @@ struct Fates {
   std::vector<const Mark*> held;  // Of what is stored at each instant, if anything. The duplicate's, if it is one.
   std::unique_ptr<std::deque<Mark>> marks;  // What all those point to.
   std::map<std::uint32_t, Holder> contradicted;
-  std::vector<bool> corrected;  // Replaced on purpose, and so neither stored again nor a conflict.
+  std::vector<bool> corrected;        // Replaced on purpose, and so neither stored again nor a conflict.
+  std::vector<FormerValues> formers;  // Of those that take the place of another.
   // What the replicas know to be removed. One that missed it still reports what that removed.
   DayFacts removals;
 
   // Each answer is an encoded Overlap.
   static Result<Fates> weigh(const std::vector<std::string>& answers, const Readings& delivered);
-  // Finds those that are corrected. What `tag` itself has stored is no correction.
-  void spare_corrections(const Readings& delivered, WriterTag tag);
+  // Finds those that are corrected.
+  void spare_corrections(const Readings& delivered);
   bool is_stored(std::uint32_t reading) const {
     return !contradicted.contains(reading) && (corrected.empty() || !corrected[reading]);
   }

@@ -144,9 +144,10 @@ class DayEraser {
   Task<Status> keep_round(std::vector<FoundPiece>& pieces) {
     DaySteps steps(*log_, selection_.bucket, 0);
     for (auto& [series, fence, piece, superseded] : pieces) {
-      if (piece.parts.empty()) continue;
       DayStep step = DayStep::before(series, piece);
       step.erased = std::move(piece.parts);
+      step.note_superseded(piece.span, piece.facts, superseded);
+      if (!step.has_to_put_back()) continue;
       if (renamed_ != nullptr) step.moved_to = (*renamed_)(series);
       steps.add(std::move(step), {.erased = piece.readings});
       if (steps.full()) CO_TRY(co_await steps.flush());

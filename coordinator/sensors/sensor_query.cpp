@@ -321,7 +321,8 @@ class WalkedStream final : public SensorStream<Item> {
 
 Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
-  query.span = {std::max(query.span.from, Companies(coordinator_).kept_from(query.company)),
+  query.span = {std::max(query.span.from,
+                         query.include_expired ? all_time.from : Companies(coordinator_).kept_from(query.company)),
                 std::min(query.span.to, all_time.to)};
   if (!query.grid && query.points && query.span.from < query.span.to) {
     CO_TRY_ASSIGN(query.grid, co_await choose_grid(coordinator_, query, *query.points));

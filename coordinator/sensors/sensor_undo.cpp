@@ -19,7 +19,7 @@ class ReadingsUndo {
                StepLog& log)
       : coordinator_(coordinator), bucket_(bucket), tag_(step.tag), pass_(pass), log_(log), steps_(log, bucket, 0) {
     for (const DayStep& day : step.days) {
-      if (pass == UndoPass::put_back ? day.holds_readings() : tag_ != 0) left_.push_back({&day, day.span});
+      if (pass == UndoPass::put_back ? day.has_to_put_back() : tag_ != 0) left_.push_back({&day, day.span});
     }
   }
 
@@ -78,7 +78,7 @@ class ReadingsUndo {
       // A dry run finds the readings that it has made way for again in the second pass.
       if (log_.dry_run() && tag_ != 0 && pass_ == UndoPass::put_back) effect.erased = 0;
       steps_.count(effect);
-      if (work.reversal.step.holds_readings()) steps_.add(std::move(work.reversal.step), {});
+      if (work.reversal.step.has_to_put_back()) steps_.add(std::move(work.reversal.step), {});
       if (steps_.full()) CO_TRY(co_await steps_.flush());
       if (work.span.from < work.span.to) left_.push_back({work.day, work.span});
     }

@@ -61,7 +61,8 @@ class SensorWrite {
   // False if it may have missed a fence.
   Task<Result<bool>> try_once(const std::vector<Delivery>& deliveries, bool is_first) {
     Attempts attempts(coordinator_);  // What the replicas say is good for no longer than a request may take.
-    WritePlan plan(bucket_, deliveries, on_conflict_, log_ == nullptr ? 0 : log_->tag(), is_first);
+    const WriterTag tag = log_ == nullptr ? 0 : log_->tag();
+    WritePlan plan(bucket_, deliveries, {on_conflict_, tag, is_first, coordinator_.topology()->document().level});
     ChangeList changes(Key::bucket_prefix(sensors_type, bucket_));
     CO_TRY(co_await make_plan(plan, changes));
     const bool repeats = note_generations(plan) && plan.report.stored == 0;
@@ -72,9 +73,8 @@ class SensorWrite {
     if (is_first) CO_TRY(co_await admit(plan, changes.bucket(), stored - changed));
     if (!dry_run()) CO_TRY(co_await raise_fences(coordinator_, plan.fences, quorums_));
     if (log_ != nullptr) {
-      ChangeList* const corrections = on_conflict_ == OnConflict::correct ? &changes : nullptr;
       const Effect effect{.added = stored - changed, .changed = changed};
-      CO_TRY(co_await keep_write(coordinator_, plan.written, effect, asking_, *log_, corrections));
+      CO_TRY(co_await keep_write(coordinator_, plan.written, effect, asking_, *log_, changes));
     }
     if (dry_run() || changes.size() == 0) co_return true;
     const Write write{quorums_};
@@ -126,7 +126,7 @@ class SensorWrite {
 Result<std::vector<std::size_t>> Sensors::divide(const std::string& company, const std::vector<Delivery>& deliveries,
                                                  OnConflict on_conflict) {
   TRY(check_count(deliveries));
-  WritePlan whole(company, deliveries, on_conflict);
+  WritePlan whole(company, deliveries, {on_conflict});
   TRY(whole.prepare(all_time.from));
   std::unordered_map<std::uint64_t, std::size_t> end_of_day;
   for (std::size_t index = 0; index < deliveries.size(); ++index) end_of_day[whole.keys[index].point()] = index + 1;

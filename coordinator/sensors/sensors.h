@@ -73,6 +73,7 @@ struct SensorQuery {
   std::string points_zone;  // Of the grid that `points` picks.
   DetailLevel detail = DetailLevel::none;
   bool include_invalid = false;  // Else the spans that are marked invalid are left out.
+  bool include_expired = false;  // Else what is past the retention is left out, though it may be stored still.
   Quorums quorums;
   std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
   // In place of the filter. Their pieces have the label as their serial, and no channel.

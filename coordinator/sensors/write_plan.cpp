@@ -33,7 +33,7 @@ Status WritePlan::prepare(Nanos kept_from) {
   std::size_t total = 0;
   for (std::uint32_t index = 0; index < deliveries_.size(); ++index) {
     const Delivery& delivery = deliveries_[index];
-    if (const Status checked = check_delivery(delivery, on_conflict_, readings); !checked) {
+    if (const Status checked = check_delivery(delivery, manner_.on_conflict, readings); !checked) {
       return error(Errc::invalid, "chunk {}: {}", index + 1, checked.error().message);
     }
     total += readings.size();
@@ -48,13 +48,11 @@ Status WritePlan::prepare(Nanos kept_from) {
     items_.push_back({.delivery = index,
                       .span = span,
                       .count = static_cast<std::uint32_t>(readings.size()),
-                      .mark = {.writers = Writers(tag_)},
-                      .erases = removes_ ? delivery.replaces : std::nullopt,
-                      .corrects = removes_ && delivery.corrects});
+                      .mark = {.writers = Writers(manner_.tag)},
+                      .erases = manner_.removes ? delivery.replaces : std::nullopt});
     keys.push_back(header_key(bucket_, delivery.series, day_of(span.from)));
     TRY(count_unit(delivery, keys.back()));
-    // Only a cluster of format level 2 has tags, and takes the unit.
-    const std::string_view unit = tag_ == 0 ? std::string_view() : delivery.unit;
+    const std::string_view unit = manner_.level < 2 ? std::string_view() : delivery.unit;
     questions.push_back(encode_tagged(DayQuestion::overlap, OverlapQuestion{span, delivery.chunk, unit}));
   }
   return ok;
@@ -73,7 +71,8 @@ Status WritePlan::settle(Generation of_new_days, ChangeList& changes) {
   report.conflicts.reserve(contradicted);
   for (std::uint32_t item = 0; item < items_.size(); ++item) {
     TRY_ASSIGN(Fates fates, weigh_answers(item));
-    if (items_[item].contested && !takes_raced_readings(on_conflict_)) TRY(weigh_earlier_deliveries(item, fates));
+    if (items_[item].contested && !takes_raced_readings(manner_.on_conflict))
+      TRY(weigh_earlier_deliveries(item, fates));
     TRY_ASSIGN(const std::string copy, make_copy(items_[item], std::move(fates)));
     if (copy.empty()) continue;
     changes.add(keys[item], copy);
@@ -83,7 +82,7 @@ Status WritePlan::settle(Generation of_new_days, ChangeList& changes) {
 }
 
 bool WritePlan::replaces_values() const {
-  return removes_ && (on_conflict_ == OnConflict::replace || on_conflict_ == OnConflict::restore);
+  return manner_.removes && (manner_.on_conflict == OnConflict::replace || manner_.on_conflict == OnConflict::restore);
 }
 
 std::string_view WritePlan::chunk_of(const Item& item) const {
@@ -130,12 +129,12 @@ Status WritePlan::learn_generations(Generation of_new_days) {
         item.other_unit_until = std::max(item.other_unit_until, overlap.other_unit_until.value_or(all_time.from));
         item.contradicted = std::max(item.contradicted, overlap.others.size());
         item.overlaps = item.overlaps || item.contradicted > 0 || !overlap.same.empty() || !overlap.erases.empty() ||
-                        !overlap.withdrawals.empty();
+                        !overlap.withdrawals.empty() || !overlap.superseded.empty();
       }
     }
     item.replaces = item.contradicted > 0 && replaces_values();
     const bool replaces_unit = item.other_unit_until > item.span.from && replaces_values();
-    if (!item.replaces && !replaces_unit && !item.erases && !item.corrects) continue;
+    if (!item.replaces && !replaces_unit && !item.erases) continue;
     Generation& generation = raised[keys[index].point()];
     generation = std::max(generation, item.mark.generation + 1);
   }
@@ -145,7 +144,7 @@ Status WritePlan::learn_generations(Generation of_new_days) {
     Item& item = items_[index];
     item.fence = found->second;
     item.mark.generation = std::max(item.mark.generation, item.fence + 1);
-    if (item.replaces || item.corrects || (item.contradicted > 0 && item.erases)) item.mark.replaces = item.fence;
+    item.displaces = item.replaces || (item.contradicted > 0 && item.erases);
     fences.push_back({keys[index], item.span, item.fence});
   }
   return ok;
@@ -158,10 +157,15 @@ Result<Fates> WritePlan::weigh_answers(std::uint32_t index) {
   TRY(unpack_chunk(chunk_of(item), scratch_));
   // They are decoded again, as those of all items together may be large.
   TRY_ASSIGN(Fates fates, Fates::weigh(std::exchange(answers_[index], {}), scratch_));
-  report.replaced += std::erase_if(fates.contradicted, [&](const auto& reading) {
-    return replaces_values() || (item.erases && item.erases->contains(scratch_.times[reading.first]));
+  if (item.displaces) fates.formers.resize(item.count);
+  report.replaced += std::erase_if(fates.contradicted, [&](const auto& contradicted) {
+    const auto& [reading, holder] = contradicted;
+    const bool goes = item.replaces || (item.erases && item.erases->contains(scratch_.times[reading]));
+    if (goes && manner_.level >= 2)
+      fates.formers[reading] = followed_by(holder.mark->former, holder.value, holder.flags);
+    return goes;
   });
-  if (on_conflict_ == OnConflict::refuse && !item.erases) fates.spare_corrections(scratch_, tag_);
+  if (manner_.on_conflict == OnConflict::refuse && !item.erases) fates.spare_corrections(scratch_);
   return fates;
 }
 
@@ -203,55 +207,68 @@ Status WritePlan::leave_out(Item& item, const Fates& fates) {
 
 // Of the readings that are to be stored. A duplicate keeps its earlier writers, whatever their generation. At an
 // instant that was empty, a write that races with this one is not replaced, as no step would have it.
-CountedMarks WritePlan::marks_of(const Item& item, const Fates& fates) {
-  if (fates.held.empty()) return {};
-  MarkColumn marks;
+MarkColumn WritePlan::marks_of(const Item& item, const Fates& fates) const {
+  const std::vector<FormerValues>& brought = deliveries_[item.delivery].formers;
   const auto fate_of = [&](std::uint32_t i) {
-    return std::tuple(fates.is_stored(i), fates.duplicate[i], fates.held[i]);
+    FormerValues former = brought.empty() ? FormerValues::none : brought[i];
+    if (former == FormerValues::none && !fates.formers.empty()) former = fates.formers[i];
+    const Mark* const held = fates.held.empty() ? nullptr : fates.held[i];
+    return std::tuple(fates.is_stored(i), held, held != nullptr && fates.duplicate[i], former);
   };
+  MarkColumn marks;
+  const bool are_alike = fates.duplicate.empty() && brought.empty();
   for (std::uint32_t begin = 0, end = 0; begin < item.count; begin = end) {
     const auto fate = fate_of(begin);
-    while (end < item.count && fate_of(end) == fate) ++end;
-    const auto [is_stored, is_duplicate, held] = fate;
+    while (end < item.count && fate_of(end) == fate) end = are_alike ? item.count : end + 1;
+    const auto [is_stored, held, is_duplicate, former] = fate;
     Mark mark = item.mark;
-    if (held != nullptr && mark.replaces > 0) mark.replaces = mark.generation;
-    if (held != nullptr && is_duplicate) mark.writers = mark.writers.joined(held->writers);
+    mark.former = former;
+    if (held != nullptr && item.displaces) mark.replaces = mark.generation;
+    if (is_duplicate) mark.writers = mark.writers.joined(held->writers);
     if (is_stored) marks.append(mark, end - begin);
   }
-  return marks.counted(0, marks.size());
+  return marks;
+}
+
+DayFacts WritePlan::facts_of(const Item& item, DayFacts removals) const {
+  const Delivery& delivery = deliveries_[item.delivery];
+  DayFacts facts{.generation = item.mark.generation, .superseded = delivery.superseded};
+  for (Superseded& each : facts.superseded) each.generation = facts.generation;
+  if (item.erases) facts.erases.push_back({*item.erases, item.fence});
+  // Only a replace changes the unit of what is stored.
+  TimeSpan of_unit = item.span;
+  if (manner_.on_conflict == OnConflict::refuse && !item.erases)
+    of_unit.from = std::max(of_unit.from, item.other_unit_until);
+  if (item.count > 0 && !delivery.unit.empty() && of_unit.from < of_unit.to)
+    facts.units.push_back({facts.generation, delivery.unit, of_unit, item.mark.writers});
+  if (item.count > 0 && manner_.tag == 0) facts.interval = delivery.interval;
+  if (item.count > 0 && manner_.tag != 0 && delivery.interval > 0)
+    facts.intervals.push_back({facts.generation, delivery.interval, item.mark.writers});
+  removals.merge(facts);
+  return removals;
 }
 
 // Duplicates are written again: what one replica holds may not be on a quorum. Empty if there is nothing to write.
 Result<std::string> WritePlan::make_copy(Item& item, Fates fates) {
-  const Delivery& delivery = deliveries_[item.delivery];
   const auto duplicates = static_cast<std::size_t>(std::count(fates.duplicate.begin(), fates.duplicate.end(), true));
-  PackedRun part{marks_of(item, fates)};
+  const MarkColumn marks = marks_of(item, fates);
   if (!fates.contradicted.empty() || std::ranges::count(fates.corrected, true) > 0) TRY(leave_out(item, fates));
   report.duplicates += duplicates;
   report.stored += item.count - duplicates;
-  DayFacts facts = std::move(fates.removals);
-  facts.generation = item.mark.generation;
-  if (item.erases) facts.merge({.erases = {{*item.erases, item.fence}}});
-  if (item.count == 0)
-    return item.erases ? encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {}}) : std::string();
-  facts.interval = delivery.interval;
-  // Only a replace changes the unit of what is stored.
-  TimeSpan of_unit = item.span;
-  if (on_conflict_ == OnConflict::refuse && !item.erases) of_unit.from = std::max(of_unit.from, item.other_unit_until);
-  if (!delivery.unit.empty() && of_unit.from < of_unit.to)
-    facts.units.push_back({facts.generation, delivery.unit, of_unit, Writers(tag_)});
-  if (part.marks.empty()) part.marks.emplace_back(item.count, item.mark);
-  part.chunk = chunk_of(item);
-  const std::string bytes = encode(part);
-  return encode_tagged(Kind::sensor_day, DayCopy{std::move(facts), {bytes}});
+  if (item.count == 0 && !item.erases) return std::string();
+  DayCopy copy{facts_of(item, std::move(fates.removals))};
+  const std::string part = encode(PackedRun::of(chunk_of(item), marks, 0, marks.size()));
+  if (item.count > 0) copy.parts.emplace_back(part);
+  return encode_tagged(Kind::sensor_day, copy);
 }
 
 WrittenDay WritePlan::written_day(std::uint32_t index) const {
   const Item& item = items_[index];
-  WrittenDay day{&keys[index], &deliveries_[item.delivery].series, hull(item.span, item.erases.value_or(item.span)),
-                 item.mark.generation};
-  if (item.mark.replaces > 0 || item.erases)
-    day.removes = {chunk_of(item), item.erases, item.mark.replaces > 0, tag_, item.fence};
+  const Delivery& delivery = deliveries_[item.delivery];
+  WrittenDay day{&keys[index], &delivery, hull(item.span, item.erases.value_or(item.span)), item.mark.generation};
+  const bool corrects = manner_.on_conflict == OnConflict::correct;
+  if (item.displaces || item.erases)
+    day.removes = {chunk_of(item), item.erases, item.displaces, corrects, manner_.tag, item.fence};
   return day;
 }
 

@@ -19,10 +19,14 @@ inline bool takes_raced_readings(OnConflict on_conflict) {
 // One try of Sensors::write, between its steps. prepare() and settle() compute, and run on a worker.
 class WritePlan {
  public:
-  // Only the first try `removes` what is to go. A later one just stores.
-  WritePlan(const std::string& bucket, const std::vector<Delivery>& deliveries, OnConflict on_conflict,
-            WriterTag tag = 0, bool removes = true)
-      : bucket_(bucket), deliveries_(deliveries), on_conflict_(on_conflict), tag_(tag), removes_(removes) {}
+  struct Manner {
+    OnConflict on_conflict = OnConflict::refuse;
+    WriterTag tag = 0;
+    bool removes = true;  // Only the first try removes what is to go. A later one just stores.
+    Level level = first_level;
+  };
+  WritePlan(const std::string& bucket, const std::vector<Delivery>& deliveries, Manner manner)
+      : bucket_(bucket), deliveries_(deliveries), manner_(manner) {}
 
   // Fills `keys` and `questions`, for the deliveries that have not expired.
   Status prepare(Nanos kept_from);
@@ -44,7 +48,6 @@ class WritePlan {
     std::uint32_t count = 0;
     Mark mark;
     std::optional<TimeSpan> erases;
-    bool corrects = false;
     Generation fence = 0;
     std::optional<std::string> trimmed;  // Its chunk, if some readings are left out.
     Nanos other_unit_until = all_time.from;
@@ -52,6 +55,7 @@ class WritePlan {
     bool overlaps = false;         // Some replica holds readings or erases in its span.
     std::size_t contradicted = 0;  // The most of its readings that any replica has others for.
     bool replaces = false;         // It is to remove stored readings that contradict it.
+    bool displaces = false;        // It does that, or erases the span that they are in.
     bool contested = false;        // Its span overlaps another's of the same day.
   };
 
@@ -63,15 +67,14 @@ class WritePlan {
   Result<Fates> weigh_answers(std::uint32_t index);
   Status weigh_earlier_deliveries(std::uint32_t index, Fates& fates);
   Status leave_out(Item& item, const Fates& fates);
-  static CountedMarks marks_of(const Item& item, const Fates& fates);
+  MarkColumn marks_of(const Item& item, const Fates& fates) const;
+  DayFacts facts_of(const Item& item, DayFacts removals) const;
   Result<std::string> make_copy(Item& item, Fates fates);
   WrittenDay written_day(std::uint32_t index) const;
 
   const std::string& bucket_;
   const std::vector<Delivery>& deliveries_;
-  OnConflict on_conflict_;
-  WriterTag tag_;
-  bool removes_;
+  Manner manner_;
   std::vector<Item> items_;
   std::unordered_map<std::uint64_t, std::set<std::string_view>> units_;  // By the point of their day.
   std::unordered_map<std::uint32_t, std::vector<std::string>> answers_;

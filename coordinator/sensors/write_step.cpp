@@ -8,12 +8,12 @@ namespace {
 class WriteKeeper {
  public:
   WriteKeeper(Coordinator& coordinator, const std::string& bucket, StepLog& log, const Quorums& quorums,
-              ChangeList* corrections)
+              ChangeList& changes)
       : coordinator_(coordinator),
         quorums_(quorums),
         dry_run_(log.dry_run()),
         steps_(log, bucket, log.tag()),
-        corrections_(corrections) {}
+        changes_(changes) {}
 
   Task<Status> keep(const std::vector<WrittenDay>& days, Effect effect) {
     const bool can_read_pieces = coordinator_.topology()->document().level >= 2;
@@ -22,7 +22,11 @@ class WriteKeeper {
         removing_.push_back(&day);
         fences_.push_back({*day.key, day.span, day.removes->fence});
       } else {
-        steps_.add({.series = *day.series, .span = day.span, .generation = day.generation}, {});
+        steps_.add({.series = day.delivery->series,
+                    .span = day.span,
+                    .generation = day.generation,
+                    .remembered = day.delivery->superseded},
+                   {});
       }
     }
     while (done_ < fences_.size()) CO_TRY(co_await keep_round());
@@ -47,14 +51,15 @@ class WriteKeeper {
   }
 
   Task<Status> keep_displaced(const WrittenDay& day, const DayPiece& piece) {
-    const auto weigh = [&] { return displaced_by(day.removes.value_or(Displacement()), *day.series, piece); };
+    const auto weigh = [&] { return displaced_by(day.removes.value_or(Displacement()), day.delivery->series, piece); };
     CO_TRY_ASSIGN(Displaced displaced, co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, weigh));
-    if (corrections_ != nullptr && !displaced.superseded.empty()) {
+    if (!displaced.superseded.empty()) {
       const DayCopy remembered{
           {.generation = displaced.superseded.front().generation, .superseded = std::move(displaced.superseded)}};
-      corrections_->add(*day.key, encode_tagged(Kind::sensor_day, remembered));
+      changes_.add(*day.key, encode_tagged(Kind::sensor_day, remembered));
     }
     displaced.step.generation = day.generation;
+    add_missing(displaced.step.remembered, day.delivery->superseded, piece.facts.superseded_within(all_time));
     steps_.add(std::move(displaced.step), {.erased = displaced.erased});
     if (steps_.full()) CO_TRY(co_await steps_.flush());
     co_return ok;
@@ -64,7 +69,7 @@ class WriteKeeper {
   const Quorums& quorums_;
   bool dry_run_;
   DaySteps steps_;
-  ChangeList* corrections_;
+  ChangeList& changes_;
   std::vector<const WrittenDay*> removing_;
   std::vector<DayFence> fences_;  // One for each of those.
   std::size_t done_ = 0;
@@ -73,9 +78,9 @@ class WriteKeeper {
 }  // namespace
 
 Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, Effect effect,
-                        const Quorums& quorums, StepLog& log, ChangeList* corrections) {
+                        const Quorums& quorums, StepLog& log, ChangeList& changes) {
   if (days.empty()) co_return ok;
-  WriteKeeper keeper(coordinator, std::string(days.front().key->bucket()), log, quorums, corrections);
+  WriteKeeper keeper(coordinator, std::string(days.front().key->bucket()), log, quorums, changes);
   co_return co_await keeper.keep(days, effect);
 }
 

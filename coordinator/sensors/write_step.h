@@ -9,16 +9,15 @@ namespace dendro {
 // What a delivery that is written does to its day.
 struct WrittenDay {
   const Key* key = nullptr;
-  const SeriesName* series = nullptr;
+  const Delivery* delivery = nullptr;
   TimeSpan span;
   Generation generation = 0;
   std::optional<Displacement> removes;
 };
 
-// Gives an operation's log the step of one write, before that is made. It reads what the write will remove,
-// behind fences that are raised already. With
-// `corrections`, it adds to those what the days are to remember of that.
+// Gives an operation's log the step of one write, before that is made. It reads what the write will remove, behind
+// fences that are raised already, and adds to `changes` what a correction is to remember of that.
 Task<Status> keep_write(Coordinator& coordinator, const std::vector<WrittenDay>& days, Effect effect,
-                        const Quorums& quorums, StepLog& log, ChangeList* corrections);
+                        const Quorums& quorums, StepLog& log, ChangeList& changes);
 
 }  // namespace dendro

@@ -5,6 +5,7 @@
 #include "coordinator/tables/aliases.h"
 #include "coordinator/tables/record_stream.h"
 #include "coordinator/tables/tables.h"
+#include "storage/record/record_value.h"
 
 namespace dendro {
 namespace {
@@ -104,6 +105,28 @@ Task<Result<std::optional<std::string>>> Tables::resolve(CatalogPtr table, Field
 RecordStream Tables::stream(CatalogPtr table, RecordQuery query, bool may_use_index) {
   QueryPlan plan = plan_query(*table, query, may_use_index ? std::nullopt : std::optional<FieldId>(0));
   return {coordinator_, std::move(table), std::move(query), std::move(plan), {}, limits::page_entries};
+}
+
+Task<Result<std::vector<RecordChange>>> Tables::deleted_matching(CatalogPtr table, std::vector<Filter> filters,
+                                                                 Quorums quorums) {
+  std::vector<RecordChange> removals;
+  const auto add_matching = [&](const std::vector<Found>& page) -> Status {
+    for (const Found& found : page) {
+      TRY_ASSIGN(const Record record, record_of_copy(found.bytes));
+      const auto matches = [&](std::int64_t time) {
+        const Record state = record.as_of(time);
+        return state.exists() && passes_all(filters, state);
+      };
+      if (!record.exists() && std::ranges::any_of(record.versions(), matches))
+        removals.push_back({.id = found.name, .action = RecordChange::Action::remove, .time = record.updated()});
+    }
+    return ok;
+  };
+  for (Scan scan(coordinator_, {.bucket = table->bucket(), .quorums = quorums, .ask = Ask::extract});;) {
+    CO_TRY_ASSIGN(const std::vector<Found> page, co_await scan.next());
+    if (page.empty()) co_return removals;
+    CO_TRY(co_await offload(coordinator_.loop, coordinator_.workers, Pool::bulk, [&] { return add_matching(page); }));
+  }
 }
 
 Task<Result<RecordPage>> Tables::find(CatalogPtr table, RecordQuery query) {

@@ -52,6 +52,9 @@ class Tables {
   Task<Result<RecordPage>> find(CatalogPtr table, RecordQuery query);
   // All that match, whatever the sort and the limit.
   RecordStream stream(CatalogPtr table, RecordQuery query, bool may_use_index = true);
+  // A removal for each deleted record whose history has a version that passes the filters. It reads the whole table.
+  Task<Result<std::vector<RecordChange>>> deleted_matching(CatalogPtr table, std::vector<Filter> filters,
+                                                           Quorums quorums);
   // A RecordQuery::since which misses no change that a query begun now may miss.
   std::int64_t safe_since() const;
 

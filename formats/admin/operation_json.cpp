@@ -63,10 +63,9 @@ std::span<const Parameter> operation_parameters() { return parameters_of_operati
 
 Result<OperationOptions> take_operation_options(Query& query) {
   Query own;
-  Query rest;
-  for (const auto& [name, value] : query.parameters())
-    (std::ranges::count(parameters_of_operation, name, &Parameter::name) > 0 ? own : rest).add(name, value);
-  query = std::move(rest);
+  for (const Parameter& parameter : parameters_of_operation) {
+    for (const std::string& value : query.take(parameter.name)) own.add(parameter.name, value);
+  }
   TRY(Given::check(own, Spelling::parameter, parameters_of_operation, {}));
   TRY_ASSIGN(const auto dry_run, own.boolean("dry_run"));
   TRY_ASSIGN(const auto purge, own.boolean("purge"));

@@ -10,18 +10,31 @@
 
 namespace dendro {
 
-Result<Descriptor> listen_on(const SocketAddress& address) {
-  Descriptor listening(socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const int on = 1;
-  if (listening && setsockopt(listening.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-      bind(listening.get(), address.get(), address.size) == 0 && listen(listening.get(), SOMAXCONN) == 0) {
-    // Its connections inherit this. Else the kernel would hold megabytes for each client that does not read.
-    setsockopt(listening.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &limits::kernel_unsent_bytes, sizeof(int));
-    return listening;
-  }
+namespace {
+
+Error cannot_listen(const SocketAddress& address) {
   const bool in_use = errno == EADDRINUSE;
   const std::string reason = in_use ? "the port is in use by another process" : system_message();
   return error(in_use ? Errc::conflict : Errc::invalid, "cannot listen on {}: {}", address.endpoint().text(), reason);
+}
+
+}  // namespace
+
+Result<Descriptor> bind_to(const SocketAddress& address) {
+  Descriptor port(socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  if (!port || setsockopt(port.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      bind(port.get(), address.get(), address.size) != 0)
+    return cannot_listen(address);
+  // Its connections inherit this. Else the kernel would hold megabytes for each client that does not read.
+  setsockopt(port.get(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &limits::kernel_unsent_bytes, sizeof(int));
+  return port;
+}
+
+Result<Descriptor> listen_on(const SocketAddress& address) {
+  TRY_ASSIGN(Descriptor port, bind_to(address));
+  if (listen(port.get(), SOMAXCONN) != 0) return cannot_listen(address);
+  return port;
 }
 
 Listener::Listener(Descriptor listening, std::function<void(Descriptor)> accepted)

@@ -7,6 +7,8 @@
 
 namespace dendro {
 
+// Fails as listen_on() would, but connections are still refused.
+Result<Descriptor> bind_to(const SocketAddress& address);
 // Takes the port for itself: without SO_REUSEPORT, a second node on it is an error (Errc::conflict).
 Result<Descriptor> listen_on(const SocketAddress& address);
 

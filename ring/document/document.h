@@ -116,9 +116,10 @@ struct Document {
   std::map<BucketId, Dropped> dropped;                              // By the bucket of its data.
   std::map<std::string, std::uint64_t> marks_changed;  // By a company's bucket: the epoch of the last change.
   std::vector<std::string> revoked_tokens;             // Their ids, in order. No restore brings them back.
+  std::uint64_t purged = 0;  // The epoch of the last purge, after which each node rewrites its files.
   DENDRO_FIELDS(cluster, epoch, fence, floor, generation, members, ring, change, buckets, companies, access, tables,
                 since<2>(level), since<2>(quotas), since<2>(undo_for), since<2>(company_buckets), since<2>(dropped),
-                since<2>(marks_changed), since<2>(revoked_tokens))
+                since<2>(marks_changed), since<2>(revoked_tokens), since<2>(purged))
   bool operator==(const Document&) const = default;
 
   // Null if there is none.

@@ -44,12 +44,16 @@ void return_access(Document& document, const std::string& company, const AccessL
 
 }  // namespace
 
-bool knows_company(const Document& document, const std::string& company) {
+bool has_grant_on_company(const Document& document, const std::string& company) {
   const auto on_it = [&](const Grant& grant) { return names_company(grant, company); };
   const auto token_has = [&](const auto& token) { return std::ranges::any_of(token.second.grants, on_it); };
   const auto role_has = [&](const auto& role) { return std::ranges::any_of(role.second, on_it); };
+  return std::ranges::any_of(document.access.tokens, token_has) || std::ranges::any_of(document.access.roles, role_has);
+}
+
+bool knows_company(const Document& document, const std::string& company) {
   return document.companies.contains(company) || document.marks_changed.contains(document.company_bucket(company)) ||
-         std::ranges::any_of(document.access.tokens, token_has) || std::ranges::any_of(document.access.roles, role_has);
+         has_grant_on_company(document, company);
 }
 
 void hide_in(Document& document, const BucketId& bucket, std::int64_t until, std::uint64_t count) {

@@ -5,6 +5,8 @@
 
 namespace dendro {
 
+// True if a grant names it.
+bool has_grant_on_company(const Document& document, const std::string& company);
 // True if it has settings, marks or a grant that names it.
 bool knows_company(const Document& document, const std::string& company);
 

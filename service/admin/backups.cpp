@@ -132,7 +132,7 @@ Task<Result<Restored>> restore_backup(Session& session, const OperationOptions& 
   Restored restored;
   Backups backups(*cluster);
   if (!options.dry_run) {
-    CO_TRY(co_await backups.restore_settings(whole.head.settings));
+    CO_TRY(co_await backups.restore_settings(whole.head.settings, log));
     CO_TRY(co_await restore_tokens(session, *cluster, whole.head.settings, restored));
   }
   Task<Result<RecordContents>> writing = whole.content_bytes <= kept_backup_bytes

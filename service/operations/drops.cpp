@@ -2,6 +2,7 @@
 
 #include "coordinator/objects/buckets.h"
 #include "coordinator/objects/key_steps.h"
+#include "coordinator/operations/audit_log.h"
 #include "coordinator/operations/drops.h"
 #include "coordinator/operations/steps.h"
 #include "coordinator/sensors/companies.h"
@@ -16,8 +17,8 @@ namespace {
 Task<Result<OperationOutcome>> drop_bucket(Coordinator& cluster, const BucketId& bucket, OperationLog& log) {
   if (log.purges()) CO_TRY(co_await erase_steps(cluster, bucket, std::nullopt));
   Status dropped = co_await drop_keys(cluster, bucket, log);
-  if (!dropped && dropped.error().code == Errc::unknown && log.keeps_steps())
-    dropped = error(Errc::unknown, "{}; if the disks are full, --purge needs no room", dropped.error().message);
+  if (const std::uint64_t gone = log.outcome().effect.erased; !dropped && gone > 0 && !log.dry_run())
+    dropped = error(Errc::unknown, "up to {} keys were dropped, and then: {}", gone, dropped.error().message);
   CO_TRY(dropped);
   co_return co_await log.finish(bucket);
 }
@@ -25,6 +26,15 @@ Task<Result<OperationOutcome>> drop_bucket(Coordinator& cluster, const BucketId&
 Task<Result<OperationOutcome>> purge_dropped(Coordinator& cluster, const BucketId& owner,
                                              const OperationOptions& options, OperationLog& log) {
   const std::vector<BucketId> hidden = dropped_buckets(cluster.topology()->document(), owner);
+  if (hidden.empty() && options.purge && options.id) {
+    // An earlier try may have done it.
+    CO_TRY_ASSIGN(const std::vector<AuditEntry> entries, co_await entries_of(cluster, *options.id));
+    if (!entries.empty() && owner_of(entries.front().head.bucket) == owner) {
+      CO_TRY_ASSIGN(OperationOutcome outcome, co_await log.finish(entries.front().head.bucket));
+      outcome.effect = entries.front().effect;
+      co_return outcome;
+    }
+  }
   if (hidden.empty() || !options.purge) {
     co_return error(Errc::not_found, "there is no {} \"{}\"", name_of(resource_of(owner).realm), owner.name);
   }

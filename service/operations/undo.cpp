@@ -2,6 +2,7 @@
 
 #include "coordinator/objects/key_steps.h"
 #include "coordinator/operations/drops.h"
+#include "coordinator/operations/settings_step.h"
 #include "coordinator/operations/steps.h"
 #include "coordinator/sensors/companies.h"
 #include "coordinator/sensors/sensor_undo.h"
@@ -107,11 +108,15 @@ class EntryUndo {
       if (by == By::bringing_back && !is_present) CO_TRY(co_await undo_drop());
       co_return std::uint64_t{0};
     }
-    if (!is_present)
-      co_return error(Errc::conflict, "{} has been dropped since: undo that first", describe_owner(owner_));
+    if (!is_present) {
+      CO_TRY_ASSIGN(const bool goes_on, co_await meet_drop());
+      if (!goes_on) co_return std::uint64_t{0};
+    }
     if (by == By::retention) co_return co_await undo_retention();
-    if (owner_.type == sensors_type) co_return co_await undo_readings(earlier);
-    co_return co_await undo_values();
+    Task<Result<std::uint64_t>> undoing = owner_.type == sensors_type ? undo_readings(earlier) : undo_values();
+    CO_TRY_ASSIGN(const std::uint64_t left, co_await undoing);
+    if (created_) CO_TRY(co_await undo_creation(cluster_, bucket_, log_));
+    co_return left;
   }
 
  private:
@@ -122,6 +127,34 @@ class EntryUndo {
     const Status changed = co_await change;
     if (!changed && changed.error().code != Errc::unknown) co_await log_.take_back(bucket_, effect);
     co_return changed;
+  }
+
+  // The undo of a restore drops what that has created, and its own undo brings it back. False if nothing is left to do.
+  Task<Result<bool>> meet_drop() {
+    CO_TRY_ASSIGN(const auto kind, co_await creation_or_drop());
+    if (kind == SettingsStep::Kind::creation && entry_.undone_by) co_return false;
+    if (kind != SettingsStep::Kind::drop)
+      co_return error(Errc::conflict, "{} has been dropped since: undo that first", describe_owner(owner_));
+    CO_TRY(co_await bring_back(cluster_, bucket_, true));
+    const SettingsStep creation{SettingsStep::Kind::creation};
+    const Effect all{.added = entry_.effect.erased};
+    if (log_.dry_run()) CO_TRY(co_await log_.note(bucket_, all));
+    if (log_.dry_run()) co_return false;
+    CO_TRY(co_await keep_settings_step(log_, bucket_, creation));
+    CO_TRY(co_await bring_back(cluster_, bucket_, false));
+    co_return true;
+  }
+
+  Task<Result<std::optional<SettingsStep::Kind>>> creation_or_drop() {
+    for (StepScan scan(cluster_, bucket_, entry_.id);;) {
+      CO_TRY_ASSIGN(const std::vector<StoredStep> steps, co_await scan.next());
+      if (steps.empty()) co_return std::optional<SettingsStep::Kind>();
+      for (const StoredStep& step : steps) {
+        if (!SettingsStep::is_in(step.bytes)) continue;
+        CO_TRY_ASSIGN(const SettingsStep settings, SettingsStep::of(step.bytes));
+        co_return std::optional(settings.kind);
+      }
+    }
   }
 
   Task<Status> undo_drop() {
@@ -146,13 +179,20 @@ class EntryUndo {
     const std::int64_t now = Companies(cluster_).settings(owner_.name).retention;
     if (now != was.after) co_return std::uint64_t{now == was.before ? 0U : 1U};
     CO_TRY_ASSIGN(const std::uint64_t hidden, co_await Companies(cluster_).count_hidden_by(owner_.name, was.before));
-    const Effect effect{.added = entry_.effect.erased, .erased = hidden};
+    CO_TRY_ASSIGN(const std::uint64_t shown, co_await Companies(cluster_).count_shown_by(owner_.name, was.before));
+    const Effect effect{.added = shown, .erased = hidden};
     const CompanyChange change{.retention = was.before, .hold_until = log_.undo_until(), .hidden_readings = hidden};
     CO_TRY(co_await change_document(effect, set_retention(change)));
     co_return std::uint64_t{0};
   }
 
   Task<Status> undo_step(std::string step, UndoPass pass) {
+    if (SettingsStep::is_in(step)) {
+      CO_TRY_ASSIGN(SettingsStep settings, SettingsStep::of(step));
+      created_ = created_ || settings.kind == SettingsStep::Kind::creation;
+      if (settings.kind != SettingsStep::Kind::properties) co_return ok;
+      co_return co_await undo_properties(cluster_, bucket_, std::move(settings), log_);
+    }
     if (owner_.type == sensors_type) co_return co_await undo_company_step(cluster_, bucket_.name, step, pass, log_);
     if (owner_.type != tables_type) co_return co_await undo_key_step(cluster_, bucket_, step, log_);
     CO_TRY_ASSIGN(CatalogPtr table, Tables(cluster_).open(owner_.name));
@@ -194,6 +234,7 @@ class EntryUndo {
   const BucketId& bucket_;
   BucketId owner_;
   OperationLog& log_;
+  bool created_ = false;  // The operation has created the owner.
 };
 
 Task<Status> purge_entry(Coordinator& cluster, const AuditEntry& entry) {

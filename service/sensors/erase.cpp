@@ -23,7 +23,7 @@ Task<Status> check_not_dropped(Coordinator& cluster, BucketId owner) {
 
 Task<Result<SeriesCounts>> count_readings(Session& session, SensorQuery query) {
   query.grid = Grid{0, Grid::all_months};
-  query.include_invalid = true;
+  query.include_invalid = query.include_expired = true;
   CO_TRY_ASSIGN(const std::unique_ptr<QueryStream> stream, co_await query_readings(session, std::move(query)));
   SeriesCounts counts;
   for (std::size_t bytes = 0;;) {

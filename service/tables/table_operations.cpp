@@ -35,20 +35,28 @@ Task<Result<std::set<std::string>>> ids_matching(Session& session, CatalogPtr ta
   }
 }
 
-// A record that an earlier operation has deleted is found only in its step, and may still have its history.
-Task<Status> purge_from_steps(Session& session, CatalogPtr table, const std::vector<Filter>& filters,
-                              std::set<std::string> ids, const Quorums& quorums) {
+// A record that has been deleted already may still have its history, or be in the step of the operation that did so.
+// Those are counted as erased.
+Task<Status> purge_deleted(Session& session, CatalogPtr table, const std::vector<Filter>& filters,
+                           const Quorums& quorums, OperationLog& log) {
   CO_TRY_ASSIGN(Coordinator* const cluster, session.authorize(Right::admin, Resource::cluster()));
-  std::vector<RecordChange> deleted;
+  CO_TRY_ASSIGN(std::set<std::string> ids, co_await ids_matching(session, table, filters, quorums));
+  CO_TRY_ASSIGN(std::vector<RecordChange> deleted, co_await Tables(*cluster).deleted_matching(table, filters, quorums));
+  for (const RecordChange& change : deleted) ids.insert(change.id);
   const StepPicker is_purged = [&](std::string_view id, const Record& before, const Record& after) {
     if (before.exists() && !after.exists() && passes_all(filters, before) && ids.emplace(id).second)
       deleted.push_back({.id = std::string(id), .action = RecordChange::Action::remove, .time = after.updated()});
     return ids.contains(std::string(id));
   };
-  const StepRewrite rewrite = [&](std::string_view step) { return step_without(step, is_purged); };
+  const StepRewrite rewrite = [&](std::string_view step) -> Result<std::string> {
+    TRY_ASSIGN(std::string rest, step_without(step, is_purged));
+    return log.dry_run() ? std::string(step) : rest;
+  };
   const BucketId bucket = table->bucket();
   CO_TRY(co_await rewrite_steps(*cluster, bucket, rewrite));
-  for (std::span<const RecordChange> rest = deleted; !rest.empty();) {
+  const Effect effect{.erased = deleted.size()};
+  CO_TRY(co_await log.note(bucket, effect));
+  for (std::span<const RecordChange> rest = deleted; !rest.empty() && !log.dry_run();) {
     const auto some = rest.first(std::min(rest.size(), limits::record_changes));
     rest = rest.subspan(some.size());
     std::vector<RecordChange> changes(some.begin(), some.end());
@@ -78,10 +86,8 @@ Task<Result<Reported<ImportReport>>> run_change_matching(Session& session, Catal
   const bool deletes = wanted.change.action == RecordChange::Action::remove;
   CO_TRY_ASSIGN(OperationLog log, begin_on_table(session, *table, deletes ? "delete" : "update", quorums, options));
   wanted.purges = deletes && log.purges();
-  if (wanted.purges) {
-    CO_TRY_ASSIGN(std::set<std::string> ids, co_await ids_matching(session, table, wanted.filters, quorums));
-    CO_TRY(co_await purge_from_steps(session, table, wanted.filters, std::move(ids), quorums));
-  }
+  if (wanted.purges || (deletes && options.purge && options.dry_run))
+    CO_TRY(co_await purge_deleted(session, table, wanted.filters, quorums, log));
   co_return co_await finished(*table, log, change_matching(session, table, std::move(wanted), quorums, &log));
 }
 

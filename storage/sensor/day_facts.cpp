@@ -1,6 +1,7 @@
 #include "storage/sensor/day_facts.h"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 #include "base/hash.h"
@@ -40,11 +41,16 @@ std::vector<Erase> merge_erases(const std::vector<Erase>& a, const std::vector<E
 
 auto identity(const DeclaredUnit& declared) { return std::tie(declared.generation, declared.unit); }
 
+auto identity(const DeclaredInterval& declared) { return std::tie(declared.generation, declared.interval); }
+
 auto order_of(const Withdrawal& each) {
   return std::tuple(each.generation, each.writer, each.span.from, each.span.to, each.with_units);
 }
 
-auto order_of(const Superseded& each) { return std::tuple(each.span.from, each.span.to, each.digest, each.generation); }
+// The latest first.
+auto order_of(const Superseded& each) {
+  return std::tuple(each.span.from, each.span.to, each.digest, ~each.generation, each.undone);
+}
 
 template <class Fact>
 void add_facts(std::vector<Fact>& facts, const std::vector<Fact>& more) {
@@ -54,14 +60,14 @@ void add_facts(std::vector<Fact>& facts, const std::vector<Fact>& more) {
 }
 
 bool has_ended(const Superseded& superseded, const DayFacts& facts) {
-  const auto ends_it = [&](const auto& each) {
+  return std::ranges::any_of(facts.erases, [&](const Erase& each) {
     return each.generation > superseded.generation && each.span.overlaps(superseded.span);
-  };
-  return std::ranges::any_of(facts.erases, ends_it) || std::ranges::any_of(facts.withdrawals, ends_it);
+  });
 }
 
-// False if no writer of the unit is left.
-bool withdraw_from(DeclaredUnit& declared, const std::vector<Withdrawal>& withdrawals) {
+// False if no writer is left.
+template <class Declared>
+bool withdraw_from(Declared& declared, const std::vector<Withdrawal>& withdrawals) {
   for (const Withdrawal& withdrawal : withdrawals) {
     if (!withdrawal.with_units || withdrawal.generation <= declared.generation) continue;
     const std::optional<Writers> left = declared.writers.without(withdrawal.writer);
@@ -71,29 +77,40 @@ bool withdraw_from(DeclaredUnit& declared, const std::vector<Withdrawal>& withdr
   return true;
 }
 
-void add_unit(std::vector<DeclaredUnit>& units, DeclaredUnit declared, const std::vector<Withdrawal>& withdrawals) {
-  if (!withdraw_from(declared, withdrawals)) return;
-  const auto place = std::ranges::lower_bound(units, identity(declared), std::less{}, identity);
-  if (place != units.end() && identity(*place) == identity(declared)) {
-    place->span = hull(place->span, declared.span);
+template <class Declared>
+void add_declared(std::vector<Declared>& all, const std::vector<Declared>& more,
+                  const std::vector<Withdrawal>& withdrawals) {
+  const auto identity_of = [](const Declared& each) { return identity(each); };
+  for (Declared declared : more) {
+    if (!withdraw_from(declared, withdrawals)) continue;
+    const auto place = std::ranges::lower_bound(all, identity(declared), std::less{}, identity_of);
+    if (place == all.end() || identity(*place) != identity(declared)) {
+      all.insert(place, std::move(declared));
+      continue;
+    }
+    if constexpr (requires { declared.span; }) place->span = hull(place->span, declared.span);
     place->writers = place->writers.joined(declared.writers);
-  } else {
-    units.insert(place, std::move(declared));
   }
 }
+
+Nanos smaller_interval(Nanos a, Nanos b) { return a == 0 || (b > 0 && b < a) ? b : a; }
 
 }  // namespace
 
 void DayFacts::merge(const DayFacts& other) {
   generation = std::max(generation, other.generation);
-  if (other.interval > 0 && (interval == 0 || other.interval < interval)) interval = other.interval;
+  interval = smaller_interval(interval, std::max<Nanos>(other.interval, 0));
   if (!other.erases.empty()) erases = merge_erases(erases, other.erases);
   if (!other.withdrawals.empty()) {
     add_facts(withdrawals, other.withdrawals);
-    for (DeclaredUnit& declared : std::exchange(units, {})) add_unit(units, std::move(declared), withdrawals);
+    add_declared(units, std::exchange(units, {}), withdrawals);
+    add_declared(intervals, std::exchange(intervals, {}), withdrawals);
   }
-  for (const DeclaredUnit& declared : other.units) add_unit(units, declared, withdrawals);
+  add_declared(units, other.units, withdrawals);
+  add_declared(intervals, other.intervals, withdrawals);
   if (!other.superseded.empty()) add_facts(superseded, other.superseded);
+  superseded.erase(std::unique(superseded.begin(), superseded.end(), std::mem_fn(&Superseded::is_about)),
+                   superseded.end());
   std::erase_if(superseded, [this](const Superseded& each) { return has_ended(each, *this); });
 }
 
@@ -106,7 +123,9 @@ std::uint64_t DayFacts::digest() const {
   for (const Erase& erase : erases) add(erase.span, erase.generation);
   for (const DeclaredUnit& declared : units)
     add(declared.span, hash64(declared.unit, declared.generation) + declared.writers.digest());
-  for (const Superseded& each : superseded) add(each.span, each.digest + each.generation);
+  for (const Superseded& each : superseded)
+    add(each.span, mix64(each.digest + each.generation) + (each.undone ? 1 : 0));
+  for (const DeclaredInterval& each : intervals) add({each.interval, each.generation}, each.writers.digest());
   for (const Withdrawal& each : withdrawals)
     add(each.span, mix64(std::uint64_t{each.generation} << 32U | each.writer) + (each.with_units ? 1 : 0));
   return digest;
@@ -142,6 +161,19 @@ Nanos DayFacts::next_removal_edge(Nanos time) const {
   Nanos next = erase == erases.end() ? all_time.to : edge_of(erase->span);
   for (const Withdrawal& withdrawal : withdrawals) next = std::min(next, edge_of(withdrawal.span));
   return next;
+}
+
+std::vector<Superseded> DayFacts::superseded_within(TimeSpan span) const {
+  std::vector<Superseded> within;
+  std::ranges::copy_if(superseded, std::back_inserter(within),
+                       [span](const Superseded& each) { return !each.undone && each.span.overlaps(span); });
+  return within;
+}
+
+Nanos DayFacts::declared_interval() const {
+  Nanos smallest = interval;
+  for (const DeclaredInterval& each : intervals) smallest = smaller_interval(smallest, each.interval);
+  return smallest;
 }
 
 std::string_view DayFacts::unit_at(Nanos time) const {

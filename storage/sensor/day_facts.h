@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "storage/sensor/former_values.h"
 #include "storage/sensor/readings.h"
 #include "storage/sensor/writers.h"
 
@@ -31,7 +32,8 @@ struct Mark {
   Generation generation = 0;
   Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
   Writers writers;
-  DENDRO_FIELDS(generation, replaces, since<2>(writers))
+  FormerValues former = FormerValues::none;
+  DENDRO_FIELDS(generation, replaces, since<2>(writers), since<2>(former))
   bool operator==(const Mark&) const = default;
 };
 
@@ -39,7 +41,7 @@ struct Mark {
 inline Mark joined(const Mark& a, const Mark& b) {
   const Writers& of_later = a.generation > b.generation ? a.writers : b.writers;
   return {std::max(a.generation, b.generation), std::max(a.replaces, b.replaces),
-          a.generation == b.generation ? a.writers.joined(b.writers) : of_later};
+          a.generation == b.generation ? a.writers.joined(b.writers) : of_later, std::max(a.former, b.former)};
 }
 
 // Takes a writer from the readings in its span that have a lower generation. One that has no other is removed. So,
@@ -48,7 +50,7 @@ struct Withdrawal {
   WriterTag writer = 0;
   TimeSpan span;
   Generation generation = 0;
-  bool with_units = false;  // It does the same to all the day's units.
+  bool with_units = false;  // It does the same to all the day's units and intervals.
   DENDRO_FIELDS(writer, span, generation, with_units)
   bool operator==(const Withdrawal&) const = default;
 };
@@ -63,25 +65,38 @@ struct DeclaredUnit {
   bool operator==(const DeclaredUnit&) const = default;
 };
 
+// An interval that an operation has declared.
+struct DeclaredInterval {
+  Generation generation = 0;
+  Nanos interval = 0;
+  Writers writers;
+  DENDRO_FIELDS(generation, interval, writers)
+  bool operator==(const DeclaredInterval&) const = default;
+};
+
 // The readings that were in some part of an hour before a correction replaced that span, and left instants of theirs
-// empty. If just the same come again, they are the logger's old file. A later erase or withdrawal there ends that.
+// empty. If just the same come again, they are the logger's old file. A later erase there ends that.
 struct Superseded {
   TimeSpan span;
   std::uint64_t digest = 0;
   Generation generation = 0;
-  DENDRO_FIELDS(span, digest, generation)
+  bool undone = false;  // Of the facts about the same readings, only the latest stays.
+  DENDRO_FIELDS(span, digest, generation, undone)
   bool operator==(const Superseded&) const = default;
+
+  bool is_about(const Superseded& other) const { return span == other.span && digest == other.digest; }
 };
 
 // All that a series-day knows beside its readings. Equal knowledge has equal members, in whatever order it came.
 struct DayFacts {
-  Generation generation = 0;            // The greatest seen.
-  Nanos interval = 0;                   // The smallest declared, or zero.
-  std::vector<Erase> erases;            // Disjoint and in order; each instant under its greatest generation.
-  std::vector<DeclaredUnit> units;      // Ordered by generation and unit.
-  std::vector<Withdrawal> withdrawals;  // In order, without repeats.
-  std::vector<Superseded> superseded;   // Likewise.
-  DENDRO_FIELDS(generation, interval, erases, units, since<2>(withdrawals), since<2>(superseded))
+  Generation generation = 0;                // The greatest seen.
+  Nanos interval = 0;                       // The smallest declared for good, or zero.
+  std::vector<Erase> erases;                // Disjoint and in order; each instant under its greatest generation.
+  std::vector<DeclaredUnit> units;          // Ordered by generation and unit.
+  std::vector<Withdrawal> withdrawals;      // In order, without repeats.
+  std::vector<Superseded> superseded;       // Likewise.
+  std::vector<DeclaredInterval> intervals;  // Ordered by generation and interval.
+  DENDRO_FIELDS(generation, interval, erases, units, since<2>(withdrawals), since<2>(superseded), since<2>(intervals))
   bool operator==(const DayFacts&) const = default;
 
   void merge(const DayFacts& other);
@@ -98,6 +113,11 @@ struct DayFacts {
   bool removes_the_same(const DayFacts& other) const {
     return erases == other.erases && withdrawals == other.withdrawals;
   }
+
+  // Those that are not undone.
+  std::vector<Superseded> superseded_within(TimeSpan span) const;
+  // The smallest, or zero.
+  Nanos declared_interval() const;
 
   // The latest declaration whose span holds `time`; failing that, the nearest before it, and then the first.
   std::string_view unit_at(Nanos time) const;

@@ -14,11 +14,14 @@ void compare(const Run& offered, std::size_t begin, std::size_t end, const Run& 
     for (; next < stored.size() && stored.time(next) == offered.time(i); ++next) {
       const double value = stored.readings.values[next];
       const std::uint32_t flags = stored.readings.flags[next];
-      const Mark& mark = stored.marks[next];
+      Mark mark = stored.marks[next];
       if (std::bit_cast<std::uint64_t>(value) != std::bit_cast<std::uint64_t>(offered.readings.values[i]) ||
           flags != offered.readings.flags[i]) {
         overlap.others.push_back({i, value, flags, mark});
-      } else if (!overlap.same.empty() && overlap.same.back().end == i && overlap.same.back().mark == mark) {
+        continue;
+      }
+      mark.former = FormerValues::none;  // It would make a range of each reading.
+      if (!overlap.same.empty() && overlap.same.back().end == i && overlap.same.back().mark == mark) {
         ++overlap.same.back().end;
       } else {
         overlap.same.push_back({i, i + 1, mark});
@@ -78,7 +81,7 @@ Result<std::string> find_overlap(const Day& day, const OverlapQuestion& question
 }
 
 std::string no_overlap(const DayFacts& facts, TimeSpan span) {
-  return facts.generation == 0 ? std::string() : encode(overlap_of_facts(facts, span));
+  return facts.generation == 0 && facts.superseded.empty() ? std::string() : encode(overlap_of_facts(facts, span));
 }
 
 }  // namespace dendro

@@ -207,7 +207,7 @@ Result<Nanos> derive_interval(const Day& day, Parts& parts) {
 
 Result<std::string> describe(const Day& day, Parts& parts) {
   if (day.chunks.empty()) return std::string();
-  DayHeader header{{}, day.facts.interval, day.chunks.front().span.from, day.chunks.back().span.to - 1, {}};
+  DayHeader header{{}, day.facts.declared_interval(), day.chunks.front().span.from, day.chunks.back().span.to - 1, {}};
   header.unit = day.facts.unit_at(header.last);
   if (header.interval == 0) {
     TRY_ASSIGN(header.interval, derive_interval(day, parts));

@@ -42,7 +42,7 @@ class DayValue final : public Value {
     return ids;
   }
 
-  bool tombstone() const override { return day_.chunks.empty() && day_.facts.superseded.empty(); }
+  bool tombstone() const override { return day_.chunks.empty() && day_.facts.superseded_within(all_time).empty(); }
   std::uint32_t generation() const override { return day_.facts.generation; }
 
   Extent extent() const override {

@@ -7,9 +7,6 @@
 
 namespace dendro {
 
-// How many readings in a row have each mark.
-using CountedMarks = std::vector<std::pair<std::uint32_t, Mark>>;
-
 // A mark for each of some readings. Neighbours nearly always have the same, so it holds stretches of them.
 class MarkColumn {
  public:
@@ -35,14 +32,6 @@ class MarkColumn {
   void for_each(std::size_t begin, std::size_t end, Visit visit) const {
     for (auto stretch = stretch_at(begin); begin < end; begin = stretch++->end)
       visit(begin, std::min(end, stretch->end), stretch->mark);
-  }
-
-  CountedMarks counted(std::size_t begin, std::size_t end) const {
-    CountedMarks marks;
-    for_each(begin, end, [&](std::size_t from, std::size_t to, const Mark& mark) {
-      marks.emplace_back(static_cast<std::uint32_t>(to - from), mark);
-    });
-    return marks;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/varint.h"
 #include "base/vectorised.h"
 #include "storage/sensor/chunk.h"
 
@@ -116,14 +117,30 @@ bool Run::drop_erased(const DayFacts& facts) {
 std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
   std::uint64_t sum = 0;
   marks.for_each(begin, end, [&](std::size_t from, std::size_t to, const Mark& mark) {
-    sum += sum_of_digests(readings, from, to, mark_digest(mark.generation, mark.replaces, mark.writers.digest()));
+    const std::uint64_t of_the_rest = mark.writers.digest() + (static_cast<std::uint64_t>(mark.former) << 32U);
+    sum += sum_of_digests(readings, from, to, mark_digest(mark.generation, mark.replaces, of_the_rest));
   });
   return sum;
 }
 
+PackedRun PackedRun::of(std::string_view chunk, const MarkColumn& marks, std::size_t begin, std::size_t end) {
+  PackedRun packed{{}, chunk};
+  bool has_formers = false;
+  marks.for_each(begin, end, [&](std::size_t from, std::size_t to, Mark mark) {
+    has_formers = std::exchange(mark.former, FormerValues::none) != FormerValues::none || has_formers;
+    if (packed.marks.empty() || mark != packed.marks.back().second) packed.marks.emplace_back(0, mark);
+    packed.marks.back().first += static_cast<std::uint32_t>(to - from);
+  });
+  if (!has_formers) return packed;
+  marks.for_each(begin, end, [&](std::size_t from, std::size_t to, const Mark& mark) {
+    for (; from < to; ++from) put_varint(packed.formers, static_cast<std::uint32_t>(mark.former));
+  });
+  return packed;
+}
+
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end) {
   const std::string chunk = pack_chunk(run.readings, begin, end);
-  return encode(PackedRun{run.marks.counted(begin, end), chunk});
+  return encode(PackedRun::of(chunk, run.marks, begin, end));
 }
 
 std::size_t end_of_part(const Run& run, std::size_t begin, std::size_t end) {
@@ -155,8 +172,16 @@ Status unpack_run(std::string_view part, Run& out, std::size_t count_max) {
   TRY_ASSIGN(const PackedRun packed, decode<PackedRun>(part, "part of a sensor day"));
   TRY(unpack_chunk(packed.chunk, out.readings, count_max));
   out.marks.truncate(0);
-  for (const auto& [count, mark] : packed.marks) out.marks.append(mark, count);
-  if (out.marks.size() != out.size()) return error(Errc::corrupt, "a chunk and its marks differ in length");
+  ByteReader formers(packed.formers);
+  for (auto [count, mark] : packed.marks) {
+    if (packed.formers.empty()) out.marks.append(mark, count);
+    for (; !packed.formers.empty() && count > 0 && formers.require(out.marks.size() < out.size()); --count) {
+      mark.former = FormerValues{static_cast<std::uint32_t>(formers.varint_up_to(UINT32_MAX))};
+      out.marks.append(mark);
+    }
+  }
+  if (out.marks.size() != out.size() || !formers.finished())
+    return error(Errc::corrupt, "a chunk and its marks differ in length");
   return ok;
 }
 

@@ -18,8 +18,8 @@ namespace dendro {
 inline constexpr std::uint64_t flags_digest_factor = 0x165667b19e3779f9U;
 
 // What a mark adds to the digest of each reading that has it.
-inline std::uint64_t mark_digest(Generation generation, Generation replaces = 0, std::uint64_t writers_digest = 0) {
-  return (std::uint64_t{generation} << 32U) * flags_digest_factor + replaces + 1 + writers_digest;
+inline std::uint64_t mark_digest(Generation generation, Generation replaces = 0, std::uint64_t of_the_rest = 0) {
+  return (std::uint64_t{generation} << 32U) * flags_digest_factor + replaces + 1 + of_the_rest;
 }
 
 inline std::uint64_t reading_digest(Nanos time, double value, std::uint32_t flags, std::uint64_t of_mark) {
@@ -62,9 +62,13 @@ struct Run {
 
 // A part of a day: a chunk, and the marks of its readings.
 struct PackedRun {
-  CountedMarks marks;
+  // How many readings in a row have each, but for their former values. Those are a varint for each reading, or none.
+  std::vector<std::pair<std::uint32_t, Mark>> marks;
   std::string_view chunk;
-  DENDRO_FIELDS(marks, chunk)
+  std::string formers;
+  DENDRO_FIELDS(marks, chunk, since<2>(formers))
+
+  static PackedRun of(std::string_view chunk, const MarkColumn& marks, std::size_t begin, std::size_t end);
 };
 
 std::string pack_run(const Run& run, std::size_t begin, std::size_t end);

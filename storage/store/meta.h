@@ -16,6 +16,7 @@ inline constexpr std::string_view identity_row = "identity";
 inline constexpr std::string_view document_row = "document";
 inline constexpr std::string_view vote_row = "vote";
 inline constexpr std::string_view time_row = "time";
+inline constexpr std::string_view wiped_row = "wiped";
 
 // Returns once it is synced.
 Status save_meta(Engine& engine, std::string_view name, std::string bytes);

@@ -141,6 +141,17 @@ class SlowNodeTest(SickNodeTest):
         self.cluster.run("ring", "rebalance")
         self.assertEqual(joined.wrong_among(values), [])
 
+    def test_a_node_whose_disk_hangs_as_it_starts_says_so_and_keeps_no_client_waiting(self):
+        self.start()
+        faults = self.faults()
+        self.sick.stop()
+        faults.set(sync_ms=FOR_GOOD_MS)
+        self.sick.launch()
+        wait_until(lambda: "still opening" in self.sick.log.read_text(), "the log says so")
+        self.assertRaises(ConnectionRefusedError, self.sick.get, "/ping")
+        faults.set()
+        wait_until_healthy(self.cluster.nodes)
+
     def test_a_node_whose_disk_hangs_refuses_a_token_that_was_revoked_meanwhile(self):
         self.start(secure=True)
         made = json.loads(self.cluster.run("token", "create", "--bucket", "b", "--rights", "read", "--json"))
@@ -191,7 +202,12 @@ class WrongClockTest(SickNodeTest):
                 self.sick.stop()
                 self.sick.start()
                 self.assertEqual([self.sick.get("/whoami", each).status for each in (brief, lasting)], [401, 200])
+        for node in self.cluster.nodes:
+            node.stop()
         faults.set(clock_seconds=-YEAR)
+        self.sick.start()
+        self.assertEqual(self.sick.get("/whoami", brief).status, 503)
+        self.cluster.restart()
         before = time.time()
         lines = f"dated v=1 {int(before)}\nundated v=1\n"
         self.assertEqual(self.sick.request("POST", "/write?db=a&precision=s", lines).status, 204)

@@ -26,6 +26,13 @@ TEST_CASE("a time argument takes what files may use") {
   CHECK(time_meant_by("-7d") == time_text(test_now - 7 * nanos_per_day).c_str());
 }
 
+TEST_CASE("months and years ago go by the calendar") {
+  const Nanos now = *parse_time("", "2024-03-31T08:00Z", 0, {});
+  CHECK(time_text(*parse_time("", "-1mo", now, {})) == "2024-02-29T08:00:00Z");
+  CHECK(time_text(*parse_time("", "-2y", now, {})) == "2022-03-31T08:00:00Z");
+  CHECK_FALSE(parse_time("", "-1000y", now, {}));
+}
+
 TEST_CASE("only a date without an offset is in the zone") {
   for (const char* text : {"2024-01-16", "20240116", "16.1.2024 0:00"}) {
     CHECK(time_meant_by(text, "Europe/Berlin") == "2024-01-15T23:00:00Z");

@@ -1,6 +1,5 @@
 #include "tests/sim/orders.h"
 
-#include "coordinator/operations/operation_log.h"
 #include "coordinator/operations/steps.h"
 #include "coordinator/sensors/sensor_erase.h"
 #include "coordinator/sensors/sensor_undo.h"
@@ -13,26 +12,24 @@ AuditHead head_of_order() { return {.action = "test", .reversal = {UndoMethod::B
 
 Task<Result<OperationId>> open_order_at(Coordinator& coordinator) {
   CO_TRY_ASSIGN(const OperationOutcome opened, co_await OperationLog::open(coordinator, head_of_order()));
-  co_return opened.id.value_or(OperationId());
+  if (!opened.id) co_return not_a_member();  // What it knows of the cluster then has no level.
+  co_return *opened.id;
 }
 
 Task<Status> undo_at(Coordinator& coordinator, const std::string& name, OperationId id, OperationLog& log) {
   const BucketId bucket{std::string(sensors_type), name};
   for (int pass = 0; pass < 2; ++pass) {
-    for (StepScan scan(coordinator, bucket, id);;) {
-      CO_TRY_ASSIGN(const std::vector<StoredStep> steps, co_await scan.next());
-      if (steps.empty()) break;
-      for (const StoredStep& step : steps)
-        CO_TRY(co_await undo_company_step(coordinator, bucket.name, step.bytes,
-                                          pass == 0 ? UndoPass::put_back : UndoPass::take_out, log));
-    }
+    const auto undo = [&](std::string_view step) {
+      return undo_company_step(coordinator, name, step, pass == 0 ? UndoPass::put_back : UndoPass::take_out, log);
+    };
+    CO_TRY(co_await for_each_step(coordinator, bucket, id, undo));
   }
   co_return ok;
 }
 
 Task<Status> carry_out_at(Coordinator& coordinator, std::string name, Order order) {
   const auto id = order.kind == Order::Kind::live ? std::nullopt : std::optional(order.id);
-  CO_TRY_ASSIGN(OperationLog log, OperationLog::begin(coordinator, head_of_order(), {.id = id}, {}));
+  CO_TRY_ASSIGN(OperationLog log, begin_order(coordinator, id));
   const DaySelection days{name, {}, order.span};
   if (order.kind == Order::Kind::erase) co_return co_await erase_days(coordinator, days, &log);
   if (order.kind == Order::Kind::undo) co_return co_await undo_at(coordinator, name, order.undone, log);
@@ -78,9 +75,29 @@ Task<Result<std::vector<Point>>> read_undoing_at(Coordinator& coordinator, std::
 
 }  // namespace
 
-Task<Result<OperationId>> Operator::open() const {
+Result<OperationLog> begin_order(Coordinator& coordinator, std::optional<OperationId> id) {
+  return OperationLog::begin(coordinator, head_of_order(), {.id = id}, {});
+}
+
+Task<Result<OperationId>> open_order(Cluster& cluster) {
   const auto open = [](Node& node, std::size_t loop) { return open_order_at(node.coordinator(loop)); };
-  return cluster_.ask(cluster_.any_ready(), open);
+  return cluster.ask(cluster.any_ready(), open);
+}
+
+Task<bool> reopen_if_refused(Cluster& cluster, OperationId& id, const Status& outcome) {
+  if (outcome || !outcome.error().message.ends_with("open another")) co_return false;
+  const auto opened = co_await open_order(cluster);
+  if (opened) id = *opened;
+  co_return static_cast<bool>(opened);
+}
+
+Task<Status> for_each_step(Coordinator& coordinator, BucketId bucket, OperationId id,
+                           std::function<Task<Status>(std::string_view)> undo) {
+  for (StepScan scan(coordinator, bucket, id);;) {
+    CO_TRY_ASSIGN(const std::vector<StoredStep> steps, co_await scan.next());
+    if (steps.empty()) co_return ok;
+    for (const StoredStep& step : steps) CO_TRY(co_await undo(step.bytes));
+  }
 }
 
 Task<Status> Operator::carry_out(Order order) const {
@@ -95,13 +112,6 @@ Task<Result<std::vector<Point>>> Operator::readings() const {
     return read_undoing_at(node.coordinator(loop), name);
   };
   return cluster_.ask(cluster_.any_ready(), read);
-}
-
-Task<bool> Operator::reopen_if_refused(Order& order, const Status& outcome) const {
-  if (outcome || !outcome.error().message.ends_with("open another")) co_return false;
-  const auto id = co_await open();
-  if (id) order.id = *id;
-  co_return static_cast<bool>(id);
 }
 
 }  // namespace dendro::sim

@@ -126,14 +126,20 @@ TEST_CASE("a value that is delivered again while it is being replaced does not s
     const Order old{.values = {{time, 1}}};
     cluster.must(client.carry_out(old));
     TaskGroup<Status> racers(cluster.world.scope);
-    racers.start(client.carry_out({Order::Kind::replace, cluster.must(client.open()), {{time, 2}}}));
+    Order order{Order::Kind::replace, cluster.must(client.open()), {{time, 2}}};
+    // Every other is replaced by the undo of an undo.
+    for (int undos = 0; undos < time % 2 * 2; ++undos) {
+      cluster.must(client.carry_out(order));
+      order = {.kind = Order::Kind::undo, .id = cluster.must(client.open()), .undone = order.id};
+    }
+    racers.start(client.carry_out(order));
     cluster.world.run_for(cluster.world.up_to(10ms));
     cluster.must(client.carry_out(old));
     cluster.world.run_for(100ms);
   }
   const std::vector<Point> held = cluster.must(client.readings());
   CHECK(held.size() == 200);
-  CHECK(std::ranges::count(held, 2, &Point::second) == 200);
+  CHECK(std::ranges::count(held, 2, &Point::second) > 100);  // An undo leaves what has been delivered again before it.
 }
 
 TEST_CASE("a reading that contradicts a stored one is refused, unless it replaces it or that one was erased") {

@@ -40,6 +40,9 @@ class Storm {
     workloads_.push_back({"table records", table_records(cluster_)});
     workloads_.push_back({"table collections", table_collections(cluster_)});
     workloads_.push_back({"table aliases", table_aliases(cluster_)});
+    workloads_.push_back({"undone objects", undone_objects(cluster_)});
+    // Else a try that failed may have a later time than the next operation, and win when it turns up.
+    if (cluster_.one_clock_is_wrong_at_most) workloads_.push_back({"undone records", undone_records(cluster_)});
     // A sloppy write may have a single copy, so it is not promised to outlive a disk or a removed node.
     if (!loses_disks_) workloads_.push_back({"sloppy objects", sloppy_objects(cluster_), true});
   }

@@ -81,7 +81,7 @@ class UndoneReadings final : public Checked {
                  (order_->span.from - first_day) / undoing_tick, (order_->span.to - first_day) / undoing_tick,
                  order_->undone.text(), done ? "done" : done.error().message);
     Attempt().finish(done, world_.now(), verdict_);
-    const bool reopened = co_await operator_.reopen_if_refused(*order_, done);
+    const bool reopened = co_await reopen_if_refused(cluster_, order_->id, done);
     is_split_ = is_split_ || reopened;
     if (!done) co_return;
     if (!std::exchange(is_split_, false) && order_->kind != Order::Kind::live)
@@ -128,8 +128,8 @@ class RacedRemovals final : public Checked {
   }
 
   Task<> audit() override {
-    for (int tries = 0; tries < 4 && (tries == 0 || order_); ++tries) co_await operate();
-    if (order_) violation("a healthy cluster failed an operation");
+    for (int tries = 0; tries < 6 && (tries == 0 || !is_at_rest()); ++tries) co_await operate();
+    if (!is_at_rest()) violation("a healthy cluster failed an operation");
   }
 
  private:
@@ -152,28 +152,33 @@ class RacedRemovals final : public Checked {
 
   // Each removal is undone before the next begins.
   Task<bool> operate() {
-    const auto id = co_await operator_.open();
-    if (id && !order_) {
-      const Order::Kind kind = world_.one_in(2) ? Order::Kind::erase : Order::Kind::replace_span;
-      order_ = {.kind = kind, .id = *id, .values = {{raced.to - 1, 0}}, .span = raced};
-    }
-    if (id && order_) co_await try_order(*id);
-    if (!order_) co_await check();
+    if (!order_) co_await choose_order();
+    if (order_) co_await try_order();
+    if (is_at_rest()) co_await check();
     busy_ = false;
     co_return true;
   }
 
-  Task<> try_order(OperationId next_id) {
+  bool is_at_rest() const { return !order_ && to_undo_.empty(); }
+
+  Task<> choose_order() {
+    const auto id = co_await operator_.open();
+    if (!id) co_return;
+    const Order::Kind kind = world_.one_in(2) ? Order::Kind::erase : Order::Kind::replace_span;
+    order_ = {.kind = kind, .id = *id, .values = {{raced.to - 1, 0}}, .span = raced};
+    if (!to_undo_.empty()) order_ = {.kind = Order::Kind::undo, .id = *id, .undone = to_undo_.back()};
+  }
+
+  Task<> try_order() {
     const OperationId id = order_->id;
     const Status done = co_await operator_.carry_out(*order_);
     world_.trace("raced order {} of kind {}: {}", id.text(), static_cast<int>(order_->kind),
                  done ? "done" : done.error().message);
     if (order_->kind != Order::Kind::undo && std::ranges::count(to_undo_, id) == 0) to_undo_.push_back(id);
-    static_cast<void>(co_await operator_.reopen_if_refused(*order_, done));
+    static_cast<void>(co_await reopen_if_refused(cluster_, order_->id, done));
     if (!done) co_return;
     if (order_->kind == Order::Kind::undo) to_undo_.pop_back();
     order_.reset();
-    if (!to_undo_.empty()) order_ = {.kind = Order::Kind::undo, .id = next_id, .undone = to_undo_.back()};
   }
 
   Task<> check() {

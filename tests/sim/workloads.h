@@ -56,6 +56,9 @@ std::unique_ptr<Workload> table_aliases(Cluster& cluster);
 std::unique_ptr<Workload> sensor_readings(Cluster& cluster);
 // Operations on readings, live writes and undos, one after another and each repeated until it is done, against a model.
 std::unique_ptr<Workload> undone_readings(Cluster& cluster);
+// The same for imports into a table, and for restores and drops of a bucket.
+std::unique_ptr<Workload> undone_records(Cluster& cluster);
+std::unique_ptr<Workload> undone_objects(Cluster& cluster);
 // Writers race with erases and replaces of their span, and all that they were told is stored is there after the undo.
 std::unique_ptr<Workload> raced_removals(Cluster& cluster);
 

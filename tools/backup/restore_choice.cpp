@@ -18,6 +18,7 @@ Result<std::string> day_cut_to(std::string_view copy, TimeSpan span) {
     if (begin < end) parts.push_back(pack_run(run, begin, end));
   }
   day.parts.assign(parts.begin(), parts.end());
+  std::erase_if(day.facts.superseded, [span](const Superseded& each) { return !span.covers(each.span); });
   return parts.empty() ? std::string() : encode_tagged(Kind::sensor_day, day);
 }
 

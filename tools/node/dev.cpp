@@ -28,7 +28,7 @@ constexpr std::uint32_t default_nodes = 3;
 Status check_port_free(const std::string& address) {
   TRY_ASSIGN(const Endpoint endpoint, Endpoint::parse(address));
   TRY_ASSIGN(const auto resolved, resolve(endpoint));
-  TRY(listen_on(resolved.front()));
+  TRY(bind_to(resolved.front()));
   return ok;
 }
 

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -14,6 +15,8 @@ namespace {
 constexpr int retire_signal = SIGUSR1;  // From the node's threads to the main one.
 constexpr std::chrono::seconds reload_interval{5};
 constexpr std::chrono::seconds stuck_stop{20};
+constexpr std::chrono::seconds slow_start{5};
+constexpr std::chrono::milliseconds start_poll{100};
 
 // Returns how many files it may open.
 std::size_t prepare_process() {
@@ -63,6 +66,22 @@ std::jthread end_process_if_stuck() {
   });
 }
 
+// Opening the data folder may wait for the disk for good, so a signal to stop is heard meanwhile, and starts the
+// `watchdog`.
+Result<std::unique_ptr<Host>> start_host(const HostOptions& options, const Credentials& credentials,
+                                         std::function<void(Status)> ready, const Signals& signals,
+                                         std::jthread& watchdog) {
+  auto started =
+      std::async(std::launch::async, &Host::start, std::cref(options), std::cref(credentials), std::move(ready));
+  for (int polls = 1; started.wait_for(start_poll) != std::future_status::ready; ++polls) {
+    const int signal = signals.wait_for({});
+    if ((signal == SIGINT || signal == SIGTERM) && !watchdog.joinable()) watchdog = end_process_if_stuck();
+    if (polls == slow_start / start_poll)
+      log_warning("still opening {}: its disk is slow or hangs, or it has much to recover", options.data.string());
+  }
+  return started.get();
+}
+
 // Runs a node until a signal stops it, or fails with the reason why it stopped by itself.
 Status run_node(HostOptions options, const Credentials& credentials, const Signals& signals, bool& served) {
   std::mutex mutex;
@@ -80,14 +99,14 @@ Status run_node(HostOptions options, const Credentials& credentials, const Signa
              credentials.secrets.empty() ? "without" : "with");
   };
   std::jthread watchdog;  // It outlives the host.
-  TRY_ASSIGN(const auto host, Host::start(options, credentials, ready));
+  TRY_ASSIGN(const auto host, start_host(options, credentials, ready, signals, watchdog));
+  if (watchdog.joinable()) return ok;
   const ScopeExit stopping([&] { watchdog = end_process_if_stuck(); });
   for (CertificateWatch watch;;) {
+    if (const std::lock_guard lock(mutex); reason) return *reason;
     const int signal = signals.wait_for(reload_interval);
     if (signal == SIGINT || signal == SIGTERM) return ok;
     if (credentials.tls) watch.check(*credentials.tls, signal == SIGHUP);
-    const std::lock_guard lock(mutex);
-    if (reason) return *reason;
   }
 }
 

@@ -154,6 +154,8 @@ class FindRecords final : public TableCommand {
     const auto query = parser.parse(text);
     if (!query || !(*query)->is(JsonNode::Type::object))
       return wrong_usage(R"(the query must be a JSON object, such as {"match": {"city": "Oslo"}})");
+    if ((set_ || delete_) && (*query)->find("match") == nullptr)
+      return wrong_usage(R"(--set and --delete need a query with a match; {"match": {}} is every record)");
     const bool limited = (*query)->find("limit") != nullptr;
     const std::string first = (*query)->dump();
     // The parser is used again for each page, so the members are kept as text.

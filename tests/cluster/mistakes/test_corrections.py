@@ -2,7 +2,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import bearer
-from mistakes.mistake_case import DAY, MIDNIGHT, MistakeTest, hourly
+from mistakes.mistake_case import ALL, DAY, MIDNIGHT, MistakeTest, hourly
 
 
 class CorrectionsTest(MistakeTest):
@@ -48,6 +48,52 @@ class CorrectionsTest(MistakeTest):
         other = self.cluster.command("ingest", "--company", self.name, "-",
                                      stdin=b"serial,channel,time,value\nA,c,2024-01-16T04:00Z,7\n")
         self.assertEqual(other.returncode, 3)
+
+    def test_only_the_values_that_were_replaced_count_as_corrected(self):
+        def live(hour, value):
+            return self.node.request("POST", f"/write?db={self.name}&precision=h",
+                                     f"A c={value} {MIDNIGHT // 3600 + hour}").status
+        self.ingest({0: 1})
+        for value in (2, 3, 4):
+            self.ingest({0: value, 1: 9}, "--replace")
+        self.assertEqual([live(0, value) for value in (1, 3, 4, 7)], [204, 204, 204, 400])
+        self.assertEqual((live(1, 7), self.held()), (400, {0: 4, 1: 9}))
+
+    def test_a_correction_lasts_through_undos_renames_and_restores(self):
+        def night(serial="A", company=self.name):
+            table = hourly({0: 1, 0.5: 2}, serial).replace(".0,", ",")
+            read = self.outcome("ingest", "--company", company, "-", stdin=table)
+            return read["stored"], read["corrected"]
+        first = self.sensors("ingest", "-", stdin=hourly({0: 1, 0.5: 2}).replace(".0,", ","))
+        redo = self.undo(self.undo(self.ingest({0: 5}, "--replace", *DAY)))
+        self.assertEqual(night(), (0, 2))
+        self.undo(self.sensors("erase", *ALL))
+        self.assertEqual(night(), (0, 2))
+        backup = self.cluster.folder / f"{self.name}.backup"
+        self.cluster.run("backup", backup, "--company", self.name)
+        self.cluster.run("restore", backup, "--company", self.name, "--as", f"{self.name}2")
+        self.assertEqual(night(company=f"{self.name}2"), (0, 2))
+        rename = self.sensors("rename", "--serial", "A", "--to", "B")
+        self.assertEqual(night("B"), (0, 2))
+        self.undo(rename)
+        self.assertEqual((night(), night("B")), ((0, 2), (2, 0)))
+        self.undo(redo)
+        self.undo(first)
+        self.assertEqual(night(), (2, 0))
+
+    def test_an_undo_takes_back_a_unit_and_an_interval(self):
+        def series():
+            [one] = self.sensors("series")
+            return one["unit"], one["interval"]
+        rows = f"time,c\n{MIDNIGHT},1\n{MIDNIGHT + 600},2\n"
+        self.sensors("ingest", "-", "--serial", "A", "--interval", "600", stdin=rows)
+        self.undo(self.sensors("ingest", "-", "--serial", "A", "--interval", "5", stdin=f"time,c\n{MIDNIGHT + 5},3\n"))
+        self.assertEqual(series(), (None, 600))
+        done = self.sensors("ingest", "-", "--serial", "A", "--unit", "mm", "--replace",
+                            stdin=f"time,c\n{MIDNIGHT + 600},2\n{MIDNIGHT + 1200},3\n")
+        for unit in (None, "mm", None):
+            done = self.undo(done)
+            self.assertEqual(series(), (unit, 600))
 
     def test_a_rename_keeps_units_and_marks_and_is_undone(self):
         def names():

@@ -1,4 +1,6 @@
 """Operations, their dry runs, their undo and their purge."""
+import contextlib
+import os
 import time
 
 from harness import Cluster, bearer, wait_until
@@ -138,6 +140,63 @@ class UndoTest(MistakeTest):
         self.assertEqual((self.held(), self.node.get(key).text), ({0: 1, 1: 1}, "old"))
         self.undo(restore)
         self.assertEqual((self.held(), self.node.get(key).text), ({0: 2}, "new"))
+
+    def test_the_undo_of_a_restore_frees_a_new_name_and_gives_a_bucket_its_properties_back(self):
+        self.ingest({0: 1})
+        self.cluster.run("company", "set", self.name, "--timezone", "Europe/Oslo")
+        self.cluster.run("table", "define", self.name, '{"fields": {"n": "integer"}}')
+        self.outcome("import", self.name, "-", stdin="id,n\na,1\n")
+        self.node.set_props(f"/buckets/{self.name}", ttl="1h")
+        self.node.put(f"/buckets/{self.name}/keys/k", "v")
+        backup = self.cluster.folder / f"{self.name}.backup"
+        self.cluster.run("backup", backup, "--company", self.name, "--bucket", self.name, "--table", self.name)
+        copy = f"{self.name}2"
+        for flag, path in (("--company", f"/sensors/{copy}/readings"), ("--table", f"/tables/{copy}/records/a"),
+                           ("--bucket", f"/buckets/{copy}/keys/k")):
+            with self.subTest(flag):
+                done = self.outcome("restore", backup, flag, self.name, "--as", copy)
+                for status in (404, 200, 404):
+                    undone, done = done, self.undo(done)
+                    self.assertEqual(self.node.get(path).status, status)
+                self.assertEqual(self.undo(undone)["erased"], 0)
+                self.cluster.run("restore", backup, flag, self.name, "--as", copy)
+        self.node.set_props(f"/buckets/{self.name}", ttl="9h")
+        before = self.node.get(f"/buckets/{self.name}/props").json()
+        self.undo(self.outcome("restore", backup, "--bucket", self.name))
+        self.assertEqual(self.node.get(f"/buckets/{self.name}/props").json(), before)
+
+    def test_what_a_retention_hides_is_counted_when_it_is_destroyed(self):
+        self.ingest(THREE_DAYS)
+        retention = self.outcome("company", "set", self.name, "--retention", "2d")
+        self.assertEqual(self.outcome("company", "drop", self.name, "--dry-run")["erased"], 72)
+        self.assertEqual(self.sensors("erase", "--serial", "A", *DAY, "--purge")["erased"], 24)
+        self.assertEqual((self.undo(retention)["restored"], len(self.held())), (48, 48))
+
+    def test_a_key_that_has_expired_since_its_drop_is_not_counted_as_put_back(self):
+        self.node.set_props(f"/buckets/{self.name}", ttl="1s")
+        self.node.put(f"/buckets/{self.name}/keys/k", "v")
+        drop = self.outcome("bucket", "drop", self.name)
+        wait_until(lambda: self.undo(drop, "--dry-run")["restored"] == 0, "it has expired")
+
+    def test_a_purge_takes_the_history_of_a_deleted_record_and_leaves_no_byte_in_the_files(self):
+        secrets = [os.urandom(16).hex() for _ in range(3)]
+
+        def in_files():
+            contents = []
+            for path in self.cluster.folder.rglob("*"):
+                with contextlib.suppress(OSError):  # A folder, or a file that has just been deleted.
+                    contents.append(path.read_bytes())
+            return [any(secret.encode() in content for content in contents) for secret in secrets]
+        self.cluster.run("table", "define", self.name, '{"fields": {"n": "string"}, "history": {"days": 9}}')
+        self.outcome("import", self.name, "-", stdin=f"id,n\na,{secrets[0]}\nb,{secrets[1]}\n")
+        self.node.put(f"/buckets/{self.name}/keys/k", secrets[2])
+        self.cluster.run("record", "delete", self.name, "a")
+        purge = ("record", "find", self.name, '{"match": {"id": "a"}}', "--delete", "--purge")
+        self.assertEqual((self.outcome(*purge, "--dry-run")["erased"], in_files()), (1, [True] * 3))
+        self.assertEqual(self.outcome(*purge)["erased"], 1)
+        self.assertNotIn(secrets[0], self.node.get(f"/tables/{self.name}/records/a/history").text)
+        self.outcome("bucket", "drop", self.name, "--purge")
+        wait_until(lambda: in_files() == [False, True, False], "the files are rewritten")
 
     def test_only_a_terminal_is_asked(self):
         self.ingest(THREE_DAYS)
