@@ -52,6 +52,7 @@ struct AuditTally {
   std::uint64_t name = 0;
   std::int64_t version = 0;
   Effect effect;
+  bool written = false;  // The log has some version of it.
 };
 
 Key audit_key(OperationId id, const BucketId& bucket);

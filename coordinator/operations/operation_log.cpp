@@ -77,15 +77,21 @@ Task<Status> OperationLog::count(const BucketId& bucket, Effect effect) {
   Key key = audit_key(id_, bucket);
   auto& tallies = coordinator_.audit_tallies;
   if (tallies.size() >= tallies_remembered) tallies.erase(std::prev(tallies.end()));
-  std::shared_ptr<AuditTally>& tally = tallies[key.bytes()];
-  if (!tally) tally = std::make_shared<AuditTally>(AuditTally{coordinator_.loop.random()});
+  std::shared_ptr<AuditTally>& remembered = tallies[key.bytes()];
+  if (!remembered) remembered = std::make_shared<AuditTally>(AuditTally{coordinator_.loop.random()});
+  const std::shared_ptr<AuditTally> tally = remembered;
+  // So that reading a long file again, to no effect, does not wait for the disks at each request.
+  if (tally->written && effect == Effect()) co_return ok;
+  is_first_request_ = is_first_request_ || tally->version == 0;
   ++tally->version;
   tally->effect += effect;
   AuditHead head = head_;
   head.bucket = bucket;
   if (is_in_memory(bucket)) head.reversal = {};
   const std::int64_t expires = traits_.routine ? std::max(id_.time() + routine_entries_kept, head.undo_until) : 0;
-  return write_audit(coordinator_, std::move(key), audit_copy(head, *tally, coordinator_.time(), expires));
+  CO_TRY(co_await write_audit(coordinator_, std::move(key), audit_copy(head, *tally, coordinator_.time(), expires)));
+  tally->written = true;
+  co_return ok;
 }
 
 Task<Status> OperationLog::store(const BucketId& bucket, std::string step, bool destroys) {
@@ -138,11 +144,13 @@ Task<> OperationLog::take_back(const BucketId& bucket, Effect effect) {
 Task<Result<OperationOutcome>> OperationLog::finish(const BucketId& bucket) {
   if (buckets_.empty()) CO_TRY(co_await note(bucket));
   if (purges() && !traits_.routine) CO_TRY(co_await have_files_wiped(coordinator_));
-  if (records() && !traits_.routine) {
-    log_info("operation {} by {}: {} of {}, which added {}, changed {} and erased {}", id_.text(),
+  // An import has thousands of requests, and the audit log has their sum.
+  const bool may_go_on = options_.id && effect_.erased == 0;
+  if (records() && !traits_.routine && (is_first_request_ || !may_go_on)) {
+    log_info("operation {} by {}: {} of {}, which added {}, changed {} and erased {}{}", id_.text(),
              head_.token.empty() ? "the administrator" : head_.token, head_.action,
              bucket.type.empty() ? "the cluster" : describe_owner(owner_of(bucket)), effect_.added, effect_.changed,
-             effect_.erased);
+             effect_.erased, may_go_on ? " so far" : "");
   }
   OperationOutcome done = outcome();
   if (!bucket.type.empty() && is_in_memory(bucket)) done.undo_until = 0;

@@ -70,6 +70,7 @@ class OperationLog final : public StepLog {
   OperationOptions options_;
   Traits traits_;
   bool recording_;
+  bool is_first_request_ = false;  // Of its operation, on this loop.
   OperationId id_;
   Effect effect_;
   std::map<BucketId, BucketId> buckets_;  // Those that it has changed, by owner.

@@ -43,15 +43,20 @@ Status CellWriter::apply(const Field& field, const FieldEdit& edit) {
 void CellWriter::assign(const Field& field, std::string_view value) {
   const Cell* const cell = draft_.state.find(field.id);
   const std::string_view held = cell == nullptr ? std::string_view() : cell->value;
-  const std::int64_t heard = std::max(base_of(field.id), cell == nullptr ? dawn_of_time : cell->time);
+  const std::int64_t written = draft_.record.time_of(field.id);
+  const std::int64_t heard = std::max({written, deleted_, cell == nullptr ? dawn_of_time : cell->time});
   const bool tied = heard == draft_.time;
   // To a writer who may not read the field, "unchanged" would give its value away.
   const bool same = (only_differences_ || tied) && draft_.may_read(field) && draft_.time > deleted_ &&
                     shows_value(draft_.state, field, held, value);
   if (same && !draft_.is_imported()) return;
+  if (heard < draft_.time && same) {
+    if (written < draft_.stated) put_repeat(draft_, field.id, held);
+    return;
+  }
   if (heard < draft_.time) {
-    changed_ = changed_ || !same;
-    return same ? put_repeat(draft_, field.id, held) : draft_.put(field.id, value);
+    changed_ = true;
+    return draft_.put(field.id, value);
   }
   if (!same && (draft_.time > deleted_ || !value.empty())) pass_over(field.id);
   if (!tied) assign_in_past(field, value);

@@ -1,6 +1,9 @@
 #include "coordinator/tables/record_step.h"
 
 #include <algorithm>
+#include <array>
+#include <boost/container/small_vector.hpp>
+#include <unordered_map>
 
 #include "base/varint.h"
 #include "storage/record/retraction.h"
@@ -16,54 +19,130 @@ bool precedes_in_any_generation(Cell a, Cell b) {
   return comes_before(a, b);
 }
 
-std::vector<Cell> without_retractions(std::span<const Cell> cells) {
-  std::vector<Cell> rest;
-  std::ranges::remove_copy_if(cells, std::back_inserter(rest), is_retraction);
-  return rest;
+// The cells of a record around a change, without its retractions.
+struct Difference {
+  using Cells = boost::container::small_vector<const Cell*, 64>;
+  Cells added;
+  Cells dropped;
+  Cells kept;
+
+  Difference(std::span<const Cell> before, std::span<const Cell> after) {
+    const auto take = [](std::span<const Cell>& from, Cells& to) {
+      if (!is_retraction(from.front())) to.push_back(from.data());
+      from = from.subspan(1);
+    };
+    const auto begins_earlier = [](std::span<const Cell> a, std::span<const Cell> b) {
+      if (a.empty() || b.empty()) return !a.empty();
+      return a[0].field != b[0].field ? a[0].field < b[0].field : precedes_in_any_generation(a[0], b[0]);
+    };
+    while (!before.empty() || !after.empty()) {
+      if (begins_earlier(before, after)) {
+        take(before, dropped);
+      } else if (begins_earlier(after, before)) {
+        take(after, added);
+      } else {
+        take(after, kept);
+        before = before.subspan(1);
+      }
+    }
+  }
+
+  // Undoing field by field needs only the record's own fields, its id, and the fields that changed.
+  void forget_untouched_fields() {
+    const auto has = [](const Cells& cells, FieldId field) {
+      return std::ranges::binary_search(cells, field, {}, &Cell::field);
+    };
+    const auto is_untouched = [&](const Cell* cell) {
+      return cell->field > first_field && !has(added, cell->field) && !has(dropped, cell->field);
+    };
+    kept.erase(std::remove_if(kept.begin(), kept.end(), is_untouched), kept.end());
+  }
+};
+
+// An undo never puts back what its step added. It only has to know those cells again, for which a short digest of each
+// value will do beside its time and writer.
+constexpr std::size_t digest_bytes = 2;
+using ValueDigest = std::array<char, digest_bytes>;
+
+bool is_digested(const Cell& cell) { return cell.field > first_field && cell.value.size() >= digest_bytes; }
+
+Cell digested(Cell cell, ValueDigest& digest) {
+  if (!is_digested(cell)) return cell;
+  const std::uint64_t hash = hash64(cell.value);
+  digest = {static_cast<char>(hash), static_cast<char>(hash >> 8U)};
+  cell.value = {digest.data(), digest.size()};
+  return cell;
 }
 
-std::string encode_cells(const std::vector<Cell>& cells, bool with_values, std::int64_t horizon = dawn_of_time) {
+// Gives the cells the values that `held` has for them. Those that it lacks keep their digests, and so match nothing.
+Record with_held_values(const Record& added, const Record& held) {
+  std::unordered_map<std::uint64_t, std::string_view> values;
+  ValueDigest digest{};
+  for (const Cell& cell : held.cells()) values.emplace(identity_of(digested(cell, digest)), cell.value);
+  Record whole;
+  for (Cell cell : added.cells()) {
+    if (const auto found = values.find(identity_of(cell)); found != values.end()) cell.value = found->second;
+    whole.add(cell);
+  }
+  whole.settle();
+  return whole;
+}
+
+enum class Values : std::uint8_t { none, digests, whole };
+
+std::string encode_cells(const Difference::Cells& cells, Values values, std::int64_t horizon = dawn_of_time) {
   if (cells.empty()) return {};
   Record record;
-  for (Cell cell : cells) {
-    if (!with_values) cell.value = {};
-    record.add(cell);
+  record.reserve(cells.size());
+  std::vector<ValueDigest> digests(values == Values::digests ? cells.size() : 0);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    Cell cell = *cells[i];
+    if (values == Values::none) cell.value = {};
+    record.add(values == Values::digests ? digested(cell, digests[i]) : cell);
   }
   record.horizon = horizon;
   record.settle();
-  record.first = record.horizon = cells.front().time;
+  record.first = record.horizon = cells.front()->time;
   return record.encode();
 }
 
-// False if there is no difference.
-bool note_difference(std::span<const Cell> cells_before, const Record& after, RecordStep& step) {
-  const std::vector<Cell> was = without_retractions(cells_before);
-  const std::vector<Cell> is = without_retractions(after.cells());
-  std::vector<Cell> added;
-  std::vector<Cell> dropped;
-  std::vector<Cell> kept;
-  std::ranges::set_difference(is, was, std::back_inserter(added), precedes_in_any_generation);
-  std::ranges::set_difference(was, is, std::back_inserter(dropped), precedes_in_any_generation);
-  if (added.empty() && dropped.empty()) return false;
-
-  const auto is_deletion = [](const Cell& cell) { return cell.field == deleted_field; };
-  if (std::ranges::all_of(added, &Cell::is_repeat) && std::ranges::all_of(dropped, &Cell::is_repeat)) {
-    step.kind = StepKind::repeats;
-  } else {
-    Record before;
-    for (const Cell& cell : was) before.add(cell);
-    // A deletion may also be dropped just because the history has moved past it.
-    const auto is_undone = [&](const Cell& cell) {
-      return is_deletion(cell) && is_retracted(cell, retractions_of(after));
-    };
-    const bool whole = before.exists() != after.exists() || std::ranges::any_of(added, is_deletion) ||
-                       std::ranges::any_of(dropped, is_undone);
-    step.kind = whole ? StepKind::whole : StepKind::fields;
-    std::ranges::set_intersection(is, was, std::back_inserter(kept), precedes_in_any_generation);
+bool existed(std::span<const Cell> cells) {
+  Record own;
+  for (const Cell& cell : cells) {
+    if (cell.field > written_field) break;
+    own.add(cell);
   }
-  step.added = encode_cells(added, step.kind != StepKind::repeats);
-  step.dropped = encode_cells(dropped, step.kind != StepKind::repeats);
-  step.kept = encode_cells(kept, true, end_of_time);
+  return own.exists();
+}
+
+StepKind kind_of(const Difference& difference, std::span<const Cell> before, const Record& after) {
+  if (std::ranges::all_of(difference.added, &Cell::is_repeat) &&
+      std::ranges::all_of(difference.dropped, &Cell::is_repeat))
+    return StepKind::repeats;
+  const auto is_deletion = [](const Cell* cell) { return cell->field == deleted_field; };
+  // A deletion may also be dropped just because the history has moved past it.
+  const auto is_undone = [&](const Cell* cell) {
+    return is_deletion(cell) && is_retracted(*cell, retractions_of(after));
+  };
+  const bool whole = existed(before) != after.exists() || std::ranges::any_of(difference.added, is_deletion) ||
+                     std::ranges::any_of(difference.dropped, is_undone);
+  return whole ? StepKind::whole : StepKind::fields;
+}
+
+// False if there is no difference.
+bool note_difference(std::span<const Cell> before, const Record& after, RecordStep& step) {
+  Difference difference(before, after.cells());
+  if (difference.added.empty() && difference.dropped.empty()) return false;
+  step.kind = kind_of(difference, before, after);
+  if (step.kind == StepKind::repeats) {
+    step.added = encode_cells(difference.added, Values::none);
+    step.dropped = encode_cells(difference.dropped, Values::none);
+    return true;
+  }
+  if (step.kind == StepKind::fields) difference.forget_untouched_fields();
+  step.added = encode_cells(difference.added, step.kind == StepKind::fields ? Values::digests : Values::whole);
+  step.dropped = encode_cells(difference.dropped, Values::whole);
+  step.kept = encode_cells(difference.kept, Values::whole, end_of_time);
   return true;
 }
 
@@ -108,9 +187,10 @@ Result<std::vector<RecordStep>> decode_step(std::string_view step) {
   return records;
 }
 
-Result<StepCells> StepCells::of(const RecordStep& step) {
+Result<StepCells> StepCells::of(const RecordStep& step, const Record& held) {
   StepCells cells;
   TRY_ASSIGN(cells.added, parse_cells(step.added));
+  if (step.kind == StepKind::fields) cells.added = with_held_values(cells.added, held);
   TRY_ASSIGN(cells.dropped, parse_cells(step.dropped));
   TRY_ASSIGN(cells.before, parse_cells(step.kept));
   cells.after.merge(cells.before);
@@ -123,7 +203,7 @@ Result<std::string> step_without(std::string_view step, const StepPicker& picks)
   TRY_ASSIGN(const std::vector<RecordStep> records, decode_step(step));
   std::string rest;
   for (const RecordStep& record : records) {
-    TRY_ASSIGN(const StepCells cells, StepCells::of(record));
+    TRY_ASSIGN(const StepCells cells, StepCells::of(record, {}));
     if (!picks(record.id, cells.before.as_of(end_of_time), cells.after.as_of(end_of_time)))
       put_counted(rest, encode(record));
   }

@@ -21,7 +21,8 @@ struct RecordStep {
   std::int64_t latest = 0;
   std::uint16_t generation = 0;
   std::uint64_t fingerprint = 0;
-  // Encoded records: the cells that it added, those that it dropped, and the rest without their history.
+  // Encoded records: the cells that it added, those that it dropped, and the rest without their history. Of `fields`,
+  // the added ones have digests for values, and the rest lacks the fields that it did not touch.
   std::string added;
   std::string dropped;
   std::string kept;
@@ -40,11 +41,12 @@ struct StepCells {
   Record before;
   Record after;
 
-  static Result<StepCells> of(const RecordStep& step);
+  // `held` is what the key holds now. They may point to what that does.
+  static Result<StepCells> of(const RecordStep& step, const Record& held);
 };
 
-// Is given a record's id, and what it showed before and after its change. Where the step holds none of its values, as
-// after a creation, those do not exist.
+// Is given a record's id, and what it showed before and after its change. Their values are whole only for a deletion or
+// its undo, and around a creation neither exists.
 using StepPicker = std::function<bool(std::string_view id, const Record& before, const Record& after)>;
 // The step without the records that are picked. No bytes if none is left.
 Result<std::string> step_without(std::string_view step, const StepPicker& picks);

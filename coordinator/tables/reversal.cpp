@@ -245,7 +245,7 @@ class Reversal {
 }  // namespace
 
 Status reverse_step(const RecordStep& step, Draft& draft) {
-  TRY_ASSIGN(StepCells cells, StepCells::of(step));
+  TRY_ASSIGN(StepCells cells, StepCells::of(step, draft.record));
   return Reversal(step, std::move(cells), draft).run();
 }
 

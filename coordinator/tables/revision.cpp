@@ -192,6 +192,8 @@ class Reviser {
       return ok;
     }
 
+    constexpr std::size_t own_cells = 3;  // Those of mark_written().
+    draft_.delta.reserve(edits.size() + own_cells);
     for (const FieldEdit& edit : edits) {
       const Field& field = *table_.find(edit.field);
       TRY(check_not_forgotten(draft_.record, field, edit, draft_.time));

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t row_cache_bytes = 64 * limits::mib;
 constexpr std::size_t bulk_changes = 1024;  // Such a batch would push out the rows that are in use.
+constexpr std::chrono::seconds wait_for_compactions{10};
 
 bool is_cached(std::string_view key) { return key.starts_with(head_row_prefix); }
 
@@ -49,7 +50,7 @@ Result<std::size_t> CachedRows::write(std::span<const Batch* const> batches) {
       }
     }
   }
-  const Stopwatch::Lap lap(database_.times.syncs, merged.ApproximateSize());
+  const Stopwatch::Lap lap(database_.times.backlog, wait_for_compactions);
   TRY_ASSIGN(const auto db, database_.lease());
   if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
     return Error{Errc::storage, database_.describe(status).message};

@@ -50,7 +50,7 @@ Database::Database(std::filesystem::path path, DiskWatch* disk)
       table_bytes_(std::clamp<std::uint64_t>(room_on(disk) / 64, limits::mib, table_bytes_max)),
       env_(careful_env({.urgent = [this] { return compaction_is_urgent(); },
                         .out_of_space = [disk] { return disk != nullptr && disk->drop_ballast_if_spent(); }},
-                       gate_, times.reads, BadPages::fail)),
+                       gate_, times, BadPages::fail)),
       blocks_(leveldb::NewLRUCache(block_cache_bytes)),
       filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {}
 

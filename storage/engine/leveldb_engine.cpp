@@ -78,7 +78,7 @@ class LevelDbEngine final : public Engine {
   std::uint64_t recoveries() const override { return commits_.recoveries(); }
   void compact() override { reclaimer_.compact(); }
   DiskCondition condition() const override {
-    return {.sync_delay = database_.times.syncs.delay(),
+    return {.sync_delay = std::max(database_.times.syncs.delay(), database_.times.backlog.delay()),
             .read_delay = database_.times.reads.delay(),
             .nearly_full = disk_.nearly_full(),
             .failing = commits_.stopped()};

@@ -72,7 +72,8 @@ leveldb::Status outcome_of(const Status& status) { return status ? leveldb::Stat
 // Every write to the database is synced, so nothing need reach the file before that.
 class LogFile final : public leveldb::WritableFile {
  public:
-  LogFile(SyncedFile file, CompactionGate& gate) : file_(std::move(file)), gate_(gate) {}
+  LogFile(SyncedFile file, CompactionGate& gate, Stopwatch& syncs)
+      : file_(std::move(file)), gate_(gate), syncs_(syncs) {}
 
   leveldb::Status Append(const leveldb::Slice& bytes) override {
     unwritten_.append(bytes.data(), bytes.size());
@@ -81,6 +82,7 @@ class LogFile final : public leveldb::WritableFile {
   leveldb::Status Flush() override { return leveldb::Status::OK(); }
   leveldb::Status Close() override { return leveldb::Status::OK(); }
   leveldb::Status Sync() override {
+    const Stopwatch::Lap lap(syncs_, unwritten_.size());
     const Status appended = file_.append({}, unwritten_);
     unwritten_.clear();
     if (unwritten_.capacity() > 2 * limits::commit_bytes) unwritten_.shrink_to_fit();
@@ -91,6 +93,7 @@ class LogFile final : public leveldb::WritableFile {
  private:
   SyncedFile file_;
   CompactionGate& gate_;
+  Stopwatch& syncs_;
   std::string unwritten_;
 };
 
@@ -98,7 +101,8 @@ class LogFile final : public leveldb::WritableFile {
 // which would hold up every commit for as long as the disk takes to write the whole table.
 class NewTableFile final : public leveldb::WritableFile {
  public:
-  NewTableFile(leveldb::WritableFile* file, const TablePace& pace) : file_(file), pace_(pace) {}
+  NewTableFile(leveldb::WritableFile* file, const TablePace& pace, Stopwatch& backlog)
+      : file_(file), pace_(pace), backlog_(backlog) {}
 
   leveldb::Status Append(const leveldb::Slice& bytes) override {
     unsynced_ += bytes.size();
@@ -113,6 +117,7 @@ class NewTableFile final : public leveldb::WritableFile {
   leveldb::Status Sync() override {
     unsynced_ = 0;
     if (background_work != nullptr && pace_.out_of_space()) background_work->given_up = true;
+    const Stopwatch::Lap lap(backlog_, time_per_sync);
     return file_->Sync();
   }
 
@@ -120,24 +125,26 @@ class NewTableFile final : public leveldb::WritableFile {
   static constexpr std::size_t sync_bytes = 512 * limits::kib;
   // Reads alone make LevelDB compact, and at full speed that would take the disk and a core from requests.
   static constexpr std::chrono::milliseconds rest_per_sync{8};
+  static constexpr std::chrono::milliseconds time_per_sync{500};  // Its thread gives way to all others.
 
   std::unique_ptr<leveldb::WritableFile> file_;
   const TablePace& pace_;
+  Stopwatch& backlog_;
   std::size_t unsynced_ = 0;
 };
 
 class CarefulEnv final : public leveldb::EnvWrapper {
  public:
-  CarefulEnv(TablePace pace, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages)
+  CarefulEnv(TablePace pace, CompactionGate& gate, DiskTimes& times, BadPages bad_pages)
       : EnvWrapper(leveldb::Env::Default()),
         pace_(std::move(pace)),
         gate_(gate),
-        reads_(reads),
+        times_(times),
         bad_pages_(bad_pages) {}
 
   leveldb::Status NewRandomAccessFile(const std::string& path, leveldb::RandomAccessFile** result) override {
     auto file = FileReader::open(path, bad_pages_);
-    *result = file ? new TableFile(path, std::move(*file), reads_) : nullptr;
+    *result = file ? new TableFile(path, std::move(*file), times_.reads) : nullptr;
     return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
@@ -151,12 +158,13 @@ class CarefulEnv final : public leveldb::EnvWrapper {
     if (!path.ends_with(".log")) {
       leveldb::Status status = target()->NewWritableFile(path, result);
       if (!status.ok() || !path.ends_with(".ldb")) return status;
-      *result = new NewTableFile(*result, pace_);
+      *result = new NewTableFile(*result, pace_, times_.backlog);
       if (background_work != nullptr) background_work->last_table = path;
       return status;
     }
+    const Stopwatch::Lap lap(times_.syncs);
     auto file = SyncedFile::create(path);
-    *result = file ? new LogFile(std::move(*file), gate_) : nullptr;
+    *result = file ? new LogFile(std::move(*file), gate_, times_.syncs) : nullptr;
     return file ? leveldb::Status::OK() : status_of(file.error());
   }
 
@@ -188,7 +196,7 @@ class CarefulEnv final : public leveldb::EnvWrapper {
 
   TablePace pace_;
   CompactionGate& gate_;
-  Stopwatch& reads_;
+  DiskTimes& times_;
   BadPages bad_pages_;
 };
 
@@ -200,8 +208,8 @@ leveldb::Status status_of(const Error& failure) {
   return leveldb::Status::IOError(failure.message);
 }
 
-std::unique_ptr<leveldb::Env> careful_env(TablePace pace, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages) {
-  return std::make_unique<CarefulEnv>(std::move(pace), gate, reads, bad_pages);
+std::unique_ptr<leveldb::Env> careful_env(TablePace pace, CompactionGate& gate, DiskTimes& times, BadPages bad_pages) {
+  return std::make_unique<CarefulEnv>(std::move(pace), gate, times, bad_pages);
 }
 
 }  // namespace dendro

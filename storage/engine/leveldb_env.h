@@ -25,6 +25,6 @@ struct TablePace {
 // - The folder is synced after a log is created or a file renamed, so a power cut cannot lose a synced file's name.
 // - Version 1.23 crashes if anything but the compaction itself fails during CompactRange. So a failure of the log is
 //   told only once no compaction runs, and one that fills the disk fails before a memtable can.
-std::unique_ptr<leveldb::Env> careful_env(TablePace pace, CompactionGate& gate, Stopwatch& reads, BadPages bad_pages);
+std::unique_ptr<leveldb::Env> careful_env(TablePace pace, CompactionGate& gate, DiskTimes& times, BadPages bad_pages);
 
 }  // namespace dendro

@@ -71,7 +71,7 @@ Result<std::unique_ptr<leveldb::DB>> open_damaged(const std::filesystem::path& f
 
 Status salvage_rows(const std::filesystem::path& from, const std::filesystem::path& scratch,
                     const std::filesystem::path& to) {
-  Stopwatch unused;
+  DiskTimes unused;
   CompactionGate open_gate;
   const auto files = careful_env({}, open_gate, unused, BadPages::blank);
   NoCompactions env(*files);

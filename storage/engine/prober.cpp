@@ -31,7 +31,7 @@ void read_some_page(const std::filesystem::path& db, std::uint64_t random) {
 void probe_slow_disk(const std::filesystem::path& db, DiskTimes& times, GroupCommit& commits,
                      const std::stop_token& stop) {
   for (std::uint64_t round = 0; sleep_unless_stopped(stop, probe_interval); ++round) {
-    if (times.syncs.recent() >= suspect_delay) static_cast<void>(commits.commit({}));
+    if (std::max(times.syncs.recent(), times.backlog.recent()) >= suspect_delay) static_cast<void>(commits.commit({}));
     if (times.reads.recent() < suspect_delay) continue;
     const Stopwatch::Lap lap(times.reads);
     read_some_page(db, mix64(round));

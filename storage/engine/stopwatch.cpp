@@ -13,9 +13,11 @@ Duration steady_time() { return std::chrono::steady_clock::now().time_since_epoc
 
 }  // namespace
 
-// With every slot taken, the accesses that hold them are older than this one, so it needs none.
 Stopwatch::Lap::Lap(Stopwatch& watch, std::size_t bytes)
-    : watch_(watch), due_(steady_time() + static_cast<std::int64_t>(bytes) * time_per_byte) {
+    : Lap(watch, static_cast<std::int64_t>(bytes) * time_per_byte) {}
+
+// With every slot taken, the accesses that hold them are older than this one, so it needs none.
+Stopwatch::Lap::Lap(Stopwatch& watch, Duration allowed) : watch_(watch), due_(steady_time() + allowed) {
   for (std::atomic<Duration>& slot : watch.under_way_) {
     if (Duration free{}; slot.compare_exchange_strong(free, due_)) {
       slot_ = &slot;

@@ -15,6 +15,8 @@ class Stopwatch {
    public:
     // An access of many bytes is not slow for the time that a plain disk would need to move them.
     explicit Lap(Stopwatch& watch, std::size_t bytes = 0);
+    // Only what it takes beyond `allowed` counts.
+    Lap(Stopwatch& watch, Duration allowed);
     Lap(const Lap&) = delete;
     Lap& operator=(const Lap&) = delete;
     ~Lap();
@@ -38,6 +40,9 @@ class Stopwatch {
 struct DiskTimes {
   Stopwatch syncs;
   Stopwatch reads;
+  // What compactions write, and the commits that wait for them. Under a bulk load these are slow on a sound disk too,
+  // and to pass the node over would only add a repair to its work. So they are allowed much more.
+  Stopwatch backlog;
 };
 
 }  // namespace dendro

@@ -57,15 +57,18 @@ Record Record::as_of(std::int64_t time) const {
 }
 
 std::span<const Cell> Record::cells_of(FieldId field) const {
-  const auto begin = std::ranges::lower_bound(cells_, field, {}, &Cell::field);
-  return {begin, std::ranges::upper_bound(cells_, field, {}, &Cell::field)};
+  const std::span<const Cell> rest(std::ranges::lower_bound(cells_, field, {}, &Cell::field), cells_.end());
+  if (rest.empty() || rest[0].field != field) return {};
+  if (rest.size() == 1 || rest[1].field != field) return rest.first(1);
+  return {rest.begin(), std::ranges::upper_bound(rest, field, {}, &Cell::field)};
 }
 
 const Cell* Record::find(FieldId field, std::string_view slot) const {
-  const auto after = std::partition_point(cells_.begin(), cells_.end(), [&](const Cell& cell) {
-    return cell.field < field || (cell.field == field && cell.slot <= slot);
-  });
-  return after != cells_.begin() && after[-1].field == field && after[-1].slot == slot ? &after[-1] : nullptr;
+  const std::span<const Cell> cells = cells_of(field);
+  if (cells.empty()) return nullptr;
+  if (cells.back().slot == slot) return &cells.back();
+  const auto after = std::ranges::upper_bound(cells, slot, {}, &Cell::slot);
+  return after != cells.begin() && after[-1].slot == slot ? &after[-1] : nullptr;
 }
 
 std::string_view Record::value(FieldId field) const {

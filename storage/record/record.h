@@ -113,6 +113,7 @@ class Record {
 
   // The cells point to what this is given. keep() makes bytes last as long as the record. Call settle() after the last.
   void add(const Cell& cell) { cells_.push_back(cell); }
+  void reserve(std::size_t cells) { cells_.reserve(cells); }
   std::string_view keep(std::string bytes) { return kept_.emplace_front(std::move(bytes)); }
   void settle();
   // The cells point to what those of `other` do.

@@ -1,5 +1,6 @@
 // A record to bytes and back, as docs/formats.md describes them.
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 
 #include "base/varint.h"
 #include "storage/record/record.h"
@@ -15,6 +16,39 @@ struct Stamp {
 
   static Stamp of(const Cell& cell) { return {cell.time, cell.source, cell.provenance}; }
   auto operator<=>(const Stamp&) const = default;
+  bool is_of(const Cell& cell) const {
+    return time == cell.time && provenance == cell.provenance && source.size() == cell.source.size() &&
+           (source.data() == cell.source.data() || source == cell.source);
+  }
+};
+
+// The different stamps of some cells, and which of them each cell has.
+struct StampTable {
+  using Stamps = boost::container::small_vector<Stamp, 4>;
+  using Numbers = boost::container::small_vector<std::uint32_t, 128>;
+
+  Stamps stamps;  // Ascending.
+  Numbers of_cell;
+
+  // Cells mostly come from a few writes, so each is first compared with the last stamps that were seen.
+  explicit StampTable(std::span<const Cell> cells) {
+    Stamps seen;
+    for (const Cell& cell : cells) {
+      const auto recent = seen.end() - static_cast<std::ptrdiff_t>(std::min(seen.size(), Stamps::static_capacity));
+      const auto found = std::find_if(recent, seen.end(), [&](const Stamp& stamp) { return stamp.is_of(cell); });
+      of_cell.push_back(static_cast<std::uint32_t>(found - seen.begin()));
+      if (found == seen.end()) seen.push_back(Stamp::of(cell));
+    }
+    stamps = seen;
+    std::sort(stamps.begin(), stamps.end());
+    stamps.erase(std::unique(stamps.begin(), stamps.end()), stamps.end());
+    if (stamps == seen) return;
+    Numbers places;
+    for (const Stamp& stamp : seen)
+      places.push_back(
+          static_cast<std::uint32_t>(std::lower_bound(stamps.begin(), stamps.end(), stamp) - stamps.begin()));
+    for (std::uint32_t& number : of_cell) number = places[number];
+  }
 };
 
 // A stamp's flags share a number with the length of its source, so no source can pass for a provenance.
@@ -56,11 +90,10 @@ Stamp read_stamp(ByteReader& in, std::int64_t last_time) {
 }
 
 // A repeat mostly has the value of the cell before it, and then takes a byte for that.
-void put_cell_value(std::string& out, const Cell& cell, std::string_view last_value) {
-  if (!cell.is_repeat()) return put_counted(out, cell.value);
-  if (cell.value == last_value) return put_varint(out, 0);
-  put_varint(out, cell.value.size() + 1);
-  out.append(cell.value);
+char* write_cell_value(char* out, const Cell& cell, std::string_view last_value) {
+  if (cell.is_repeat() && cell.value == last_value) return write_varint(out, 0);
+  out = write_varint(out, cell.value.size() + (cell.is_repeat() ? 1 : 0));
+  return std::ranges::copy(cell.value, out).out;
 }
 
 std::string_view read_cell_value(ByteReader& in, const Stamp& stamp, std::string_view last_value) {
@@ -73,33 +106,33 @@ std::string_view read_cell_value(ByteReader& in, const Stamp& stamp, std::string
 
 // Times are differences that wrap, so that those which are equal, or stand for never, take a byte.
 std::string Record::encode() const {
-  std::vector<Stamp> stamps;
-  std::size_t size = 64;
-  for (const Cell& cell : cells_) {
-    if (stamps.empty() || stamps.back() != Stamp::of(cell)) stamps.push_back(Stamp::of(cell));
-    size += cell.slot.size() + (cell.is_repeat() ? 0 : cell.value.size()) + 5;
-  }
-  std::ranges::sort(stamps);
-  stamps.erase(std::unique(stamps.begin(), stamps.end()), stamps.end());
+  constexpr std::size_t usual_head_bytes = 96;
+  constexpr std::size_t cell_numbers_bytes_max = 3 + 3 * 5;  // Its field, its stamp and two lengths.
+  const StampTable table(cells_);
+  std::size_t cells_bytes_max = 0;
+  for (const Cell& cell : cells_) cells_bytes_max += cell_numbers_bytes_max + cell.slot.size() + cell.value.size();
 
   std::string out;
-  out.reserve(size);
+  out.reserve(usual_head_bytes + cells_bytes_max);
   put_varint(out, bits_of(first));
   put_varint(out, bits_of(horizon) - bits_of(first));
   put_varint(out, bits_of(erased) - bits_of(dawn_of_time));
-  put_varint(out, stamps.size());
+  put_varint(out, table.stamps.size());
   std::int64_t last_time = first;
-  for (const Stamp& stamp : stamps) put_stamp(out, stamp, std::exchange(last_time, stamp.time));
+  for (const Stamp& stamp : table.stamps) put_stamp(out, stamp, std::exchange(last_time, stamp.time));
+
+  const std::size_t head_bytes = out.size();
+  out.resize(head_bytes + cells_bytes_max);
+  char* next = out.data() + head_bytes;
   FieldId last_field = 0;
   std::string_view last_value;
-  for (const Cell& cell : cells_) {
-    const std::size_t stamp =
-        stamps.size() == 1 ? 0 : std::ranges::lower_bound(stamps, Stamp::of(cell)) - stamps.begin();
-    put_varint(out, cell.field - std::exchange(last_field, cell.field));
-    put_varint(out, 2 * stamp + (cell.slot.empty() ? 0 : 1));
-    if (!cell.slot.empty()) put_counted(out, cell.slot);
-    put_cell_value(out, cell, std::exchange(last_value, cell.value));
+  for (std::size_t i = 0; const Cell& cell : cells_) {
+    next = write_varint(next, cell.field - std::exchange(last_field, cell.field));
+    next = write_varint(next, 2 * std::uint64_t{table.of_cell[i++]} + (cell.slot.empty() ? 0 : 1));
+    if (!cell.slot.empty()) next = std::ranges::copy(cell.slot, write_varint(next, cell.slot.size())).out;
+    next = write_cell_value(next, cell, std::exchange(last_value, cell.value));
   }
+  out.resize(next - out.data());
   return out;
 }
 
@@ -110,23 +143,29 @@ Result<Record> Record::parse(std::string_view bytes) {
   record.first = static_cast<std::int64_t>(in.varint());
   record.horizon = static_cast<std::int64_t>(in.varint() + bits_of(record.first));
   record.erased = static_cast<std::int64_t>(in.varint() + bits_of(dawn_of_time));
-  std::vector<Stamp> stamps;
+  StampTable::Stamps stamps;
   for (std::uint64_t left = in.varint(); left > 0 && !in.failed(); --left)
     stamps.push_back(read_stamp(in, stamps.empty() ? record.first : stamps.back().time));
   constexpr std::size_t usual_cell_bytes = 8;
   record.cells_.reserve(bytes.size() / usual_cell_bytes);
   std::string_view value;
   for (std::uint64_t field = 0; !in.failed() && !in.finished();) {
-    field += in.varint();
+    const std::uint64_t step = in.varint_up_to(UINT16_MAX);
+    field += step;
     const std::uint64_t number = in.varint();
     const std::string_view slot = number % 2 == 1 ? in.counted() : std::string_view();
     if (!in.require(field <= UINT16_MAX && number / 2 < stamps.size())) break;
     const Stamp& stamp = stamps[number / 2];
     value = read_cell_value(in, stamp, value);
-    const Cell cell{static_cast<FieldId>(field), slot, stamp.time, stamp.source, value, stamp.provenance};
-    in.require(record.cells_.empty() || comes_before(record.cells_.back(), cell));
+    Cell& cell = record.cells_.emplace_back();
+    cell.field = static_cast<FieldId>(field);
+    cell.slot = slot;
+    cell.time = stamp.time;
+    cell.source = stamp.source;
+    cell.value = value;
+    cell.provenance = stamp.provenance;
+    in.require(record.cells_.size() == 1 || step > 0 || comes_before(record.cells_.end()[-2], cell));
     in.require(!cell.is_repeat() || (slot.empty() && field != deleted_field));
-    record.cells_.push_back(cell);
   }
   if (in.failed()) return error(Errc::corrupt, "malformed record");
   return record;

@@ -80,8 +80,14 @@ void Record::drop_retracted() {
 
 void Record::drop_superseded() {
   Superseders deletions(cells_of(deleted_field), horizon);
+  const std::int64_t last_ended = std::max(erased, last_whole(cells_of(deleted_field), end_of_time));
   std::vector<std::size_t> dropped;
   for (std::span<const Cell> rest = cells_; !rest.empty();) {
+    const Cell& next = rest.front();
+    if ((rest.size() == 1 || rest[1].field != next.field) && next.time > last_ended) {
+      rest = rest.subspan(1);
+      continue;
+    }
     const std::span<const Cell> cells = first_field_of(rest);
     Superseders wholes(cells, horizon);
     for (std::size_t i = 0; i < cells.size(); ++i) {

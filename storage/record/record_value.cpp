@@ -48,7 +48,8 @@ Status add_increments(Record& record, const RecordUpdate& update, const Issuer& 
 class RecordValue final : public Value {
  public:
   Status load(std::string bytes) {
-    bytes_ = std::move(bytes);
+    loaded_ = std::move(bytes);
+    bytes_ = loaded_;
     TRY_ASSIGN(record_, Record::parse(bytes_));
     return ok;
   }
@@ -87,10 +88,11 @@ class RecordValue final : public Value {
       record_.settle();
       if (cells > 0 && record_.cells().size() == cells) return std::string();
     } else {
-      TRY_ASSIGN(const Record theirs, record_of_copy(copy));
+      TRY_ASSIGN(const Record theirs, record_of_copy(record_.keep(std::string(copy))));
       merge_record(theirs);
     }
-    TRY(load(record_.encode()));
+    encoded_ = record_.encode();
+    bytes_ = encoded_;
     return std::string();
   }
 
@@ -104,7 +106,7 @@ class RecordValue final : public Value {
     return whole_copy();
   }
 
-  Result<std::string> seal(Parts& /*parts*/) override { return bytes_; }
+  Result<std::string> seal(Parts& /*parts*/) override { return std::string(bytes_); }
   std::unique_ptr<Tail> open_tail() const override { return nullptr; }
   std::string outline() const override { return {}; }
 
@@ -125,10 +127,12 @@ class RecordValue final : public Value {
     merged_quietly_ = merged_quietly_ && show_the_same(before, record_.as_of(end_of_time));
   }
 
-  std::string whole_copy() const { return static_cast<char>(Kind::record) + bytes_; }
+  std::string whole_copy() const { return std::string(1, static_cast<char>(Kind::record)).append(bytes_); }
 
-  std::string bytes_;
-  Record record_;  // Points into them.
+  std::string loaded_;
+  Record record_;           // Points into that, and into the copies that it keeps.
+  std::string encoded_;     // After a merge.
+  std::string_view bytes_;  // Whichever of the two is current.
   bool merged_quietly_ = false;
 };
 

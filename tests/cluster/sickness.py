@@ -27,11 +27,12 @@ class Faults:
         node.preload("fault_shim", DENDRO_FAULTS=str(self._file))
         node.start()
 
-    def set(self, sync_ms: int = 0, read_ms: int = 0, clock_seconds: int = 0, unreadable: Path | None = None) -> None:
+    def set(self, sync_ms: int = 0, read_ms: int = 0, clock_seconds: int = 0, unreadable: Path | None = None,
+            compaction_sync_ms: int = 0) -> None:
         """Replaces all faults. Of `unreadable`, 4 KiB in the middle give EIO."""
         inode, offset = (unreadable.stat().st_ino, unreadable.stat().st_size // 8192 * 4096) if unreadable else (0, 0)
         with self._file.open("r+b") as file:
-            file.write(struct.pack("5q", sync_ms, read_ms, clock_seconds, inode, offset))
+            file.write(struct.pack("6q", sync_ms, read_ms, clock_seconds, inode, offset, compaction_sync_ms))
 
 
 class SlowLink:

@@ -72,6 +72,23 @@ class SlowNodeTest(SickNodeTest):
                 self.check_it_catches_up(values)
                 self.doCleanups()
 
+    def test_a_node_that_waits_for_its_compactions_is_sick_only_if_they_hang(self):
+        self.start(size=1)
+        faults = self.faults()
+        values = random_values(100, 1_000_000)
+        faults.set(compaction_sync_ms=60)
+        self.sick.put_all(values)
+        self.assertNotIn("slow to sync", self.sick.log.read_text())
+        with ThreadPoolExecutor(1) as pool:
+            faults.set(compaction_sync_ms=FOR_GOOD_MS)
+            writing = pool.submit(self.sick.put_all, random_values(40, 1_000_000, "more"))
+            try:
+                wait_until(lambda: "slow to sync" in self.sick.log.read_text(), "the log names it")
+            finally:
+                faults.set()
+            writing.exception()
+        wait_until_healthy(self.cluster.nodes)
+
     def test_a_node_whose_reads_hang_is_named_passed_over_and_taken_back(self):
         self.start()
         stored = random_values(50, 40_000, "old")

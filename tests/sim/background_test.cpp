@@ -37,7 +37,7 @@ TEST_CASE("a healthy node has no job that fails, and each has succeeded") {
     for (const JobReport& job : health.jobs) {
       INFO(job.name);
       CHECK(job.failures == 0);
-      CHECK(job.last_success > 0);
+      CHECK((job.last_success > 0) == (job.name != "wiping"));  // That one runs only after a purge.
       CHECK_FALSE(job.overdue);
     }
   }

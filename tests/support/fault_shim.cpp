@@ -2,15 +2,18 @@
 // Faults, which a test may change at any time.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
+#include <string_view>
 #include <thread>
 
 namespace {
@@ -22,6 +25,7 @@ struct Faults {
   // A file of which 4 KiB cannot be read, and where those begin.
   std::atomic<std::int64_t> bad_inode;
   std::atomic<std::int64_t> bad_offset;
+  std::atomic<std::int64_t> compaction_sync_ms;
 };
 
 constexpr std::int64_t bad_bytes = 4096;
@@ -39,6 +43,13 @@ void stall(const std::atomic<std::int64_t>& delay_ms) {
   const auto begun = std::chrono::steady_clock::now();
   while (delay_ms > 0 && std::chrono::steady_clock::now() - begun < std::chrono::milliseconds(delay_ms))
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
+}
+
+void stall_sync() {
+  std::array<char, 16> thread{};
+  pthread_getname_np(pthread_self(), thread.data(), thread.size());
+  if (std::string_view(thread.data()) == "compaction") stall(faults().compaction_sync_ms);
+  stall(faults().sync_ms);
 }
 
 bool touches_bad_range(int file, off_t offset, std::size_t size) {
@@ -63,13 +74,13 @@ int faulty_clock_gettime(clockid_t clock, timespec* time) asm("clock_gettime");
 
 int faulty_fsync(int file) {
   static auto* const real = original<decltype(faulty_fsync)>("fsync");
-  stall(faults().sync_ms);
+  stall_sync();
   return real(file);
 }
 
 int faulty_fdatasync(int file) {
   static auto* const real = original<decltype(faulty_fdatasync)>("fdatasync");
-  stall(faults().sync_ms);
+  stall_sync();
   return real(file);
 }
 

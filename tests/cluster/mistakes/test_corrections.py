@@ -63,7 +63,7 @@ class CorrectionsTest(MistakeTest):
         def night(serial="A", company=self.name):
             table = hourly({0: 1, 0.5: 2}, serial).replace(".0,", ",")
             read = self.outcome("ingest", "--company", company, "-", stdin=table)
-            return read["stored"], read["corrected"]
+            return read["stored"], read.get("corrected", 0)
         first = self.sensors("ingest", "-", stdin=hourly({0: 1, 0.5: 2}).replace(".0,", ","))
         redo = self.undo(self.undo(self.ingest({0: 5}, "--replace", *DAY)))
         self.assertEqual(night(), (0, 2))
