@@ -51,6 +51,7 @@ Result<std::size_t> CachedRows::write(std::span<const Batch* const> batches) {
     }
   }
   const Stopwatch::Lap lap(database_.times.backlog, wait_for_compactions);
+  const Stopwatch::Lap whole(database_.writes, merged.ApproximateSize());
   TRY_ASSIGN(const auto db, database_.lease());
   if (const leveldb::Status status = db->Write(synced_writes(), &merged); !status.ok()) {
     return Error{Errc::storage, database_.describe(status).message};

@@ -62,6 +62,7 @@ class Database {
   std::atomic<int> hurrying = 0;
   // It times the reads of tables. Whoever commits times that.
   DiskTimes times;
+  Stopwatch writes;  // Of whole writes, with their waits for compactions. It tells nothing of the disk.
 
  private:
   bool compaction_is_urgent();

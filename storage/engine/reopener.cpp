@@ -41,7 +41,7 @@ void Reopener::run(const std::stop_token& stop) {
 
 bool Reopener::is_worth_compacting() {
   // LevelDB also makes a commit wait while level 0 has too many tables.
-  const bool awaited = database_.awaits_compaction() || database_.times.syncs.delay() >= watch_interval;
+  const bool awaited = database_.awaits_compaction() || database_.writes.delay() >= watch_interval;
   if (too_little_ && (awaited || disk_.free_bytes() > *too_little_ + disk_.reserve_bytes() / 8)) too_little_.reset();
   return !too_little_;
 }

@@ -30,9 +30,7 @@ def as_of_now(release, exchange):
     answer = exchange.answer
     if release.name != "c79afbc" or (exchange.method, exchange.path) != ("POST", "/sensors/acme/readings?time_unit=s"):
         return answer
-    # The first row is at an instant that has been replaced.
-    changes = {"conflicts": 1, "corrected": 1, "erased": 0, "problems": answer["body"]["problems"][1:]}
-    return answer | {"body": answer["body"] | changes}
+    return answer | {"body": answer["body"] | {"erased": 0}}
 
 
 class ReleasedDataTest(unittest.TestCase):
