@@ -55,12 +55,20 @@ void ClusterClock::update(const Loop& loop, const Document& document, NodeId sel
   latest_ = never_earlier(loop);
 }
 
+void ClusterClock::note_guess(std::int64_t offset) const {
+  for (std::int64_t least = least_guess_; offset < least && !least_guess_.compare_exchange_weak(least, offset);)
+    continue;
+  for (std::int64_t most = most_guess_; offset > most && !most_guess_.compare_exchange_weak(most, offset);) continue;
+}
+
 // The bounds are in place before any thread can see that the time is sure.
 void ClusterClock::settle(const Loop& loop, std::int64_t offset) {
   if (sure_) return;
   held_offset_ = offset;
   find_middle(loop);
-  if (std::abs(held_offset_ - own_offset(loop)) >= agreeing_clocks) corrected_at_ = loop.now();
+  note_guess(own_offset(loop));
+  if (least_guess_ <= held_offset_ - agreeing_clocks || most_guess_ >= held_offset_ + agreeing_clocks)
+    corrected_at_ = loop.now();
   sure_ = true;
 }
 
@@ -85,7 +93,7 @@ void ClusterClock::find_middle(const Loop& loop) {
 
 Status ClusterClock::check(Duration begun) const {
   if (sure_ && begun > corrected_at_.load()) return ok;
-  if (sure_) return error(Errc::unavailable, "this node's clock is wrong, and it has only just learnt the time");
+  if (sure_) return error(Errc::unavailable, "this node's clock has been wrong, and it has only just learnt the time");
   const std::scoped_lock lock(mutex_);
   if (samples_.empty()) return error(Errc::unavailable, "this node has yet to learn the time from another");
   return error(Errc::unavailable,

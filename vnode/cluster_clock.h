@@ -26,6 +26,7 @@ class ClusterClock {
   std::int64_t now(const Loop& loop) const {
     const std::int64_t wall = loop.wall_clock();
     const std::int64_t steady = loop.now().count();
+    if (!sure_) note_guess(wall - steady);
     return steady + std::min(std::max(wall - steady, least_offset_.load()), most_offset_.load());
   }
 
@@ -62,6 +63,7 @@ class ClusterClock {
     Bounds at(Duration now) const;
   };
 
+  void note_guess(std::int64_t offset) const;
   void settle(const Loop& loop, std::int64_t offset);
   void find_middle(const Loop& loop);
 
@@ -69,7 +71,11 @@ class ClusterClock {
   std::atomic<std::int64_t> most_offset_ = INT64_MAX;
   std::atomic<std::int64_t> latest_ = 0;
   std::atomic<bool> sure_ = false;
-  std::atomic<Duration> corrected_at_ = Duration::min();  // When it became sure, if its own clock proved wrong.
+  std::atomic<Duration> corrected_at_ = Duration::min();  // When it became sure, if it had told a wrong time.
+  // The bounds of what now() has gone by until then. The clock may have been set meanwhile, as it often is after a
+  // boot.
+  mutable std::atomic<std::int64_t> least_guess_ = INT64_MAX;
+  mutable std::atomic<std::int64_t> most_guess_ = INT64_MIN;
 
   mutable std::mutex mutex_;
   std::map<NodeId, Sample> samples_;

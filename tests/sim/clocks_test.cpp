@@ -26,6 +26,22 @@ TEST_CASE("two nodes that start with clocks a day apart refuse to guess, until a
   CHECK(std::abs(time_on(wrong) - time_on(cluster.machines[2])) < nanos_per_second);
 }
 
+TEST_CASE("what a node has begun by a wrong clock stays refused, though that clock is set before the time is learnt") {
+  Scenario cluster;
+  Machine& wrong = cluster.machines[1];
+  for (Machine& machine : cluster.machines) cluster.stop(machine);
+  wrong.skew = -24h;
+  for (Machine* const machine : {&cluster.machines[0], &wrong}) cluster.restart(*machine, 2s);
+  const ClusterClock& clock = wrong.process->node().coordinator(0).view.clock;
+  const Duration begun = wrong.process->node().coordinator(0).loop.now();
+  CHECK(time_on(wrong) < time_on(cluster.machines[0]) - nanos_per_hour);
+  wrong.skew = {};
+  cluster.world.run_for(2s);
+  REQUIRE(clock.sure());
+  CHECK_FALSE(clock.check(begun));
+  cluster.must(cluster.via(wrong).put(key_in("b", "k"), "v"));
+}
+
 TEST_CASE("a clock that jumps while one node is down moves nobody's time") {
   Scenario cluster;
   cluster.world.run_for(2s);
