@@ -22,7 +22,9 @@ inline constexpr std::size_t configured_buckets_max = 10'000;
 // Names and values
 inline constexpr std::size_t bucket_name_bytes = 1024;  // Also a bucket type's.
 inline constexpr std::size_t key_name_bytes = 4096;
-inline constexpr std::size_t sensor_name_bytes = 255;  // A company, serial, channel or unit.
+inline constexpr std::size_t sensor_name_bytes = 255;  // A company, channel or unit, and a serial at format level 1.
+inline constexpr std::size_t serial_bytes = 1024;
+inline constexpr std::size_t sensor_key_bytes = 4700;  // Of those names, if each of their bytes is escaped.
 inline constexpr std::size_t value_bytes = 16 * mib;
 inline constexpr std::size_t object_bytes = 32 * mib;  // All siblings together, checked at a client's write.
 inline constexpr std::size_t siblings_max = 100;

@@ -36,6 +36,7 @@ enum class Cause : std::uint8_t {
   unmet_condition,  // Of conflict.
   no_such_type,     // Of not_found: the bucket type.
   not_utf8,         // Of invalid.
+  no_readings,      // Of invalid: the input is a picture or the like.
   over_quota,       // Of unavailable.
   past_unchecked,   // Of unavailable: see Issuer.
   left_cluster      // Of not_a_member: the node was asked to leave, and has handed off all that it held.

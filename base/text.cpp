@@ -8,6 +8,13 @@ namespace {
 
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
+// Not what is malformed, drives a terminal, breaks the line, is invisible or turns the direction of the text.
+bool can_be_shown(std::uint32_t letter) {
+  const auto within = [letter](std::uint32_t first, std::uint32_t last) { return letter >= first && letter <= last; };
+  return within(' ', '~') || (within(0xa0, 0x10ffff) && !within(0x200b, 0x200f) && !within(0x2028, 0x202e) &&
+                              !within(0x2060, 0x2069) && letter != 0xfeff);
+}
+
 }  // namespace
 
 std::size_t find_invalid_utf8(std::string_view text) {
@@ -27,13 +34,19 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view bytes) {
-  constexpr std::size_t shown_max = 100;
+  constexpr std::ptrdiff_t shown_max = 100;
   std::string text = "\"";
-  for (const char letter : bytes.substr(0, shown_max)) {
-    const auto byte = static_cast<unsigned char>(letter);
-    text += byte < ' ' || byte > '~' ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
+  const char* next = bytes.begin();
+  while (next != bytes.end() && next - bytes.begin() < shown_max) {
+    const char* const first = next;
+    if (can_be_shown(boost::locale::utf::utf_traits<char>::decode(next, bytes.end()))) {
+      text.append(first, next);
+    } else {
+      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(*first));
+      next = first + 1;
+    }
   }
-  return text + (bytes.size() > shown_max ? "...\"" : "\"");
+  return text + (next != bytes.end() ? "...\"" : "\"");
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text) {

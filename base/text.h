@@ -22,7 +22,7 @@ inline std::string_view trimmed(std::string_view text, std::string_view blanks =
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-// Users' bytes made fit for a message: in quotes, cut if long, with all but printable ASCII escaped.
+// Users' bytes made fit for a message: in quotes, cut if long, with all but printable UTF-8 escaped.
 std::string in_quotes(std::string_view bytes);
 
 // Empty unless `text` is all digits, and fits.

@@ -4,7 +4,7 @@ set(packaging ${PROJECT_SOURCE_DIR}/tools/packaging)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 
 install(TARGETS dendro)
-install(FILES ${packaging}/dendro.service DESTINATION lib/systemd/system)
+install(FILES ${packaging}/dendro.service ${packaging}/dendro-watch@.service DESTINATION lib/systemd/system)
 install(FILES README.md CHANGELOG.md LICENSE ${packaging}/dendro.conf ${packaging}/nginx.conf TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES /usr/share/doc/libjs-dygraphs/copyright TYPE DOC RENAME LICENSE.dygraphs OPTIONAL)

@@ -29,9 +29,12 @@ function(dendro_sources target folder)
       cmake_path(GET source PARENT_PATH unit)
       cmake_path(GET unit FILENAME unit)
     endif()
-    # The coordinator has two, or its compiler would need over 2 GiB.
+    # The coordinator and the formats have two each, or a compiler would need over 2 GiB.
     if(source MATCHES "/coordinator/(admin|operations|sensors)/")
       set(unit operations)
+    endif()
+    if(source MATCHES "/formats/input/")
+      set(unit input)
     endif()
     # Test cases name their fixtures freely, so each file of them is a unit.
     if(NOT source MATCHES "_test\\.cpp$")

@@ -109,13 +109,12 @@ Result<TimeSpan> span_argument(const Query& query, Spelling spelling, Nanos now,
                spell(spelling, "to"), time_text(span.to));
 }
 
-bool span_needs_zone(const Query& query) {
-  const auto is_local = [&](std::string_view name) {
-    const std::vector<WrittenTime> dates = dates_meant_by(query.find(name).value_or(""));
-    return dates.size() == 1 && !dates[0].clock.offset;
-  };
-  return is_local("from") || is_local("to");
+bool is_local_time(const Query& query, std::string_view name) {
+  const std::vector<WrittenTime> dates = dates_meant_by(query.find(name).value_or(""));
+  return dates.size() == 1 && !dates[0].clock.offset;
 }
+
+bool span_needs_zone(const Query& query) { return is_local_time(query, "from") || is_local_time(query, "to"); }
 
 Status check_same_instant(const Query& query, Spelling spelling, std::string_view name, const std::optional<Zone>& zone,
                           const std::optional<Zone>& of_rows) {

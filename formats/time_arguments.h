@@ -21,7 +21,9 @@ Result<std::optional<Nanos>> time_argument(const Query& query, Spelling spelling
 // The settings "from" and "to". An end that is not given is that of `open`.
 Result<TimeSpan> span_argument(const Query& query, Spelling spelling, Nanos now, const std::optional<Zone>& zone,
                                TimeSpan open = all_time);
-// True if "from" or "to" is a date without an offset.
+// True if that setting is a date without an offset.
+bool is_local_time(const Query& query, std::string_view name);
+// The same for "from" or "to".
 bool span_needs_zone(const Query& query);
 
 // For a command whose "timezone" is that of a file's rows. Refuses the setting `name` if it would be another instant in

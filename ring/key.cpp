@@ -39,7 +39,8 @@ Names split(std::string_view bytes) {
 
 Status check(const Names& names) {
   TRY(check_bucket(names.type, names.bucket));
-  return check_length("key", names.name, limits::key_name_bytes);
+  return check_length("key", names.name,
+                      names.type == sensors_type ? limits::sensor_key_bytes : limits::key_name_bytes);
 }
 
 void append_prefix(std::string& out, std::string_view type, std::string_view bucket) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/input/archive/parts.h"
 #include "service/session.h"
 
 namespace dendro {
@@ -16,6 +17,12 @@ class UploadReader {
 
   // Appends to `bytes` until they are `enough`. False at the upload's end.
   Task<Result<bool>> read(std::string& bytes, std::size_t enough, std::size_t charge_max = text_charge_max);
+  // The first bytes, at least `enough` if there are so many. They are still to be read.
+  Task<Result<std::string_view>> peek(std::size_t enough);
+  // If it is a zip archive or a workbook, reads it whole and returns its parts. Else it returns none.
+  Task<Result<std::vector<InputPart>>> parts(const ReadOptions& options, std::vector<OpenQuestion>& open);
+  // From now on it reads that part.
+  Task<Status> turn_to(const InputPart& part);
   // Counts the text that has come of the upload, where that is more than the upload itself.
   Status count_text(std::size_t bytes) { return charge(std::min(text_ += bytes, text_charge_max)); }
   // Counts what the text is being turned into, where that is more. See MemoryShare::grow_for_work().
@@ -26,7 +33,13 @@ class UploadReader {
  private:
   Status charge(std::size_t bytes);
 
+  Task<Result<bool>> read_more(std::string& bytes);
+
   Session& session_;
+  std::string peeked_;
+  bool ended_ = false;
+  ByteSource part_;
+  std::size_t archive_ = 0;
   std::size_t received_ = 0;
   std::size_t text_ = 0;
   std::size_t charged_ = 0;

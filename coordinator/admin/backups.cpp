@@ -105,6 +105,9 @@ class ScannedBackup final : public BackupStream {
     for (const SpanMark& mark : marks->all()) {
       CO_TRY_ASSIGN(records.emplace_back(), record_of_mark(bucket.name, mark));
     }
+    for (const Profile& profile : marks->profiles()) {
+      CO_TRY_ASSIGN(records.emplace_back(), record_of_profile(bucket.name, profile));
+    }
     co_return ok;
   }
 
@@ -236,6 +239,8 @@ Result<RecordContents> inspect_record(const BackupRecord& record) {
   if (is_sensor_data(record.key)) {
     TRY(for_each_delivery(record,
                           [&](const Delivery& /*delivery*/, std::size_t count) { contents.readings += count; }));
+  } else if (is_saved_profile(record.key)) {
+    TRY(saved_profile(record));
   } else if (is_saved_mark(record.key)) {
     TRY(saved_mark(record));
   } else if (is_saved_entry(record.key)) {

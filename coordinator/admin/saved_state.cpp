@@ -15,6 +15,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t entries_restored_at_once = 256;
+constexpr std::string_view profile_key_start = "profile ";
 
 // The bucket that an entry of the backup is about in this cluster.
 BucketId bucket_here(const Document& document, const BucketId& saved) {
@@ -64,6 +65,7 @@ Task<Status> add_missing_entries(Coordinator& coordinator, std::span<const Audit
 }  // namespace
 
 bool is_saved_mark(const Key& key) { return key.type() == marks_type; }
+bool is_saved_profile(const Key& key) { return is_saved_mark(key) && key.name().starts_with(profile_key_start); }
 bool is_saved_entry(const Key& key) { return key.type() == audit_bucket().type; }
 
 Result<SpanMark> saved_mark(const BackupRecord& record) {
@@ -71,6 +73,18 @@ Result<SpanMark> saved_mark(const BackupRecord& record) {
   TRY_ASSIGN(SpanMark mark, decode<SpanMark>(record.copy, "mark"));
   TRY(check_mark(mark));
   return mark;
+}
+
+Result<Profile> saved_profile(const BackupRecord& record) {
+  TRY(check_sensor_name("company", record.key.bucket()));
+  TRY_ASSIGN(Profile profile, decode<Profile>(record.copy, "profile"));
+  TRY(check_profile(profile));
+  return profile;
+}
+
+Result<BackupRecord> record_of_profile(std::string_view company, const Profile& profile) {
+  TRY_ASSIGN(Key key, Key::make(marks_type, company, std::string(profile_key_start) + profile.name));
+  return BackupRecord{std::move(key), encode(profile)};
 }
 
 Result<AuditEntry> saved_entry(const BackupRecord& record) {
@@ -126,7 +140,11 @@ Task<Status> restore_marks(Coordinator& coordinator, const std::vector<BackupRec
   for (const BackupRecord& record : records) {
     if (!is_saved_mark(record.key)) continue;
     const std::string bucket = coordinator.topology()->document().company_bucket(record.key.bucket());
-    CO_TRY_ASSIGN(changes[bucket].added.emplace_back(), saved_mark(record));
+    if (is_saved_profile(record.key)) {
+      CO_TRY_ASSIGN(changes[bucket].added_profiles.emplace_back(), saved_profile(record));
+    } else {
+      CO_TRY_ASSIGN(changes[bucket].added.emplace_back(), saved_mark(record));
+    }
   }
   const SettingsStep creation{SettingsStep::Kind::creation};
   for (auto& [name, change] : changes) {

@@ -7,13 +7,16 @@
 
 namespace dendro {
 
-// A mark is a record of its company's bucket under `marks_type`, and an entry one of the audit bucket. Its copy is its
-// msgpack.
+// A mark or a profile is a record of its company's bucket under `marks_type`, and an entry one of the audit bucket. Its
+// copy is its msgpack.
 bool is_saved_mark(const Key& key);
+bool is_saved_profile(const Key& key);  // Of those that is_saved_mark() takes.
 bool is_saved_entry(const Key& key);
 Result<SpanMark> saved_mark(const BackupRecord& record);
+Result<Profile> saved_profile(const BackupRecord& record);
 Result<AuditEntry> saved_entry(const BackupRecord& record);
 Result<BackupRecord> record_of_mark(std::string_view company, const SpanMark& mark);
+Result<BackupRecord> record_of_profile(std::string_view company, const Profile& profile);
 // Of the company's present incarnation, it names the bucket as the backup's readings do.
 BackupRecord record_of_entry(const Document& document, AuditEntry entry);
 

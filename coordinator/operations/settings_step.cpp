@@ -15,7 +15,9 @@ Task<Result<bool>> has_more_than_settings(Coordinator& coordinator, const Bucket
     co_return records > 0;
   }
   CO_TRY_ASSIGN(const auto marks, co_await marks_of(coordinator, bucket.name));
-  if (!marks->all().empty() || has_grant_on_company(coordinator.topology()->document(), owner.name)) co_return true;
+  if (!marks->all().empty() || !marks->profiles().empty() ||
+      has_grant_on_company(coordinator.topology()->document(), owner.name))
+    co_return true;
   co_return co_await has_readings(coordinator, owner.name, SeriesFilter(), all_time, Quorums());
 }
 

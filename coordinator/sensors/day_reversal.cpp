@@ -236,7 +236,7 @@ class DayReverser {
     }
     run.unite(bystanders, 0, bystanders.size());
     std::exchange(run.marks, {}).for_each(0, run.size(), [&](std::size_t begin, std::size_t end, const Mark& mark) {
-      run.marks.append({change_.generation, mark.replaces, mark.writers, mark.former}, end - begin);
+      run.marks.append({change_.generation, mark.replaces, mark.writers, mark.former, mark.provisional}, end - begin);
     });
     parts_ = pack_parts(run);
     pack_changes();

@@ -81,7 +81,8 @@ Result<Displaced> displaced_by(const Displacement& write, SeriesName series, con
       const Mark& mark = held.marks[i];
       const std::optional<Writers> others = write.tag == 0 ? mark.writers : mark.writers.without(write.tag);
       if (!others || (!is_delivered && mark.generation >= write.fence)) continue;
-      (is_delivered ? replaced : erased).push_back(held, i, {mark.generation, mark.replaces, *others, mark.former});
+      (is_delivered ? replaced : erased)
+          .push_back(held, i, {mark.generation, mark.replaces, *others, mark.former, mark.provisional});
     }
   }
   Displaced displaced{DayStep::before(std::move(series), piece), erased.size()};

@@ -21,6 +21,7 @@ struct Delivery {
   // What corrections remember, for readings that have been stored before. The first has one for each reading, or none.
   std::vector<FormerValues> formers;
   std::vector<Superseded> superseded;
+  bool provisional = false;  // As in a Mark.
 };
 
 // Adds the deliveries that store a part of a day again, one for each of its units, and returns their span.

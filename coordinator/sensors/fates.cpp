@@ -1,5 +1,8 @@
 #include "coordinator/sensors/fates.h"
 
+#include <array>
+#include <charconv>
+
 #include "storage/sensor/day_overlap.h"
 
 namespace dendro {
@@ -69,6 +72,17 @@ class StandingMarks {
 };
 
 }  // namespace
+
+bool is_longer_form(const Holder& cut, double value, std::uint32_t flags) {
+  if (flags != cut.flags)
+    return value == cut.value && (cut.flags == 0 || std::to_string(flags).starts_with(std::to_string(cut.flags)));
+  const auto digits_of = [](double number) {
+    std::array<char, 400> room{};
+    return std::string(room.data(), std::to_chars(room.begin(), room.end(), number, std::chars_format::fixed).ptr);
+  };
+  const std::string begun = digits_of(cut.value);
+  return digits_of(value).starts_with(begun) || fmt::format("{}", value).starts_with(begun);
+}
 
 Result<Fates> Fates::weigh(const std::vector<std::string>& answers, const Readings& delivered) {
   Fates fates;

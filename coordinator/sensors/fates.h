@@ -16,6 +16,9 @@ struct Holder {
   const Mark* mark = nullptr;
 };
 
+// Whether a line that ended in the first reading may have gone on to give the second, as "1" does to "19.67".
+bool is_longer_form(const Holder& cut, double value, std::uint32_t flags);
+
 // Each member is empty while all readings are new.
 struct Fates {
   std::vector<bool> duplicate;

@@ -16,8 +16,11 @@ namespace {
 struct SavedMarks {
   std::uint64_t epoch = 0;
   std::vector<SpanMark> marks;
-  DENDRO_FIELDS(epoch, marks)
+  std::vector<Profile> profiles;
+  DENDRO_FIELDS(epoch, marks, since<2>(profiles))
 };
+
+constexpr FieldId profiles_field = first_field + 1;
 
 std::string marks_row(const std::string& bucket) { return "marks/" + bucket; }
 Key marks_key(const std::string& bucket) { return *Key::make(marks_type, bucket, "all"); }
@@ -31,14 +34,21 @@ Task<Result<std::string>> read_marks_record(Coordinator& coordinator, const std:
   co_return std::move(copies.front().bytes);
 }
 
-Result<std::vector<SpanMark>> marks_in(std::string_view copy) {
-  TRY_ASSIGN(const Record record, record_of_copy(copy));
-  std::vector<SpanMark> marks;
-  for (const Cell& cell : record.cells_of(first_field)) {
+template <class Item>
+Status decode_cells(std::span<const Cell> cells, std::vector<Item>& items) {
+  for (const Cell& cell : cells) {
     if (cell.value.empty()) continue;
-    TRY_ASSIGN(marks.emplace_back(), decode<SpanMark>(cell.value, "mark"));
+    TRY_ASSIGN(items.emplace_back(), decode<Item>(cell.value, "mark or profile"));
   }
-  return marks;
+  return ok;
+}
+
+Result<SavedMarks> marks_in(std::string_view copy) {
+  TRY_ASSIGN(const Record record, record_of_copy(copy));
+  SavedMarks all;
+  TRY(decode_cells(record.cells_of(first_field), all.marks));
+  TRY(decode_cells(record.cells_of(profiles_field), all.profiles));
+  return all;
 }
 
 Task<Result<SavedMarks>> load_saved_marks(Coordinator& coordinator, const std::string& bucket) {
@@ -60,9 +70,9 @@ Task<Result<std::shared_ptr<const Marks>>> fetch_marks(Coordinator& coordinator,
   if (!marks) {
     CO_TRY_ASSIGN(SavedMarks saved, co_await load_saved_marks(coordinator, bucket));
     if (saved.epoch < epoch) co_return marks.error();
-    marks = std::move(saved.marks);
+    marks = std::move(saved);
   }
-  auto fetched = std::make_shared<const Marks>(std::move(*marks));
+  auto fetched = std::make_shared<const Marks>(std::move(marks->marks), std::move(marks->profiles));
   coordinator.control->marks->learn(bucket, epoch, fetched);
   co_return fetched;
 }
@@ -78,7 +88,7 @@ Task<Status> keep_up_with_marks(Coordinator& coordinator, std::map<std::string, 
       outcome = marks.error();
       continue;
     }
-    SavedMarks latest{epoch, (*marks)->all()};
+    SavedMarks latest{epoch, (*marks)->all(), (*marks)->profiles()};
     CO_TRY(co_await save_marks(coordinator, bucket, std::move(latest)));
     saved[bucket] = epoch;
   }
@@ -87,6 +97,21 @@ Task<Status> keep_up_with_marks(Coordinator& coordinator, std::map<std::string, 
     CO_TRY(co_await save_marks(coordinator, bucket, SavedMarks()));
   }
   co_return outcome;
+}
+
+// Leaves in the change only what it changes, and returns the new value of each name.
+Result<std::map<std::string, std::string>> change_profiles(const Record& record, MarksChange& change) {
+  std::vector<Profile> standing;
+  TRY(decode_cells(record.cells_of(profiles_field), standing));
+  std::map<std::string, std::string> values;
+  std::erase_if(change.removed_profiles, [&](const Profile& profile) { return std::erase(standing, profile) == 0; });
+  for (const Profile& profile : change.removed_profiles) values[profile.name] = "";
+  std::erase_if(change.added_profiles,
+                [&](const Profile& profile) { return std::ranges::count(standing, profile.name, &Profile::name) > 0; });
+  for (const Profile& profile : change.added_profiles) values[profile.name] = encode(profile);
+  if (standing.size() + change.added_profiles.size() <= limits::company_profiles || change.added_profiles.empty())
+    return values;
+  return error(Errc::too_large, "a company has at most {} profiles", limits::company_profiles);
 }
 
 // Leaves in the change only what it changes, and returns the copy that makes it.
@@ -106,6 +131,13 @@ Result<std::string> copy_for_marks(std::string_view held, MarksChange& change, s
   const auto put = [&](const SpanMark& mark, std::string value) {
     record.add({first_field, record.keep(slot_of_mark(mark)), time, {}, record.keep(std::move(value))});
   };
+  TRY_ASSIGN(auto profiles, change_profiles(record, change));
+  for (auto& [name, value] : profiles)
+    record.add({profiles_field,
+                record.keep(static_cast<char>(Slot::element) + name),
+                time,
+                {},
+                record.keep(std::move(value))});
   for (const SpanMark& mark : change.removed) put(mark, {});
   for (const SpanMark& mark : change.added) put(mark, encode(mark));
   record.add({written_field, {}, time, {}, record.keep(integer_value(0))});
@@ -149,7 +181,7 @@ Task<Result<std::shared_ptr<const Marks>>> marks_of(Coordinator& coordinator, co
 
 // All of the record is written, as an earlier try may have left the change on one replica.
 Task<Status> change_marks(Coordinator& coordinator, const std::string& bucket, MarksChange change, StepLog* log) {
-  CO_TRY(require_level(coordinator.topology()->document(), 2, "a mark"));
+  CO_TRY(require_level(coordinator.topology()->document(), 2, "a mark or a profile"));
   CO_TRY_ASSIGN(const std::string held, co_await read_marks_record(coordinator, bucket));
   CO_TRY_ASSIGN(const std::string copy, copy_for_marks(held, change, coordinator.time()));
   if (log != nullptr) {

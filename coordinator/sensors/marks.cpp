@@ -30,7 +30,8 @@ Status check_mark(const SpanMark& mark) {
   return ok;
 }
 
-Marks::Marks(std::vector<SpanMark> marks) : marks_(std::move(marks)) {
+Marks::Marks(std::vector<SpanMark> marks, std::vector<Profile> profiles)
+    : marks_(std::move(marks)), profiles_(std::move(profiles)) {
   std::ranges::stable_sort(marks_, {}, [](const SpanMark& mark) { return mark.span.from; });
   for (const SpanMark& mark : marks_) {
     if (!mark.invalid) continue;

@@ -8,6 +8,7 @@
 
 #include "coordinator/coordinator.h"
 #include "coordinator/operations/step_log.h"
+#include "coordinator/sensors/profile.h"
 #include "storage/sensor/series_key.h"
 #include "vnode/background.h"
 
@@ -32,21 +33,24 @@ struct SpanMark {
 
 Status check_mark(const SpanMark& mark);
 
-// All of one company's.
+// All of one company's, with its profiles.
 class Marks {
  public:
-  explicit Marks(std::vector<SpanMark> marks);
+  explicit Marks(std::vector<SpanMark> marks, std::vector<Profile> profiles = {});
   Marks(const Marks&) = delete;
   Marks& operator=(const Marks&) = delete;
 
   // By their start.
   const std::vector<SpanMark>& all() const { return marks_; }
+  // By their name.
+  const std::vector<Profile>& profiles() const { return profiles_; }
   // The spans of the series that are invalid, in order and apart.
   std::vector<TimeSpan> invalid_spans(const SeriesName& series) const;
   bool hides_any() const { return !by_serial_.empty() || !by_pattern_.empty(); }
 
  private:
   std::vector<SpanMark> marks_;
+  std::vector<Profile> profiles_;
   // The invalid ones.
   std::multimap<std::string, const SpanMark*> by_serial_;
   std::vector<const SpanMark*> by_pattern_;
@@ -75,7 +79,9 @@ Task<Result<std::shared_ptr<const Marks>>> marks_of(Coordinator& coordinator, co
 struct MarksChange {
   std::vector<SpanMark> added;
   std::vector<SpanMark> removed;
-  DENDRO_FIELDS(added, removed)
+  std::vector<Profile> added_profiles;    // One whose name stays in use is passed over.
+  std::vector<Profile> removed_profiles;  // One that has changed since stays.
+  DENDRO_FIELDS(added, removed, since<2>(added_profiles), since<2>(removed_profiles))
 };
 // Returns once every node that is up applies it. Harmless to repeat. `log` may be null. Of format level 2.
 Task<Status> change_marks(Coordinator& coordinator, const std::string& bucket, MarksChange change, StepLog* log);

@@ -234,6 +234,8 @@ class SeriesWalk {
     if (extent.count == 0) return ok;
     if (found_.empty() || found_.back().series != *series)
       found_.push_back({.series = *series, .first = extent.span.from});
+    const bool is_lone = extent.count == 1 && found_.back().count > 0;
+    found_.back().gap_before_last = is_lone ? extent.span.from - found_.back().last : 0;
     found_.back().last = extent.span.to - 1;
     found_.back().count += extent.count;
     return ok;
@@ -259,8 +261,12 @@ Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, 
     const auto some = std::span(keys).subspan(begin, std::min(days_per_read, keys.size() - begin));
     CO_TRY_ASSIGN(auto headers, co_await ask_days<DayHeader>(coordinator, some, DayQuestion::header, query.quorums));
     for (std::size_t i = 0; i < some.size(); ++i) {
-      all[begin + i].unit = std::move(headers[i].unit);
-      all[begin + i].interval = headers[i].interval;
+      SeriesInfo& info = all[begin + i];
+      info.unit = std::move(headers[i].unit);
+      // A day that has one reading cannot tell its interval, and gives its own length.
+      const bool follows_closely = info.gap_before_last > 0 && info.gap_before_last < nanos_per_day;
+      const bool is_untold = headers[i].interval == nanos_per_day && follows_closely;
+      info.interval = is_untold ? rounded_interval(info.gap_before_last) : headers[i].interval;
     }
   }
   co_return all;

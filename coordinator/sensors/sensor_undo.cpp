@@ -106,6 +106,7 @@ Task<Status> undo_company_step(Coordinator& coordinator, const std::string& buck
     if (pass != UndoPass::put_back) co_return ok;
     CO_TRY_ASSIGN(auto change, decode_tagged<MarksChange>(CompanyStep::marks, step, "step of an operation"));
     std::swap(change.added, change.removed);
+    std::swap(change.added_profiles, change.removed_profiles);
     co_return co_await change_marks(coordinator, bucket, std::move(change), &log);
   }
   CO_TRY_ASSIGN(const auto readings, decode_tagged<ReadingsStep>(CompanyStep::readings, step, "step of an operation"));

@@ -149,6 +149,11 @@ Task<Result<WriteReport>> Sensors::write(const std::string& company, std::vector
                                          const Quorums& quorums, OnConflict on_conflict, StepLog* log) {
   CO_TRY(check_sensor_name("company", company));
   CO_TRY(check_count(deliveries));
+  const auto has_long_serial = [](const Delivery& each) {
+    return each.series.serial.size() > limits::sensor_name_bytes;
+  };
+  if (std::ranges::any_of(deliveries, has_long_serial))
+    CO_TRY(require_level(coordinator_.topology()->document(), 2, "a serial of over 255 bytes"));
   SensorWrite write(coordinator_, company, quorums, on_conflict, log);
   co_return co_await write.run(deliveries);
 }

@@ -107,6 +107,7 @@ struct SeriesInfo {
   Nanos first = 0;
   Nanos last = 0;
   std::uint64_t count = 0;
+  Nanos gap_before_last = 0;  // From the reading before, if the last is the only one of its day.
 };
 
 using SeriesStream = SensorStream<SeriesInfo>;

@@ -36,7 +36,7 @@ void SingleReadings::reserve(std::size_t readings) {
 // Names need no further check: a reading passes only if the replicas already hold its key.
 bool SingleReadings::add(std::string_view serial, std::string_view channel, SingleReading reading) {
   if (!kept_.contains(reading.time) || !std::isfinite(reading.value)) return false;
-  if (std::max(serial.size(), channel.size()) > limits::sensor_name_bytes) return false;
+  if (serial.size() > limits::serial_bytes || channel.size() > limits::sensor_name_bytes) return false;
   if (!day_.contains(reading.time)) {
     day_ = span_of_day(day_of(reading.time));
     date_ = date_text(day_of(reading.time));
@@ -49,7 +49,8 @@ bool SingleReadings::add(std::string_view serial, std::string_view channel, Sing
     out = put_series(std::copy(shared_.begin(), shared_.end(), out), serial, channel);
     return std::copy(date_.begin(), date_.end(), out);
   };
-  changes_.add_unplaced(shared_.size() + series_bytes_max + date_.size(), put_key, {copy.data(), copy.size()});
+  changes_.add_unplaced(shared_.size() + series_bytes_max(serial, channel) + date_.size(), put_key,
+                        {copy.data(), copy.size()});
   return true;
 }
 

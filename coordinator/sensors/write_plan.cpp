@@ -45,11 +45,12 @@ Status WritePlan::prepare(Nanos kept_from) {
       report.expired += readings.size();
       continue;
     }
-    items_.push_back({.delivery = index,
-                      .span = span,
-                      .count = static_cast<std::uint32_t>(readings.size()),
-                      .mark = {.writers = Writers(manner_.tag)},
-                      .erases = manner_.removes ? delivery.replaces : std::nullopt});
+    items_.push_back(
+        {.delivery = index,
+         .span = span,
+         .count = static_cast<std::uint32_t>(readings.size()),
+         .mark = {.writers = Writers(manner_.tag), .provisional = delivery.provisional && manner_.level >= 2},
+         .erases = manner_.removes ? delivery.replaces : std::nullopt});
     keys.push_back(header_key(bucket_, delivery.series, day_of(span.from)));
     TRY(count_unit(delivery, keys.back()));
     const std::string_view unit = manner_.level < 2 ? std::string_view() : delivery.unit;
@@ -112,6 +113,27 @@ void WritePlan::mark_contested() {
   }
 }
 
+// Requires the item's readings in scratch_.
+bool WritePlan::completes(const Holder& holder, std::uint32_t reading) const {
+  return holder.mark->provisional && reading < scratch_.size() &&
+         is_longer_form(holder, scratch_.values[reading], scratch_.flags[reading]);
+}
+
+Status WritePlan::note_answer(Item& item, const std::string& answer) {
+  TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
+  item.mark.generation = std::max(item.mark.generation, overlap.generation);
+  item.other_unit_until = std::max(item.other_unit_until, overlap.other_unit_until.value_or(all_time.from));
+  item.contradicted = std::max(item.contradicted, overlap.others.size());
+  item.overlaps = item.overlaps || item.contradicted > 0 || !overlap.same.empty() || !overlap.erases.empty() ||
+                  !overlap.withdrawals.empty() || !overlap.superseded.empty();
+  const auto is_provisional = [](const Overlap::Other& other) { return other.mark.provisional; };
+  if (!manner_.removes || std::ranges::none_of(overlap.others, is_provisional)) return ok;
+  TRY(unpack_chunk(chunk_of(item), scratch_));
+  for (const Overlap::Other& other : overlap.others)
+    item.completes = item.completes || completes({other.value, other.flags, &other.mark}, other.index);
+  return ok;
+}
+
 // A write takes the greatest generation that the replicas report, so that no erase which they know of removes it. If
 // none has the day, it may have been reaped, and the document's generation is as great as any reaped day's.
 // A write that removes something has the next generation as its fence, and stores at the one after that. So it also
@@ -123,18 +145,11 @@ Status WritePlan::learn_generations(Generation of_new_days) {
     Item& item = items_[index];
     item.mark.generation = item.day_exists ? 0 : of_new_days;
     if (const auto answers = answers_.find(index); answers != answers_.end()) {
-      for (const std::string& answer : answers->second) {
-        TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
-        item.mark.generation = std::max(item.mark.generation, overlap.generation);
-        item.other_unit_until = std::max(item.other_unit_until, overlap.other_unit_until.value_or(all_time.from));
-        item.contradicted = std::max(item.contradicted, overlap.others.size());
-        item.overlaps = item.overlaps || item.contradicted > 0 || !overlap.same.empty() || !overlap.erases.empty() ||
-                        !overlap.withdrawals.empty() || !overlap.superseded.empty();
-      }
+      for (const std::string& answer : answers->second) TRY(note_answer(item, answer));
     }
     item.replaces = item.contradicted > 0 && replaces_values();
     const bool replaces_unit = item.other_unit_until > item.span.from && replaces_values();
-    if (!item.replaces && !replaces_unit && !item.erases) continue;
+    if (!item.replaces && !item.completes && !replaces_unit && !item.erases) continue;
     Generation& generation = raised[keys[index].point()];
     generation = std::max(generation, item.mark.generation + 1);
   }
@@ -144,7 +159,7 @@ Status WritePlan::learn_generations(Generation of_new_days) {
     Item& item = items_[index];
     item.fence = found->second;
     item.mark.generation = std::max(item.mark.generation, item.fence + 1);
-    item.displaces = item.replaces || (item.contradicted > 0 && item.erases);
+    item.displaces = item.replaces || item.completes || (item.contradicted > 0 && item.erases);
     fences.push_back({keys[index], item.span, item.fence});
   }
   return ok;
@@ -160,12 +175,20 @@ Result<Fates> WritePlan::weigh_answers(std::uint32_t index) {
   if (item.displaces) fates.formers.resize(item.count);
   report.replaced += std::erase_if(fates.contradicted, [&](const auto& contradicted) {
     const auto& [reading, holder] = contradicted;
-    const bool goes = item.replaces || (item.erases && item.erases->contains(scratch_.times[reading]));
+    const bool goes = item.replaces || (item.completes && completes(holder, reading)) ||
+                      (item.erases && item.erases->contains(scratch_.times[reading]));
     if (goes && manner_.level >= 2)
       fates.formers[reading] = followed_by(holder.mark->former, holder.value, holder.flags);
     return goes;
   });
-  if (manner_.on_conflict == OnConflict::refuse && !item.erases) fates.spare_corrections(scratch_);
+  if (manner_.on_conflict != OnConflict::refuse || item.erases) return fates;
+  fates.spare_corrections(scratch_);
+  // A copy of the file that was cut short may also come after the whole one.
+  std::erase_if(fates.contradicted, [&](const auto& contradicted) {
+    const auto& [reading, holder] = contradicted;
+    const Holder mine{scratch_.values[reading], scratch_.flags[reading]};
+    return fates.corrected[reading] = item.mark.provisional && is_longer_form(mine, holder.value, holder.flags);
+  });
   return fates;
 }
 
@@ -224,7 +247,10 @@ MarkColumn WritePlan::marks_of(const Item& item, const Fates& fates) const {
     Mark mark = item.mark;
     mark.former = former;
     if (held != nullptr && item.displaces) mark.replaces = mark.generation;
-    if (is_duplicate) mark.writers = mark.writers.joined(held->writers);
+    if (is_duplicate) {
+      mark.writers = mark.writers.joined(held->writers);
+      mark.provisional = mark.provisional && held->provisional;
+    }
     if (is_stored) marks.append(mark, end - begin);
   }
   return marks;

@@ -55,7 +55,8 @@ class WritePlan {
     bool overlaps = false;         // Some replica holds readings or erases in its span.
     std::size_t contradicted = 0;  // The most of its readings that any replica has others for.
     bool replaces = false;         // It is to remove stored readings that contradict it.
-    bool displaces = false;        // It does that, or erases the span that they are in.
+    bool completes = false;        // It is to remove provisional ones, of which it has the longer forms.
+    bool displaces = false;        // It does either, or erases the span that they are in.
     bool contested = false;        // Its span overlaps another's of the same day.
   };
 
@@ -63,6 +64,8 @@ class WritePlan {
   std::string_view chunk_of(const Item& item) const;
   Status count_unit(const Delivery& delivery, const Key& day);
   void mark_contested();
+  Status note_answer(Item& item, const std::string& answer);
+  bool completes(const Holder& holder, std::uint32_t reading) const;
   Status learn_generations(Generation of_new_days);
   Result<Fates> weigh_answers(std::uint32_t index);
   Status weigh_earlier_deliveries(std::uint32_t index, Fates& fates);

@@ -13,7 +13,7 @@ void Preview::add(const Shipment& shipment) {
     readings_ += chunk.size();
     if (series_.size() == limits::previewed_series && !series_.contains(delivery.series)) continue;
     Figures& figures = series_[delivery.series];
-    figures.unit = delivery.unit;
+    if (!delivery.unit.empty()) figures.unit = delivery.unit;
     figures.span = {std::min(figures.span.from, chunk.times.front()),
                     std::max(figures.span.to, chunk.times.back() + 1)};
     figures.summary.add(summarise(chunk.values));
@@ -28,8 +28,8 @@ void Preview::describe(const Layout& layout) {
     if (!value.empty()) facts_.emplace_back(name, std::move(value));
   };
   fact("format", syntaxes[static_cast<std::size_t>(layout.syntax)]);
+  columns_ = layout.columns;
   if (layout.syntax == Syntax::table) {
-    columns_ = layout.columns;
     fact("separator", layout.separator == '\t'  ? "tab"
                       : layout.separator == ' ' ? "space"
                                                 : std::string{layout.separator});

@@ -12,15 +12,21 @@ namespace dendro {
 namespace {
 
 constexpr auto reading_parameters = std::to_array<Parameter>({
+    {"profile", "NAME", "Take the answers of this profile, or none; chosen by the file's name or header by default"},
+    {"serial_from_path", "PATTERN", "Where the serial is in a file's path, as in {serial}_*.csv or {serial}/*"},
     {"serial", "SERIAL", "The sensor's serial, for a file without a serial column"},
     {"channel", "NAME", "The channel's name, for a file with one column of values"},
     {"unit", "UNIT", "The values' unit, for a file without a unit column"},
     {"interval", "SECONDS", "The time between readings; derived from them by default"},
     {"timezone", "ZONE|OFFSET", "The zone of the rows' times that state none, such as UTC, Europe/Berlin or +01:00"},
     {"date_order", "dmy|mdy|ymd", "The order in dates such as 01/02/03, if no row settles it"},
-    {"time_unit", "s|ms|us|ns", "The unit of times that are numbers; inferred by default"},
+    {"time_unit", "UNIT", "Of times that are numbers: s, ms, us, ns, min, h, d or excel; inferred by default"},
+    {"start", "TIME", "What relative times count from; with --interval, the first row's time if the rows have none"},
     {"decimal_mark", "point|comma", "The mark in numbers such as 1,250, if no row settles it"},
     {"missing", "TEXT", "Text or a number that stands for no reading", Parameter::Kind::repeated},
+    {"real", "NUMBER|all", "A number such as -999 that is a reading, and no marker", Parameter::Kind::repeated},
+    {"sheet", "NAME", "The sheet of a workbook, by name or number; * is a wildcard", Parameter::Kind::repeated},
+    {"database", "NAME[/POLICY]", "The one to read, of an export from InfluxDB that has several"},
     {"encoding", "NAME", "The text's encoding, such as latin1 or utf-16; UTF-8 by default"},
     {"allow_future", "", "Accept times more than a day ahead of the clock", Parameter::Kind::boolean},
     {"separator", "CHARACTER", "What lies between cells, or tab or space; found by default"},
@@ -32,8 +38,10 @@ constexpr auto reading_parameters = std::to_array<Parameter>({
     {"value_column", "COLUMN", "Likewise for the value"},
     {"flags_column", "COLUMN", "Likewise for the flags"},
     {"unit_column", "COLUMN", "Likewise for the unit"},
+    {"tag_column", "COLUMN", "One that tells series apart: its text goes before the channel's name",
+     Parameter::Kind::repeated},
     {"pick", "NAME", "Store only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
-    {"skip", "NAME", "Leave this channel out; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"skip", "NAME", "Leave this channel or column out; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"rename", "OLD=NEW", "Store a channel under another name", Parameter::Kind::repeated},
     {"shift", "DURATION", "Add this to every time, such as 90s or -1h"},
     {"from", "TIME", "Leave out readings before this time, once shifted; a date is in the company's zone"},
@@ -69,6 +77,29 @@ std::optional<char> decimal_mark_named(std::string_view name) {
   return name == "comma" ? std::optional(',') : std::nullopt;
 }
 
+std::optional<Nanos> count_unit_named(std::string_view name) {
+  if (name == "d" || name == "excel") return nanos_per_day;
+  if (name == "h") return nanos_per_hour;
+  return name == "min" ? nanos_per_hour / 60 : epoch_unit_named(name);
+}
+
+Status read_markers(const Query& query, const Given& given, ReadOptions& options) {
+  const auto number_in = [](std::string_view text) {
+    return whole_value(text, text.find(',') == std::string::npos ? '.' : ',');
+  };
+  options.missing_texts = query.find_all("missing");
+  for (const std::string& text : options.missing_texts) {
+    if (const auto number = number_in(text)) options.missing_numbers.push_back(*number);
+  }
+  for (const std::string& text : query.find_all("real")) {
+    const auto number = number_in(text);
+    if (!number && text != "all") return given.refuse("real", text, "a number, or all");
+    if (number) options.real_numbers.push_back(*number);
+    options.all_are_real = options.all_are_real || !number;
+  }
+  return ok;
+}
+
 Status read_name(const Query& query, const char* what, std::string& name) {
   const auto given = query.find(what);
   if (!given) return ok;
@@ -79,7 +110,7 @@ Status read_name(const Query& query, const char* what, std::string& name) {
 Status read_columns(const Query& query, const Given& given, ReadOptions& options) {
   TRY(given.read("separator", options.separator, separator_named, "tab, space, or a character such as ; or |"));
   TRY(given.read("header_line", options.header_line, parse_unsigned, "a line's number, or 0"));
-  for (const Role role : {Role::time, Role::serial, Role::channel, Role::value, Role::flags, Role::unit}) {
+  for (const Role role : {Role::time, Role::serial, Role::channel, Role::value, Role::flags, Role::unit, Role::tag}) {
     const std::string parameter = std::string(role_name(role)) + "_column";
     for (const std::string& name : query.find_all(parameter)) {
       if (name.empty()) return given.refuse(parameter, name, "a column's name or number");
@@ -100,7 +131,9 @@ Status read_columns(const Query& query, const Given& given, ReadOptions& options
 
 Status read_span(const Query& query, std::string_view company_zone, ReadOptions& options) {
   options.span_has_dates = span_needs_zone(query);
-  TRY_ASSIGN(const auto zone, zone_of_company(options.span_has_dates ? company_zone : ""));
+  TRY_ASSIGN(const auto zone, zone_of_company(needs_company_zone(query) ? company_zone : ""));
+  TRY_ASSIGN(options.start, time_argument(query, options.spelling, "start", options.now, zone));
+  TRY(check_same_instant(query, options.spelling, "start", zone, options.zone));
   TRY_ASSIGN(options.span, span_argument(query, options.spelling, options.now, zone, options.span));
   if (options.replace && query.find("from").has_value() != query.find("to").has_value()) {
     return error(Errc::invalid, "with {}, give both {} and {}, or neither", options.spelt("replace"),
@@ -114,16 +147,35 @@ Status read_span(const Query& query, std::string_view company_zone, ReadOptions&
 }  // namespace
 
 std::string_view role_name(Role role) {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"left out", "serial", "channel", "unit", "interval", "time", "year", "month",
-                                       "day", "day of the year", "time of day", "hour", "minute", "second",
-                                       "part of a second", "count of milliseconds", "AM or PM", "value", "flags"});
+  static constexpr auto names = std::to_array<std::string_view>({"left out",
+                                                                 "serial",
+                                                                 "channel",
+                                                                 "unit",
+                                                                 "interval",
+                                                                 "tag",
+                                                                 "left out",
+                                                                 "time",
+                                                                 "year",
+                                                                 "month",
+                                                                 "day",
+                                                                 "day of the year",
+                                                                 "time of day",
+                                                                 "hour",
+                                                                 "minute",
+                                                                 "second",
+                                                                 "part of a second",
+                                                                 "count of milliseconds",
+                                                                 "AM or PM",
+                                                                 "offset",
+                                                                 "value",
+                                                                 "flags"});
   return names[static_cast<std::size_t>(role)];
 }
 
 bool ReadOptions::marks_missing(std::string_view cell) const {
-  static constexpr auto usual = std::to_array<std::string_view>(
-      {"", "nan", "-nan", "na", "n/a", "n.a.", "#n/a", "null", "none", "missing", "mm", "\\N", "-", "--", "---"});
+  static constexpr auto usual =
+      std::to_array<std::string_view>({"", "nan", "-nan", "na", "n/a", "n.a.", "#n/a", "null", "none", "missing", "mm",
+                                       "\\N", "-", "--", "---", "unavailable", "unknown"});
   const auto same = [cell](std::string_view marker) { return equals_ignoring_case(cell, marker); };
   return std::ranges::any_of(usual, same) || std::ranges::find(missing_texts, cell) != missing_texts.end();
 }
@@ -139,8 +191,10 @@ Status ReadOptions::check_name(const char* what, std::string_view name) const {
 }
 
 bool ReadOptions::wants(std::string_view channel_name) const {
-  return matches_any(picked, channel_name) && (skipped.empty() || !matches_any(skipped, channel_name));
+  return matches_any(picked, channel_name) && !skips(channel_name);
 }
+
+bool ReadOptions::skips(std::string_view name) const { return !skipped.empty() && matches_any(skipped, name); }
 
 std::string ReadOptions::renamed(std::string channel_name) const {
   const auto found = std::ranges::find(renames, channel_name, &std::pair<std::string, std::string>::first);
@@ -191,6 +245,8 @@ Result<ReadOptions> live_options(std::string_view precision, Nanos now) {
   return error(Errc::invalid, "the precision must be ns, us, ms, s, m or h, not {}", in_quotes(precision));
 }
 
+bool needs_company_zone(const Query& query) { return span_needs_zone(query) || is_local_time(query, "start"); }
+
 std::span<const Parameter> read_parameters() { return reading_parameters; }
 
 Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
@@ -206,18 +262,17 @@ Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Na
   TRY(given.read("interval", options.interval, interval, "a positive number of seconds, at most a year"));
   TRY(given.read("timezone", options.zone, Zone::named, zone_forms));
   TRY(given.read("date_order", options.date_order, date_order_named, "dmy, mdy or ymd"));
-  TRY(given.read("time_unit", options.epoch_unit, epoch_unit_named, "s, ms, us or ns"));
+  TRY(given.read("time_unit", options.epoch_unit, count_unit_named, "s, ms, us, ns, min, h, d or excel"));
+  if (query.find("time_unit") == "excel") options.spreadsheet_epoch = spreadsheet_1900;
+  options.sheets = query.find_all("sheet");
+  options.database = query.find("database").value_or("");
   TRY(given.read("decimal_mark", options.decimal_mark, decimal_mark_named, "point or comma"));
+  options.groups_thousands = options.decimal_mark != 0;
   const auto encoding = [](std::string_view name) {
     return Decoder::open(std::string(name)) ? std::optional(name) : std::nullopt;
   };
   TRY(given.read("encoding", options.encoding, encoding, "an encoding that `iconv --list` shows"));
-  options.missing_texts = query.find_all("missing");
-  for (const std::string& text : options.missing_texts) {
-    if (const auto number = whole_value(text, text.find(',') == std::string::npos ? '.' : ',')) {
-      options.missing_numbers.push_back(*number);
-    }
-  }
+  TRY(read_markers(query, given, options));
   bool allow_future = false;
   for (const auto& [name, target] : {std::pair("allow_future", &allow_future),
                                      {"growing", &options.growing},

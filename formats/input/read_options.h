@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits_input.h"
 #include "formats/parameters.h"
 #include "formats/text/time_text.h"
 #include "formats/text/zone.h"
@@ -19,7 +20,9 @@ enum class Role : std::uint8_t {
   channel,
   unit,
   interval,
-  time,  // An epoch, or a date with perhaps a time of day.
+  tag,      // Goes before the channel's name.
+  watched,  // Left out, for as long as it is the same in all rows of a series.
+  time,     // An epoch, or a date with perhaps a time of day.
   year,
   month,
   day,
@@ -31,16 +34,25 @@ enum class Role : std::uint8_t {
   fraction,  // Of a second.
   milliseconds,
   half_day,  // AM or PM, after a time of day.
+  offset,    // From UTC.
   value,
   flags
 };
 
 // Whether the role's cells say which series a row belongs to.
-constexpr bool labels_series(Role role) { return role >= Role::serial && role <= Role::interval; }
-constexpr bool tells_time(Role role) { return role >= Role::time && role <= Role::half_day; }
+constexpr bool labels_series(Role role) { return role >= Role::serial && role <= Role::watched; }
+constexpr bool tells_time(Role role) { return role >= Role::time && role <= Role::offset; }
 std::string_view role_name(Role role);
 
 enum class RowPlacement : std::uint8_t { wanted, unwanted, refused };
+
+// What an earlier part of a file has settled. It holds wherever a later part does not say otherwise.
+struct Settled {
+  std::string serial;
+  std::optional<Zone> zone;
+  DateOrder date_order = DateOrder::unknown;
+  char decimal_mark = 0;
+};
 
 // What the user tells a reader. Whatever is empty, zero or unknown is left to the file.
 struct ReadOptions {
@@ -52,11 +64,19 @@ struct ReadOptions {
   std::optional<Zone> zone;
   DateOrder date_order = DateOrder::unknown;
   Nanos epoch_unit = 0;
+  std::optional<Nanos> spreadsheet_epoch;  // The local time of day 0, if times may be a spreadsheet's counts of days.
+  std::optional<Nanos> start;              // Of times that are relative, or absent.
   char decimal_mark = 0;
+  bool groups_thousands = false;  // The decimal mark is beyond doubt, so "1,250" is a number with either.
+  bool is_sheet = false;          // Its numbers have points, and its texts are in quotes if they look like numbers.
   char separator = 0;
   std::string encoding;
   std::vector<std::string> missing_texts;
   std::vector<double> missing_numbers;
+  std::vector<double> real_numbers;  // Although they are well-known markers.
+  bool all_are_real = false;
+  std::vector<std::string> sheets;
+  std::string database;
 
   std::optional<std::uint64_t> header_line;                 // Zero for no header.
   std::vector<std::pair<Role, std::string>> named_columns;  // By name, or by number from one. Times come first.
@@ -73,9 +93,17 @@ struct ReadOptions {
   bool growing = false;
   bool replace = false;
   bool dry_run = false;
-  bool records = false;  // The rows are a table's records, under a header or as JSON Lines.
-  bool live = false;     // The text is line protocol, in which a line without a time is from now.
+  bool records = false;   // The rows are a table's records, under a header or as JSON Lines.
+  std::string id_column;  // Of those records.
+  bool live = false;      // The text is line protocol, in which a line without a time is from now.
 
+  std::optional<Settled> earlier;
+  // To go on where an earlier read ended: its header and last rows, and the number of the line that follows them.
+  std::string known_text;
+  std::uint64_t next_line = 0;
+
+  bool on_node() const { return spelling == Spelling::parameter; }
+  std::size_t whole_input_limit() const { return on_node() ? limits::whole_upload_bytes : limits::whole_file_bytes; }
   std::string spelt(std::string_view name) const { return spell(spelling, name); }
   // Whether a cell that is no number says that there is no reading, and whether a number does.
   bool marks_missing(std::string_view cell) const;
@@ -87,6 +115,7 @@ struct ReadOptions {
   Status check_name(const char* what, std::string_view name) const;
   // These take a channel as the file names it.
   bool wants(std::string_view channel_name) const;
+  bool skips(std::string_view name) const;
   std::string renamed(std::string channel_name) const;
 
   bool replaces_span() const { return replace && span.from != INT64_MIN; }
@@ -101,7 +130,11 @@ struct ReadOptions {
   std::string explain_span() const;
 };
 
+// Day 0 of spreadsheets, for dates from March 1900 on.
+inline constexpr Nanos spreadsheet_1900 = -25'569 * nanos_per_day;
+
 std::span<const Parameter> read_parameters();
+bool needs_company_zone(const Query& query);
 // Passes over quorums. `company_zone` is for the dates of the span, and empty for UTC.
 Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
                                        std::string_view company_zone = {});

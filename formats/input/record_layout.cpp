@@ -2,6 +2,7 @@
 
 #include "base/limits_input.h"
 #include "base/text.h"
+#include "formats/input/cell_shapes.h"
 #include "formats/text/csv_text.h"
 
 namespace dendro {
@@ -18,7 +19,7 @@ struct Header {
 };
 
 // The first row that has two names. Rows above it are titles, unless no row near the top has two.
-Header header_under(std::string_view head, char separator) {
+Header header_under(std::string_view head, char separator, std::string_view id_column) {
   constexpr std::uint32_t title_lines_max = 20;
   Header header{separator, {}, head.substr(head.size())};
   CellReader rows(head, separator);
@@ -27,7 +28,9 @@ Header header_under(std::string_view head, char separator) {
     const char* const begin = rows.next();
     rows.take_all(cells);
     const auto filled = std::ssize(cells) - std::ranges::count(cells, "");
-    const bool is_remark = cells.front().starts_with("sep=") || cells.front().starts_with("# ");
+    const auto names_id = [&](std::string_view cell) { return words_of(cell) == words_of(id_column); };
+    const bool is_remark =
+        cells.front().starts_with("sep=") || (cells.front().starts_with("# ") && std::ranges::none_of(cells, names_id));
     if (is_remark || filled == 0 || (filled == 1 && !header.names.empty())) continue;
     header = {separator, {}, {begin, rows.next()}, begin - head.data()};
     for (const std::string_view cell : cells) header.names.emplace_back(without_formula_guard(cell, true));
@@ -40,9 +43,9 @@ Header header_under(std::string_view head, char separator) {
 
 Status learn_record_header(std::string_view head, Layout& layout) {
   const char told = layout.options.separator;
-  Header best = header_under(head, told != 0 ? told : ',');
+  Header best = header_under(head, told != 0 ? told : ',', layout.options.id_column);
   for (const char separator : std::string_view(told != 0 ? "" : ";\t|")) {
-    Header other = header_under(head, separator);
+    Header other = header_under(head, separator, layout.options.id_column);
     if (other.rank() > best.rank()) best = std::move(other);
   }
   const std::string_view lead(head.begin(), best.row.end());

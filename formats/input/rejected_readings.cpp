@@ -11,9 +11,12 @@ void RejectedReadings::add(const ParsedBlock& block, std::span<const SeriesLabel
     return std::ranges::binary_search(block.placed_rejects, problem.line);
   };
   const auto first = std::ranges::find_if_not(block.report.problems, is_placed);
-  doubt_ = first == block.report.problems.end()
-               ? "the time or the series of a rejected row is not known"
-               : fmt::format("line {} is rejected, and its time or its series is not known", first_line + first->line);
+  if (first != block.report.problems.end()) add_unplaced(first_line + first->line);
+  if (doubt_.empty()) doubt_ = "the time or the series of a rejected row is not known";
+}
+
+void RejectedReadings::add_unplaced(std::uint64_t line) {
+  if (doubt_.empty()) doubt_ = fmt::format("line {} is rejected, and its time or its series is not known", line);
 }
 
 void RejectedReadings::add_file(std::string_view file, const RejectedReadings& other) {

@@ -14,6 +14,9 @@ class RejectedReadings {
  public:
   // Requires the block's own report, and the labels of its parser. Its lines count from `first_line`.
   void add(const ParsedBlock& block, std::span<const SeriesLabel> labels, std::uint64_t first_line);
+  void insert(const SeriesName& series, Nanos time);
+  // For a rejected row whose time or series is not known.
+  void add_unplaced(std::uint64_t line);
   // Adds those of a whole further file.
   void add_file(std::string_view file, const RejectedReadings& other);
 
@@ -23,8 +26,6 @@ class RejectedReadings {
   const std::map<SeriesName, std::set<Nanos>>& instants() const { return instants_; }
 
  private:
-  void insert(const SeriesName& series, Nanos time);
-
   std::map<SeriesName, std::set<Nanos>> instants_;
   std::size_t count_ = 0;
   std::string doubt_;

@@ -1,9 +1,28 @@
 #include "formats/input/row_labels.h"
 
 #include "base/text.h"
+#include "formats/input/cell_shapes.h"
 #include "formats/text/csv_text.h"
 
 namespace dendro {
+namespace {
+
+std::string tagged(std::string_view tags, std::string_view channel) {
+  if (tags.empty()) return std::string(channel);
+  return named_one_of(channel, {"value"}) ? std::string(tags) : fmt::format("{}.{}", tags, channel);
+}
+
+}  // namespace
+
+void RowCells::take(Role role, std::string_view cell) {
+  if (role == Role::watched) {
+    watched_.append(cell) += '\0';
+  } else if (role == Role::tag) {
+    if (!cell.empty()) tags_.append(tags_.empty() ? "" : ".").append(cell);
+  } else {
+    cells_[static_cast<std::size_t>(role) - static_cast<std::size_t>(Role::serial)] = cell;
+  }
+}
 
 RowLabels::Entry& RowLabels::find(const LabelCells& cells) {
   key_.clear();
@@ -37,14 +56,17 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
     TRY(options.check_name(what, text));
     return std::string(text);
   };
-  const auto& [serial, channel, unit, interval] = cells;
+  const auto& [serial, channel, unit, interval, tags, watched] = cells;
+  const bool is_table = layout_.syntax == Syntax::table;
   SeriesLabel label{.unit = options.unit, .interval = options.interval};
   TRY_ASSIGN(label.series.serial, name("serial", serial, options.serial));
-  if (!options.channel.empty() || layout_.has(Role::channel)) {
-    TRY_ASSIGN(label.series.channel, name("channel", channel, options.channel));
-    entry.unwanted = layout_.has(Role::channel) && !options.wants(label.series.channel);
+  const bool rows_name_channel = !is_table || layout_.has(Role::channel);
+  if (!options.channel.empty() || rows_name_channel) {
+    TRY_ASSIGN(const std::string own, name("channel", channel, options.channel));
+    entry.unwanted =
+        rows_name_channel && !options.wants(own) && (options.skips(own) || !options.wants(tagged(tags, own)));
     if (entry.unwanted) return ok;
-    label.series.channel = options.renamed(std::move(label.series.channel));
+    TRY_ASSIGN(label.series.channel, channel_of(tags, own));
   }
   if (!unit.empty()) {
     TRY_ASSIGN(label.unit, name("unit", unit, {}));
@@ -55,14 +77,33 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
       return error(Errc::invalid, "the interval {} is not a positive number of seconds", in_quotes(interval));
     label.interval = *length;
   }
-  for (const Column& column : layout_.columns) {
+  std::vector<SeriesLabel> added;
+  if (!is_table) added.push_back(label);
+  for (const Column& column : is_table ? std::span(layout_.columns) : std::span<const Column>()) {
     if (column.role != Role::value) continue;
-    labels_.push_back(label);
-    if (label.series.channel.empty()) labels_.back().series.channel = options.renamed(column.name);
-    if (label.unit.empty()) labels_.back().unit = column.unit;
-    bytes_ += sizeof(SeriesLabel) + labels_.back().name_bytes();
+    SeriesLabel& own = added.emplace_back(label);
+    if (label.unit.empty()) own.unit = column.unit;
+    if (!label.series.channel.empty()) continue;
+    TRY_ASSIGN(own.series.channel, channel_of(tags, column.name));
+  }
+  for (SeriesLabel& own : added) {
+    bytes_ += sizeof(SeriesLabel) + own.name_bytes();
+    labels_.push_back(std::move(own));
+  }
+  if (!watched.empty()) {
+    watched_.resize(entry.first_label);
+    watched_.resize(labels_.size(), std::string_view(entry.key).substr(entry.key.size() - watched.size()));
   }
   return ok;
+}
+
+// A new name may be given for the channel with its tags, or without.
+Result<std::string> RowLabels::channel_of(std::string_view tags, std::string_view name) const {
+  const ReadOptions& options = layout_.options;
+  if (tags.empty()) return options.renamed(std::string(name));
+  std::string channel = options.renamed(tagged(tags, options.renamed(std::string(name))));
+  TRY(options.check_name("channel", channel));
+  return channel;
 }
 
 }  // namespace dendro

@@ -14,12 +14,12 @@
 
 namespace dendro {
 
-// Finds the series that a row's serial, channel, unit and interval cells name. It is kept from block to block, because
+// Finds the series that a row's cells name. It is kept from block to block, because
 // a file sorted by time names thousands of series in each.
 class RowLabels {
  public:
-  // By role, from Role::serial on.
-  using LabelCells = std::array<std::string_view, 4>;
+  // By role, from Role::serial on. The tags are joined by dots, and each watched cell ends in a zero byte.
+  using LabelCells = std::array<std::string_view, 6>;
 
   struct Entry {
     std::string key;
@@ -34,6 +34,8 @@ class RowLabels {
 
   // Only ever appended to.
   const std::vector<SeriesLabel>& labels() const { return labels_; }
+  // The watched cells of the rows that have each label. Empty if the layout watches none.
+  const std::vector<std::string_view>& watched() const { return watched_; }
   // About how much memory it takes.
   std::size_t bytes() const { return bytes_; }
   bool full() const { return bytes_ >= limits::step_label_bytes; }
@@ -54,14 +56,34 @@ class RowLabels {
     return std::memcmp(text.data(), prefix.data(), 8) == 0 && std::memcmp(&text[size - 8], &prefix[size - 8], 8) == 0;
   }
   Status add_labels(const LabelCells& cells, Entry& entry);
+  Result<std::string> channel_of(std::string_view tags, std::string_view name) const;
 
   const Layout& layout_;
   std::vector<SeriesLabel> labels_;
+  std::vector<std::string_view> watched_;
   std::size_t bytes_ = 0;
   std::deque<Entry> entries_;
   std::unordered_map<std::string_view, Entry*> by_key_;
   Entry* last_ = nullptr;
   std::string key_;
+};
+
+// Gathers the cells of one row that label its series.
+class RowCells {
+ public:
+  void clear() {
+    cells_ = {};
+    tags_.clear();
+    watched_.clear();
+  }
+  // Requires the watched ones in the order of the layout's columns.
+  void take(Role role, std::string_view cell);
+  RowLabels::LabelCells all() const { return {cells_[0], cells_[1], cells_[2], cells_[3], tags_, watched_}; }
+
+ private:
+  std::array<std::string_view, 4> cells_;
+  std::string tags_;
+  std::string watched_;
 };
 
 }  // namespace dendro

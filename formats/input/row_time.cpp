@@ -40,8 +40,9 @@ RowTime::RowTime(const Layout& layout)
     : options_(layout.options),
       zone_(options_.zone),
       epoch_unit_(options_.epoch_unit),
-      shift_(options_.shift),
-      allowed_epochs_(layout.epoch_unit_inferred ? plausible_epochs : all_time),
+      origin_(layout.origin),
+      shift_(origin_ ? origin_->time : options_.shift),
+      allowed_epochs_(layout.epoch_unit_inferred && !origin_ ? plausible_epochs : all_time),
       compact_dates_(layout.compact_dates),
       date_in_parts_(layout.has(Role::year)),
       before_clock_(layout.has(Role::clock) ? layout.separator : '\0') {
@@ -50,6 +51,7 @@ RowTime::RowTime(const Layout& layout)
   };
   plain_times_ = {std::max(allowed_epochs_.from, unshifted(std::max(options_.span.from, all_time.from))),
                   std::min(allowed_epochs_.to, unshifted(std::min(options_.span.to, options_.time_limit)))};
+  if (origin_ && (origin_->is_local || options_.shift != 0)) plain_times_ = {};
 }
 
 const char* RowTime::parse_day(const char* next, const char* end) {
@@ -90,10 +92,45 @@ bool RowTime::read(Role role, std::string_view cell) {
   }
   if (role != Role::time) return read_part(role, cell);
   if (compact_dates_) return parse_compact_date(cell.begin(), cell.end(), day_, clock_) == cell.end();
+  if (origin_) return read_counted(cell);
   is_epoch_ = epoch_unit_ != 0 && read_count(cell, epoch_unit_, epoch_);
   if (is_epoch_) return true;
   const char* after = parse_day(cell.begin(), cell.end());
   return after != nullptr && parse_clock_after_date(after, cell.end(), true, clock_) == cell.end();
+}
+
+void RowTime::count_row(std::uint64_t row) {
+  is_epoch_ = true;
+  if (__builtin_mul_overflow(row, options_.interval, &epoch_) ||
+      __builtin_add_overflow(epoch_, options_.start.value_or(0), &epoch_))
+    epoch_ = INT64_MAX;
+}
+
+bool RowTime::read_counted(std::string_view cell) {
+  Nanos count = 0;
+  const bool is_days = epoch_unit_ == nanos_per_day;
+  if (const auto elapsed = whole_clock(cell)) {
+    count = elapsed->since_midnight;
+  } else if (is_days || !read_count(cell, epoch_unit_, count)) {
+    const auto number = whole_value(cell, cell.find(',') == std::string_view::npos ? '.' : ',');
+    // The digits of a count of days are good for no more than a millisecond.
+    const Nanos step = is_days ? 1'000'000 : 1;
+    const double steps = number.value_or(HUGE_VAL) * static_cast<double>(epoch_unit_) / static_cast<double>(step);
+    if (std::fabs(steps * static_cast<double>(step)) >= static_cast<double>(all_time.to)) return false;
+    count = std::llround(steps) * step;
+  }
+  const CountOrigin origin = origin_.value_or(CountOrigin());
+  if (__builtin_add_overflow(count, origin.time, &epoch_) || !all_time.contains(epoch_)) return false;
+  is_epoch_ = !origin.is_local;
+  // A length of time since the start is not moved by a change of the clocks on the way, as a date is.
+  const bool is_elapsed = origin.is_local && !is_days && count < 5 * 366 * nanos_per_day;
+  if (Zone::Instants start; is_elapsed && zone_ && (start = zone_->find(origin.time)).repeat_after >= 0) {
+    epoch_ = start.first + count;
+    is_epoch_ = true;
+  }
+  day_ = day_of(epoch_);
+  clock_.since_midnight = epoch_ - span_of_day(day_).from;
+  return true;
 }
 
 bool RowTime::read_part(Role role, std::string_view cell) {
@@ -102,6 +139,7 @@ bool RowTime::read_part(Role role, std::string_view cell) {
     extra_ += ((cell[0] == 'p' || cell[0] == 'P' ? 12 : 0) - (hour == 12 ? 12 : 0)) * nanos_per_hour;
     return is_half_day(cell) && hour >= 1 && hour <= 12;
   }
+  if (role == Role::offset) return parse_offset(cell.begin(), cell.end(), clock_.offset.emplace()) == cell.end();
   Nanos count = 0;
   if (role <= Role::day_of_year) {
     if (!read_count(cell, 1, count) || count < 0 || count > 9999) return false;
@@ -144,6 +182,8 @@ std::string RowTime::explain_cell(Role role, std::string_view cell) const {
   const std::string text = in_quotes(cell);
   if (role != Role::time) return fmt::format("{} is not a valid {}", text, role_name(role));
   if (cell.empty()) return "the time is empty";
+  if (origin_)
+    return fmt::format("the time {} is no count, as the other rows' are, within the years 1680 to 2259", text);
   if (is_number(cell) && !compact_dates_) {
     if (epoch_unit_ == 0)
       return fmt::format("the time {} is a number: give its unit with {}", text, options_.spelt("time_unit"));
@@ -152,9 +192,7 @@ std::string RowTime::explain_cell(Role role, std::string_view cell) const {
       return fmt::format("the time {} falls in the year {:.10g}, outside 1680 to 2259: check {}", text,
                          std::floor(year), options_.spelt("time_unit"));
     }
-    return fmt::format(
-        "the time {} is not a plain count of {} since 1970, to the nanosecond, in the years 1680 to 2259", text,
-        std::ranges::find(epoch_units, epoch_unit_, &TimeUnit::length)->name);
+    return fmt::format("the time {} is not a plain count since 1970, to the nanosecond", text);
   }
   if (any_date(cell))
     return fmt::format("the date {} is not in the order in force; see {}", text, options_.spelt("date_order"));

@@ -30,6 +30,10 @@ class RowTime {
   }
   // False if the cell is not what its role asks for.
   bool read(Role role, std::string_view cell);
+  // For a row that has no time of its own.
+  void count_row(std::uint64_t row);
+  // Moves a date that has no time of day on to that one.
+  void set_time_of_day(Nanos time) { extra_ = time; }
   // False if the cells name no instant. It is not yet shifted.
   bool resolve(Zone::Instants& instants) {
     if (!is_epoch_) return (!date_in_parts_ || join_date()) && resolve_written(instants);
@@ -46,6 +50,7 @@ class RowTime {
  private:
   const char* parse_plain_date(const char* next, const char* end, Nanos& time);
   const char* parse_day(const char* next, const char* end);
+  bool read_counted(std::string_view cell);
   bool read_part(Role role, std::string_view cell);
   bool join_date();
   bool resolve_written(Zone::Instants& instants);
@@ -53,7 +58,8 @@ class RowTime {
   const ReadOptions& options_;
   std::optional<Zone> zone_;
   Nanos epoch_unit_;
-  Nanos shift_;
+  std::optional<CountOrigin> origin_;
+  Nanos shift_;  // With the origin.
   TimeSpan allowed_epochs_;
   TimeSpan plain_times_;
   bool compact_dates_;
@@ -86,6 +92,12 @@ class RepeatedHours {
   };
   std::map<SeriesName, Passage> passages_;
   std::size_t bytes_ = 0;
+};
+
+// What the parser of a block needs to know of all the rows before it.
+struct RowOrder {
+  RepeatedHours hours;
+  std::uint64_t untimed_rows = 0;
 };
 
 }  // namespace dendro

@@ -34,7 +34,9 @@ struct ParsedBlock {
   std::vector<ParsedReading> rows;
   IngestReport report;
   std::uint64_t lines = 0;
-  std::size_t bytes = 0;  // How much of the text it covers.
+  std::size_t bytes = 0;          // How much of the text it covers.
+  std::size_t heading_bytes = 0;  // If another header follows that: how far it is to its end.
+  bool ends_in_repeated_hour = false;
   // Only if a span is replaced: the lines of the rejected rows whose time and series are known, in order, and the
   // readings that those rows fail to give. Of these, only the time and the label count.
   std::vector<std::uint64_t> placed_rejects;

@@ -22,7 +22,8 @@ struct PackedBody {
   std::vector<Delivery> deliveries;
   std::vector<std::pair<std::uint32_t, TimeSpan>> replaced;
   std::vector<Erasure> erasures;
-  DENDRO_FIELDS(format, deliveries, replaced, erasures)
+  std::vector<std::uint32_t> provisional;
+  DENDRO_FIELDS(format, deliveries, replaced, erasures, since<2>(provisional))
 };
 
 struct PackedReport {
@@ -97,6 +98,7 @@ Parcel pack_slice(DaySlice slice, IngestReport& report) {
   }
   Parcel parcel{{slice.label->series, slice.label->unit, slice.label->interval, pack_chunk(readings)},
                 {rows.front().time, rows.back().time, static_cast<std::uint32_t>(rows.size()), rows.front().line}};
+  parcel.delivery.provisional = slice.provisional;
   put_sequence(parcel.origin.lines, lines, Trend::stepping);
   return parcel;
 }
@@ -136,7 +138,7 @@ bool Shipment::overlaps(const Shipment& other) const {
 void Shipment::explain_expired(std::uint64_t expired, IngestReport& report) const {
   constexpr std::string_view reason = "too old: the company's retention does not keep it";
   report.rejected += expired;
-  if (origins_.empty()) return report.list(0, fmt::format("{} readings are each {}", expired, reason));
+  if (origins_.empty()) return report.fault(0, [&] { return fmt::format("{} readings are each {}", expired, reason); });
   std::vector<const Origin*> by_time;
   for (const Origin& origin : origins_) by_time.push_back(&origin);
   std::ranges::sort(by_time, {}, &Origin::first);
@@ -185,10 +187,11 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
   return report;
 }
 
-std::string encode_shipment(const Shipment& shipment) {
+std::string encode_shipment(const Shipment& shipment, bool with_provisional) {
   PackedBody packed{packed_format, shipment.deliveries(), {}, shipment.erasures};
   for (std::uint32_t i = 0; i < packed.deliveries.size(); ++i) {
     if (const auto& span = packed.deliveries[i].replaces) packed.replaced.emplace_back(i, *span);
+    if (with_provisional && packed.deliveries[i].provisional) packed.provisional.push_back(i);
   }
   return encode(packed);
 }
@@ -204,6 +207,10 @@ Result<Shipment> decode_shipment(std::string_view body) {
   for (const auto& [delivery, span] : packed->replaced) {
     if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "a replaced span names no delivery");
     packed->deliveries[delivery].replaces = span;
+  }
+  for (const std::uint32_t delivery : packed->provisional) {
+    if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "what is provisional is no delivery");
+    packed->deliveries[delivery].provisional = true;
   }
   if (packed->erasures.size() > limits::shipment_erasures) {
     return error(Errc::too_large, "one body takes at most {} erasures", limits::shipment_erasures);

@@ -74,7 +74,8 @@ inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
 // These counts are in the answer's headers.
 inline constexpr std::string_view corrected_header = "X-Dendro-Corrected";
 inline constexpr std::string_view erased_header = "X-Dendro-Erased";
-std::string encode_shipment(const Shipment& shipment);
+// Only a cluster of format level 2 takes provisional readings as such.
+std::string encode_shipment(const Shipment& shipment, bool with_provisional = true);
 Result<Shipment> decode_shipment(std::string_view body);
 Result<WriteReport> decode_write_report(std::string_view body);
 

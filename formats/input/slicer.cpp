@@ -1,6 +1,8 @@
 #include "formats/input/slicer.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "base/limits_input.h"
 
@@ -13,7 +15,25 @@ constexpr std::size_t series_overhead_bytes = 480;  // Its entry, its label, and
 
 std::size_t bytes_of(const std::vector<ParsedReading>& rows) { return rows.capacity() * sizeof(ParsedReading); }
 
+DaySlice slice_of_rows(std::shared_ptr<const SeriesLabel> label, std::vector<ParsedReading> rows) {
+  // From both ends at once, as each step waits for the one before it.
+  std::array<double, 2> low{HUGE_VAL, HUGE_VAL};
+  std::array<double, 2> high{-HUGE_VAL, -HUGE_VAL};
+  for (std::size_t front = 0, back = rows.size(); front < back; ++front) {
+    const std::array<double, 2> values{rows[front].value, rows[--back].value};
+    for (std::size_t end = 0; end < values.size(); ++end) {
+      low[end] = std::min(low[end], values[end]);
+      high[end] = std::max(high[end], values[end]);
+    }
+  }
+  return {std::move(label), std::move(rows), false, std::min(low[0], low[1]), std::max(high[0], high[1])};
+}
+
 }  // namespace
+
+void Slicer::add_provisional(const SeriesLabel& label, const ParsedReading& row) {
+  ready_.push_back({std::make_shared<const SeriesLabel>(label), {row}, true, row.value, row.value});
+}
 
 std::size_t Slicer::add(std::span<const ParsedReading> rows, std::uint64_t first_line,
                         std::span<const SeriesLabel> labels, Bindings& bindings) {
@@ -102,7 +122,7 @@ void Slicer::release_day(Series& series, std::vector<ParsedReading>& rows) {
   --held_slices_;
   series.expected_rows = rows.size();
   series.open = nullptr;
-  ready_.push_back({series.label, std::move(rows)});
+  ready_.push_back(slice_of_rows(series.label, std::move(rows)));
 }
 
 }  // namespace dendro

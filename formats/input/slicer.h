@@ -16,6 +16,9 @@ namespace dendro {
 struct DaySlice {
   std::shared_ptr<const SeriesLabel> label;
   std::vector<ParsedReading> rows;
+  bool provisional = false;  // As in a Delivery.
+  double low = 0;            // Of its values, as the Slicer has handed it out.
+  double high = 0;
 };
 
 // Gathers the rows of blocks into slices that are as large as bounded memory allows, however the file is sorted.
@@ -38,6 +41,8 @@ class Slicer {
   // Takes rows in the file's order, and returns how many. It stops early once many slices are ready to be handed out.
   std::size_t add(std::span<const ParsedReading> rows, std::uint64_t first_line, std::span<const SeriesLabel> labels,
                   Bindings& bindings);
+  // Makes one reading ready, after those that are.
+  void add_provisional(const SeriesLabel& label, const ParsedReading& row);
   // Makes all that it holds ready.
   void flush();
   // Moves ready slices to `out`, until that has limits::step_slices. True if it then has room for more.

@@ -40,18 +40,21 @@ class ThreadedRead {
       : reader_(reader), source_(source), sink_(sink) {}
 
   Result<IngestReport> run(std::size_t threads) {
-    {
-      std::vector<std::jthread> others;
-      for (std::size_t i = 1; i < threads; ++i) others.emplace_back([this] { work(); });
-      work();
-    }
-    TRY(cutting_);
-    TRY(shipping_);
-    for (bool more = true; more;) {
-      more = reader_.drain(shipments_);
-      ship();
+    do {
+      paused_ = false;
+      {
+        std::vector<std::jthread> others;
+        for (std::size_t i = 1; i < threads; ++i) others.emplace_back([this] { work(); });
+        work();
+      }
+      TRY(cutting_);
       TRY(shipping_);
-    }
+      for (bool more = true; more;) {
+        more = reader_.drain(shipments_);
+        ship();
+        TRY(shipping_);
+      }
+    } while (paused_);
     return reader_.finish();
   }
 
@@ -93,9 +96,14 @@ class ThreadedRead {
   Result<bool> read_block(BlockWork& block) {
     while (true) {
       TRY_ASSIGN(const bool ready, reader_.cut(block));
-      if (ready || reader_.ended()) return ready;
+      if (ready || reader_.ended() || paused_) return ready;
       TRY_ASSIGN(const std::size_t size, source_(buffer_));
-      TRY(reader_.feed({buffer_.data(), size}));
+      paused_ = size == source_pauses;
+      if (paused_) {
+        reader_.pause();
+      } else {
+        TRY(reader_.feed({buffer_.data(), size}));
+      }
     }
   }
 
@@ -114,6 +122,7 @@ class ThreadedRead {
   std::vector<char> buffer_ = std::vector<char>(limits::block_bytes / 4);
   std::uint64_t tickets_ = 0;
   Status cutting_ = ok;
+  bool paused_ = false;
 
   Turns slicing_;
 

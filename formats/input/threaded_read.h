@@ -3,12 +3,13 @@
 #include <functional>
 #include <span>
 
+#include "formats/input/archive/zip.h"
 #include "formats/input/reader.h"
 
 namespace dendro {
 
-// Reads some bytes into the buffer, and returns how many: none only at the end.
-using ByteSource = std::function<Result<std::size_t>(std::span<char> buffer)>;
+// What a ByteSource may return in place of a count: all that has come so far is then shipped.
+inline constexpr std::size_t source_pauses = SIZE_MAX;
 // May block, which holds the reading back.
 using ShipmentSink = std::function<Status(Shipment)>;
 

@@ -54,11 +54,15 @@ Status read_own_member(std::string_view name, std::string_view text, const ReadO
 Status read_change(const Catalog& table, const JsonNode& json, const ReadOptions& options, RecordChange& change) {
   if (!json.is(Type::object)) return error(Errc::invalid, "a record must be a JSON object");
   const bool as_named = options.renames.empty() && options.skipped.empty();
+  const bool takes_mongo_id = options.records && json.find(table.id_field().name) == nullptr;
   const auto field_of = [&](const JsonNode& member) {
+    if (takes_mongo_id && member.key == "_id" && options.renamed("_id") == "_id") return &table.id_field();
     return as_named ? table.find(member.key) : table.find(options.renamed(std::string(member.key)));
   };
-  for (const JsonNode& member : json) {
-    if (as_named ? member.key != table.id_field().name : field_of(member) != &table.id_field()) continue;
+  for (const JsonNode& wrapped : json) {
+    if (as_named && !takes_mongo_id ? wrapped.key != table.id_field().name : field_of(wrapped) != &table.id_field())
+      continue;
+    const JsonNode member = without_wrapping(wrapped, options);
     if (!member.is(Type::string) && !member.is(Type::null) && !member.integer())
       return refuse_field(member.key, "an id is a string or an integer");
     if (!member.is(Type::null)) change.id = member.text;
@@ -76,7 +80,8 @@ Status read_change(const Catalog& table, const JsonNode& json, const ReadOptions
     const Field* const field = field_of(member);
     if (field == nullptr) return table.require(member.key, {}).error();
     if (field == &table.id_field()) continue;
-    if (member.is(Type::object) && (field->is_collection() || field->type == FieldType::counter)) {
+    if (without_wrapping(member, options).is(Type::object) &&
+        (field->is_collection() || field->type == FieldType::counter)) {
       TRY(read_operations(*field, member, change));
     } else {
       TRY_ASSIGN(std::string value, value_from_json(*field, member, options));

@@ -19,7 +19,7 @@ class RecordImport {
         options_(options),
         faults_(faults),
         rejected_id_(std::move(rejected_id)),
-        cutter_(options.read) {}
+        cutter_(with_id_column(options.read, table)) {}
 
   // No bytes end the file.
   Status feed(std::string_view bytes) { return cutter_.feed(bytes); }
@@ -33,6 +33,8 @@ class RecordImport {
   std::size_t last_block_bytes() const { return block_.size(); }
 
  private:
+  static ReadOptions with_id_column(ReadOptions options, const Catalog& table);
+
   const Catalog& table_;
   const ImportOptions& options_;
   IngestReport& faults_;

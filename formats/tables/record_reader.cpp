@@ -6,6 +6,8 @@
 #include "base/limits_tables.h"
 #include "base/text.h"
 #include "formats/admin/operation_json.h"
+#include "formats/input/cell_shapes.h"
+#include "formats/input/notation.h"
 #include "formats/text/csv_text.h"
 #include "formats/text/json_writer.h"
 #include "formats/time_arguments.h"
@@ -22,11 +24,25 @@ constexpr auto importing_parameters = std::to_array<Parameter>({
     {"rename", "OLD=NEW", "Read a column or a key as that field", Parameter::Kind::repeated},
     {"missing", "TEXT", "Text that stands for an empty cell, such as NULL", Parameter::Kind::repeated},
     {"timezone", "ZONE|OFFSET", "The zone of times that state none"},
-    {"date_order", "dmy|mdy|ymd", "The order in dates such as 01/02/03"},
-    {"decimal_mark", "point|comma", "The mark in the numbers of CSV; a point by default"},
+    {"date_order", "dmy|mdy|ymd", "The order in dates such as 01/02/03, if no row settles it"},
+    {"decimal_mark", "point|comma", "The mark in numbers such as 1,250, if no row settles it"},
+    {"sheet", "NAME", "The sheet of a workbook, by name or number"},
     {"separator", "CHARACTER", "What lies between cells, or tab; found by default"},
     {"encoding", "NAME", "The text's encoding, such as latin1 or utf-16; UTF-8 by default"},
 });
+
+// "Serial No" is the field "serial_no", unless the header has that too.
+const Field* field_named_like(const Catalog& table, const std::string& name, const std::vector<std::string>& header) {
+  if (const Field* const exact = table.find(name)) return exact;
+  const std::vector<std::string> words = words_of(name);
+  const Field* found = nullptr;
+  for (const Field& field : table.schema().columns) {
+    if (words_of(field.name) != words || std::ranges::count(header, field.name) > 0) continue;
+    if (found != nullptr) return nullptr;
+    found = table.find(field.name);
+  }
+  return found != nullptr || words != words_of(table.id_field().name) ? found : &table.id_field();
+}
 
 Status check_utf8(std::string_view row, const ReadOptions& options) {
   if (is_utf8(row)) return ok;
@@ -63,7 +79,7 @@ void ImportReport::add(const std::vector<std::uint64_t>& lines, const std::vecto
     const Verdict verdict = outcomes[i].verdict;
     passed_over += outcomes[i].passed_over.size();
     if (verdict == Verdict::rejected) {
-      faults.reject(lines[i], [&] { return outcomes[i].reason; });
+      faults.reject_with(lines[i], outcomes[i].reason);
     } else {
       ++(verdict == Verdict::created   ? created
          : verdict == Verdict::updated ? updated
@@ -88,32 +104,64 @@ std::string ImportReport::json(const OperationOutcome& operation, std::string_vi
          '\n';
 }
 
-Result<RecordReader> RecordReader::open(const Catalog& table, const Layout& layout, const ImportOptions& options) {
+Result<RecordReader> RecordReader::open(const Catalog& table, const Layout& layout, const ImportOptions& options,
+                                        std::string_view first_rows) {
   RecordReader reader(table, layout, options);
   if (layout.syntax != Syntax::table || layout.columns.empty()) return reader;
-  const ReadOptions& read = options.read;
+  FoundTable rows{.separator = layout.separator, .rows = first_rows, .has_times = false};
+  for (const auto& column : layout.columns) rows.names.push_back(column.name);
+  TRY(reader.bind_columns(rows));
+  TRY(reader.settle_notation(rows));
+  return reader;
+}
+
+Status RecordReader::settle_notation(const FoundTable& rows) {
+  std::vector<std::size_t> times;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Field* const field = columns_[i].field;
+    layout_.columns[i].role = field != nullptr && field->type == FieldType::real ? Role::value : Role::left_out;
+    if (field != nullptr ? field->type == FieldType::time : !columns_[i].own.empty()) times.push_back(i);
+  }
+  if (!times.empty()) settle_date_order(rows, times, layout_);
+  if (layout_.has(Role::value)) settle_decimal_mark(rows, layout_);
+  // Integers between commas have nothing else to go by.
+  if (ReadOptions& read = layout_.options; layout_.separator == ',' && read.decimal_mark == 0) {
+    read.decimal_mark = '.';
+    read.groups_thousands = true;
+  }
+  std::ptrdiff_t remarks = 0;
+  rows.sample([&](Cells cells) { return std::abs(remarks += cells[id_column_].starts_with("# ") ? 1 : -1) < 100; });
+  ids_look_like_remarks_ = remarks > 0;
+  return all_that_is_open(ok, layout_);
+}
+
+Status RecordReader::bind_columns(const FoundTable& rows) {
+  const ReadOptions& read = layout_.options;
+  const Catalog& table = table_;
   std::optional<std::size_t> id_column;
-  for (const auto& column : layout.columns) {
+  for (const auto& column : layout_.columns) {
     const std::string name = read.renamed(column.name);
-    Column& bound = reader.columns_.emplace_back();
+    Column& bound = columns_.emplace_back();
     if (name.empty() || !read.wants(column.name)) continue;
-    bound = {table.find(name), is_own_member(name) ? name : ""};
+    bound = {is_own_member(name) ? nullptr : field_named_like(table, name, rows.names),
+             is_own_member(name) ? name : ""};
+    if (bound.field == nullptr && columns_.size() == 1 && named_one_of(name, {"", "unnamed0"})) continue;
     if (bound.field == nullptr && bound.own.empty()) {
       return error(Errc::invalid,
                    "the column {} is no field of the table, or none that you may write: define it, or give {} or {}",
                    in_quotes(name), read.spelt("rename"), read.spelt("skip"));
     }
     const auto same = [&](const Column& other) { return other.field == bound.field && other.own == bound.own; };
-    if (std::ranges::count_if(reader.columns_, same) > 1)
+    if (std::ranges::count_if(columns_, same) > 1)
       return error(Errc::invalid, "the header names the column {} twice", in_quotes(name));
-    if (bound.field == &table.id_field()) id_column = reader.columns_.size() - 1;
+    if (bound.field == &table.id_field()) id_column = columns_.size() - 1;
   }
   if (!id_column) {
     return error(Errc::invalid, "the header has no column {}: name the one that holds the ids with {}",
                  in_quotes(table.id_field().name), read.spelt("rename"));
   }
-  reader.id_column_ = *id_column;
-  return reader;
+  id_column_ = *id_column;
+  return ok;
 }
 
 ChangeOptions RecordReader::change_options() const {
@@ -130,13 +178,13 @@ ChangeOptions RecordReader::change_options() const {
 }
 
 Status RecordReader::read_cells(std::span<const std::string_view> cells, RecordChange& change) const {
-  const ReadOptions& read = options_.read;
+  const ReadOptions& read = layout_.options;
   const auto is_empty = [](std::string_view cell) { return cell.empty(); };
   if (cells.size() < columns_.size() || !std::ranges::all_of(cells.subspan(columns_.size()), is_empty)) {
     return error(Errc::invalid, "the header has {} cells, and the row {}", columns_.size(), cells.size());
   }
   change.id = text_of_cell(cells[id_column_]);
-  if (looks_like_trailer(change.id)) {
+  if (looks_like_trailer(change.id) && !(ids_look_like_remarks_ && change.id.starts_with("# "))) {
     if (!change.id.starts_with('\'')) {
       return error(Errc::invalid, "{} begins a remark or a row of totals: if it is an id, put an apostrophe before it",
                    in_quotes(change.id));
@@ -146,15 +194,20 @@ Status RecordReader::read_cells(std::span<const std::string_view> cells, RecordC
   change.edits.reserve(cells.size() - std::ranges::count_if(cells, is_empty));
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
-    const bool empty =
-        cells[i].empty() || (!read.missing_texts.empty() && std::ranges::count(read.missing_texts, cells[i]) > 0);
+    const bool takes_text =
+        column.field == nullptr || column.field->type == FieldType::string || column.field->type == FieldType::json;
+    const bool is_marker = !takes_text && !cells[i].empty() && !is_digit(cells[i][0]) && read.marks_missing(cells[i]);
+    const bool empty = cells[i].empty() || is_marker ||
+                       (!read.missing_texts.empty() && std::ranges::count(read.missing_texts, cells[i]) > 0);
     if (i == id_column_ || (empty && (column.own.empty() || !read.replace))) continue;
     if (!column.own.empty()) {
       TRY(read_own_member(column.own, empty ? "" : cells[i], read, change));
     } else if (column.field != nullptr) {
       TRY_ASSIGN(std::string value, value_from_text(*column.field, text_of_cell(cells[i]), read));
       change.edits.push_back({column.field->id, FieldEdit::Verb::assign, std::move(value)});
-    } else if (layout_.columns[i].name.empty()) {
+    } else if (i == 0 ? named_one_of(layout_.columns[i].name, {"", "unnamed0"}) &&
+                            read.wants(layout_.columns[i].name) && !parse_unsigned(cells[i])
+                      : layout_.columns[i].name.empty()) {
       return error(Errc::invalid, "cell {} has a value, and its column no name", i + 1);
     }
   }
@@ -178,7 +231,7 @@ std::vector<RecordBatch> RecordReader::read(std::string_view block, IngestReport
       change.id.clear();
     }
     if (!parsed) {
-      faults.reject(line, [&] { return parsed.error().message; });
+      faults.reject_with(line, parsed.error().message);
       if (rejected_id) rejected_id(change.id);
       return;
     }

@@ -5,6 +5,7 @@
 
 #include "formats/input/layout.h"
 #include "formats/input/report.h"
+#include "formats/input/table/table.h"
 #include "formats/tables/change_json.h"
 
 namespace dendro {
@@ -44,9 +45,11 @@ struct ImportReport {
 
 class RecordReader {
  public:
-  // Refuses a header that names what is no field.
-  static Result<RecordReader> open(const Catalog& table, const Layout& layout, const ImportOptions& options);
+  // Refuses a header that names what is no field. The first rows settle how dates and numbers are written.
+  static Result<RecordReader> open(const Catalog& table, const Layout& layout, const ImportOptions& options,
+                                   std::string_view first_rows);
 
+  const std::vector<std::string>& notices() const { return layout_.notices; }
   ChangeOptions change_options() const;
   // Takes the blocks in their order. `rejected_id` is called for each rejected row, with no text if its id is unknown.
   std::vector<RecordBatch> read(std::string_view block, IngestReport& faults,
@@ -62,13 +65,16 @@ class RecordReader {
 
   RecordReader(const Catalog& table, const Layout& layout, const ImportOptions& options)
       : table_(table), layout_(layout), options_(options), next_line_(layout.table_line) {}
+  Status bind_columns(const FoundTable& rows);
+  Status settle_notation(const FoundTable& rows);
   Status read_cells(std::span<const std::string_view> cells, RecordChange& change) const;
 
   const Catalog& table_;
-  const Layout& layout_;
+  Layout layout_;
   const ImportOptions& options_;
   std::vector<Column> columns_;
   std::size_t id_column_ = 0;
+  bool ids_look_like_remarks_ = false;
   std::uint64_t next_line_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "base/text.h"
 #include "coordinator/tables/rules.h"
@@ -33,27 +34,64 @@ std::optional<std::int64_t> whole_integer(std::string_view text, char decimal_ma
 }
 
 std::optional<bool> boolean_named(std::string_view text) {
-  const auto among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::any_of(names, [&](std::string_view name) { return equals_ignoring_case(text, name); });
-  };
-  if (among({"true", "1", "t", "yes"})) return true;
-  return among({"false", "0", "f", "no"}) ? std::optional(false) : std::nullopt;
+  if (text == "1" || equals_ignoring_case(text, "t")) return true;
+  return text == "0" || equals_ignoring_case(text, "f") ? std::optional(false) : truth_named(text);
+}
+
+// "1,200" is an integer only if its comma groups thousands. But "1,000" is one either way.
+std::optional<std::int64_t> integer_in_file(std::string_view text, const ReadOptions& options) {
+  std::optional<double> found;
+  for (const char mark : {'.', ','}) {
+    if (options.groups_thousands && mark != options.decimal_mark) continue;
+    const auto number = cell_value(text, mark, {}, true);
+    if (!number || !is_digit(text.back()) || std::fabs(*number) >= 0x1p53 || std::trunc(*number) != *number) continue;
+    if (found && found != number) return std::nullopt;
+    found = number;
+  }
+  return found ? std::optional(static_cast<std::int64_t>(*found)) : std::nullopt;
 }
 
 Result<std::string> number_from_text(const Field& field, std::string_view text, const ReadOptions& options) {
-  const char mark = options.decimal_mark == 0 ? '.' : options.decimal_mark;
+  const bool has_point = options.decimal_mark == 0 || (options.is_sheet && whole_value(text));
+  const char mark = has_point ? '.' : options.decimal_mark;
+  const bool may_be_grouped = options.records && text.find_first_not_of("+-0123456789") != std::string_view::npos &&
+                              !(options.is_sheet && whole_value(text));
   if (field.type == FieldType::real) {
-    if (const auto number = whole_value(text, mark)) return real_value(*number);
-  } else if (const auto number = whole_integer(text, mark)) {
+    auto number = whole_value(text, mark);
+    if (!number && may_be_grouped) number = formatted_value(text, mark, options.groups_thousands);
+    if (number) return real_value(*number);
+  } else if (const auto number =
+                 may_be_grouped && text.size() < 16 ? integer_in_file(text, options) : whole_integer(text, mark)) {
     return integer_value(*number);
   }
-  const bool may_be_mark = field.type == FieldType::real && options.decimal_mark == 0 && whole_value(text, ',');
+  const bool may_be_mark = is_number(text) && (field.type == FieldType::real || text.ends_with("000"));
   return not_a(field, in_quotes(text),
                !options.records ? ""
-               : may_be_mark    ? "; for a decimal comma, give " + options.spelt("decimal_mark")
+               : may_be_mark    ? "; for another decimal mark, give " + options.spelt("decimal_mark")
                : std::ranges::none_of(text, is_digit)
                    ? "; if it stands for an empty cell, give " + options.spelt("missing")
                    : "");
+}
+
+// PostgreSQL's {a,"b c"} as JSON. Empty if it has NULL or arrays in it, or is of another form.
+std::optional<std::string> json_of_array_literal(std::string_view text) {
+  if (!text.starts_with('{') || !text.ends_with('}')) return std::nullopt;
+  std::string json;
+  JsonWriter writer(json);
+  writer.open_array();
+  for (text.remove_prefix(1); text.size() > 1; text.remove_prefix(1)) {
+    std::string element;
+    const bool is_quoted = text[0] == '"';
+    std::size_t at = is_quoted ? 1 : 0;
+    for (; at + 1 < text.size() && text[at] != '"' && (is_quoted || (text[at] != ',' && text[at] != '{')); ++at)
+      element += text[text[at] == '\\' ? ++at : at];
+    text.remove_prefix(std::min(at + (is_quoted ? 1 : 0), text.size()));
+    if (!(text == "}" || text.starts_with(',')) || (!is_quoted && (element.empty() || element == "NULL")))
+      return std::nullopt;
+    writer.value(is_quoted ? element : trimmed(element));
+  }
+  writer.close_array();
+  return json;
 }
 
 bool only_apostrophes(std::string_view text) { return text.find_first_not_of('\'') == std::string_view::npos; }
@@ -68,10 +106,12 @@ Result<std::int64_t> time_from_text(std::string_view name, std::string_view text
   const char* const end = text.end();
   std::int32_t day = 0;
   Clock clock;
-  const char* const after_date = parse_date(text.begin(), end, options.date_order, day);
+  const bool is_compact = options.records && is_compact_date(text) && text.size() != 10;  // Ten digits are seconds.
+  const char* const after_date = is_compact ? parse_compact_date(text.begin(), end, day, clock)
+                                            : parse_date(text.begin(), end, options.date_order, day);
   if (after_date != nullptr && parse_clock_after_date(after_date, end, true, clock) == end) {
     const Nanos local = day * nanos_per_day + clock.since_midnight;
-    if (clock.offset || (after_date == end && !options.zone))
+    if (clock.offset || (after_date == end && !options.zone && (!is_compact || text.size() == 8)))
       return local - clock.offset.value_or(0) * nanos_per_second;
     if (!options.zone) {
       return refuse_field(name, fmt::format("{} has no offset: add one, such as Z{}", in_quotes(text),
@@ -86,6 +126,9 @@ Result<std::int64_t> time_from_text(std::string_view name, std::string_view text
   if (Nanos time = 0; parse_count(text.begin(), end, nanos_per_milli, '.', time) == end && !text.empty() &&
                       all_time.contains(time) && time >= least_epoch)
     return time;
+  if (const auto unit = options.records ? plausible_epoch_unit(text) : std::nullopt) {
+    if (Nanos time = 0; parse_count(text.begin(), end, unit->length, '.', time) == end) return time;
+  }
   const bool unordered = options.records && options.date_order == DateOrder::unknown &&
                          parse_date(text.begin(), end, DateOrder::dmy, day) != nullptr;
   return refuse_field(
@@ -113,10 +156,23 @@ Result<std::string> elements_from_json(const Field& field, const JsonNode& json)
   return collection_value({texts.begin(), texts.end()});
 }
 
+JsonNode without_wrapping(const JsonNode& json, const ReadOptions& options) {
+  const JsonNode* inner = &json;
+  while (options.records && inner->is(Type::object) && inner->extent > 1 && inner[1].extent + 1 == inner->extent) {
+    const std::string_view key = inner[1].key;
+    if (key != "$oid" && key != "$date" && key != "$uuid" && !key.starts_with("$number")) break;
+    ++inner;
+  }
+  if (inner == &json || inner->extent > 1) return json;
+  return {.type = inner->key.starts_with("$number") ? Type::number : inner->type, .key = json.key, .text = inner->text};
+}
+
 Result<std::string> value_from_json(const Field& field, const JsonNode& json, const ReadOptions& options) {
   if (json.is(Type::null)) return std::string();
   const FieldType type = field.type;
   if (type == FieldType::json) return text_value(json.dump());
+  if (const JsonNode plain = without_wrapping(json, options); plain.extent != json.extent)
+    return value_from_json(field, plain, options);
   if (field.is_collection() && json.is(Type::array)) return elements_from_json(field, json);
   if (type == FieldType::string && json.is(Type::string)) return text_value(json.text);
   if (type == FieldType::boolean && json.is(Type::boolean)) return integer_value(json.text == "true" ? 1 : 0);
@@ -145,7 +201,8 @@ Result<std::string> value_from_text(const Field& field, std::string_view text, c
   }
   if (field.type != FieldType::json && !field.is_collection()) return number_from_text(field, text, options);
   thread_local JsonParser parser;
-  const auto json = parser.parse(text);
+  const auto literal = field.is_collection() && options.records ? json_of_array_literal(text) : std::nullopt;
+  const auto json = parser.parse(literal ? *literal : text);
   if (!json)
     return refuse_field(field.name, fmt::format("{} is not JSON{}", in_quotes(text),
                                                 field.is_collection() ? R"( such as ["a","b"])" : ""));

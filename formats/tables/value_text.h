@@ -13,6 +13,9 @@ namespace dendro {
 Result<std::string> value_from_json(const Field& field, const JsonNode& json, const ReadOptions& options = {});
 // JSON, sets and lists are written as JSON.
 Result<std::string> value_from_text(const Field& field, std::string_view text, const ReadOptions& options = {});
+// In an import, the plain value inside MongoDB's {"$oid": ...}, "$date" or "$numberLong". Of any other value it is a
+// copy, which has no children.
+JsonNode without_wrapping(const JsonNode& json, const ReadOptions& options);
 // One string, or an array of them.
 Result<std::string> elements_from_json(const Field& field, const JsonNode& json);
 

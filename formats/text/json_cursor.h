@@ -21,6 +21,7 @@ class JsonCursor {
   // Empty if no value ends here. What is inside it is not checked.
   std::string_view take_value();
   bool ended();
+  std::string_view rest() const { return rest_; }
 
  private:
   std::string_view rest_;

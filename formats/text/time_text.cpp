@@ -29,6 +29,9 @@ class Scanner {
     ++next_;
     return true;
   }
+  void skip_blanks() {
+    while (skip(' ')) continue;
+  }
   bool skip_word(std::string_view word) {
     if (!starts_ignoring_case({next_, end_}, word)) return false;
     next_ += word.size();
@@ -51,7 +54,8 @@ class Scanner {
                                                              "september", "october",  "november", "december"};
     if (is_digit(peek())) return digits();
     for (unsigned month = 0; month < months.size(); ++month) {
-      if (skip_word(months[month]) || skip_word(months[month].substr(0, 3))) return {month + 1, 0};
+      if (skip_word(months[month]) || (month == 8 && skip_word("sept")) || skip_word(months[month].substr(0, 3)))
+        return {month + 1, 0};
     }
     return {};
   }
@@ -97,11 +101,15 @@ const char* parse_date(const char* next, const char* end, DateOrder order, std::
   const DatePart first = in.date_field();
   const char joiner = in.peek();
   if ((joiner != '-' && joiner != '/' && joiner != '.' && joiner != ' ') || !in.skip(joiner)) return nullptr;
+  if (joiner == ' ') in.skip_blanks();
   const DatePart second = in.date_field();
   if (joiner == ' ' && first.digits == 0) in.skip(',');
   if (!in.skip(joiner) || (joiner == ' ' && first.digits > 0 && second.digits > 0)) return nullptr;
+  if (joiner == ' ') in.skip_blanks();
   const DatePart third = in.digits();
 
+  const bool is_same_either_way = first.number == second.number && third.digits == 4;
+  if (order == DateOrder::unknown && is_same_either_way) order = DateOrder::dmy;
   if (first.digits == 4) order = DateOrder::ymd;
   if (first.digits == 0) order = DateOrder::mdy;
   if (first.digits != 4 && second.digits == 0 && (order != DateOrder::ymd || third.digits == 4)) order = DateOrder::dmy;
@@ -148,7 +156,7 @@ const char* parse_compact_date(const char* next, const char* end, std::int32_t& 
     clock.since_midnight = std::min(fixed_digits(next, 2), 24U) * nanos_per_hour;
     return clock.since_midnight < nanos_per_day ? end : nullptr;
   }
-  if (*next == 'T' || *next == ' ' || *next == '_') ++next;
+  if (*next == 'T' || *next == ' ' || *next == '_' || *next == ':' || *next == '-') ++next;
   if (const char* after = parse_clock(next, end, false, clock)) return after;
   next = parse_compact_clock(next, end, false, clock);
   std::int32_t offset = 0;
@@ -178,14 +186,17 @@ const char* parse_offset(const char* next, const char* end, std::int32_t& offset
   const DatePart first = in.digits();
   unsigned hours = first.number;
   unsigned minutes = 0;
+  unsigned seconds = 0;
   if (first.digits == 4) {
     hours = first.number / 100;
     minutes = first.number % 100;
   } else if (in.skip(':')) {
     minutes = in.small_number(2);
+    if (in.skip(':')) seconds = in.small_number(2);  // As the local mean times before the zones had.
   }
-  if (first.digits == 0 || first.digits == 3 || first.digits > 4 || hours > 23 || minutes > 59) return nullptr;
-  offset = static_cast<std::int32_t>(hours * 3600 + minutes * 60) * (west ? -1 : 1);
+  if (first.digits == 0 || first.digits == 3 || first.digits > 4 || hours > 23 || std::max(minutes, seconds) > 59)
+    return nullptr;
+  offset = static_cast<std::int32_t>(hours * 3600 + minutes * 60 + seconds) * (west ? -1 : 1);
   return in.next();
 }
 
@@ -206,14 +217,14 @@ const char* parse_clock(const char* next, const char* end, bool comma_is_decimal
   }
 
   const char* stop = in.next();
-  in.skip(' ');
+  in.skip_blanks();
   if (const char half = static_cast<char>(in.peek() | 0x20); half == 'a' || half == 'p') {
     in.skip(in.peek());
     if (!in.skip_word("m")) in.skip_word(".m.");
     if (hour < 1 || hour > 12) return nullptr;
     hour = hour % 12 + (half == 'p' ? 12 : 0);
     stop = in.next();
-    in.skip(' ');
+    in.skip_blanks();
   }
   clock.since_midnight = (hour * 3600 + minute * 60 + second) * nanos_per_second + fraction;
   if (minute > 59 || second > 59 || clock.since_midnight > nanos_per_day) return nullptr;
@@ -228,7 +239,7 @@ const char* parse_clock_after_date(const char* next, const char* end, bool comma
   Scanner in(next, end);
   if (!in.skip('T') && !in.skip('t') && !in.skip('_')) {
     if (comma_is_decimal) in.skip(',');
-    while (in.skip(' ')) continue;
+    in.skip_blanks();
     if (in.next() == next || !is_digit(in.peek())) return next;
   }
   return parse_clock(in.next(), end, comma_is_decimal, clock);

@@ -33,7 +33,7 @@ std::optional<std::int32_t> day_of_date(unsigned year, unsigned month, unsigned 
 const char* parse_clock(const char* next, const char* end, bool comma_is_decimal, Clock& clock);
 // The clock that follows a date, after a "T" or spaces. If none does, stops at `next` and leaves `clock` as it is.
 const char* parse_clock_after_date(const char* next, const char* end, bool comma_is_decimal, Clock& clock);
-// "Z", "UTC", "+01:00", "-0800", "+02" or "GMT-8".
+// "Z", "UTC", "+01:00", "-0800", "+02", "+00:53:28" or "GMT-8".
 const char* parse_offset(const char* next, const char* end, std::int32_t& offset);
 
 // The digits after a decimal mark, as a part of `unit`. Null if they are finer than a nanosecond.

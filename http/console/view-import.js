@@ -18,7 +18,7 @@ import {zoneNames} from './zones.js';
  * @property {number} conflicts
  * @property {number} missing
  * @property {number} rejected
- * @property {{line?: number, message: string}[]} problems
+ * @property {{count: number, lines: number[], message: string}[]} [kinds]
  * @property {string[]} notices
  * @property {string} [error]
  * @property {Preview[]} [dry_run]
@@ -46,24 +46,23 @@ async function post(file, {company, ...settings}, signal) {
     conflicts: 0,
     missing: 0,
     rejected: 0,
-    problems: [],
     notices: [],
     error: await response.text(),
   };
 }
 
 /** @param {Report} report */
-function faults({error, problems}) {
+function faults({error, kinds = []}) {
   return [
     error !== undefined && notice('bad', error),
-    problems.length > 0 &&
+    kinds.length > 0 &&
       el(
         'section',
         {class: 'card'},
-        el('h2', {}, 'The first problems'),
+        el('h2', {}, 'Problems'),
         table(
-          ['Line#', 'Problem'],
-          problems.slice(0, listedMax).map(({line, message}) => [line, message]),
+          ['Count#', 'First lines', 'Problem'],
+          kinds.slice(0, listedMax).map(({count, lines, message}) => [countText(count), lines.join(', '), message]),
         ),
       ),
   ];
@@ -126,6 +125,7 @@ function settingsForm(companies) {
     'form',
     {class: 'card side', onsubmit: (/** @type {Event} */ event) => event.preventDefault()},
     field('Company', combo('company', companies, {name: 'company', value: companies.length === 1 ? companies[0] : ''})),
+    field('Profile', text('profile', 'by name or header')),
     field('Serial', text('serial', 'from the file')),
     field('Channel', text('channel', 'from the file')),
     field('Unit', text('unit', 'from the file')),
@@ -135,9 +135,14 @@ function settingsForm(companies) {
       'details',
       {},
       el('summary', {}, 'More'),
-      field('Unit of numeric times', select(['', 's', 'ms', 'us', 'ns'], '', {name: 'time_unit'})),
+      field('Unit of numeric times', select(['', 's', 'ms', 'us', 'ns', 'min', 'h', 'd', 'excel'], '', {name: 'time_unit'})),
       field('Decimal mark', select(['', 'point', 'comma'], '', {name: 'decimal_mark'})),
       field('Stands for no reading', text('missing', 'such as -9999')),
+      field('Is a real reading', text('real', 'such as -999')),
+      field('Sheet', text('sheet', 'automatic')),
+      field('Start of relative times', text('start', 'from the file')),
+      field('Tells series apart', text('tag_column', 'a column')),
+      field('Leave out', text('skip', 'a column')),
       field('Encoding', text('encoding', 'UTF-8')),
       field('Separator', text('separator', 'automatic')),
       field('Header line', text('header_line', 'automatic')),
@@ -228,9 +233,11 @@ register({
         if (!file) return;
         if (!settings.company)
           return void fill(result, notice('info', 'Name the company that these readings belong to.'));
-        const partial = file.size > previewBytes;
+        settings.file = file.name;
+        // Part of an archive or a document cannot be read.
+        const partial = file.size > previewBytes && !/\.(zip|xls[xm]|xml|xle|json)$/i.test(file.name);
         const report = await post(
-          file.slice(0, previewBytes),
+          partial ? file.slice(0, previewBytes) : file,
           {...settings, dry_run: 'true', growing: partial ? 'true' : ''},
           signal,
         );

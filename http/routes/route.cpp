@@ -7,6 +7,7 @@ namespace dendro {
 namespace {
 
 Task<Status> ping(Context& context) {
+  context.exchange.add_header("X-Influxdb-Version", "1.8-compatible");  // Its clients look for it.
   context.exchange.respond(200, "text/html", "OK");
   co_return ok;
 }

@@ -96,6 +96,7 @@ void add_access_routes(Routes& routes);
 void add_backup_routes(Routes& routes);
 void add_bucket_routes(Routes& routes);
 void add_company_routes(Routes& routes);
+void add_profile_routes(Routes& routes);
 void add_console_routes(Routes& routes);
 void add_correction_routes(Routes& routes);
 void add_datatype_routes(Routes& routes);

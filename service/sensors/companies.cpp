@@ -1,6 +1,7 @@
 #include "service/sensors/companies.h"
 
 #include "formats/company_options.h"
+#include "ring/document/dropping.h"
 #include "service/operations/operations.h"
 #include "service/sensors/erase.h"
 #include "storage/sensor/series_key.h"
@@ -48,6 +49,11 @@ Result<Company> company_settings(Session& session, const std::string& company) {
   TRY_ASSIGN(Coordinator* const cluster, session.authorize_any_right(Resource::company(company)));
   TRY(check_sensor_name("company", company));
   return Companies(*cluster).settings(company);
+}
+
+bool is_set_up(Session& session, const std::string& company) {
+  const auto cluster = authorize_company(session, Right::write, company);
+  return cluster && knows_company((*cluster)->topology()->document(), company);
 }
 
 Task<Result<std::map<std::string, Company>>> list_companies(Session& session) {

@@ -14,6 +14,8 @@ Result<Coordinator*> authorize_company(Session& session, Right right, std::strin
 
 // For a caller with any right on it. A company that has no settings has the defaults.
 Result<Company> company_settings(Session& session, const std::string& company);
+// True if the caller may write to it, and it has a setting, a mark or a token.
+bool is_set_up(Session& session, const std::string& company);
 // Those that the caller may read.
 Task<Result<std::map<std::string, Company>>> list_companies(Session& session);
 

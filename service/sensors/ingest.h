@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "coordinator/operations/operation_log.h"
+#include "formats/input/answers.h"
 #include "formats/input/preview.h"
 #include "formats/input/read_options.h"
 #include "formats/input/report.h"
@@ -17,13 +18,19 @@ namespace dendro::service {
 struct FileOutcome {
   IngestReport report;
   OperationOutcome operation;
-  std::optional<Preview> preview;  // Of a dry run.
-  Status finished = ok;            // The mistake in the file at which it was given up on. What came before is stored.
+  std::vector<Preview> previews;  // Of a dry run.
+  Status finished = ok;           // The mistake in the file at which it was given up on. What came before is stored.
+};
+// What the options of a file, or of each in an archive, are made from anew.
+struct FileAnswers {
+  Answers answers;
+  std::string path;  // May be empty.
 };
 // Stores a logger's file as it arrives, or once it is whole if it replaces a span. Only a failure of the cluster is an
 // error.
 Task<Result<FileOutcome>> ingest_file(Session& session, std::string company, ReadOptions options,
-                                      const Quorums& quorums, OperationOptions operation = {});
+                                      const Quorums& quorums, OperationOptions operation = {},
+                                      const FileAnswers* answers = nullptr);
 
 using PackedReport = std::variant<WriteReportEncoder, IngestReport>;
 struct PackedOutcome {

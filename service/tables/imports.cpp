@@ -38,9 +38,15 @@ std::size_t unfolded_bytes(const std::vector<RecordChange>& changes) {
   return 2 * bytes;
 }
 
-Task<Status> import_rows(Session& session, const CatalogPtr& table, const ImportOptions& options,
-                         const Quorums& quorums, StepLog* log, ImportReport& report) {
+Task<Status> import_rows(Session& session, const CatalogPtr& table, ImportOptions options, const Quorums& quorums,
+                         StepLog* log, ImportReport& report) {
   UploadReader upload(session);
+  CO_TRY_ASSIGN(const std::vector<InputPart> parts, co_await upload.parts(options.read, report.faults.open));
+  if (!parts.empty()) {
+    CO_TRY(check_one_part(parts));
+    CO_TRY(co_await upload.turn_to(parts.front()));
+    options.read = parts.front().adapt(std::move(options.read));
+  }
   RecordImport rows(*table, options, report.faults);
   for (std::string bytes; !rows.ended();) {
     CO_TRY_ASSIGN(auto batches, co_await session.compute([&] { return rows.take(); }));

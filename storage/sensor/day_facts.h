@@ -33,15 +33,21 @@ struct Mark {
   Generation replaces = 0;  // It removes the other readings at its instant whose generation is below this.
   Writers writers;
   FormerValues former = FormerValues::none;
-  DENDRO_FIELDS(generation, replaces, since<2>(writers), since<2>(former))
+  bool provisional = false;  // It came from a line that may have been cut short, and gives way to its longer form.
+  DENDRO_FIELDS(generation, replaces, since<2>(writers), since<2>(former), since<2>(provisional))
   bool operator==(const Mark&) const = default;
 };
 
 // Of a reading that has come twice. A write of a later generation knew the earlier writers, so it decides who they are.
 inline Mark joined(const Mark& a, const Mark& b) {
-  const Writers& of_later = a.generation > b.generation ? a.writers : b.writers;
-  return {std::max(a.generation, b.generation), std::max(a.replaces, b.replaces),
-          a.generation == b.generation ? a.writers.joined(b.writers) : of_later, std::max(a.former, b.former)};
+  Mark mark = a.generation > b.generation ? a : b;
+  mark.replaces = std::max(a.replaces, b.replaces);
+  mark.former = std::max(a.former, b.former);
+  if (a.generation == b.generation) {
+    mark.writers = a.writers.joined(b.writers);
+    mark.provisional = a.provisional && b.provisional;
+  }
+  return mark;
 }
 
 // Takes a writer from the readings in its span that have a lower generation. One that has no other is removed. So,

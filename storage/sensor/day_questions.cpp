@@ -183,7 +183,7 @@ std::string measure(const Day& day) {
   return encode(extent);
 }
 
-// The median of the day's first gaps, rounded to whole seconds from 10 s up and to three digits below.
+// The median of the day's first gaps.
 Result<Nanos> derive_interval(const Day& day, Parts& parts) {
   constexpr std::size_t gaps_max = 1024;
   std::vector<Nanos> gaps;
@@ -199,10 +199,7 @@ Result<Nanos> derive_interval(const Day& day, Parts& parts) {
   if (gaps.empty()) return nanos_per_day;
   const auto median = gaps.begin() + static_cast<std::ptrdiff_t>((gaps.size() - 1) / 2);
   std::nth_element(gaps.begin(), median, gaps.end());
-  Nanos step = 1;
-  while (step * 1000 <= *median) step *= 10;
-  if (*median >= 10 * nanos_per_second) step = nanos_per_second;
-  return (*median + step / 2) / step * step;
+  return rounded_interval(*median);
 }
 
 Result<std::string> describe(const Day& day, Parts& parts) {

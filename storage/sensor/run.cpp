@@ -117,7 +117,8 @@ bool Run::drop_erased(const DayFacts& facts) {
 std::uint64_t Run::digest(std::size_t begin, std::size_t end) const {
   std::uint64_t sum = 0;
   marks.for_each(begin, end, [&](std::size_t from, std::size_t to, const Mark& mark) {
-    const std::uint64_t of_the_rest = mark.writers.digest() + (static_cast<std::uint64_t>(mark.former) << 32U);
+    const std::uint64_t of_the_rest = mark.writers.digest() + (static_cast<std::uint64_t>(mark.former) << 32U) +
+                                      (mark.provisional ? std::uint64_t{1} << 63U : 0);
     sum += sum_of_digests(readings, from, to, mark_digest(mark.generation, mark.replaces, of_the_rest));
   });
   return sum;

@@ -75,10 +75,9 @@ std::optional<unsigned> first_control_character(std::string_view text) {
 
 Status check_sensor_name(const char* what, std::string_view name) {
   if (name.empty()) return error(Errc::invalid, "the {} is empty", what);
-  if (name.size() > limits::sensor_name_bytes) {
-    return error(Errc::invalid, "the {} has {} bytes, and the limit is {}", what, name.size(),
-                 limits::sensor_name_bytes);
-  }
+  const std::size_t limit = std::string_view(what) == "serial" ? limits::serial_bytes : limits::sensor_name_bytes;
+  if (name.size() > limit)
+    return error(Errc::invalid, "the {} has {} bytes, and the limit is {}", what, name.size(), limit);
   const std::string_view valid = name.substr(0, find_invalid_utf8(name));
   if (const auto control = first_control_character(valid)) {
     return error(Errc::invalid, "the {} holds the control character U+{:04X}", what, *control);

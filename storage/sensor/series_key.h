@@ -26,11 +26,14 @@ struct SeriesName {
 };
 
 // A company, serial, channel or unit (`what`) is 1 to limits::sensor_name_bytes of UTF-8 without control characters.
+// A "serial" may have limits::serial_bytes.
 Status check_sensor_name(const char* what, std::string_view name);
 
 std::string escape_name(std::string_view name);
-// Writes "{serial}-{channel}-", and returns its end. Names within the limit take no more than series_bytes_max.
-inline constexpr std::size_t series_bytes_max = 2 * (3 * limits::sensor_name_bytes + 1);
+// Writes "{serial}-{channel}-", and returns its end. It takes no more than series_bytes_max().
+inline std::size_t series_bytes_max(std::string_view serial, std::string_view channel) {
+  return 3 * (serial.size() + channel.size()) + 2;
+}
 char* put_series(char* out, std::string_view serial, std::string_view channel);
 // "{company}-{serial}-{channel}-", which begins all keys of a series and no others.
 std::string series_prefix(std::string_view company, const SeriesName& series);
@@ -47,6 +50,14 @@ inline std::uint64_t series_hash(KeyView day) {
 
 // "5", "0.01". Requires a length of at least zero.
 std::string seconds_text(Nanos length);
+
+// To whole seconds from 10 s up, and to three digits below.
+inline Nanos rounded_interval(Nanos gap) {
+  Nanos step = 1;
+  while (step < nanos_per_second && step * 1000 <= gap) step *= 10;
+  if (gap >= 10 * nanos_per_second) step = nanos_per_second;
+  return (gap + step / 2) / step * step;
+}
 
 // The readings that one data key holds: the hour or the day around `time`.
 TimeSpan data_span(Nanos interval, Nanos time);

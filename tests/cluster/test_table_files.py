@@ -77,7 +77,7 @@ class FileTest(TableTest):
             with self.subTest(content):
                 self.assertEqual(self.load(content, *flags), {"unchanged": 2})
         self.assertIn("--encoding", self.load(clean.encode("latin1"), status=3)["problems"][0]["message"])
-        self.assertIn("--decimal-mark", self.load("id;x\na;1,5\n", status=3)["problems"][0]["message"])
+        self.assertIn("--decimal-mark", self.load('id,x\na,"1,500"\n', status=1)["error"])
         self.assertIn('"town" is no field', self.load("id,town\na,b\n", status=1)["error"])
         self.assertIn('no column "id"', self.load("city\nb\n", status=1)["error"])
 

@@ -98,4 +98,19 @@ inline TextRead read_text(std::string_view text, std::string_view parameters = "
   return read;
 }
 
+struct Case {
+  const char* text;
+  const char* parameters;
+  const char* expected;  // As TextRead::readings() has it, and then the units.
+};
+
+inline void check_cases(std::initializer_list<Case> cases) {
+  for (const Case& each : cases) {
+    INFO(std::string(each.text));
+    const TextRead read = read_text(each.text, each.parameters);
+    CHECK(read.readings() + read.units() == each.expected);
+    CHECK(read.problems() == "");
+  }
+}
+
 }  // namespace dendro

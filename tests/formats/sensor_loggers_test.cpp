@@ -6,21 +6,6 @@ namespace {
 
 using doctest::Contains;
 
-struct Case {
-  const char* text;
-  const char* parameters;
-  const char* expected;  // As TextRead::readings() has it, and then the units.
-};
-
-void check_cases(std::initializer_list<Case> cases) {
-  for (const Case& each : cases) {
-    INFO(std::string(each.text));
-    const TextRead read = read_text(each.text, each.parameters);
-    CHECK(read.readings() + read.units() == each.expected);
-    CHECK(read.problems() == "");
-  }
-}
-
 TEST_CASE("the serial, the zone and the units are taken from where a file plainly states them") {
   check_cases({
       {"\"TOA5\",\"Pier\",\"CR300\",\"4711\",\"OS\",\"CPU:x\",\"1\",\"T\"\n\"TIMESTAMP\",\"RECORD\",\"BattV\"\n"
@@ -102,8 +87,9 @@ TEST_CASE("grouped thousands are read where they are beyond doubt") {
   check_cases({{"time,v,ip\n1700000000,\"-1,250.5\",10.100.200.250\n", "serial=S", expected},
                {"time;v\n1700000000;-1.250,50\n", "serial=S", expected},
                {"time;v\n1700000000;\u22121\u00a0250,5\n", "serial=S", expected},
-               {"time;v\n1700000000;-1'250.5\n", "serial=S", expected}});
-  for (const char* cell : {"1,250", "1,25.5", "1234,567.5", "0,250.5", "1,2e1.5", "1 2"}) {
+               {"time;v\n1700000000;-1'250.5\n", "serial=S", expected},
+               {"time;v\n1700000000;1,250\n", "serial=S&decimal_mark=point", "S/v 2023-11-14T22:13:20Z 1250"}});
+  for (const char* cell : {"1,25.5", "1234,567.5", "0,250.5", "1,2e1.5", "1 2"}) {
     CHECK(read_text(fmt::format("time;v\n1700000000;{}\n", cell), "serial=S&decimal_mark=point").report.rejected == 1);
   }
 }

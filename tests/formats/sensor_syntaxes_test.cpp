@@ -124,7 +124,7 @@ TEST_CASE("the live reader gives what the file reader does, and any double bit f
   const std::vector<Shipment> shipments = LiveBlock(text, 1, options).ship(live.report);
   CHECK(shipments.size() == 2);
   for (const Shipment& shipment : shipments) live.store(shipment);
-  const TextRead file = read_text(text);
+  const TextRead file = read_text(text, "real=all");
   CHECK(static_cast<bool>(live.stored == file.stored));
   CHECK(live.report.stored == file.report.stored);
   CHECK(live.report.stored + live.report.duplicates + live.report.conflicts == 120'000);

@@ -52,7 +52,7 @@ inline void read_input(std::string_view text) {
     }
   }
   for (bool more = true; more;) more = reader.drain(shipments);
-  reader.finish().json({});
+  if (const auto report = reader.finish()) report->json({});
   for (const Shipment& shipment : shipments) check_shipment(shipment);
 }
 

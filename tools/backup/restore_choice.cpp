@@ -46,9 +46,8 @@ Result<std::optional<BackupRecord>> take_mark(const RestoreChoice& choice, const
   if (!choice.buckets.contains({std::string(sensors_type), company}) ||
       (choice.takes_part_of_companies() && !choice.new_name))
     return std::optional<BackupRecord>();
-  TRY_ASSIGN(const SpanMark mark, saved_mark(record));
-  TRY_ASSIGN(BackupRecord renamed, record_of_mark(choice.new_name.value_or(company), mark));
-  return std::optional(std::move(renamed));
+  TRY_ASSIGN(Key renamed, Key::make(record.key.type(), choice.new_name.value_or(company), record.key.name()));
+  return std::optional(BackupRecord{std::move(renamed), record.copy});
 }
 
 // A copy under a new name begins a log of its own.

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "tools/cli/settings.h"
+#include "tools/cli/terminal.h"
 #include "tools/cli/text_file.h"
 
 namespace dendro {
@@ -20,7 +21,11 @@ Options ClientCommand::options() {
   return all;
 }
 
+std::string ClientCommand::urls() const { return fmt::format("{}", fmt::join(urls_, ",")); }
+
 Result<Exit> ClientCommand::run() {
+  for (const auto& [flag, value] : {std::pair("--url", urls()), {"--token-file", token_file_}, {"--ca-file", ca_file_}})
+    connection_flags_ += value.empty() ? "" : fmt::format(" {} {}", flag, shell_word(value));
   if (urls_.empty()) urls_.push_back(environment("DENDRO_URL"));
   if (ca_file_.empty()) ca_file_ = environment("DENDRO_CA_FILE");
   if (urls_.front().empty()) urls_.front() = ca_file_.empty() ? "http://127.0.0.1:8098" : "https://127.0.0.1:8098";

@@ -22,6 +22,9 @@ class ClientCommand : public Command {
   virtual Result<Exit> run_with(Client& client) = 0;
 
   bool json() const { return json_; }
+  std::string urls() const;
+  // As " --url U", for a command to copy. It leaves out a token.
+  const std::string& connection_flags() const { return connection_flags_; }
   // Another client for the same nodes, and after them for `more`. Any thread may call it.
   Result<Client> make_client(ClientOptions options, const std::vector<std::string>& more = {}) const;
   Result<Client> make_patient_client() const { return make_client({.stall_timeout = long_request_timeout}); }
@@ -33,6 +36,7 @@ class ClientCommand : public Command {
   std::optional<std::string> token_;
   std::string token_file_;
   std::string ca_file_;
+  std::string connection_flags_;
   bool json_ = false;
 };
 

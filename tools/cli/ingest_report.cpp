@@ -1,17 +1,31 @@
 #include "tools/cli/ingest_report.h"
 
+#include <algorithm>
+
 #include "tools/cli/terminal.h"
 
 namespace dendro {
 
 void remark_on(const IngestReport& report) {
   for (const std::string& notice : report.notices) remark(printable(notice));
-  for (const Problem& problem : report.problems) {
-    remark(printable(fmt::format("{}: line {}: {}", problem.file, problem.line, problem.message)));
+  std::uint64_t told = 0;
+  for (const ProblemKind& kind : report.kinds) {
+    remark(printable(fmt::format("{}: {}", kind.file, kind.text())));
+    told += kind.count;
   }
-  if (const std::uint64_t unlisted = report.conflicts + report.rejected - report.problems.size(); unlisted > 0) {
-    remark(fmt::format("and {} more problems", count_text(unlisted)));
+  if (const std::uint64_t all = report.conflicts + report.rejected; all > told)
+    remark(fmt::format("and {} more problems", count_text(all - told)));
+}
+
+std::string flags_text(const Query& query) {
+  std::string text;
+  for (const auto& [name, value] : query.parameters()) {
+    const auto known = std::ranges::find(read_parameters(), name, &Parameter::name);
+    text += ' ' + spell(Spelling::flag, name);
+    if (known == read_parameters().end() || known->kind != Parameter::Kind::boolean)
+      text += (value.starts_with('-') ? '=' : ' ') + shell_word(value);
   }
+  return text;
 }
 
 std::string table_of(const IngestReport& report) {

@@ -15,12 +15,21 @@ bool Rejects::is_an_input(const std::filesystem::path& path) const {
   });
 }
 
-Result<std::string> Rejects::copy(InputFile& input, const ReadOptions& options, const LineSet& lines) {
+Result<std::string> Rejects::copy(InputFile& input, const ReadOptions& options, const IngestReport& report) {
   TRY(input.rewind());
   BlockCutter cutter(options);
   std::vector<char> buffer(limits::block_bytes);
   std::string block;
   std::string path;
+  auto section = report.sections.begin();
+  std::string faulty;
+  const auto write_faulty = [&]() -> Status {
+    if (faulty.empty()) return ok;
+    const std::string& lead = section == report.sections.begin() ? cutter.layout().lead : std::prev(section)->lead;
+    TRY_ASSIGN(Output* const output, output_for(cutter.layout(), lead));
+    path = output->path;
+    return write(*output, std::exchange(faulty, {}), "ab");
+  };
   for (std::uint64_t passed = 0;;) {
     TRY_ASSIGN(const bool ready, cutter.take(block));
     if (!ready && cutter.ended()) return path;
@@ -29,30 +38,30 @@ Result<std::string> Rejects::copy(InputFile& input, const ReadOptions& options, 
       TRY(cutter.feed({buffer.data(), size}));
       continue;
     }
-    std::string faulty;
+    if (cutter.layout().is_untimed)
+      return error(Errc::invalid, "rows without times cannot be copied, as they would get others");
     for (std::string_view rest = block; !rest.empty();) {
       const std::string_view row = rest.substr(0, first_row(cutter.layout(), rest));
-      if (lines.contains(cutter.layout().table_line + passed)) faulty += rewrite_(cutter.layout(), row);
+      const std::uint64_t line = cutter.layout().table_line + passed;
+      for (; section != report.sections.end() && section->line <= line; ++section) TRY(write_faulty());
+      if (report.faulty_lines.contains(line)) faulty += rewrite_(cutter.layout(), row);
       passed += std::ranges::count(row, '\n');
       rest.remove_prefix(row.size());
     }
-    if (faulty.empty()) continue;
-    TRY_ASSIGN(Output* const output, output_for(cutter.layout()));
-    TRY(write(*output, faulty, "ab"));
-    path = output->path;
+    TRY(write_faulty());
   }
 }
 
-Result<Rejects::Output*> Rejects::output_for(const Layout& layout) {
+Result<Rejects::Output*> Rejects::output_for(const Layout& layout, const std::string& lead) {
   for (Output& output : outputs_) {
-    if (output.syntax == layout.syntax && output.lead == layout.lead) return &output;
+    if (output.syntax == layout.syntax && output.lead == lead) return &output;
   }
   std::filesystem::path path = path_;
   if (!outputs_.empty()) path.replace_extension(fmt::format(".{}{}", outputs_.size() + 1, path_.extension().string()));
   if (is_an_input(path))
     return error(Errc::invalid, "the rejects would overwrite {}, which is an input", path.string());
-  outputs_.push_back({layout.syntax, layout.lead, path, Decoder::open("UTF-8", layout.options.encoding)});
-  TRY(write(outputs_.back(), rewrite_(layout, layout.lead), "wb"));
+  outputs_.push_back({layout.syntax, lead, path, Decoder::open("UTF-8", layout.options.encoding)});
+  TRY(write(outputs_.back(), rewrite_(layout, lead), "wb"));
   return &outputs_.back();
 }
 

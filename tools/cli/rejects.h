@@ -25,7 +25,7 @@ class Rejects {
 
   bool is_an_input(const std::filesystem::path& path) const;
   // Reads the input again, and returns the path of the file that took its rows.
-  Result<std::string> copy(InputFile& input, const ReadOptions& options, const LineSet& lines);
+  Result<std::string> copy(InputFile& input, const ReadOptions& options, const IngestReport& report);
 
  private:
   struct Output {
@@ -35,7 +35,7 @@ class Rejects {
     std::optional<Decoder> encoder;
   };
 
-  Result<Output*> output_for(const Layout& layout);
+  Result<Output*> output_for(const Layout& layout, const std::string& lead);
   static Status write(Output& output, std::string_view text, const char* mode);
 
   std::filesystem::path path_;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <sys/signalfd.h>
+
 #include <chrono>
 #include <csignal>
 #include <initializer_list>
+
+#include "base/descriptor.h"
 
 namespace dendro {
 
@@ -15,6 +19,8 @@ class Signals {
     pthread_sigmask(SIG_BLOCK, &set_, nullptr);
   }
 
+  // It can be read once one has come.
+  Descriptor descriptor() const { return Descriptor(signalfd(-1, &set_, SFD_CLOEXEC)); }
   int wait() const {
     int number = 0;
     sigwait(&set_, &number);

@@ -20,6 +20,8 @@ bool output_is_terminal();
 
 // Control characters as escapes, so that users' text cannot drive the terminal.
 std::string printable(std::string_view text);
+// In quotes, if a shell needs them.
+std::string shell_word(std::string_view text);
 // "1.5 MiB" and "126,144,000".
 std::string bytes_text(std::uint64_t bytes);
 std::string count_text(std::uint64_t count);

@@ -3,44 +3,51 @@
 #include "formats/input/preview.h"
 #include "formats/input/replacement.h"
 #include "tools/cli/rejects.h"
+#include "tools/sensors/inputs.h"
 #include "tools/sensors/shipper.h"
-#include "tools/sensors/surveyed_files.h"
 
 namespace dendro {
 
-// One pass of `dendro ingest` over its files.
+// What became of one input.
+struct LoadedFile {
+  std::string name;
+  std::string path;
+  bool is_one_of_many = false;
+  std::string profile;
+  IngestReport report;  // Also if it failed.
+  Status done = ok;
+  bool cluster_failed = false;
+  std::uint64_t own_conflicts = 0;    // Between two of its own rows.
+  std::string header;                 // Of a table.
+  std::optional<Preview> preview;     // Of a dry run.
+  std::optional<ReadOptions> sequel;  // With which to read what is appended to it.
+
+  // As a picture in a folder is.
+  bool is_passed_over() const { return !done && is_one_of_many && done.error().cause == Cause::no_readings; }
+  // Such as "120 stored, 3 duplicates".
+  std::string outcome_text() const;
+};
+
+// Reads inputs, and has their readings stored.
 class FileLoader {
  public:
-  struct Outcome {
-    IngestReport report;
-    std::vector<std::string> failures;
-    std::vector<std::pair<std::string, Preview>> previews;  // By the name of the file, in a dry run.
-  };
-
   // `rejects` may be null.
-  FileLoader(const std::vector<std::string>& paths, ReadOptions options, Rejects* rejects)
-      : paths_(paths), options_(std::move(options)), rejects_(rejects) {}
+  explicit FileLoader(Rejects* rejects) : rejects_(rejects) {}
 
-  // Call it first. Any row may be rejected, so all are read before a span is replaced.
-  Status survey();
-  // The value of the route's parameter "replace", or empty.
-  std::string_view replace_parameter() const;
-  // A file that cannot be read does not hold up the others. A cluster that takes no writes does.
-  Outcome load(Shipper& shipper);
+  // To replace a span, all inputs are surveyed first, as any row may be rejected.
+  Status survey(Input& input);
+  const SpanReplacement& begin_replacing(TimeSpan span) { return replacement_.emplace(span, rejected_); }
+  LoadedFile load(Input& input, Shipper& shipper);
+  // After the last input of a replacement.
+  Status erase_remainder(Shipper& shipper);
 
  private:
   Status send(Shipper& shipper, Shipment shipment);
-  // Fills in `report` even if it fails.
-  Status load_file(const std::string& path, const std::string& name, Shipper& shipper, IngestReport& report);
-  Status erase_remainder(Shipper& shipper);
+  Status read(Input& input, Shipper& shipper, LoadedFile& loaded);
 
-  const std::vector<std::string>& paths_;
-  ReadOptions options_;
   Rejects* rejects_;
-  SurveyedFiles surveyed_;
+  RejectedReadings rejected_;
   std::optional<SpanReplacement> replacement_;
-  Outcome outcome_;
-  bool cluster_failed_ = false;
 };
 
 }  // namespace dendro

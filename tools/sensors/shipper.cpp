@@ -15,7 +15,8 @@ Status Shipper::drain(IngestReport& report) {
 }
 
 Status Shipper::Upload::post(Client& client) {
-  const std::string body = encode_shipment(shipment);
+  TRY_ASSIGN(const bool is_upgraded, operation->open(client));
+  const std::string body = encode_shipment(shipment, is_upgraded);
   const std::string type(packed_type);
   TRY_ASSIGN(const Reply reply,
              operation->send(client, {"POST", *target, {{"Content-Type", type}, {"Accept", type}}, body}));

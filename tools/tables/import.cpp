@@ -71,7 +71,7 @@ class ImportCommand final : public TableCommand {
     Options options = flags_.parameter_options();
     options.insert(
         options.begin(),
-        {"FILE", &path_, "CSV with a header, or JSON Lines, perhaps gzipped; - is standard input", "", true});
+        {"FILE", &path_, "CSV or a workbook with a header, or JSON, perhaps packed; - is standard input", "", true});
     options.push_back({"--snapshot", &is_snapshot_,
                        "The file is the whole table: as --replace, and delete the records that it lacks"});
     options.push_back({"--rejects", &rejects_path_, "Copy the rows that are rejected to this file", "FILE"});
@@ -99,19 +99,28 @@ class ImportCommand final : public TableCommand {
     TRY(operation_.confirm(client, "import", "records would be changed or deleted",
                            [&](ClientOperation& dry_run) { return count_lost(catalog, dry_run); }));
     ClientOperation operation("import", operation_.options());
-    auto input = InputFile::open(path_, rejects_path_.has_value());
+    auto input = open_input();
     Status done = input ? import(catalog, *input, name, operation) : input.error();
     operation.count_erased(report_.updated + report_.deleted);
     if (done && rejects_path_ && report_.faults.rejected > 0) {
-      TRY_ASSIGN(const std::string written, rejects.copy(*input, options_.read, report_.faults.faulty_lines));
+      TRY_ASSIGN(const std::string written, rejects.copy(*input, options_.read, report_.faults));
       report_.faults.notice("the rejected rows are copied to " + written);
     }
     return tell(name, done, operation);
   }
 
+  Result<InputFile> open_input() {
+    TRY_ASSIGN(InputFile input, InputFile::open(path_, rejects_path_.has_value()));
+    TRY_ASSIGN(const std::vector<InputPart> parts, input.parts(options_.read, report_.faults.open));
+    if (parts.empty()) return input;
+    TRY(check_one_part(parts));
+    options_.read = parts.front().adapt(std::move(options_.read));
+    return InputFile::of_part(parts.front());
+  }
+
   Result<std::optional<std::uint64_t>> count_lost(const Catalog& catalog, ClientOperation& dry_run) {
     if (!can_be_read_twice(path_)) return std::optional<std::uint64_t>();
-    TRY_ASSIGN(InputFile input, InputFile::open(path_, false));
+    TRY_ASSIGN(InputFile input, open_input());
     if (const Status done = import(catalog, input, path_, dry_run); !done)
       return error(done.error().code, "{}", printable(path_ + ": " + done.error().message));
     snapshot_ = {};
@@ -207,6 +216,7 @@ class ImportCommand final : public TableCommand {
 
   Result<Exit> tell(const std::string& name, const Status& done, const ClientOperation& operation) {
     for (Problem& problem : report_.faults.problems) problem.file = name;
+    for (ProblemKind& kind : report_.faults.kinds) kind.file = name;
     remark_on(report_.faults);
     if (report_.faults.rejected > 0 && !rejects_path_)
       remark("--rejects FILE collects these rows, to mend and import again");

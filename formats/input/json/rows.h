@@ -1,7 +1,6 @@
 // JSON Lines. A record with a channel is one reading, and in any other each number is a reading of its key's channel.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "formats/input/row_labels.h"
@@ -9,17 +8,8 @@
 
 namespace dendro {
 
-// What the records at the beginning of a file hold.
-struct JsonSample {
-  std::string times;  // One to a line.
-  std::string time_key;
-  std::size_t records = 0;
-  bool has_serial = false;
-};
-JsonSample sample_json(std::string_view head, const ReadOptions& options);
-
 // As parse_table_rows.
-bool parse_json_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+bool parse_json_rows(const Layout& layout, std::string_view text, RowLabels& labels, RowOrder* order,
                      ParsedBlock& block);
 
 }  // namespace dendro

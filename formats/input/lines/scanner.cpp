@@ -106,9 +106,8 @@ bool PointScanner::next(Point& point) {
     next_ = text.end();
     lines_ = point.line + std::ranges::count(text, '\n');
     if (fault == nullptr) continue;
-    report_.reject(point.line, [&] {
-      return fmt::format("{}: {}", fault, in_quotes(text.substr(0, text.find_last_not_of("\r\n") + 1)));
-    });
+    report_.reject_with(point.line,
+                        fmt::format("{}: {}", fault, in_quotes(text.substr(0, text.find_last_not_of("\r\n") + 1))));
   }
   return false;
 }
@@ -117,7 +116,7 @@ bool PointScanner::next(Point& point) {
   const RowPlacement placement = options_.place(point.time);
   if (placement == RowPlacement::wanted) [[likely]] {
     report_.missing += missing_;
-    if (!bad_value_.empty()) report_.reject(point.line, [&] { return bad_value_; });
+    if (!bad_value_.empty()) report_.reject_with(point.line, bad_value_);
     return !point.fields.empty() || !point.bad_channels.empty();
   }
   if (placement == RowPlacement::unwanted) {
@@ -163,7 +162,7 @@ const char* PointScanner::read_series(Point& point) {
   if (*next_ != ' ') return "the line has no fields";
   while (*next_ == ' ') ++next_;
   if (!sorted || !serial_tag_.empty() || unusual_) return rebuild_serial(measurement, point);
-  return point.serial.size() > limits::sensor_name_bytes ? check_name("serial", point.serial) : nullptr;
+  return point.serial.size() > limits::serial_bytes ? check_name("serial", point.serial) : nullptr;
 }
 
 const char* PointScanner::rebuild_serial(std::string_view measurement, Point& point) {
@@ -180,7 +179,7 @@ const char* PointScanner::rebuild_serial(std::string_view measurement, Point& po
   serial = measurement;
   for (const Tag& tag : tags_) serial.append(1, ',').append(tag.whole);
   point.serial = serial;
-  return unusual_ || serial.size() > limits::sensor_name_bytes ? check_name("serial", serial) : nullptr;
+  return unusual_ || serial.size() > limits::serial_bytes ? check_name("serial", serial) : nullptr;
 }
 
 std::string_view PointScanner::unescaped(std::string_view name) {
@@ -242,7 +241,8 @@ const char* PointScanner::read_other_value(std::string_view channel, Point& poin
   } else {
     if (options_.replaces_span()) point.bad_channels.push_back(channel);
     if (bad_value_.empty())
-      bad_value_ = explain_value(text.ends_with('i') ? text.substr(0, text.size() - 1) : text, channel, options_);
+      bad_value_ = explain_value(text.ends_with('i') || text.ends_with('u') ? text.substr(0, text.size() - 1) : text,
+                                 channel, options_);
   }
   return nullptr;
 }
@@ -286,6 +286,9 @@ bool is_line_protocol(std::string_view head) {
   ReadOptions options;
   options.live = true;
   options.epoch_unit = 1;
+  // So that a line whose values are all bad comes as a point too.
+  options.replace = true;
+  options.span = all_time;
   std::size_t size = 0;
   for (int points = 0; points < 20 && size < head.size();) {
     const std::string_view line = head.substr(size, first_point(head.substr(size)));

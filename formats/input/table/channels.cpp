@@ -13,6 +13,8 @@ namespace {
 
 using Values = std::vector<Column*>;
 
+bool has_time_of_day(const Column* column) { return column->time_of_day.has_value(); }
+
 // Of the rows under the header, the one that has the most units. Others may give a statistic or a column's width.
 void take_unit_row(const FoundTable& table, Layout& layout) {
   const auto units_in = [&](const std::vector<std::string>& row) {
@@ -26,7 +28,7 @@ void take_unit_row(const FoundTable& table, Layout& layout) {
   const auto row = std::ranges::max_element(table.under_header, {}, units_in);
   if (row == table.under_header.end() || units_in(*row) == 0) return;
   for (std::size_t i = 0; i < std::min(row->size(), layout.columns.size()); ++i) {
-    layout.columns[i].unit = bare_unit((*row)[i]);
+    if (layout.columns[i].unit.empty()) layout.columns[i].unit = bare_unit((*row)[i]);
   }
 }
 
@@ -49,7 +51,7 @@ void make_names_distinct(const Values& values, Layout& layout) {
     std::ranges::replace_if(
         column->name, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
     std::erase(column->name, '\r');
-    while (!taken.insert(column->name).second) {
+    while (!column->time_of_day && !taken.insert(column->name).second) {
       column->name += fmt::format(" (column {})", column - layout.columns.data() + 1);
       layout.notices.push_back(fmt::format("a repeated name becomes the channel {}", in_quotes(column->name)));
     }
@@ -72,14 +74,14 @@ Status check_names_exist(const Values& values, const ReadOptions& options) {
 }
 
 Status choose_channels(Values& values, const ReadOptions& options) {
-  TRY(check_names_exist(values, options));
+  if (!options.earlier) TRY(check_names_exist(values, options));
   for (Column* column : values) {
     if (!options.wants(column->name)) column->role = Role::left_out;
   }
   std::erase_if(values, [](const Column* column) { return column->role != Role::value; });
-  if (values.empty()) return error(Errc::invalid, "{} leaves no channel", options.spelt("skip"));
+  if (values.empty()) return error(nothing_wanted(options), "{} leaves no channel", options.spelt("skip"));
   if (!options.channel.empty()) {
-    if (values.size() == 1) return ok;
+    if (values.size() == 1 || std::ranges::all_of(values, has_time_of_day)) return ok;
     return error(Errc::invalid, "{} names one channel, but the file has {} columns of values: choose one with {}",
                  options.spelt("channel"), values.size(), options.spelt("pick"));
   }
@@ -89,7 +91,7 @@ Status choose_channels(Values& values, const ReadOptions& options) {
     if (const Status checked = options.check_name("channel", name); !checked) {
       return error(Errc::invalid, "the column {}: {}", in_quotes(name), checked.error().message);
     }
-    if (!taken.insert(name).second) {
+    if (!taken.insert(name).second && !column->time_of_day) {
       return error(Errc::invalid, "{} gives two columns the name {}", options.spelt("rename"), in_quotes(name));
     }
   }
@@ -98,20 +100,24 @@ Status choose_channels(Values& values, const ReadOptions& options) {
 
 }  // namespace
 
-Status describe_channels(const FoundTable& table, const PreambleFacts& facts, Layout& layout) {
+Status describe_channels(const FoundTable& table, const PreambleFacts& facts, bool has_names, Layout& layout) {
   Values values;
   for (Column& column : layout.columns) {
     if (column.role == Role::value) values.push_back(&column);
   }
   take_unit_row(table, layout);
-  if (table.header.empty() && !layout.has(Role::channel)) take_preamble_names(facts, values, layout);
+  if (!has_names && !layout.has(Role::channel)) take_preamble_names(facts, values, layout);
   for (Column* column : values) {
     if (const auto stated = facts.units.find(column->name); column->unit.empty()) {
       column->unit = stated != facts.units.end() ? stated->second : std::string(unit_in_name(column->name));
     }
+    if (column->time_of_day) column->name = "value";
     if (!check_sensor_name("unit", column->unit)) column->unit.clear();
   }
   if (layout.has(Role::channel)) return ok;
+  // Until the encoding is known, the names cannot be checked. In JSON, later records may have further keys.
+  if (std::ranges::count(layout.open, "encoding", &OpenQuestion::parameter) > 0 || layout.syntax == Syntax::json)
+    return ok;
   make_names_distinct(values, layout);
   return choose_channels(values, layout.options);
 }

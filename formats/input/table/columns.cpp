@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
 #include "formats/input/table/channels.h"
-#include "formats/input/table/contents.h"
-#include "formats/input/table/time_columns.h"
+#include "formats/input/table/side_columns.h"
+#include "formats/input/table/time_roles.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro {
@@ -14,37 +14,44 @@ namespace {
 
 bool is_value(std::string_view name) { return named_one_of(name, {"value"}); }
 
+// Of a key such as "device.id", both "deviceid" and "id" count.
+bool ends_in_one_of(std::string_view name, std::initializer_list<std::string_view> keys) {
+  return named_one_of(name, keys) || named_one_of(name.substr(name.rfind('.') + 1), keys);
+}
+
 class Assigner {
  public:
   Assigner(const FoundTable& table, const PreambleFacts& facts, Layout& layout)
       : table_(table), facts_(facts), layout_(layout), options_(layout.options) {}
 
   Status run() {
-    for (const std::string& name : table_.names) layout_.columns.push_back({Role::left_out, name});
-    layout_.columns[table_.time_column].role = Role::time;
+    const bool preamble_names_all = table_.header.empty() && facts_.column_names.size() == table_.names.size() &&
+                                    facts_.column_names.rbegin()->first + 1 == table_.names.size();
+    for (std::size_t i = 0; i < table_.names.size(); ++i)
+      layout_.columns.push_back({Role::left_out, preamble_names_all ? facts_.column_names.at(i) : table_.names[i]});
+    has_names_ = preamble_names_all || !table_.header.empty();
+    if (!layout_.is_untimed) layout_.columns[table_.time_column].role = Role::time;
     TRY(assign_as_told());
     TRY(assign_by_name());
     contents_ = sample_contents(table_, layout_);
-    TRY(told_times_.size() > 1 ? assign_told_time_parts() : assign_time_parts());
-    assign_half_day();
+    TRY(assign_time_roles(table_, contents_, told_times_, layout_));
     TRY(assign_channel_by_contents());
     assign_serial_by_contents();
-    assign_values();
+    const std::vector<std::size_t> beside = assign_values();
+    assign_times_of_day(table_, contents_, layout_);
     TRY(check_series());
-    return describe_channels(table_, facts_, layout_);
+    check_second_time();
+    judge_side_columns(table_, contents_, beside, layout_);
+    return describe_channels(table_, facts_, has_names_, layout_);
   }
 
  private:
-  // Gives the role to the first free column that `fits`, unless some column has it.
+  const std::string& name_of(std::size_t column) const { return layout_.columns[column].name; }
+
+  // A column that the user skips gets no role.
   template <class Fits>
   bool give(Role role, Fits fits) {
-    if (layout_.has(role)) return false;
-    for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
-      if (layout_.columns[i].role != Role::left_out || !fits(i)) continue;
-      layout_.columns[i].role = role;
-      return true;
-    }
-    return false;
+    return give_role(layout_, role, [&](std::size_t i) { return !options_.skips(name_of(i)) && fits(i); });
   }
 
   Status give_by_name(Role role, std::initializer_list<std::string_view> keys) {
@@ -61,7 +68,8 @@ class Assigner {
     TRY(give_by_name(Role::channel, {"channel", "channelname", "channelid"}));
     TRY(give_by_name(Role::flags, {"flags"}));
     if (layout_.has(Role::channel)) TRY(give_by_name(Role::value, {"value"}));
-    if (layout_.has(Role::channel) || layout_.has(Role::value) || std::ranges::any_of(table_.names, is_value)) {
+    if (layout_.syntax == Syntax::json || layout_.has(Role::channel) || layout_.has(Role::value) ||
+        std::ranges::any_of(table_.names, is_value)) {
       TRY(give_by_name(Role::unit, {"unit", "units"}));
       TRY(give_by_name(Role::interval, {"interval"}));
     }
@@ -72,6 +80,7 @@ class Assigner {
     for (const auto& [role, name] : options_.named_columns) {
       const std::string flag = options_.spelt(std::string(role_name(role)) + "_column");
       const auto column = find_column(table_.names, name);
+      if (!column && role == Role::tag && options_.earlier) continue;
       if (!column) {
         return error(Errc::invalid, "{} names {}, which is no column of {}", flag, in_quotes(name),
                      in_quotes(table_.header.empty() ? table_.rows.substr(0, table_.rows.find('\n')) : table_.header));
@@ -84,63 +93,6 @@ class Assigner {
       if (role == Role::time) told_times_.push_back(*column);
     }
     return ok;
-  }
-
-  Status assign_told_time_parts() {
-    using enum Role;
-    std::vector<Role> parts{year, month, day, hour, minute, second, milliseconds};
-    const ColumnContents& first = contents_[told_times_[0]];
-    if (first.bare_dates > first.numbers) {
-      const bool hours = named_one_of(table_.names[told_times_[1]], {"hour", "hh", "hr"}) || told_times_.size() > 3 ||
-                         (contents_[told_times_[1]].short_numbers > contents_[told_times_[1]].clocks);
-      parts = hours ? std::vector{time, hour, minute, second, milliseconds} : std::vector{time, clock, milliseconds};
-    } else if (told_times_.size() == 2) {
-      parts = {};
-    }
-    if (told_times_.size() > parts.size()) {
-      return error(Errc::invalid, "several of {} must be a date and the time of day, or a year, month, day and so on",
-                   options_.spelt("time_column"));
-    }
-    for (std::size_t i = 0; i < told_times_.size(); ++i) layout_.columns[told_times_[i]].role = parts[i];
-    return ok;
-  }
-
-  Status assign_time_parts() {
-    const ColumnContents& time = contents_[table_.time_column];
-    const bool in_parts = year_column(table_.names) == table_.time_column;
-    if (!in_parts && time.bare_dates * 2 <= time.texts + time.numbers) return ok;
-    const std::vector<Role> named = time_parts_named(table_.names);
-    const auto give_named = [&](Role role) { return give(role, [&](std::size_t i) { return named[i] == role; }); };
-    if (in_parts) {
-      layout_.columns[table_.time_column].role = Role::year;
-      if (std::ranges::count(named, Role::month) == 0 || !give_named(Role::day)) give_named(Role::day_of_year);
-      if (layout_.has(Role::day)) give_named(Role::month);
-    }
-    // A column that is named as a time is one, even if its cells are then rejected: it must not become a channel.
-    const auto named_clock = [&](std::size_t i) { return named_one_of(table_.names[i], {"time", "zeit", "uhrzeit"}); };
-    if (give(Role::clock, [&](std::size_t i) { return contents_[i].clocks * 2 > contents_[i].texts; }) ||
-        give_named(Role::clock) || give(Role::clock, named_clock)) {
-      assign_fraction();
-    } else if (give_named(Role::hour) && give_named(Role::minute)) {
-      give_named(Role::second);
-    }
-    return ok;
-  }
-
-  void assign_fraction() {
-    const auto follows_clock = [&](std::size_t i) { return i > 0 && layout_.columns[i - 1].role == Role::clock; };
-    give(Role::milliseconds, [&](std::size_t i) {
-      return follows_clock(i) && named_one_of(table_.names[i], {"ms", "msec", "millis", "milliseconds"});
-    });
-    give(Role::fraction, [&](std::size_t i) {
-      return follows_clock(i) && lower_case(table_.names[i]).find("fract") != std::string::npos;
-    });
-  }
-
-  void assign_half_day() {
-    give(Role::half_day, [&](std::size_t i) {
-      return i > 0 && tells_time(layout_.columns[i - 1].role) && contents_[i].half_days * 2 > contents_[i].texts;
-    });
   }
 
   // Left out as text, such a column would let the readings of several channels run together.
@@ -163,7 +115,7 @@ class Assigner {
       const bool only_first = cells.numbers + cells.texts == 1 &&
                               contents_[table_.time_column].texts + contents_[table_.time_column].numbers > 1;
       if (layout_.columns[i].role != Role::serial || !only_first || i + 1 < contents_.size() ||
-          !check_sensor_name("serial", cells.first_cell))
+          layout_.syntax != Syntax::table || !check_sensor_name("serial", cells.first_cell))
         continue;
       layout_.columns[i].role = Role::left_out;
       spent_column_ = i;
@@ -173,56 +125,90 @@ class Assigner {
       const std::string& name = table_.names[i];
       return options_.serial.empty() &&
              (named_one_of(name, {"sensorid", "deviceid", "loggerid", "stationid", "stationsid", "siteid", "siteno"}) ||
+              (layout_.syntax == Syntax::json &&
+               ends_in_one_of(name, {"serial", "serialnumber", "deviceid", "deveui"})) ||
               (contents_[i].is_text() && named_one_of(name, {"sensor", "device", "logger", "station", "sn"})));
     });
     if (!layout_.has(Role::serial) && options_.serial.empty() && !facts_.serial.empty()) {
       layout_.options.serial = facts_.serial;
       layout_.notices.push_back(fmt::format("the serial is {}, as the file says", in_quotes(facts_.serial)));
     }
+    if (options_.serial.empty() && options_.earlier && !facts_.mentions_serial)
+      layout_.options.serial = options_.earlier->serial;
   }
 
-  void assign_values() {
+  // It takes both its name and its values.
+  bool numbers_rows(std::size_t i, bool is_only_one) const {
+    const ColumnContents& cells = contents_[i];
+    const std::string& name = name_of(i);
+    if (is_only_one || !cells.only_counts()) return false;
+    if (name == "#" || name == "No." || name == "No" || (name.empty() && i == 0) ||
+        named_one_of(
+            name, {"record", "recordnumber", "recno", "row", "rownumber", "id", "entryid", "nr", "unnamed0", "scan"}))
+      return true;
+    if (!cells.counts_by_one()) return false;
+    if (named_one_of(name, {"index"})) return i == 0 || cells.numbers > 1;
+    constexpr std::size_t long_count = 10;
+    const bool is_plain_count = cells.first_cell == "0" || cells.first_cell == "1" || cells.numbers >= long_count;
+    return i == 0 && cells.numbers >= 3 && is_plain_count && !is_value(name);
+  }
+
+  // Returns the columns that are neither values nor sure to be of no use.
+  std::vector<std::size_t> assign_values() {
     const bool value_named = layout_.has(Role::value);
-    const auto free = std::ranges::count(layout_.columns, Role::left_out, &Column::role);
+    const bool is_only_one = !value_named && std::ranges::count(layout_.columns, Role::left_out, &Column::role) == 1;
+    const auto holds_values = [&](std::size_t i) {
+      const bool is_id = named_one_of(name_of(i), {"id", "sensorid", "deviceid", "loggerid", "stationid", "nodeid"});
+      const bool is_text = contents_[i].is_text() && !is_value(name_of(i));
+      return !value_named && (is_only_one || (!is_text && !is_id));
+    };
+    std::vector<std::size_t> beside;
     for (std::size_t i = 0; i < layout_.columns.size(); ++i) {
       Column& column = layout_.columns[i];
-      if (column.role != Role::left_out || i == spent_column_) continue;
       const bool unused = contents_[i].numbers + contents_[i].texts == 0;
-      if (column.name.empty() && unused) continue;
-      const bool leads_with_count =
-          i == 0 && free > 1 && contents_[i].counts_up && contents_[i].numbers >= 3 && !is_value(column.name);
-      const bool counts_rows = leads_with_count || column.name == "#" || (column.name.empty() && i == 0) ||
-                               named_one_of(column.name, {"record", "recordnumber", "recno", "row", "rownumber",
-                                                          "index", "id", "entryid", "nr", "unnamed0", "scan"}) ||
-                               column.name == "No." || column.name == "No";
-      const bool is_text = contents_[i].is_text() && free > 1 && !named_one_of(column.name, {"value"});
+      if (column.role != Role::left_out || i == spent_column_ || (unused && (column.name.empty() || value_named)))
+        continue;
+      const bool counts_rows = numbers_rows(i, is_only_one);
       if (column.name.empty()) column.name = fmt::format("column{}", i + 1);
-      if (value_named || counts_rows || is_text) {
-        const char* reason = value_named ? "is not the value" : counts_rows ? "numbers the rows" : "holds text";
-        layout_.notices.push_back(
-            fmt::format("column {}, {}, {} and is left out", i + 1, in_quotes(column.name), reason));
-      } else {
+      if (counts_rows) {
+        layout_.notices.push_back(left_out_notice(layout_, i, "numbers the rows"));
+      } else if (!holds_values(i)) {
+        beside.push_back(i);
+      } else if (!layout_.has(Role::channel) || !options_.skips(column.name)) {
         column.role = Role::value;
       }
     }
+    for (std::size_t i = 0; i < layout_.columns.size(); ++i) take_unit_of_cells(layout_.columns[i], contents_[i]);
+    return beside;
+  }
+
+  void take_unit_of_cells(Column& column, const ColumnContents& cells) {
+    if (column.role != Role::value || cells.with_units == 0) return;
+    column.unit = cells.unit;
+    layout_.units_in_values = layout_.has(Role::channel) && !layout_.has(Role::unit) && cells.has_other_units;
   }
 
   Status check_series() {
-    const auto values = std::ranges::count(layout_.columns, Role::value, &Column::role);
-    if (table_.header.empty() && options_.named_columns.empty() &&
+    const auto values = std::ranges::count_if(
+        layout_.columns, [](const Column& column) { return column.role == Role::value && !column.time_of_day; });
+    if (!has_names_ && options_.named_columns.empty() && !layout_.is_untimed &&
         (layout_.columns[0].role != Role::time || layout_.has(Role::left_out))) {
       const auto is_text = [](const ColumnContents& contents) {
         return contents.texts > contents.clocks + contents.half_days;
       };
-      if (table_.time_column > 0 || std::any_of(contents_.begin() + 1, contents_.end(), is_text)) {
-        return error(Errc::invalid,
-                     "the table at line {} has no header: add one, such as serial,channel,time,value,flags, or number "
-                     "the columns with {}, {} and their like",
-                     table_.first_line, options_.spelt("time_column"), options_.spelt("serial_column"));
+      const bool is_first = table_.time_column == 0 || (table_.time_column == 1 && numbers_rows(0, false));
+      if (!is_first || std::any_of(contents_.begin() + static_cast<std::ptrdiff_t>(table_.time_column) + 1,
+                                   contents_.end(), is_text)) {
+        layout_.ask(
+            "time_column", std::to_string(table_.time_column + 1),
+            fmt::format(
+                "the table at line {} has no header: add one, such as serial,channel,time,value,flags, or number "
+                "the columns with {}, {} and their like",
+                table_.first_line, options_.spelt("time_column"), options_.spelt("serial_column")));
       }
     }
-    if (values == 0)
-      return error(Errc::invalid, "no column holds values, under the header {}", in_quotes(table_.header));
+    if (!layout_.has(Role::value))
+      return error(nothing_wanted(options_), "no column holds values, under the header {}", in_quotes(table_.header));
     if (values > 1 && layout_.has(Role::channel)) {
       return error(
           Errc::invalid,
@@ -230,15 +216,40 @@ class Assigner {
           values, options_.spelt("value_column"));
     }
     if (!layout_.has(Role::serial) && options_.serial.empty()) {
-      return error(Errc::invalid,
-                   "the file does not plainly state a serial: name the sensor with {}, or its column with {}",
-                   options_.spelt("serial"), options_.spelt("serial_column"));
+      layout_.ask(
+          "serial", "SERIAL",
+          fmt::format("the file does not plainly state a serial: name the sensor with {}, or its column with {}",
+                      options_.spelt("serial"), options_.spelt("serial_column")));
     }
     note_overruled(Role::serial, "serial", !options_.serial.empty());
     note_overruled(Role::channel, "channel", !options_.channel.empty());
     note_overruled(Role::unit, "unit", !options_.unit.empty());
     note_overruled(Role::interval, "interval", options_.interval != 0);
     return ok;
+  }
+
+  // Tables may stand side by side, each with its own times.
+  void check_second_time() {
+    const auto plain_words = [&](std::size_t i) {
+      std::vector<std::string> words = words_of(name_of(i));
+      std::erase_if(words, [](const std::string& word) { return is_digit(word[0]); });
+      return words;
+    };
+    const std::size_t first = table_.time_column;
+    if (options_.names_column(Role::time) || !has_names_ || layout_.syntax != Syntax::table || layout_.is_untimed)
+      return;
+    for (std::size_t i = first + 2; i + 1 < layout_.columns.size(); ++i) {
+      if (!looks_like_time(contents_[i].first_cell) || layout_.columns[i - 1].role != Role::value ||
+          plain_words(i) != plain_words(first))
+        continue;
+      bool differs = false;
+      table_.sample([&](Cells cells) { return !(differs = !cells[i].empty() && cells[i] != cells[first]); });
+      if (!differs) continue;
+      return layout_.ask(
+          "time_column", "NUMBER",
+          fmt::format("columns {} and {} both hold times, and they differ: read the file once for each, with {} and {}",
+                      first + 1, i + 1, options_.spelt("time_column"), options_.spelt("pick")));
+    }
   }
 
   void note_overruled(Role role, std::string_view name, bool given) {
@@ -253,6 +264,7 @@ class Assigner {
   std::vector<ColumnContents> contents_;
   std::vector<std::size_t> told_times_;
   std::optional<std::size_t> spent_column_;
+  bool has_names_ = false;
 };
 
 }  // namespace

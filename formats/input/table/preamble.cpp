@@ -111,6 +111,49 @@ std::optional<Zone> stated_zone(const std::vector<Statement>& statements) {
   return stated;
 }
 
+std::optional<StatedStart> start_in(std::string_view text) {
+  text = trimmed(text.substr(0, text.find_first_of("[(")));
+  std::set<Nanos> times;
+  bool is_local = true;
+  for (const DateOrder order : {DateOrder::dmy, DateOrder::mdy}) {
+    const auto written = whole_date(text, order);
+    if (!written) continue;
+    const Clock& clock = written->clock;
+    times.insert(written->day * nanos_per_day + clock.since_midnight - clock.offset.value_or(0) * nanos_per_second);
+    is_local = !clock.offset;
+  }
+  if (times.empty()) return std::nullopt;
+  StatedStart start{std::string(text), *times.begin()};
+  if (times.size() == 1 && text.find(':') != std::string_view::npos) start.time = {start.earliest, is_local};
+  return start;
+}
+
+// Above relative times named X_Value, the last date and time are those of the first row. Elsewhere they may be the
+// export's.
+std::optional<StatedStart> stated_start(const std::vector<Statement>& statements, const FoundTable& table) {
+  const bool dates_first_row = !table.names.empty() && table.names[table.time_column] == "X_Value";
+  std::string date;
+  std::string clock;
+  for (const auto& [key, values] : statements) {
+    const std::vector<std::string> words = words_of(key);
+    const auto is_start = [](const std::string& word) { return named_one_of(word, {"start", "started", "starttime"}); };
+    const auto is_plain = [&](const std::string& word) {
+      return is_start(word) ||
+             named_one_of(word, {"time", "date", "utc", "log", "logging", "of", "at", "recording", "data"});
+    };
+    const bool is_date_or_time = dates_first_row && named_one_of(key, {"date", "time"});
+    if (!is_date_or_time && !(std::ranges::any_of(words, is_start) && std::ranges::all_of(words, is_plain))) continue;
+    for (const std::string& value : values) {
+      // Digits past the nanosecond are noise.
+      const std::size_t mark = value.find(':') == std::string::npos ? std::string::npos : value.find_first_of(".,");
+      const std::string cut = mark < 9 ? value.substr(0, mark + 10) : value;
+      if (whole_clock(cut)) clock = cut;
+      if (start_in(value)) date = value;
+    }
+  }
+  return start_in(clock.empty() || date.find(':') != std::string::npos ? date : date + ' ' + clock);
+}
+
 // The 1 of "[Channel 1]" or "Channel 1 settings". Zero for any other key.
 std::size_t channel_number(std::string_view key) {
   const std::string lower = lower_case(key.substr(std::min(key.find_first_not_of("[# "), key.size())));
@@ -127,6 +170,11 @@ void read_channels(const std::vector<Statement>& statements, const FoundTable& t
   for (const auto& [key, values] : statements) {
     const std::string value = values.size() == 1 ? values[0] : "";
     if (names.contains(key) || (!value.empty() && names.contains(value))) subject = names.contains(key) ? key : value;
+    if (const std::vector<std::string> words = words_of(key);
+        words.size() == 2 && words[0] == "name" && !values.empty()) {
+      if (const auto column = parse_unsigned(words[1]))
+        facts.column_names[*column] = values[0].substr(0, values[0].find(':'));
+    }
     if (const std::size_t heading = channel_number(key); heading > 0 || key.starts_with('[')) {
       number = heading;
       if (heading > 0 && !value.empty()) facts.channels[number].name = value;
@@ -145,9 +193,10 @@ void read_channels(const std::vector<Statement>& statements, const FoundTable& t
 
 PreambleFacts read_preamble(const FoundTable& table) {
   const std::vector<Statement> statements = statements_in(table.preamble, table.separator);
-  PreambleFacts facts{.zone = stated_zone(statements)};
+  PreambleFacts facts{.zone = stated_zone(statements), .start = stated_start(statements, table)};
   std::set<std::string> serials = stated_serials(statements);
   if (serials.empty()) serials = serials_in_names(table.names);
+  facts.mentions_serial = !serials.empty();
   if (serials.size() == 1) facts.serial = *serials.begin();
   read_channels(statements, table, facts);
   return facts;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+#include <set>
 
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
 #include "formats/input/row_labels.h"
 #include "formats/input/row_time.h"
+#include "formats/input/table/headings.h"
 #include "formats/input/table/wide_rows.h"
 
 namespace dendro {
@@ -15,22 +17,26 @@ namespace {
 
 class RowParser {
  public:
-  RowParser(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours, ParsedBlock& block)
+  RowParser(const Layout& layout, std::string_view text, RowLabels& labels, RowOrder* order, ParsedBlock& block)
       : layout_(layout),
         options_(layout.options),
-        hours_(hours),
+        order_(order),
         block_(block),
         cells_(text, layout.separator),
         labels_(labels),
         time_(layout),
-        in_place_mark_(options_.decimal_mark == layout.separator ? '\0' : options_.decimal_mark) {
+        in_place_mark_(in_place_mark(layout)) {
     for (const Column& column : layout.columns) {
       roles_.push_back(column.role);
-      if (column.role != Role::left_out) needed_ = roles_.size();
+      if (column.role != Role::left_out && column.role != Role::watched) needed_ = roles_.size();
+      if (column.role == Role::value) times_of_day_.push_back(column.time_of_day);
     }
+    if (std::ranges::none_of(times_of_day_, &std::optional<Nanos>::has_value)) times_of_day_.clear();
+    if (layout.has_short_rows) needed_ = shortest_row();
     const auto others = std::ranges::find_if_not(roles_, labels_series);
-    if (std::none_of(others, roles_.end(), labels_series)) leading_labels_ = others - roles_.begin();
-    if (std::ranges::none_of(roles_, labels_series)) only_entry_ = &labels_.find({});
+    if (std::none_of(others, roles_.end(), labels_series) && !layout.units_in_values)
+      leading_labels_ = others - roles_.begin();
+    if (std::ranges::none_of(roles_, labels_series) && !layout.units_in_values) only_entry_ = &labels_.find({});
     found_.resize(std::ranges::count(roles_, Role::value));
     values_ = static_cast<std::uint32_t>(found_.size());
     choose_shortcut();
@@ -38,16 +44,17 @@ class RowParser {
 
   bool run() {
     const char* const begin = cells_.next();
+    if (layout_.is_untimed && order_ == nullptr) return false;
     while (wide_ ? wide_->read(cells_, time_, block_) : cells_.begin_row()) {
       if (is_plain_ && read_plain_row()) {
         if (block_.full()) break;
         continue;
       }
       if (!read_row()) return false;
-      if (block_.full() || labels_.full()) break;
+      if (block_.heading_bytes > 0 || ((block_.full() || labels_.full()) && cells_.next() >= repeated_until_)) break;
     }
-    block_.lines = cells_.lines();
-    block_.bytes = cells_.next() - begin;
+    block_.lines = block_.heading_bytes > 0 ? heading_line_ : cells_.lines();
+    block_.bytes = (block_.heading_bytes > 0 ? heading_ : cells_.next()) - begin;
     return true;
   }
 
@@ -62,16 +69,40 @@ class RowParser {
     std::uint32_t channel;
   };
 
+  // It has all that labels it or tells its time, and a value.
+  std::size_t shortest_row() const {
+    std::size_t cells = std::ranges::find(roles_, Role::value) - roles_.begin() + 1;
+    for (std::size_t i = cells; i < roles_.size(); ++i) {
+      const Role role = roles_[i];
+      if (tells_time(role) || role == Role::serial || role == Role::channel || role == Role::tag) cells = i + 1;
+    }
+    return cells;
+  }
+
+  // That of the rows whose only labels are the watched columns' usual cells. Null if they have others.
+  RowLabels::Entry* usual_entry() {
+    RowCells usual;
+    for (const Column& column : layout_.columns) {
+      if (column.role == Role::watched) {
+        usual.take(column.role, column.usual);
+      } else if (labels_series(column.role)) {
+        return nullptr;
+      }
+    }
+    return &labels_.find(usual.all());
+  }
+
   void choose_shortcut() {
+    if (layout_.refusal || layout_.units_in_values || !times_of_day_.empty()) return;
     std::vector<Role> steps = roles_;  // With a date and the time of day after it as one.
     const auto time = std::ranges::find(steps, Role::time);
     if (layout_.separator == ' ' || layout_.compact_dates || time == steps.end()) return;
     if (time + 1 != steps.end() && time[1] == Role::clock) steps.erase(time + 1);
     if (std::ranges::count_if(steps, tells_time) != 1) return;
     ends_in_flags_ = steps.back() == Role::flags;
-    if (only_entry_ != nullptr && !layout_.has(Role::flags)) {
-      if (only_entry_->unwanted || !only_entry_->problem.empty()) return;
-      wide_.emplace(layout_, std::move(steps), only_entry_->first_label);
+    if (const RowLabels::Entry* entry = layout_.has(Role::flags) ? nullptr : usual_entry()) {
+      if (entry->unwanted || !entry->problem.empty()) return;
+      wide_.emplace(layout_, std::move(steps), entry->first_label);
     } else if (steps[leading_labels_] == Role::time &&
                steps.size() == leading_labels_ + 1 + values_ + (ends_in_flags_ ? 1 : 0)) {
       is_plain_ = true;
@@ -118,6 +149,7 @@ class RowParser {
     const std::uint32_t line = cells_.lines();
     RowLabels::Entry* entry = only_entry_;
     std::size_t column = 0;
+    label_cells_.clear();
     if (leading_labels_ > 0) entry = read_leading_labels(column);
     std::uint32_t flags = 0;
     std::uint32_t channel = 0;
@@ -141,26 +173,38 @@ class RowParser {
         read_other(column);
       }
     }
-    if (!cells_.row_ended() || column < needed_ || bad_ || cells_.misquoted()) [[unlikely]] {
+    const bool lacks_values = layout_.is_untimed && found == found_.data();
+    if (!cells_.row_ended() || column < needed_ || bad_ || cells_.misquoted() || layout_.refusal || lacks_values)
+        [[unlikely]] {
       if (!check_shape(begin, line, column)) return true;
     }
-    if (entry == nullptr) entry = &labels_.find(label_cells_);
+    missing += values_ - channel;
+    if (layout_.is_untimed) time_.count_row(order_->untimed_rows++);
+    if (layout_.units_in_values) label_cells_.take(Role::unit, value_unit_);
+    if (entry == nullptr) entry = &labels_.find(label_cells_.all());
     if (!entry->problem.empty()) [[unlikely]] {
-      return reject(line, [&] { return entry->problem; });
+      block_.report.reject_with(line, entry->problem);
+      return true;
     }
     const auto skip = [&] {
       block_.report.skipped += found - found_.data();
       return true;
     };
     if (entry->unwanted) return skip();
+    if (!times_of_day_.empty()) [[unlikely]] {
+      block_.report.missing += missing;
+      return add_day(line, flags, {found_.data(), found}, *entry);
+    }
 
     Zone::Instants instants;
     if (!time_.resolve(instants)) [[unlikely]] {
       return reject(line, [&] { return time_.explain(); });
     }
     if (instants.repeat_after > 0) [[unlikely]] {
-      if (hours_ == nullptr) return false;
-      instants.first = hours_->choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
+      if (order_ == nullptr) return false;
+      instants.first =
+          order_->hours.choose(labels_.labels()[entry->first_label].series, instants, layout_.newest_first);
+      block_.ends_in_repeated_hour = cells_.next() == cells_.end();
     }
     const RowPlacement placement = options_.place(instants.first);
     if (placement == RowPlacement::unwanted) return skip();
@@ -178,9 +222,33 @@ class RowParser {
     block_.report.missing += missing;
     if (!bad_value_) return true;
     place_reject(line, instants.first, *entry);
-    return reject(line, [&] {
-      return explain(*bad_value_) + (found != found_.data() ? "; the row's other values are kept" : "");
-    });
+    return reject(
+        line,
+        [&] { return explain(*bad_value_) + (found != found_.data() ? "; the row's other values are kept" : ""); },
+        bad_value_->column);
+  }
+
+  // For a row that is a whole day. Of two columns for an hour that occurs twice, the second is the later.
+  bool add_day(std::uint32_t line, std::uint32_t flags, std::span<const Found> values, const RowLabels::Entry& entry) {
+    std::string problem = bad_flags_ ? explain(*bad_flags_) : bad_value_ ? explain(*bad_value_) : "";
+    std::set<Nanos> repeated;
+    for (const auto [value, channel] : bad_flags_ ? std::span<const Found>() : values) {
+      time_.set_time_of_day(times_of_day_[channel].value_or(0));
+      Zone::Instants instants;
+      if (!time_.resolve(instants)) {
+        problem = time_.explain();
+        continue;
+      }
+      Nanos time = instants.first;
+      if (instants.repeat_after > 0 && !repeated.insert(time).second) time += instants.repeat_after;
+      const RowPlacement placement = options_.place(time);
+      if (placement == RowPlacement::wanted)
+        block_.rows.push_back({time, value, line, flags, entry.first_label + channel});
+      if (placement == RowPlacement::unwanted) ++block_.report.skipped;
+      if (placement == RowPlacement::refused) problem = options_.explain_refusal(time);
+    }
+    if (!problem.empty()) block_.report.reject_with(line, problem);
+    return true;
   }
 
   void place_reject(std::uint32_t line, Nanos time, const RowLabels::Entry& entry) {
@@ -202,7 +270,7 @@ class RowParser {
     for (; column < leading_labels_ && !cells_.row_ended(); ++column) read_other(column);
     // A label for each column costs far more than a short row does, so many are made only for rows that are whole.
     if (cells_.row_ended() || labels_.bytes() >= limits::kept_label_bytes) return nullptr;
-    RowLabels::Entry& entry = labels_.find(label_cells_);
+    RowLabels::Entry& entry = labels_.find(label_cells_.all());
     // Skipping a prefix counts no lines, and padding must not make the entries large.
     const bool reusable =
         cells_.lines() == line && static_cast<std::size_t>(cells_.next() - begin) < 2 * entry.key.size();
@@ -213,10 +281,11 @@ class RowParser {
   enum class Value : std::uint8_t { present, missing, bad };
 
   Value read_value(std::size_t column, std::uint32_t channel, double& value) {
+    value_unit_ = {};
     if (!cells_.skip_to(parse_in_place(cells_.next(), value))) {
       const std::string_view cell = cells_.take();
-      auto number = whole_value(cell, options_.decimal_mark);
-      if (!number) number = formatted_value(cell, options_.decimal_mark);
+      value_unit_ = layout_.units_in_values ? unit_after_number(cell) : layout_.columns[column].unit;
+      const auto number = cell_value(cell, options_.decimal_mark, value_unit_, options_.groups_thousands);
       if (!number) {
         if (options_.marks_missing(cell)) return Value::missing;
         if (!bad_value_) bad_value_ = BadCell{column, cell};
@@ -243,7 +312,7 @@ class RowParser {
     const Role role = roles_[column];
     const std::string_view cell = cells_.take();
     if (labels_series(role)) {
-      label_cells_[static_cast<std::size_t>(role) - static_cast<std::size_t>(Role::serial)] = cell;
+      label_cells_.take(role, cell);
     } else if (role != Role::left_out && !time_.read(role, cell) && !bad_) {
       bad_ = BadCell{column, cell};
     }
@@ -257,7 +326,9 @@ class RowParser {
       if (!cells_.take().empty()) filled = cells;
     }
     const bool fits = filled >= needed_ && filled <= roles_.size();
-    if (fits && !bad_ && !cells_.misquoted()) return true;
+    const bool is_sound = fits && !bad_ && !cells_.misquoted();
+    if (is_sound && !layout_.refusal && !layout_.is_untimed) return true;
+    if (is_in_heading(begin, line)) return false;
 
     std::string_view text(begin, cells_.next());
     text = without_byte_order_mark(text);
@@ -265,37 +336,67 @@ class RowParser {
     const std::array<char, 5> blanks{layout_.separator, ' ', '\t', '"', '\x1a'};
     const bool is_blank = text.find_first_not_of(blanks.data(), 0, blanks.size()) == std::string_view::npos;
     const bool is_comment = text.starts_with('#') && (roles_[0] != Role::serial || !fits);
-    if (is_blank || is_comment || text == layout_.header) return false;
-    reject(line, [&]() -> std::string {
-      if (cells_.misquoted()) return "a quote is not closed, or text follows it in its cell";
-      if (fits) return explain(*bad_);
-      return fmt::format("the row has {} cell{} where the table has {}: {}", filled, filled == 1 ? "" : "s",
-                         roles_.size(), in_quotes(text));
-    });
+    // Without times, a row that has no values still takes its turn.
+    if (layout_.is_untimed && is_sound && !is_comment && (!is_blank || roles_.size() == 1 || !text.empty()))
+      return true;
+    if (is_blank || is_comment) return false;
+    if (layout_.is_untimed) ++order_->untimed_rows;
+    if (layout_.refusal) {
+      if (!layout_.refusal->empty()) reject(line, [&] { return "its header is not understood: " + *layout_.refusal; });
+    } else if (cells_.misquoted()) {
+      reject(line, [] { return std::string("a quote is not closed, or text follows it in its cell"); });
+    } else if (fits) {
+      reject(
+          line, [&] { return explain(*bad_); }, 2 * bad_->column + (bad_->text.empty() ? 1 : 0));
+    } else {
+      reject(line, [&] {
+        return fmt::format("the row has {} cell{} where the table has {}: {}", filled, filled == 1 ? "" : "s",
+                           roles_.size(), in_quotes(text));
+      });
+    }
     return false;
+  }
+
+  // Whether the line belongs to the table's heading again, or begins another, at which the parser is to stop.
+  bool is_in_heading(const char* begin, std::uint32_t line) {
+    if (begin >= looked_until_) {
+      const Interlude interlude = find_interlude(layout_, {begin, cells_.end()});
+      looked_until_ = begin + interlude.bytes;
+      if (interlude.kind == Interlude::Kind::same_header) repeated_until_ = looked_until_;
+      if (interlude.kind == Interlude::Kind::other_header) {
+        block_.heading_bytes = interlude.bytes;
+        heading_ = begin;
+        heading_line_ = line;
+      }
+    }
+    return begin < repeated_until_ || block_.heading_bytes > 0;
   }
 
   std::string explain(const BadCell& cell) const {
     const Column& column = layout_.columns[cell.column];
     if (column.role == Role::flags) return explain_flags(cell.text);
+    if (const std::string_view unit = unit_after_number(cell.text);
+        !unit.empty() && !column.unit.empty() && unit != column.unit)
+      return fmt::format("{} in {} is not in {}, as the other values are", in_quotes(cell.text), in_quotes(column.name),
+                         column.unit);
     if (column.role == Role::value) return explain_value(cell.text, column.name, options_);
     return time_.explain_cell(column.role, cell.text);
   }
 
   template <class Explain>
-  [[gnu::noinline]] bool reject(std::uint32_t line, Explain explain) {
-    block_.report.reject(line, explain);
+  [[gnu::noinline]] bool reject(std::uint32_t line, Explain explain, std::uint64_t detail = 0) {
+    block_.report.reject(line, explain, detail);
     return true;
   }
 
   const Layout& layout_;
   const ReadOptions& options_;
-  RepeatedHours* hours_;
+  RowOrder* order_;
   ParsedBlock& block_;
   CellReader cells_;
   RowLabels& labels_;
   RowTime time_;
-  char in_place_mark_;  // Where a number lies unquoted, the separator is never its decimal mark.
+  char in_place_mark_;
   std::vector<Role> roles_;
   std::size_t needed_ = 0;          // The cells that a row must have.
   std::size_t leading_labels_ = 0;  // The columns that name the series, if all of them come first.
@@ -304,9 +405,16 @@ class RowParser {
   bool ends_in_flags_ = false;
   bool is_plain_ = false;  // Whether the columns are those of read_plain_row().
   std::optional<WideRows> wide_;
+  std::vector<std::optional<Nanos>> times_of_day_;  // By channel, if a row is a whole day.
+
+  const char* looked_until_ = cells_.next();  // For a header.
+  const char* repeated_until_ = cells_.next();
+  const char* heading_ = nullptr;
+  std::uint32_t heading_line_ = 0;
 
   // Of the row being read.
-  RowLabels::LabelCells label_cells_;
+  RowCells label_cells_;
+  std::string_view value_unit_;
   std::vector<Found> found_;
   std::optional<BadCell> bad_;  // Of the time.
   std::optional<BadCell> bad_value_;
@@ -316,9 +424,9 @@ class RowParser {
 
 }  // namespace
 
-bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RowOrder* order,
                       ParsedBlock& block) {
-  return RowParser(layout, text, labels, hours, block).run();
+  return RowParser(layout, text, labels, order, block).run();
 }
 
 }  // namespace dendro

@@ -8,9 +8,10 @@
 
 namespace dendro {
 
-// Appends the readings in `text`, which is whole rows, to `block`, until that or `labels` is full. Without `hours`,
-// returns false at a local time that occurs twice: parse that text again with them, after all the blocks before it.
-bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RepeatedHours* hours,
+// Appends the readings in `text`, which is whole rows, to `block`, until that or `labels` is full. Without `order`,
+// it returns false at a row that needs one: parse that text again with it, after all the blocks before it. It also
+// stops before another header.
+bool parse_table_rows(const Layout& layout, std::string_view text, RowLabels& labels, RowOrder* order,
                       ParsedBlock& block);
 
 }  // namespace dendro

@@ -17,14 +17,19 @@ struct FoundTable {
   char separator = ',';
   std::vector<std::string> names;  // Without a header, "column1" and so on.
   std::string header;              // As in Layout.
+  std::vector<std::string> header_cells;
   std::string_view preamble;
   std::vector<std::vector<std::string>> under_header;  // Rows of units and the like.
   std::size_t time_column = 0;                         // The first, if there are several.
   std::string_view rows;                               // The rest of the head.
   std::uint64_t first_line = 1;
   std::vector<std::string> notices;
+  bool is_untimed = false;  // As in Layout, and the first column then stands in for the time's.
+  bool has_short_rows = false;
+  bool has_times = true;        // Else it holds records.
+  bool ends_at_header = false;  // The rows under another header are not its own.
 
-  // Visits the rows that have a cell in the time column, until `visit` returns false. Short rows get empty cells.
+  // Visits its rows that have a cell in the time column, until `visit` returns false. Short rows get empty cells.
   void sample(const std::function<bool(Cells)>& visit) const;
 };
 

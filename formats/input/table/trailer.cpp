@@ -22,10 +22,10 @@ Look look_at(const Layout& layout, std::string_view line) {
   const std::string_view first = *std::ranges::find_if_not(cells, &std::string_view::empty);
   const Role first_role = layout.columns[0].role;
   const bool could_be_name = !tells_time(first_role) && first_role != Role::value;
-  const auto time = static_cast<std::size_t>(std::ranges::find_if(layout.columns, tells_time, &Column::role) -
-                                             layout.columns.begin());
+  const std::size_t time = layout.time_column();
   const std::string_view time_cell = time < cells.size() ? cells[time] : "";
   if (is_digit(first[0]) && first.find_first_of("abcdefghijklmnopqrsuvwxy") == std::string_view::npos) return Look::row;
+  if (std::ranges::any_of(cells, looks_like_time) && filled > 2) return Look::row;  // Perhaps of another header.
   if (any_date(time_cell) || is_number(time_cell) || (!time_cell.empty() && is_digit(time_cell[0]) && could_be_name))
     return Look::row;
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/text.h"
+
 namespace dendro {
 namespace {
 
@@ -12,12 +14,16 @@ constexpr std::size_t values_at_once = 2048;  // Few enough to stay in the neare
 WideRows::WideRows(const Layout& layout, std::vector<Role> steps, std::uint32_t first_label)
     : options_(layout.options),
       separator_(layout.separator),
-      decimal_mark_(options_.decimal_mark == separator_ ? '\0' : options_.decimal_mark),
+      decimal_mark_(in_place_mark(layout)),
       steps_(std::move(steps)),
       first_label_(first_label),
       channels_(std::ranges::count(steps_, Role::value)),
       times_(std::max<std::size_t>(values_at_once / channels_, 8)),
-      values_(times_.size() * channels_) {}
+      values_(times_.size() * channels_) {
+  for (const Column& column : layout.columns) {
+    if (column.role == Role::watched) usual_.emplace_back(column.usual);
+  }
+}
 
 bool WideRows::read(CellReader& cells, RowTime& time, ParsedBlock& block) {
   while (true) {
@@ -37,12 +43,15 @@ bool WideRows::read(CellReader& cells, RowTime& time, ParsedBlock& block) {
   const char* next = cells.next();
   if (*next == '#') return false;
   double* found = &values_[row * channels_];
+  const std::string_view* usual = usual_.data();
   for (const Role *role = steps_.data(), *const last = &steps_.back();; ++role, ++next) {
     if (*role == Role::value) [[likely]] {
       double value = 0;
       const char* stop = parse_value_in_row(next, end, decimal_mark, value);
       *found++ = stop != nullptr ? value : NAN;
       next = stop != nullptr ? stop : skip_missing(next);
+    } else if (*role == Role::watched) {
+      next = skip_usual(next, *usual++);
     } else {
       next = *role == Role::time ? time.parse_plain(next, end, times_[row]) : skip_cell(next);
     }
@@ -58,6 +67,11 @@ const char* WideRows::skip_cell(const char* next) const {
   for (next += quoted ? 1 : 0; *next != end && *next != '\n' && *next != '"';) ++next;
   if (quoted) return *next == '"' ? next + 1 : nullptr;
   return *next == '"' ? nullptr : next;
+}
+
+const char* WideRows::skip_usual(const char* next, std::string_view usual) const {
+  const char* const stop = skip_cell(next);
+  return stop != nullptr && trimmed({next, stop}, " \r\"") == usual ? stop : nullptr;
 }
 
 // The end of a cell that says that there is no reading. Else null.

@@ -21,6 +21,12 @@ namespace dendro {
   return stop;
 }
 
+// Where a number lies unquoted, the separator is never its decimal mark.
+inline char in_place_mark(const Layout& layout) {
+  if (layout.options.is_sheet) return '.';
+  return layout.options.decimal_mark == layout.separator ? '\0' : layout.options.decimal_mark;
+}
+
 class WideRows {
  public:
   // `steps` are the columns' roles, with a date and the time of day after it as one Role::time.
@@ -33,6 +39,7 @@ class WideRows {
  private:
   bool read_row(CellReader& cells, RowTime& time, std::size_t row);
   const char* skip_cell(const char* next) const;
+  const char* skip_usual(const char* next, std::string_view usual) const;
   const char* skip_missing(const char* next);
   void append(std::size_t rows, ParsedBlock& block) const;
 
@@ -40,6 +47,7 @@ class WideRows {
   char separator_;
   char decimal_mark_;
   std::vector<Role> steps_;
+  std::vector<std::string_view> usual_;  // Of the watched columns.
   std::uint32_t first_label_;
   std::size_t channels_;
   std::vector<Nanos> times_;

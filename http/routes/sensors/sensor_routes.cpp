@@ -14,6 +14,15 @@ constexpr std::array<Parameter, 3> influx_parameters{
      {"precision", "UNIT", "The unit of the timestamps; nanoseconds by default"},
      {"bucket", "COMPANY", "The company"}}};
 
+std::span<const Parameter> upload_parameters() {
+  static const std::vector<Parameter> parameters = [] {
+    std::vector<Parameter> all(read_parameters().begin(), read_parameters().end());
+    all.push_back({"file", "PATH", "The file's name, by which a profile is chosen"});
+    return all;
+  }();
+  return parameters;
+}
+
 }  // namespace
 
 Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser parser) {
@@ -34,13 +43,14 @@ Task<Result<QueryOptions>> parse_selection(Context& context, SelectionParser par
 }
 
 void add_sensor_routes(Routes& routes) {
+  add_profile_routes(routes);
   const std::string readings = "/sensors/{company}/readings";
   routes.push_back({"POST",
                     readings,
                     Right::write,
                     post_readings,
                     "Stores a file or packed chunks",
-                    {.parameters = read_parameters(), .body = "text/csv,application/json", .is_operation = true}});
+                    {.parameters = upload_parameters(), .body = "text/csv,application/json", .is_operation = true}});
   routes.push_back(
       {"POST",
        "/write",
@@ -55,6 +65,13 @@ void add_sensor_routes(Routes& routes) {
        post_influx_v2,
        "Stores line protocol, as InfluxDB 2 does",
        {.check = Check::handler, .parameters = std::span(influx_parameters).last(2), .body = "text/plain"}});
+  routes.push_back(
+      {"POST",
+       "/api/v3/write_lp",
+       Right::write,
+       post_influx_v3,
+       "Stores line protocol, as InfluxDB 3 does",
+       {.check = Check::handler, .parameters = std::span(influx_parameters).first(2), .body = "text/plain"}});
   for (const std::string_view method : {"GET", "POST"}) {
     routes.push_back({method,
                       "/query",

@@ -9,6 +9,7 @@ namespace dendro {
 Task<Status> post_readings(Context& context);
 Task<Status> post_influx_v1(Context& context);
 Task<Status> post_influx_v2(Context& context);
+Task<Status> post_influx_v3(Context& context);
 Task<Status> influx_query(Context& context);
 Task<Status> get_readings(Context& context);
 Task<Status> query_labels(Context& context);

@@ -9,6 +9,7 @@
 #include "service/sensors/companies.h"
 #include "service/sensors/erase.h"
 #include "service/sensors/ingest.h"
+#include "service/sensors/profiles.h"
 
 namespace dendro {
 namespace {
@@ -53,22 +54,30 @@ Task<Status> post_packed(Context& context, std::string company, const Quorums& q
 Task<Status> post_file(Context& context, std::string company, const Quorums& quorums,
                        const OperationOptions& operation) {
   CO_TRY_ASSIGN(const Company settings, service::company_settings(context.session, company));
+  const std::vector<std::string> path = context.query.take("file");
+  context.query.take("event");  // ChirpStack adds it to each of its posts.
   // A zone or an encoding may have to be read from the disk.
   const auto parse = [&, now = context.now()] {
     return parse_read_options(context.query, Spelling::parameter, now, settings.timezone);
   };
   CO_TRY_ASSIGN(ReadOptions options, co_await context.session.look_up(parse));
-  CO_TRY_ASSIGN(service::FileOutcome outcome, co_await service::ingest_file(context.session, std::move(company),
-                                                                            std::move(options), quorums, operation));
+  CO_TRY_ASSIGN(std::vector<Profile> profiles, co_await service::list_profiles(context.session, company));
+  const bool needs_answers =
+      !profiles.empty() || context.query.find("profile") || context.query.find("serial_from_path");
+  const service::FileAnswers answers{
+      {std::move(profiles), context.query, Spelling::parameter, context.now(), settings.timezone},
+      path.empty() ? "" : path.front()};
+  CO_TRY_ASSIGN(const service::FileOutcome outcome,
+                co_await service::ingest_file(context.session, std::move(company), std::move(options), quorums,
+                                              operation, needs_answers ? &answers : nullptr));
   if (!outcome.finished) {
     const Error& mistake = outcome.finished.error();
     context.exchange.respond(http_status(mistake), json_type, outcome.report.json(outcome.operation, mistake.message));
     co_return ok;
   }
-  std::vector<Preview> previews;
-  if (outcome.preview) previews.push_back(std::move(*outcome.preview));
-  context.exchange.respond(status_of(outcome.report), json_type,
-                           outcome.report.json(outcome.operation, {}, previews.empty() ? nullptr : &previews));
+  context.exchange.respond(
+      status_of(outcome.report), json_type,
+      outcome.report.json(outcome.operation, {}, outcome.previews.empty() ? nullptr : &outcome.previews));
   co_return ok;
 }
 
