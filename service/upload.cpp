@@ -1,7 +1,8 @@
 #include "service/upload.h"
 
 #include "base/limits_input.h"
-#include "formats/input/file_kinds.h"
+#include "base/limits_service.h"
+#include "formats/input/bytes/file_kinds.h"
 
 namespace dendro {
 
@@ -43,7 +44,9 @@ Task<Result<std::vector<InputPart>>> UploadReader::parts(const ReadOptions& opti
                     "an archive or a workbook may have at most {} bytes: unpack it, or use the command",
                     limits::whole_upload_bytes);
   }
-  archive_ = whole->size();
+  // A workbook's texts are held too, and may be far larger than it is.
+  archive_ = whole->size() + std::min(limits::whole_upload_bytes / 4, whole->size() * limits::inflation_max);
+  CO_TRY(charge(0));
   co_return co_await session_.compute([&] { return parts_of_archive(*whole, whole, options, open); });
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/input/text_stream.h"
+#include "formats/input/bytes/text_stream.h"
 
 namespace dendro {
 namespace {

@@ -4,12 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "formats/input/bytes/text_stream.h"
 #include "formats/input/json/from_xml.h"
 #include "formats/input/json/records.h"
 #include "formats/input/last_line.h"
 #include "formats/input/layout.h"
 #include "formats/input/lines/export.h"
-#include "formats/input/text_stream.h"
 
 namespace dendro {
 
@@ -31,7 +31,8 @@ class BlockCutter {
   bool exhausted() const { return ended() && !records_ && taken_ == text_.size(); }
   // As the user gave them.
   const ReadOptions& options() const { return options_; }
-  bool has_layout() const { return layout_.has_value(); }
+  // Of a document that is held whole.
+  std::size_t document_bytes() const { return records_ ? records_->held_bytes() : 0; }
   // What the input leaves open, if that is why there is none.
   const std::vector<OpenQuestion>& open() const { return open_; }
 

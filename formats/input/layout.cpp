@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/input/decoder.h"
+#include "formats/input/bytes/decoder.h"
 #include "formats/input/json/records.h"
 #include "formats/input/json/sample.h"
 #include "formats/input/lines/export.h"

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "formats/input/decoder.h"
+#include "formats/input/bytes/decoder.h"
 #include "formats/time_arguments.h"
 #include "storage/sensor/name_pattern.h"
 

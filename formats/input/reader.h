@@ -60,6 +60,7 @@ class SensorReader {
   Result<bool> cut(BlockWork& work);
   bool ended() const { return cutter_.ended(); }
   bool exhausted() const { return cutter_.exhausted(); }
+  std::size_t document_bytes() const { return cutter_.document_bytes(); }
   // Of the first rows.
   const Layout& layout() const { return cutter_.layout(); }
   const std::vector<OpenQuestion>& open() const { return cutter_.open(); }

@@ -135,7 +135,10 @@ function settingsForm(companies) {
       'details',
       {},
       el('summary', {}, 'More'),
-      field('Unit of numeric times', select(['', 's', 'ms', 'us', 'ns', 'min', 'h', 'd', 'excel'], '', {name: 'time_unit'})),
+      field(
+        'Unit of numeric times',
+        select(['', 's', 'ms', 'us', 'ns', 'min', 'h', 'd', 'excel'], '', {name: 'time_unit'}),
+      ),
       field('Decimal mark', select(['', 'point', 'comma'], '', {name: 'decimal_mark'})),
       field('Stands for no reading', text('missing', 'such as -9999')),
       field('Is a real reading', text('real', 'such as -999')),

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/text.h"
-#include "formats/input/file_kinds.h"
+#include "formats/input/bytes/file_kinds.h"
 #include "formats/input/reader.h"
 #include "formats/input/replacement.h"
 #include "service/failures.h"
@@ -74,6 +74,7 @@ class FileIngest {
         CO_TRY_ASSIGN(more, co_await upload_.read(bytes, enough));
       }
       CO_TRY_ASSIGN(const auto blocks, co_await session_.compute([&] { return cut(bytes, more); }));
+      CO_TRY(upload_.count_work(reader_.document_bytes()));
       needs_bytes = blocks.size() < blocks_.size() || reader_.exhausted();
       last = needs_bytes && reader_.ended();
       if (blocks.empty() && !last) continue;

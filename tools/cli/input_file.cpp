@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "formats/input/file_kinds.h"
+#include "formats/input/bytes/file_kinds.h"
 #include "formats/input/threaded_read.h"
 
 namespace dendro {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/input/decoder.h"
+#include "formats/input/bytes/decoder.h"
 #include "formats/input/layout.h"
 #include "formats/input/report.h"
 #include "tools/cli/input_file.h"

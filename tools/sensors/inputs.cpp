@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "formats/input/file_kinds.h"
+#include "formats/input/bytes/file_kinds.h"
 
 namespace dendro {
 namespace {

@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "base/hash.h"
-#include "formats/input/file_kinds.h"
-#include "formats/input/inflater.h"
+#include "formats/input/bytes/file_kinds.h"
+#include "formats/input/bytes/inflater.h"
 
 namespace dendro {
 namespace {

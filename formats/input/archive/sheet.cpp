@@ -5,7 +5,7 @@
 #include "base/limits_service.h"
 #include "base/text.h"
 #include "formats/input/archive/workbook.h"
-#include "formats/input/xml.h"
+#include "formats/input/bytes/xml.h"
 #include "formats/text/time_text.h"
 #include "storage/sensor/series_key.h"
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/text.h"
+#include "formats/input/bytes/xml.h"
 #include "formats/input/read_options.h"
-#include "formats/input/xml.h"
 
 namespace dendro {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/input/xml.h"
+#include "formats/input/bytes/xml.h"
 
 namespace dendro {
 

@@ -34,6 +34,7 @@ class JsonRecords {
   Status take(std::string& out, std::size_t enough, Supply supply);
   // What the user should know of the records so far.
   std::vector<std::string> notices() const;
+  std::size_t held_bytes() const { return text_.size() + fed_.size(); }
   Source source() const { return source_; }
 
  private:

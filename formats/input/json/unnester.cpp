@@ -11,6 +11,7 @@ namespace dendro {
 namespace {
 
 constexpr std::size_t path_bytes_max = 1024;
+constexpr std::size_t searches_max = 32;
 
 std::string path_of(std::string_view above, std::string_view key) {
   return above.empty() || key.empty() ? fmt::format("{}{}", above, key) : fmt::format("{}.{}", above, key);
@@ -108,6 +109,7 @@ Status Unnester::gather(std::string_view object, const std::string& path, std::s
   }
   std::optional<bool> has_columns;
   std::set<std::string_view> listed;
+  std::size_t searched = 0;
   JsonItems items(object);
   while (const auto item = items.next()) {
     const auto inner = item->is_array() ? JsonItems(item->value).next() : std::nullopt;
@@ -118,7 +120,13 @@ Status Unnester::gather(std::string_view object, const std::string& path, std::s
     if (listed.contains(item->key)) continue;
     const std::size_t lists = found.lists.size();
     TRY(gather_member(*item, object, path_of(path, item->key), depth, found));
-    if (found.lists.size() > lists && found.lists.back().form == List::Form::by_key) listed.insert(item->key);
+    if (found.lists.size() == lists) continue;
+    const List::Form form = found.lists.back().form;
+    if (form == List::Form::by_key) listed.insert(item->key);
+    // For each list of these two forms, all of the object is searched.
+    searched += form == List::Form::by_key || form == List::Form::rows ? object.size() : 0;
+    if (searched > searches_max * options_.whole_input_limit())
+      return error(Errc::too_large, "an object of {} bytes has too many lists of records", object.size());
   }
   found.is_malformed = found.is_malformed || items.is_malformed();
   return ok;

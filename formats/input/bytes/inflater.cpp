@@ -1,4 +1,4 @@
-#include "formats/input/inflater.h"
+#include "formats/input/bytes/inflater.h"
 
 #include <zlib.h>
 

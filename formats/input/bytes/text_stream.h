@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/input/decoder.h"
-#include "formats/input/inflater.h"
+#include "formats/input/bytes/decoder.h"
+#include "formats/input/bytes/inflater.h"
 #include "formats/input/read_options.h"
 
 namespace dendro {

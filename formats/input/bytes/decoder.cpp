@@ -1,4 +1,4 @@
-#include "formats/input/decoder.h"
+#include "formats/input/bytes/decoder.h"
 
 #include <array>
 #include <cerrno>

@@ -1,4 +1,4 @@
-#include "formats/input/file_kinds.h"
+#include "formats/input/bytes/file_kinds.h"
 
 #include <algorithm>
 #include <array>

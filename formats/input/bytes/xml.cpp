@@ -1,4 +1,4 @@
-#include "formats/input/xml.h"
+#include "formats/input/bytes/xml.h"
 
 #include <expat.h>
 

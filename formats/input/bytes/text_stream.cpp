@@ -1,7 +1,7 @@
-#include "formats/input/text_stream.h"
+#include "formats/input/bytes/text_stream.h"
 
 #include "base/text.h"
-#include "formats/input/file_kinds.h"
+#include "formats/input/bytes/file_kinds.h"
 
 namespace dendro {
 
