@@ -19,11 +19,13 @@ HEADER_KEY = "victim-hidden~2Dserial-c-2024-01-01"
 # The routes that need no token. One that is added here must show nothing of any customer.
 PUBLIC = {"GET /", "GET /ping", "GET /health", "GET /openapi.json", "GET /ui", "GET /ui/{file}"}
 # These need the rights to read and to write.
-REMOVING = re.compile(r"^DELETE .*/(keys|riak|marks)/|^POST .*/(update|delete)$")
+REMOVING = re.compile(r"^DELETE .*/(keys|riak|marks|profiles)/|^PUT .*/profiles/|^POST .*/(update|delete)$")
 # For each route whose handler makes the check: a query and a body that aim at the victim, and the status that is due.
 AIMED = {
     "POST /write": ("?db=victim", LINE, 403),
     "POST /api/v2/write": ("?bucket=victim", LINE, 403),
+    "POST /api/v3/write_lp": ("?db=victim", LINE, 403),
+    "GET /sensors/{company}/profiles": ("", None, 403),
     "GET /query": ("?db=victim&q=SELECT+*+FROM+c", None, 400),
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),

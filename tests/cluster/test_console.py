@@ -93,7 +93,7 @@ class ConsoleTest(SharedClusterTest):
         self.find("#define").click()
         self.see("0 records")
         rows = self.cluster.folder / "sites.csv"
-        rows.write_text(f"id,city,code\na,Oslo,9007199254740993\nb,{MARKUP},2\nc,Oslo,none\n")
+        rows.write_text(f"id,city,code\na,Oslo,9007199254740993\nb,{MARKUP},2\nc,Oslo,many\n")
         self.find("#file").send_keys(str(rows))
         self.see(r'2 created, 1 rejected[\s\S]*4\s+field "code"')
         self.see(re.escape(MARKUP), "#records")

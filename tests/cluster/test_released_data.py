@@ -30,7 +30,9 @@ def as_of_now(release, exchange):
     answer = exchange.answer
     if release.name != "c79afbc" or (exchange.method, exchange.path) != ("POST", "/sensors/acme/readings?time_unit=s"):
         return answer
-    return answer | {"body": answer["body"] | {"erased": 0}}
+    problems = answer["body"]["problems"]
+    kind = {"count": len(problems), "lines": [each["line"] for each in problems], "message": problems[0]["message"]}
+    return answer | {"body": answer["body"] | {"erased": 0, "kinds": [kind]}}
 
 
 class ReleasedDataTest(unittest.TestCase):

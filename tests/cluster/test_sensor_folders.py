@@ -198,7 +198,7 @@ class FolderTest(SharedClusterTest):
     def test_live_routes_honour_or_refuse_each_parameter(self):
         node = self.cluster.nodes[0]
         long_tag = "x" * 900
-        for path, line, status in [(f"/api/v3/write_lp?db={self.name}&precision=second", "a v=1", 204),
+        for path, line, status in [(f"/api/v3/write_lp?db={self.name}&precision=second", "a v=1,_flags=2i", 204),
                                    (f"/api/v2/write?bucket={self.name}/autogen&org=o", f"b,t={long_tag} v=2", 204),
                                    (f"/write?db={self.name}&serial_column=id", "m,id=c,fw=1 v=3", 204),
                                    (f"/write?db={self.name}&serial_colum=id", "m,id=d v=4", 400)]:

@@ -111,6 +111,19 @@ TEST_CASE("line protocol keeps a serial's escapes, sorts its tags, and skips tex
   }
 }
 
+TEST_CASE("a line may set flags, and may have its backslashes doubled or not") {
+  const std::string text = R"(m,p=C:\\ v=1,_flags=4i 1700000000
+m,p=a\\ b x\\,y=2 1700000000
+)";
+  const char* expected = R"(m,p=C:\\/v 2023-11-14T22:13:20Z 1 [4]; m,p=a\\ b/x\,y 2023-11-14T22:13:20Z 2)";
+  CHECK(read_text(text).readings() == expected);
+  const ReadOptions options = *live_options("s", test_now);
+  TextRead live;
+  for (const Shipment& shipment : LiveBlock(text, 1, options).ship(live.report)) live.store(shipment);
+  CHECK(live.readings() == expected);
+  CHECK(problems_of(read_text("m v=1 1700000000\nm v=1,_flags=-1i 1700000001\n")) == Contains("2: the flags"));
+}
+
 TEST_CASE("the live reader gives what the file reader does, and any double bit for bit") {
   std::mt19937_64 random(3);
   std::string text;

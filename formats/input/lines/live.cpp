@@ -32,8 +32,8 @@ void LiveBlock::advance() {
     const std::uint64_t seed = hash64(point_.serial) + static_cast<std::uint64_t>(day_of(point_.time));
     for (; fields_done_ < point_.fields.size() && bytes_ < bytes_max_; ++fields_done_) {
       const auto& [channel, value] = point_.fields[fields_done_];
-      rows_.push_back(
-          {point_.serial, channel, point_.time, value, hash64(channel, seed), static_cast<std::uint32_t>(point_.line)});
+      rows_.push_back({point_.serial, channel, point_.time, value, hash64(channel, seed),
+                       static_cast<std::uint32_t>(point_.line), point_.flags});
       bytes_ += sizeof(Row) + point_.serial.size() + channel.size();
     }
   }
@@ -62,9 +62,9 @@ void LiveBlock::link() {
 bool LiveBlock::can_go_alone(const Row& first) const {
   std::size_t count = 1;
   for (const Row* row = &first; row->next != 0; row = next_of(*row)) {
-    if (++count > single_readings_max || next_of(*row)->time <= row->time) return false;
+    if (++count > single_readings_max || next_of(*row)->time <= row->time || next_of(*row)->flags != 0) return false;
   }
-  return true;
+  return first.flags == 0;
 }
 
 void LiveBlock::offer(SingleReadings& singles) {
@@ -102,7 +102,7 @@ std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
       shipments.emplace_back(std::exchange(deliveries, {}), std::exchange(origins, {}));
     }
     SeriesName series{std::string(first.serial), std::string(first.channel)};
-    if (const ParsedReading& only = readings.front(); readings.size() == 1) {
+    if (const ParsedReading& only = readings.front(); readings.size() == 1 && only.flags == 0) {
       deliveries.push_back({std::move(series), {}, 0, pack_single_reading(only.time, only.value)});
       origins.push_back({only.time, only.time, 1, only.line});
     } else {
@@ -115,7 +115,7 @@ std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
   for (const Row& first : rows_) {
     if (!first.leads) continue;
     for (const Row* row = &first; row != nullptr; row = next_of(*row)) {
-      if (!row->written) readings.push_back({row->time, row->value, first_line_ + row->line, 0, 0});
+      if (!row->written) readings.push_back({row->time, row->value, first_line_ + row->line, row->flags, 0});
       if (readings.size() == limits::chunk_readings || (row->next == 0 && !readings.empty())) pack(first);
     }
   }

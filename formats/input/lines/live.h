@@ -38,6 +38,7 @@ class LiveBlock {
     double value = 0;
     std::uint64_t hash = 0;  // Of its series and day.
     std::uint32_t line = 0;
+    std::uint32_t flags = 0;
     std::uint32_t next = 0;  // The next row of that series and day, if not zero.
     bool leads = false;      // Whether it is their first.
     bool written = false;

@@ -24,7 +24,7 @@ void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& lab
       if (entry.unwanted) {
         ++block.report.skipped;
       } else {
-        block.rows.push_back({point.time, value, point.line, 0, entry.first_label});
+        block.rows.push_back({point.time, value, point.line, point.flags, entry.first_label});
       }
     }
   }

@@ -20,6 +20,8 @@ constexpr auto plain_letters = [] {
   return plain;
 }();
 
+constexpr std::string_view flags_field = "_flags";
+
 bool ends_value(char letter) { return letter == ' ' || letter == ',' || letter == '\n' || letter == '\r'; }
 
 // The length of the string field that `text` begins with, quotes included. Zero if it is not properly closed, and npos
@@ -83,19 +85,40 @@ PointScanner::PointScanner(std::string_view text, const ReadOptions& options, In
   }
 }
 
+[[gnu::always_inline]] inline const char* PointScanner::read_point(Point& point) {
+  point.fields.clear();
+  point.bad_channels.clear();
+  point.flags = 0;
+  bad_value_.clear();
+  missing_ = 0;
+  const char* fault = read_series(point);
+  if (fault == nullptr) fault = read_fields(point);
+  return fault == nullptr ? read_time(point) : fault;
+}
+
+// Some clients double a backslash, and Telegraf does not. So in its lines, two before a space are one and an escape.
+const char* PointScanner::read_with_lone_backslashes(const char* first, const char* fault, Point& point) {
+  if (std::string_view(first, std::find(first, end_, '\n')).find(R"(\\)") == std::string_view::npos) return fault;
+  const std::string reason = fault;
+  next_ = first;
+  lines_ = point.line;
+  backslashes_pair_ = false;
+  fault = read_point(point);
+  backslashes_pair_ = true;
+  return fault == nullptr ? nullptr : fail(reason);
+}
+
 bool PointScanner::next(Point& point) {
   while (next_ != end_) {
     const char* const begin = next_;
     while (*next_ == ' ' || *next_ == '\t' || *next_ == '\r') ++next_;
     point.line = lines_;
-    point.fields.clear();
-    point.bad_channels.clear();
-    bad_value_.clear();
-    missing_ = 0;
+    const char* const first = next_;
     const bool has_point = *next_ != '\n' && *next_ != '#';
-    const char* fault = has_point ? read_series(point) : nullptr;
-    if (has_point && fault == nullptr) fault = read_fields(point);
-    if (has_point && fault == nullptr) fault = read_time(point);
+    const char* fault = has_point ? read_point(point) : nullptr;
+    if (fault != nullptr) [[unlikely]] {
+      fault = read_with_lone_backslashes(first, fault, point);
+    }
     if (has_point && fault == nullptr) {
       ++next_;
       ++lines_;
@@ -134,7 +157,7 @@ bool PointScanner::next(Point& point) {
     while (plain_letters[static_cast<unsigned char>(*next)]) ++next;
     if (*next == '=' || *next == ',' || *next == ' ' || *next == '\n') break;
     unusual_ = true;
-    next += *next == '\\' && next[1] != '\n' ? 2 : 1;
+    next += *next == '\\' && next[1] != '\n' && (next[1] != '\\' || backslashes_pair_) ? 2 : 1;
   }
   next_ = next;
   return {first, next};
@@ -186,8 +209,9 @@ std::string_view PointScanner::unescaped(std::string_view name) {
   if (name.find('\\') == std::string_view::npos) return name;
   std::string& plain = built_names_.emplace_front();
   for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool escapes = name[at] == '\\' && at + 1 < name.size() &&
-                         std::string_view(",= \\").find(name[at + 1]) != std::string_view::npos;
+    const bool escapes =
+        name[at] == '\\' && at + 1 < name.size() &&
+        std::string_view(backslashes_pair_ ? ",= \\" : ",= ").find(name[at + 1]) != std::string_view::npos;
     plain += name[escapes ? ++at : at];
   }
   return plain;
@@ -206,7 +230,9 @@ const char* PointScanner::read_fields(Point& point) {
     double value = 0;
     const char* stop = parse_short_decimal(next_, std::unreachable_sentinel, '.', value);
     if (stop != nullptr && *stop == 'i') ++stop;
-    if (stop != nullptr && ends_value(*stop) && !options_.marks_missing(value)) [[likely]] {
+    if (channel[0] == '_' && channel == flags_field) [[unlikely]] {
+      if (const char* fault = read_flags(point)) return fault;
+    } else if (stop != nullptr && ends_value(*stop) && !options_.marks_missing(value)) [[likely]] {
       next_ = stop;
       point.fields.push_back({channel, value});
     } else if (const char* fault = read_other_value(channel, point)) {
@@ -215,6 +241,15 @@ const char* PointScanner::read_fields(Point& point) {
     if (*next_ != ',') return nullptr;
     ++next_;
   }
+}
+
+const char* PointScanner::read_flags(Point& point) {
+  const char* const first = next_;
+  while (!ends_value(*next_)) ++next_;
+  const std::string_view text = trimmed({first, next_}, "iu");
+  const auto flags = whole_flags(text);
+  point.flags = flags.value_or(0);
+  return flags ? nullptr : fail(explain_flags(text));
 }
 
 const char* PointScanner::read_other_value(std::string_view channel, Point& point) {

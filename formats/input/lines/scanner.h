@@ -19,6 +19,7 @@ struct Point {
   };
   std::string_view serial;  // The measurement and its sorted tags, with their escapes.
   Nanos time = 0;
+  std::uint32_t flags = 0;
   std::uint64_t line = 0;  // From zero.
   std::vector<Field> fields;
   std::vector<std::string_view> bad_channels;  // Only if a span is replaced: those whose values are rejected.
@@ -41,8 +42,11 @@ class PointScanner {
   };
 
   // These move next_ on. They return null, or why the line is malformed.
+  const char* read_point(Point& point);
+  const char* read_with_lone_backslashes(const char* first, const char* fault, Point& point);
   const char* read_series(Point& point);
   const char* read_fields(Point& point);
+  const char* read_flags(Point& point);
   const char* read_other_value(std::string_view channel, Point& point);
   const char* read_time(Point& point);
   const char* infer_unit(Nanos& time);
@@ -66,6 +70,7 @@ class PointScanner {
   // Of the line being read.
   std::vector<Tag> tags_;
   bool unusual_ = false;  // A name had an escape, or a byte that is not printable ASCII.
+  bool backslashes_pair_ = true;
   std::string failure_;
   std::string bad_value_;
   std::uint64_t missing_ = 0;
