@@ -40,7 +40,8 @@ class SensorFaultsTest(SharedClusterTest):
 
     def test_a_column_of_countless_units_is_refused(self):
         rows = "".join(f"A,t,{1_700_000_000 + n},1,u{n}\n" for n in range(100))
-        reply = self.node.request("POST", f"/sensors/{self.name}/readings", "serial,channel,time,value,unit\n" + rows)
+        path = f"/sensors/{self.name}/readings?unit_column=unit"
+        reply = self.node.request("POST", path, "serial,channel,time,value,unit\n" + rows)
         self.assertEqual(reply.status, 413)
         self.assertIn("more than 64 units", reply.text)
 

@@ -203,7 +203,8 @@ TEST_CASE("nested and wrapped JSON, SenML, XML and exports give their readings")
            "<Log id='2'><Date>2024/01/15</Date><Time>09:00:00</Time><ch1>2</ch1></Log></Data></r>",
            "ch1=1 ch1=2"},
           {"<r><level><p t='2024-01-15T08:00Z'>1</p><p t='2024-01-15T09:00Z'>2</p></level></r>", "p=1 p=2"}}) {
-    INFO(std::string(text));
+    const std::string shown = text;
+    INFO(shown);
     const TextRead read = read_text(text, told);
     CHECK(values_of(read) + read.problems() == expected);
   }

@@ -1,5 +1,7 @@
 #include "formats/input/json/sample.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <unordered_map>
 
