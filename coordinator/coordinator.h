@@ -7,6 +7,7 @@ namespace dendro {
 struct AuditTally;
 class Catalog;
 class Control;
+class KnownDescriptions;
 struct QuotaAccount;
 
 // What a request has at hand on one loop.
@@ -21,6 +22,7 @@ class Coordinator : public Shard {
   std::size_t read_repairs = 0;
   std::map<std::string, std::shared_ptr<const Catalog>> catalogs;  // Of the tables that have been used here.
   std::map<BucketId, std::shared_ptr<QuotaAccount>> quota_accounts;
+  std::shared_ptr<KnownDescriptions> known_descriptions;  // Null until a line's tags are first kept.
   std::map<std::string, std::shared_ptr<AuditTally>>
       audit_tallies;  // Of the latest operations, by their entries' keys.
 };

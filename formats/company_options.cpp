@@ -3,14 +3,36 @@
 #include "base/text.h"
 #include "formats/text/time_text.h"
 #include "formats/text/zone.h"
+#include "storage/sensor/series_key.h"
 
 namespace dendro {
 namespace {
 
-constexpr std::array<Parameter, 2> company_settings{{
+constexpr std::array<Parameter, 4> company_settings{{
     {"timezone", "ZONE|OFFSET", "The default for the dates and the buckets of its queries"},
     {"retention", "DURATION|off", "Erase readings older than this, such as 90d, 18mo or 5y"},
+    {"serial_tag", "TAG|off",
+     "In line protocol, this tag's value is the serial, and the other tags describe the series"},
+    {"channel_tag", "TAG|off",
+     "With a serial tag: one that tells series apart, whose value goes before each field's name",
+     Parameter::Kind::repeated},
 }};
+
+constexpr std::size_t channel_tags_max = 16;
+
+// None for "off".
+Result<std::vector<std::string>> tags_named(std::vector<std::string> tags, const std::string& setting) {
+  if (tags == std::vector<std::string>{"off"}) return std::vector<std::string>();
+  if (tags.size() > channel_tags_max)
+    return error(Errc::invalid, "{} takes at most {} tags", setting, channel_tags_max);
+  for (const std::string& tag : tags) {
+    if (const Status checked = check_sensor_name("tag", tag); !checked)
+      return error(Errc::invalid, "{}: {}", setting, checked.error().message);
+    if (tag == "off" || std::ranges::count(tags, tag) > 1)
+      return error(Errc::invalid, "{} takes each tag once, or only off", setting);
+  }
+  return tags;
+}
 
 // Months and years count at their longest. Less than a day is refused, so "6m" cannot be taken for six minutes.
 std::optional<Nanos> retention_named(std::string_view text) {
@@ -39,8 +61,16 @@ Result<CompanyChange> parse_company_change(const Query& query, Spelling spelling
   TRY(given.read("timezone", change.timezone, zone, zone_forms));
   TRY(given.read("retention", change.retention, retention_named,
                  "off, or at least a day, such as 90d, 8w, 18mo or 5y"));
-  if (change.timezone || change.retention) return change;
-  return error(Errc::invalid, "give {}, {} or both", spell(spelling, "timezone"), spell(spelling, "retention"));
+  if (query.find("serial_tag")) {
+    TRY_ASSIGN(const auto tags, tags_named(query.find_all("serial_tag"), spell(spelling, "serial_tag")));
+    change.serial_tag = tags.empty() ? "" : tags.front();
+  }
+  if (query.find("channel_tag")) {
+    TRY_ASSIGN(change.channel_tags, tags_named(query.find_all("channel_tag"), spell(spelling, "channel_tag")));
+  }
+  if (change.timezone || change.retention || change.serial_tag || change.channel_tags) return change;
+  return error(Errc::invalid, "give {}, {}, {} or {}", spell(spelling, "timezone"), spell(spelling, "retention"),
+               spell(spelling, "serial_tag"), spell(spelling, "channel_tag"));
 }
 
 std::string retention_text(std::int64_t retention) {

@@ -55,6 +55,7 @@ std::vector<CommandEntry> entries() {
       {"", "ingest", "Store the readings in loggers' files, or in folders of them", ingest_command},
       {"", "query", "Print readings, raw or reduced", query_command},
       {"", "series", "List a company's series", series_command},
+      {"", "tags", "List the tags of a company's series", tags_command},
       {"", "latest", "Print the newest reading of each series", latest_command},
       {"", "erase", "Erase a span of some series", erase_command},
       {"", "mark", "Mark a span of some series, perhaps as invalid", mark_command},

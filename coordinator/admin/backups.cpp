@@ -88,6 +88,7 @@ class ScannedBackup final : public BackupStream {
     const BucketId bucket = *buckets_.begin();
     const bool is_company = bucket.type == sensors_type;
     const BucketId stored{bucket.type, is_company ? topology_->document().company_bucket(bucket.name) : bucket.name};
+    if (descriptions_) co_return co_await add_descriptions(records);
     if (!scan_)
       scan_.emplace(coordinator_, ScanSpec{stored, {}, {}, fresh_reads(stored), limits::page_entries, Ask::extract});
     CO_TRY_ASSIGN(auto copies, co_await scan_->next());
@@ -99,8 +100,11 @@ class ScannedBackup final : public BackupStream {
     }
     if (!copies.empty()) co_return ok;
     scan_.reset();
-    buckets_.erase(buckets_.begin());
-    if (!is_company) co_return ok;
+    if (!is_company) {
+      buckets_.erase(buckets_.begin());
+      co_return ok;
+    }
+    descriptions_.emplace(coordinator_, stored.name);
     CO_TRY_ASSIGN(const auto marks, co_await marks_of(coordinator_, stored.name));
     for (const SpanMark& mark : marks->all()) {
       CO_TRY_ASSIGN(records.emplace_back(), record_of_mark(bucket.name, mark));
@@ -108,6 +112,18 @@ class ScannedBackup final : public BackupStream {
     for (const Profile& profile : marks->profiles()) {
       CO_TRY_ASSIGN(records.emplace_back(), record_of_profile(bucket.name, profile));
     }
+    co_return ok;
+  }
+
+  // They are the last of a company.
+  Task<Status> add_descriptions(std::vector<BackupRecord>& records) {
+    CO_TRY_ASSIGN(const auto page, co_await descriptions_->next());
+    for (const DescribedSeries& described : page) {
+      CO_TRY_ASSIGN(records.emplace_back(), record_of_description(buckets_.begin()->name, described));
+    }
+    if (!page.empty()) co_return ok;
+    descriptions_.reset();
+    buckets_.erase(buckets_.begin());
     co_return ok;
   }
 
@@ -137,6 +153,7 @@ class ScannedBackup final : public BackupStream {
   std::vector<AuditRange> audited_;
   BackupSettings settings_;
   std::optional<Scan> scan_;
+  std::optional<Descriptions> descriptions_;
   std::optional<AuditScan> audit_;
 };
 
@@ -239,6 +256,8 @@ Result<RecordContents> inspect_record(const BackupRecord& record) {
   if (is_sensor_data(record.key)) {
     TRY(for_each_delivery(record,
                           [&](const Delivery& /*delivery*/, std::size_t count) { contents.readings += count; }));
+  } else if (is_saved_description(record.key)) {
+    TRY(saved_description(record));
   } else if (is_saved_profile(record.key)) {
     TRY(saved_profile(record));
   } else if (is_saved_mark(record.key)) {
@@ -337,7 +356,10 @@ Task<Status> Backups::restore_settings(const BackupSettings& settings, StepLog& 
     if (existing.contains(name)) continue;
     const BucketId bucket{std::string(sensors_type), coordinator_.topology()->document().company_bucket(name)};
     CO_TRY(co_await keep_settings_step(log, bucket, creation));
-    const CompanyChange change{company.timezone, company.retention};
+    const CompanyChange change{.timezone = company.timezone,
+                               .retention = company.retention,
+                               .serial_tag = company.naming.serial_tag,
+                               .channel_tags = company.naming.channel_tags};
     CO_TRY(co_await Companies(coordinator_).set(name, change));
   }
   co_return ok;
@@ -350,6 +372,7 @@ Task<Result<RecordContents>> Backups::restore(std::vector<BackupRecord> records,
   CO_TRY(co_await restore_objects(coordinator_, records, log, written));
   CO_TRY(co_await restore_table_records(coordinator_, records, log, written));
   CO_TRY(co_await restore_marks(coordinator_, records, log));
+  CO_TRY(co_await restore_descriptions(coordinator_, records, log));
   if (!log.dry_run()) CO_TRY(co_await restore_audit(coordinator_, records));
   const Quorums quorums;
   for (SensorBatch& batch : batches) {

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t entries_restored_at_once = 256;
 constexpr std::string_view profile_key_start = "profile ";
+constexpr std::string_view description_key_start = "series ";
 
 // The bucket that an entry of the backup is about in this cluster.
 BucketId bucket_here(const Document& document, const BucketId& saved) {
@@ -66,6 +67,9 @@ Task<Status> add_missing_entries(Coordinator& coordinator, std::span<const Audit
 
 bool is_saved_mark(const Key& key) { return key.type() == marks_type; }
 bool is_saved_profile(const Key& key) { return is_saved_mark(key) && key.name().starts_with(profile_key_start); }
+bool is_saved_description(const Key& key) {
+  return is_saved_mark(key) && key.name().starts_with(description_key_start);
+}
 bool is_saved_entry(const Key& key) { return key.type() == audit_bucket().type; }
 
 Result<SpanMark> saved_mark(const BackupRecord& record) {
@@ -85,6 +89,21 @@ Result<Profile> saved_profile(const BackupRecord& record) {
 Result<BackupRecord> record_of_profile(std::string_view company, const Profile& profile) {
   TRY_ASSIGN(Key key, Key::make(marks_type, company, std::string(profile_key_start) + profile.name));
   return BackupRecord{std::move(key), encode(profile)};
+}
+
+Result<DescribedSeries> saved_description(const BackupRecord& record) {
+  TRY(check_sensor_name("company", record.key.bucket()));
+  TRY_ASSIGN(DescribedSeries described, decode<DescribedSeries>(record.copy, "description of a series"));
+  TRY(check_sensor_name("serial", described.series.serial));
+  TRY(check_sensor_name("channel", described.series.channel));
+  TRY(check_sensor_name("serial", described.description.line_name));
+  return described;
+}
+
+Result<BackupRecord> record_of_description(std::string_view company, const DescribedSeries& described) {
+  TRY_ASSIGN(Key key, Key::make(marks_type, company,
+                                std::string(description_key_start) + Descriptions::name_of(described.series)));
+  return BackupRecord{std::move(key), encode(described)};
 }
 
 Result<AuditEntry> saved_entry(const BackupRecord& record) {
@@ -138,7 +157,7 @@ Task<Result<std::size_t>> restore_access(Coordinator& coordinator, const BackupS
 Task<Status> restore_marks(Coordinator& coordinator, const std::vector<BackupRecord>& records, StepLog& log) {
   std::map<std::string, MarksChange> changes;
   for (const BackupRecord& record : records) {
-    if (!is_saved_mark(record.key)) continue;
+    if (!is_saved_mark(record.key) || is_saved_description(record.key)) continue;
     const std::string bucket = coordinator.topology()->document().company_bucket(record.key.bucket());
     if (is_saved_profile(record.key)) {
       CO_TRY_ASSIGN(changes[bucket].added_profiles.emplace_back(), saved_profile(record));
@@ -152,6 +171,21 @@ Task<Status> restore_marks(Coordinator& coordinator, const std::vector<BackupRec
     if (!knows_company(coordinator.topology()->document(), owner_of(bucket).name))
       CO_TRY(co_await keep_settings_step(log, bucket, creation));
     CO_TRY(co_await change_marks(coordinator, name, std::move(change), &log));
+  }
+  co_return ok;
+}
+
+Task<Status> restore_descriptions(Coordinator& coordinator, const std::vector<BackupRecord>& records, StepLog& log) {
+  std::map<std::string, std::vector<DescriptionChange>> changes;
+  for (const BackupRecord& record : records) {
+    if (!is_saved_description(record.key)) continue;
+    CO_TRY_ASSIGN(DescribedSeries saved, saved_description(record));
+    changes[coordinator.topology()->document().company_bucket(record.key.bucket())].push_back(
+        {std::move(saved.series), {}, std::move(saved.description)});
+  }
+  for (auto& [bucket, of_company] : changes) {
+    const Descriptions descriptions(coordinator, bucket);
+    CO_TRY(co_await descriptions.change(std::move(of_company), &log));
   }
   co_return ok;
 }

@@ -143,11 +143,11 @@ Task<Status> destroy_hidden(Coordinator& coordinator, const BucketId& bucket) {
     return ok;
   };
   CO_TRY(co_await coordinator.control->propose(coordinator, std::move(give_up)));
-  const BucketId beside =
-      bucket.type == tables_type ? aliases_bucket(bucket) : BucketId{std::string(marks_type), bucket.name};
+  std::vector<BucketId> beside{{std::string(marks_type), bucket.name}, {std::string(descriptions_type), bucket.name}};
+  if (bucket.type == tables_type) beside = {aliases_bucket(bucket)};
   CO_TRY(co_await erase_steps(coordinator, bucket, std::nullopt));
   CO_TRY(co_await erase_whole_bucket(coordinator, bucket));
-  CO_TRY(co_await erase_whole_bucket(coordinator, beside));
+  for (const BucketId& each : beside) CO_TRY(co_await erase_whole_bucket(coordinator, each));
   DocumentEdit forget = [&](Document& document) {
     forget_hidden(document, bucket);
     return Status(ok);

@@ -130,7 +130,9 @@ Task<Result<Company>> Companies::set(const std::string& name, const CompanyChang
     Company& company = document.companies[name];
     company.timezone = change.timezone.value_or(company.timezone);
     if (change.retention) change_retention(company, change, now);
-    return Status(ok);
+    company.naming = {change.serial_tag.value_or(company.naming.serial_tag),
+                      change.channel_tags.value_or(company.naming.channel_tags)};
+    return company.naming == LineNaming() ? Status(ok) : require_level(document, 2, "a serial tag");
   };
   CO_TRY_ASSIGN(Document agreed, co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return std::move(agreed.companies[name]);

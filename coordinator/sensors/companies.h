@@ -19,6 +19,9 @@ struct CompanyChange {
   // What a shorter retention hides is not erased before then. With zero it is, and so is what earlier changes hid.
   std::optional<std::int64_t> hold_until;
   std::uint64_t hidden_readings = 0;
+  // As in a LineNaming. Already checked.
+  std::optional<std::string> serial_tag;
+  std::optional<std::vector<std::string>> channel_tags;
 };
 
 // Looks after companies, from one loop. A company exists once it has a reading or a setting.

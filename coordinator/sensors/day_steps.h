@@ -10,7 +10,7 @@
 namespace dendro {
 
 // The first byte of a step on a company's bucket.
-enum class CompanyStep : std::uint8_t { readings = 1, marks = 2 };
+enum class CompanyStep : std::uint8_t { readings = 1, marks = 2, descriptions = 3 };
 
 // What one write did in a span of one series-day. The lists hold parts, as a DayPiece does.
 struct DayStep {

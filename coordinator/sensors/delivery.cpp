@@ -12,12 +12,17 @@ Result<TimeSpan> deliveries_of_part(const SeriesName& series, const DayFacts& fa
   TRY_ASSIGN(const auto packed, decode<PackedRun>(part, "part of a sensor day"));
   for (std::size_t begin = 0, end = 0; begin < run.size(); begin = end) {
     end = run.find(facts.next_unit_change(run.time(begin)));
+    const bool provisional = run.marks[begin].provisional;
+    run.marks.for_each(begin, end, [&](std::size_t from, std::size_t /*to*/, const Mark& mark) {
+      if (mark.provisional != provisional) end = std::min(end, from);
+    });
     std::string chunk = end - begin == run.size() ? std::string(packed.chunk) : pack_chunk(run.readings, begin, end);
     deliveries.push_back({.series = series,
                           .unit = std::string(facts.unit_at(run.time(begin))),
                           .interval = facts.declared_interval(),
                           .chunk = std::move(chunk),
-                          .superseded = facts.superseded_within(all_time)});
+                          .superseded = facts.superseded_within(all_time),
+                          .provisional = provisional});
     for (std::size_t i = begin; i < end && !packed.formers.empty(); ++i)
       deliveries.back().formers.push_back(run.marks[i].former);
   }

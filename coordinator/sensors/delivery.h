@@ -22,9 +22,11 @@ struct Delivery {
   std::vector<FormerValues> formers;
   std::vector<Superseded> superseded;
   bool provisional = false;  // As in a Mark.
+  std::string line_name;  // Of the lines that it came from, unless that is its serial. Sensors::write passes over it.
 };
 
-// Adds the deliveries that store a part of a day again, one for each of its units, and returns their span.
+// Adds the deliveries that store a part of a day again, apart for each unit and for what is provisional, and returns
+// their span.
 Result<TimeSpan> deliveries_of_part(const SeriesName& series, const DayFacts& facts, std::string_view part,
                                     std::vector<Delivery>& deliveries);
 

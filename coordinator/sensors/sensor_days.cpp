@@ -30,9 +30,11 @@ std::vector<std::uint64_t> points_of_days(const std::string& company, const Seri
 // Leaves out the series that only the replicas' wider filter takes. Empty if there can be none.
 std::function<bool(std::string_view)> narrowing_to(const std::string& company, const SeriesFilter& filter) {
   if (filter_for_replicas(filter) == filter) return {};
-  return [filter, names = SeriesOfKeys(company)](std::string_view key) mutable {
+  return [filter, names = SeriesOfKeys(company), last = SeriesName(), taken = false](std::string_view key) mutable {
     const auto series = names.of(key);
-    return !series || filter.takes(**series);  // The scan's reader reports a malformed key.
+    if (!series) return true;  // The scan's reader reports a malformed key.
+    if (**series != last) taken = filter.takes(last = **series);
+    return taken;
   };
 }
 

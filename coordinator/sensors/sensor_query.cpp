@@ -4,9 +4,11 @@
 #include "base/limits_input.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/descriptions.h"
 #include "coordinator/sensors/known_names.h"
 #include "coordinator/sensors/sensor_days.h"
 #include "coordinator/sensors/sensors.h"
+#include "coordinator/sensors/tag_choice.h"
 #include "coordinator/sensors/valid_days.h"
 
 namespace dendro {
@@ -269,6 +271,14 @@ Task<Result<std::vector<SeriesInfo>>> describe_series(Coordinator& coordinator, 
       info.interval = is_untold ? rounded_interval(info.gap_before_last) : headers[i].interval;
     }
   }
+  std::vector<SeriesName> names;
+  names.reserve(all.size());
+  for (const SeriesInfo& info : all) names.push_back(info.series);
+  const Descriptions descriptions(coordinator, bucket_of_company(coordinator, query.company), query.quorums);
+  CO_TRY_ASSIGN(const std::vector<Description> described, co_await descriptions.read(names));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (tags_in(names[i].serial).empty()) all[i].tags = tags_in(described[i].line_name);
+  }
   co_return all;
 }
 
@@ -327,6 +337,7 @@ class WalkedStream final : public SensorStream<Item> {
 
 Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
+  CO_TRY(co_await choose_by_tags(coordinator_, query));
   query.span = {std::max(query.span.from,
                          query.include_expired ? all_time.from : Companies(coordinator_).kept_from(query.company)),
                 std::min(query.span.to, all_time.to)};
@@ -343,19 +354,19 @@ Task<Result<std::unique_ptr<QueryStream>>> Sensors::query(SensorQuery query) {
   co_return std::unique_ptr<QueryStream>(std::move(stream));
 }
 
-Task<Result<std::unique_ptr<SeriesStream>>> Sensors::series(const std::string& company, const SeriesFilter& filter,
-                                                            const Quorums& quorums) {
-  CO_TRY(check_sensor_name("company", company));
-  const SensorQuery query{.company = company, .filter = filter, .quorums = quorums};
+Task<Result<std::unique_ptr<SeriesStream>>> Sensors::series(SensorQuery query) {
+  CO_TRY(check_sensor_name("company", query.company));
+  CO_TRY(co_await choose_by_tags(coordinator_, query));
   auto stream = std::make_unique<WalkedStream<SeriesInfo>>(coordinator_, query, describe_series);
   CO_TRY(co_await stream->walk().fill());
-  const KnownNames known(coordinator_, company, quorums);
+  const KnownNames known(coordinator_, query.company, query.quorums);
   if (stream->walk().found().empty()) CO_TRY(co_await known.check_company());
   co_return std::unique_ptr<SeriesStream>(std::move(stream));
 }
 
-Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(const SensorQuery& query) {
+Task<Result<std::unique_ptr<QueryStream>>> Sensors::latest(SensorQuery query) {
   CO_TRY(check_sensor_name("company", query.company));
+  CO_TRY(co_await choose_by_tags(coordinator_, query));
   auto stream = std::make_unique<WalkedStream<QueryPiece>>(coordinator_, query, read_latest);
   CO_TRY(co_await stream->walk().fill());
   const KnownNames known(coordinator_, query.company, query.quorums);

@@ -5,6 +5,7 @@
 
 #include "coordinator/quorum/write.h"
 #include "coordinator/sensors/day_fence.h"
+#include "coordinator/sensors/descriptions.h"
 #include "coordinator/sensors/marks.h"
 
 namespace dendro {
@@ -108,6 +109,14 @@ Task<Status> undo_company_step(Coordinator& coordinator, const std::string& buck
     std::swap(change.added, change.removed);
     std::swap(change.added_profiles, change.removed_profiles);
     co_return co_await change_marks(coordinator, bucket, std::move(change), &log);
+  }
+  if (has_tag(step, CompanyStep::descriptions)) {
+    if (pass != UndoPass::put_back) co_return ok;
+    CO_TRY_ASSIGN(auto changes, decode_tagged<std::vector<DescriptionChange>>(CompanyStep::descriptions, step,
+                                                                              "step of an operation"));
+    for (DescriptionChange& change : changes) std::swap(change.before, change.after);
+    const Descriptions descriptions(coordinator, bucket);
+    co_return co_await descriptions.change(std::move(changes), &log);
   }
   CO_TRY_ASSIGN(const auto readings, decode_tagged<ReadingsStep>(CompanyStep::readings, step, "step of an operation"));
   ReadingsUndo undo(coordinator, bucket, readings, pass, log);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_questions.h"
 #include "storage/sensor/grid.h"
+#include "storage/sensor/line_name.h"
 #include "storage/sensor/series_key.h"
 #include "storage/sensor/summary.h"
 
@@ -50,6 +52,7 @@ struct WriteReport {
   std::uint64_t replaced = 0;       // Of those stored: how many took the place of another value.
   std::uint64_t expired = 0;        // Not stored, as they are older than the company keeps readings.
   std::uint64_t corrected = 0;      // Not stored, as they have been replaced on purpose.
+  std::string notice;
 };
 
 // One series of an answer, pieced together from others: a measuring point, whose loggers have changed.
@@ -61,6 +64,9 @@ struct Label {
   std::string name;
   std::vector<Source> sources;  // In order of time, without overlap.
 };
+
+// A series must have each of these keys, with one of its values.
+using WantedTags = std::map<std::string, std::set<std::string>>;
 
 struct SensorQuery {
   std::string company;
@@ -78,6 +84,7 @@ struct SensorQuery {
   std::function<bool()> abandoned;  // If set, the query fails soon after this turns true.
   // In place of the filter. Their pieces have the label as their serial, and no channel.
   std::vector<Label> labels;
+  WantedTags tags;  // Beside the filter.
 };
 
 // Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.
@@ -108,9 +115,16 @@ struct SeriesInfo {
   Nanos last = 0;
   std::uint64_t count = 0;
   Nanos gap_before_last = 0;  // From the reading before, if the last is the only one of its day.
+  Tags tags;                  // Unless its serial shows them.
 };
 
 using SeriesStream = SensorStream<SeriesInfo>;
+
+struct TagCount {
+  std::string key;
+  std::string value;
+  std::uint64_t series = 0;  // That have it.
+};
 
 // Reads and writes sensor data across the cluster, from one loop. Errors are as for Objects.
 class Sensors {
@@ -132,10 +146,10 @@ class Sensors {
   Task<Result<std::vector<bool>>> write_singles(const SingleReadings& readings, const Quorums& quorums);
   // A name that the cluster does not know is Errc::not_found: see KnownNames. series() checks only the company's.
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
-  Task<Result<std::unique_ptr<SeriesStream>>> series(const std::string& company, const SeriesFilter& filter,
-                                                     const Quorums& quorums);
-  // For each series, a chunk of its last instant. Of the query it takes the filter, the quorums and include_invalid.
-  Task<Result<std::unique_ptr<QueryStream>>> latest(const SensorQuery& query);
+  // Of the query it takes the filter, the tags and the quorums.
+  Task<Result<std::unique_ptr<SeriesStream>>> series(SensorQuery query);
+  // For each series, a chunk of its last instant. Of the query it also takes include_invalid.
+  Task<Result<std::unique_ptr<QueryStream>>> latest(SensorQuery query);
   Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
                                  const Quorums& quorums);
 

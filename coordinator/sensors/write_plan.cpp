@@ -119,6 +119,12 @@ bool WritePlan::completes(const Holder& holder, std::uint32_t reading) const {
          is_longer_form(holder, scratch_.values[reading], scratch_.flags[reading]);
 }
 
+// Likewise.
+bool WritePlan::may_be_cut_from(const Holder& holder, const Item& item, std::uint32_t reading) const {
+  return item.mark.provisional &&
+         is_longer_form({scratch_.values[reading], scratch_.flags[reading]}, holder.value, holder.flags);
+}
+
 Status WritePlan::note_answer(Item& item, const std::string& answer) {
   TRY_ASSIGN(const Overlap overlap, decode<Overlap>(answer, "answer of a replica"));
   item.mark.generation = std::max(item.mark.generation, overlap.generation);
@@ -175,7 +181,8 @@ Result<Fates> WritePlan::weigh_answers(std::uint32_t index) {
   if (item.displaces) fates.formers.resize(item.count);
   report.replaced += std::erase_if(fates.contradicted, [&](const auto& contradicted) {
     const auto& [reading, holder] = contradicted;
-    const bool goes = item.replaces || (item.completes && completes(holder, reading)) ||
+    const bool goes = (item.replaces && !may_be_cut_from(holder, item, reading)) ||
+                      (item.completes && completes(holder, reading)) ||
                       (item.erases && item.erases->contains(scratch_.times[reading]));
     if (goes && manner_.level >= 2)
       fates.formers[reading] = followed_by(holder.mark->former, holder.value, holder.flags);
@@ -185,9 +192,7 @@ Result<Fates> WritePlan::weigh_answers(std::uint32_t index) {
   fates.spare_corrections(scratch_);
   // A copy of the file that was cut short may also come after the whole one.
   std::erase_if(fates.contradicted, [&](const auto& contradicted) {
-    const auto& [reading, holder] = contradicted;
-    const Holder mine{scratch_.values[reading], scratch_.flags[reading]};
-    return fates.corrected[reading] = item.mark.provisional && is_longer_form(mine, holder.value, holder.flags);
+    return fates.corrected[contradicted.first] = may_be_cut_from(contradicted.second, item, contradicted.first);
   });
   return fates;
 }

@@ -65,6 +65,7 @@ class WritePlan {
   Status count_unit(const Delivery& delivery, const Key& day);
   void mark_contested();
   Status note_answer(Item& item, const std::string& answer);
+  bool may_be_cut_from(const Holder& holder, const Item& item, std::uint32_t reading) const;
   bool completes(const Holder& holder, std::uint32_t reading) const;
   Status learn_generations(Generation of_new_days);
   Result<Fates> weigh_answers(std::uint32_t index);

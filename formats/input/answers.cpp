@@ -84,6 +84,7 @@ std::optional<std::string> match_path(std::string_view pattern, std::string_view
     has_serial = has_serial || is_serial;
     pattern.remove_prefix(token.size());
   }
+  expression += R"((?:\.gz)?)";
   RE2::Options options(RE2::Latin1);  // A path may be any bytes.
   options.set_log_errors(false);
   options.set_dot_nl(true);
@@ -132,7 +133,7 @@ Result<Answers::ForFile> Answers::for_file(std::string_view path, std::string_vi
     return error(Errc::not_found, "the company has no profile {}", in_quotes(*told));
   Query query = profile != nullptr ? with_answers(*profile, given_) : given_;
   TRY(take_serial_from(path, profile, query, spelling_));
-  TRY_ASSIGN(ReadOptions options, parse_read_options(query, spelling_, now_, zone_));
+  TRY_ASSIGN(ReadOptions options, parse_read_options(query, spelling_, now_, company_));
   if (options.replaces_span() && !(given_.find("from") && given_.find("to"))) {
     return error(Errc::invalid,
                  "the profile has a span, all of which would be replaced: give it with {} and {} if that is meant",

@@ -9,8 +9,8 @@ namespace dendro {
 inline constexpr std::size_t profile_head_bytes = 64 * limits::kib;  // A header is looked for in these.
 
 // A pattern stands for the end of a path. In it, "*" and "?" are wildcards within a name, "**" is one across folders,
-// and "{serial}" is as little of a name as fits. Returns that serial, or no text if it has none. Empty if it does not
-// fit.
+// and "{serial}" is as little of a name as fits. A last ".gz" need not be in it. Returns that serial, or no text if it
+// has none. Empty if it does not fit.
 std::optional<std::string> match_path(std::string_view pattern, std::string_view any_path);
 
 class Answers {
@@ -20,13 +20,12 @@ class Answers {
     std::string profile;  // Empty for none.
   };
 
-  // `company_zone` is as for parse_read_options().
-  Answers(std::vector<Profile> profiles, Query given, Spelling spelling, Nanos now, std::string company_zone)
+  Answers(std::vector<Profile> profiles, Query given, Spelling spelling, Nanos now, Company company)
       : profiles_(std::move(profiles)),
         given_(std::move(given)),
         spelling_(spelling),
         now_(now),
-        zone_(std::move(company_zone)) {}
+        company_(std::move(company)) {}
 
   // If not, no head is needed.
   bool chooses_by_header() const;
@@ -42,7 +41,7 @@ class Answers {
   Query given_;
   Spelling spelling_;
   Nanos now_;
-  std::string zone_;
+  Company company_;
 };
 
 // The parameters of an ingest that a profile can hold, and then "match" and "header".

@@ -249,12 +249,12 @@ bool needs_company_zone(const Query& query) { return span_needs_zone(query) || i
 
 std::span<const Parameter> read_parameters() { return reading_parameters; }
 
-Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
-                                       std::string_view company_zone) {
+Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now, const Company& company) {
   TRY_ASSIGN(const Given given, Given::check(query, spelling, reading_parameters, {"r", "pr", "w", "dw", "pw"}));
   ReadOptions options;
   options.spelling = spelling;
   options.now = now;
+  options.naming = company.naming;
   TRY(read_name(query, "serial", options.serial));
   TRY(read_name(query, "channel", options.channel));
   TRY(read_name(query, "unit", options.unit));
@@ -284,7 +284,7 @@ Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Na
   if (!allow_future) options.time_limit = std::min(now + nanos_per_day + 1, all_time.to);
   TRY(read_columns(query, given, options));
   TRY(given.read("shift", options.shift, signed_duration, "a duration such as 90s, -1h or 2d"));
-  TRY(read_span(query, company_zone, options));
+  TRY(read_span(query, company.timezone, options));
   return options;
 }
 

@@ -10,6 +10,7 @@
 #include "formats/parameters.h"
 #include "formats/text/time_text.h"
 #include "formats/text/zone.h"
+#include "ring/document/document.h"
 
 namespace dendro {
 
@@ -77,6 +78,7 @@ struct ReadOptions {
   bool all_are_real = false;
   std::vector<std::string> sheets;
   std::string database;
+  LineNaming naming;  // The company's. Named columns go over it.
 
   std::optional<std::uint64_t> header_line;                 // Zero for no header.
   std::vector<std::pair<Role, std::string>> named_columns;  // By name, or by number from one. Times come first.
@@ -135,9 +137,8 @@ inline constexpr Nanos spreadsheet_1900 = -25'569 * nanos_per_day;
 
 std::span<const Parameter> read_parameters();
 bool needs_company_zone(const Query& query);
-// Passes over quorums. `company_zone` is for the dates of the span, and empty for UTC.
-Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now,
-                                       std::string_view company_zone = {});
+// Passes over quorums. The company's zone is for the dates of the span.
+Result<ReadOptions> parse_read_options(const Query& query, Spelling spelling, Nanos now, const Company& company = {});
 // For a batch of line protocol. The precision may be empty.
 Result<ReadOptions> live_options(std::string_view precision, Nanos now);
 

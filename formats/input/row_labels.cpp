@@ -5,14 +5,11 @@
 #include "formats/text/csv_text.h"
 
 namespace dendro {
-namespace {
 
-std::string tagged(std::string_view tags, std::string_view channel) {
+std::string tagged_channel(std::string_view tags, std::string_view channel) {
   if (tags.empty()) return std::string(channel);
   return named_one_of(channel, {"value"}) ? std::string(tags) : fmt::format("{}.{}", tags, channel);
 }
-
-}  // namespace
 
 void RowCells::take(Role role, std::string_view cell) {
   if (role == Role::watched) {
@@ -64,10 +61,12 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
   if (!options.channel.empty() || rows_name_channel) {
     TRY_ASSIGN(const std::string own, name("channel", channel, options.channel));
     entry.unwanted =
-        rows_name_channel && !options.wants(own) && (options.skips(own) || !options.wants(tagged(tags, own)));
+        rows_name_channel && !options.wants(own) && (options.skips(own) || !options.wants(tagged_channel(tags, own)));
     if (entry.unwanted) return ok;
     TRY_ASSIGN(label.series.channel, channel_of(tags, own));
   }
+  const bool is_line = layout_.syntax == Syntax::line_protocol;
+  if (is_line && watched != label.series.serial) label.line_name = watched;
   if (!unit.empty()) {
     TRY_ASSIGN(label.unit, name("unit", unit, {}));
   }
@@ -90,7 +89,7 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
     bytes_ += sizeof(SeriesLabel) + own.name_bytes();
     labels_.push_back(std::move(own));
   }
-  if (!watched.empty()) {
+  if (!watched.empty() && !is_line) {
     watched_.resize(entry.first_label);
     watched_.resize(labels_.size(), std::string_view(entry.key).substr(entry.key.size() - watched.size()));
   }
@@ -101,7 +100,7 @@ Status RowLabels::add_labels(const LabelCells& cells, Entry& entry) {
 Result<std::string> RowLabels::channel_of(std::string_view tags, std::string_view name) const {
   const ReadOptions& options = layout_.options;
   if (tags.empty()) return options.renamed(std::string(name));
-  std::string channel = options.renamed(tagged(tags, options.renamed(std::string(name))));
+  std::string channel = options.renamed(tagged_channel(tags, options.renamed(std::string(name))));
   TRY(options.check_name("channel", channel));
   return channel;
 }

@@ -14,11 +14,15 @@
 
 namespace dendro {
 
+// "north.temp" for the tags "north". A channel that is only called "value" takes their name.
+std::string tagged_channel(std::string_view tags, std::string_view channel);
+
 // Finds the series that a row's cells name. It is kept from block to block, because
 // a file sorted by time names thousands of series in each.
 class RowLabels {
  public:
-  // By role, from Role::serial on. The tags are joined by dots, and each watched cell ends in a zero byte.
+  // By role, from Role::serial on. The tags are joined by dots, and each watched cell ends in a zero byte. Line
+  // protocol has the line's name in place of those.
   using LabelCells = std::array<std::string_view, 6>;
 
   struct Entry {

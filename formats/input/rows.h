@@ -16,9 +16,12 @@ struct SeriesLabel {
   SeriesName series;
   std::string unit;
   Nanos interval = 0;
+  std::string line_name;  // As in a Delivery.
   bool operator==(const SeriesLabel&) const = default;
   // About what its names take in a step of a reader, which keeps several copies and leaves gaps when it frees them.
-  std::size_t name_bytes() const { return 5 * (series.serial.size() + series.channel.size() + unit.size()); }
+  std::size_t name_bytes() const {
+    return 5 * (series.serial.size() + series.channel.size() + unit.size() + line_name.size());
+  }
 };
 
 struct ParsedReading {

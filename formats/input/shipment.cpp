@@ -23,7 +23,8 @@ struct PackedBody {
   std::vector<std::pair<std::uint32_t, TimeSpan>> replaced;
   std::vector<Erasure> erasures;
   std::vector<std::uint32_t> provisional;
-  DENDRO_FIELDS(format, deliveries, replaced, erasures, since<2>(provisional))
+  std::vector<std::pair<std::uint32_t, std::string>> line_names;
+  DENDRO_FIELDS(format, deliveries, replaced, erasures, since<2>(provisional), since<2>(line_names))
 };
 
 struct PackedReport {
@@ -38,6 +39,16 @@ struct PackedReport {
 
 std::string reading_text(double value, std::uint32_t flags) {
   return flags == 0 ? fmt::format("{}", value) : fmt::format("{} with flags {}", value, flags);
+}
+
+// Lines with different tags may share a series.
+const char* tags_hint(std::string_view line_name) {
+  return line_name.empty() ? "" : "; if a tag tells these lines apart, name it with `dendro company set --channel-tag`";
+}
+
+const char* conflict_hint(const Delivery& delivery) {
+  return delivery.provisional ? "; the line has no end, so it may be cut short: if it is whole, end it"
+                              : tags_hint(delivery.line_name);
 }
 
 std::string conflict_text(const SeriesName& series, Nanos time, std::string_view refused, std::string_view kept) {
@@ -61,7 +72,8 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
       ++report.conflicts;
       report.fault(row.line, [&] {
         return conflict_text(slice.label->series, row.time, reading_text(row.value, row.flags),
-                             fmt::format("line {} has {}", first.line, reading_text(first.value, first.flags)));
+                             fmt::format("line {} has {}", first.line, reading_text(first.value, first.flags))) +
+               tags_hint(slice.label->line_name);
       });
     }
   }
@@ -72,7 +84,7 @@ void sort_and_drop_repeats(DaySlice& slice, IngestReport& report) {
 std::size_t encoded_bytes(const Delivery& delivery) {
   constexpr std::size_t framing_bytes = 64;
   return delivery.series.serial.size() + delivery.series.channel.size() + delivery.unit.size() + delivery.chunk.size() +
-         framing_bytes;
+         delivery.line_name.size() + framing_bytes;
 }
 
 void unpack_lines(const Origin& origin, std::vector<std::uint64_t>& lines) {
@@ -99,6 +111,7 @@ Parcel pack_slice(DaySlice slice, IngestReport& report) {
   Parcel parcel{{slice.label->series, slice.label->unit, slice.label->interval, pack_chunk(readings)},
                 {rows.front().time, rows.back().time, static_cast<std::uint32_t>(rows.size()), rows.front().line}};
   parcel.delivery.provisional = slice.provisional;
+  parcel.delivery.line_name = slice.label->line_name;
   put_sequence(parcel.origin.lines, lines, Trend::stepping);
   return parcel;
 }
@@ -160,6 +173,7 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
       .stored = written.stored, .duplicates = written.duplicates, .conflicts = written.conflicts.size()};
   report.replaced = written.replaced;
   report.corrected = written.corrected;
+  if (!written.notice.empty()) report.notice(written.notice);
   if (written.expired > 0) explain_expired(written.expired, report);
   const Error unknown_reading =
       error(Errc::corrupt, "the server reported a conflict with a reading that it was not sent");
@@ -181,23 +195,26 @@ Result<IngestReport> Shipment::explain(const WriteReport& written) const {
       return conflict_text(delivery.series, readings.times[at], reading_text(readings.values[at], readings.flags[at]),
                            std::isnan(conflict.stored_value)
                                ? "another value is stored"
-                               : reading_text(conflict.stored_value, conflict.stored_flags) + " is stored");
+                               : reading_text(conflict.stored_value, conflict.stored_flags) + " is stored") +
+             conflict_hint(delivery);
     });
   }
   return report;
 }
 
-std::string encode_shipment(const Shipment& shipment, bool with_provisional) {
+std::string encode_shipment(const Shipment& shipment, bool of_level_2) {
   PackedBody packed{packed_format, shipment.deliveries(), {}, shipment.erasures};
   for (std::uint32_t i = 0; i < packed.deliveries.size(); ++i) {
     if (const auto& span = packed.deliveries[i].replaces) packed.replaced.emplace_back(i, *span);
-    if (with_provisional && packed.deliveries[i].provisional) packed.provisional.push_back(i);
+    if (of_level_2 && packed.deliveries[i].provisional) packed.provisional.push_back(i);
+    if (const std::string& name = packed.deliveries[i].line_name; of_level_2 && !name.empty())
+      packed.line_names.emplace_back(i, name);
   }
   return encode(packed);
 }
 
 Result<Shipment> decode_shipment(std::string_view body) {
-  constexpr std::size_t items_max = 16 * limits::write_deliveries;  // A delivery and its replaced span have 12.
+  constexpr std::size_t items_max = 20 * limits::write_deliveries;  // A delivery with all that goes with it has 16.
   auto packed = decode<PackedBody>(body, "body", items_max);
   if (!packed || packed->format != packed_format) {
     return error(Errc::invalid,
@@ -211,6 +228,11 @@ Result<Shipment> decode_shipment(std::string_view body) {
   for (const std::uint32_t delivery : packed->provisional) {
     if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "what is provisional is no delivery");
     packed->deliveries[delivery].provisional = true;
+  }
+  for (auto& [delivery, name] : packed->line_names) {
+    if (delivery >= packed->deliveries.size()) return error(Errc::invalid, "a line's name is for no delivery");
+    TRY(check_sensor_name("serial", name));
+    packed->deliveries[delivery].line_name = std::move(name);
   }
   if (packed->erasures.size() > limits::shipment_erasures) {
     return error(Errc::too_large, "one body takes at most {} erasures", limits::shipment_erasures);
@@ -230,6 +252,7 @@ void WriteReportEncoder::add(const WriteReport& part, std::size_t first) {
   sums_.replaced += part.replaced;
   sums_.expired += part.expired;
   sums_.corrected += part.corrected;
+  if (sums_.notice.empty()) sums_.notice = part.notice;
   for (Conflict conflict : part.conflicts) {
     conflict.delivery += first;
     if (conflicts_++ % limits::printed_readings == 0) {

@@ -71,11 +71,12 @@ class Shipment {
 
 // A shipment as the body of a POST, and the answer to one that accepts this type. See docs/formats.md.
 inline constexpr std::string_view packed_type = "application/vnd.dendro.chunks";
-// These counts are in the answer's headers.
+// These are in the answer's headers.
 inline constexpr std::string_view corrected_header = "X-Dendro-Corrected";
 inline constexpr std::string_view erased_header = "X-Dendro-Erased";
-// Only a cluster of format level 2 takes provisional readings as such.
-std::string encode_shipment(const Shipment& shipment, bool with_provisional = true);
+inline constexpr std::string_view notice_header = "X-Dendro-Notice";
+// Only a cluster of format level 2 takes provisional readings as such, and lines' names.
+std::string encode_shipment(const Shipment& shipment, bool of_level_2 = true);
 Result<Shipment> decode_shipment(std::string_view body);
 Result<WriteReport> decode_write_report(std::string_view body);
 
@@ -87,6 +88,7 @@ class WriteReportEncoder {
   bool has_conflicts() const { return conflicts_ > 0; }
   bool has_expired() const { return sums_.expired > 0; }
   std::uint64_t corrected() const { return sums_.corrected; }
+  const std::string& notice() const { return sums_.notice; }
   std::deque<std::string> finish() &&;
 
  private:

@@ -19,6 +19,7 @@ class Packer {
   }
 
   void array(std::size_t size) { packer_.pack_array(size); }
+  void map(std::size_t size) { packer_.pack_map(size); }
   void count(std::uint64_t number) { packer_.pack_uint64(number); }
   Packer& text(std::string_view text) {
     packer_.pack_str(text.size()).pack_str_body(text.data(), text.size());
@@ -130,11 +131,23 @@ std::string pack_series(std::span<const SeriesInfo> series, Nanos epoch_unit) {
   std::string out;
   Packer packer(out, epoch_unit);
   for (const SeriesInfo& info : series) {
-    packer.series(info.series, info.unit, 4);
+    packer.series(info.series, info.unit, info.tags.empty() ? 4 : 5);
     packer.text("interval").length(info.interval, nanos_per_second);
     packer.text("first").time(info.first);
     packer.text("last").time(info.last);
     packer.text("count").count(info.count);
+    if (!info.tags.empty()) packer.text("tags").map(info.tags.size());
+    for (const auto& [key, value] : info.tags) packer.text(key).text(value);
+  }
+  return out;
+}
+
+std::string pack_tags(std::span<const TagCount> tags) {
+  std::string out;
+  Packer packer(out, 0);
+  for (const TagCount& tag : tags) {
+    packer.map(3);
+    packer.text("key").text(tag.key).text("value").text(tag.value).text("series").count(tag.series);
   }
   return out;
 }

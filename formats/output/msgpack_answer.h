@@ -11,6 +11,7 @@ Status pack_passage(const Passage& passage, const PrintOptions& options, std::st
 // The start of an array, and some of its items.
 std::string pack_list_opening(std::size_t items);
 std::string pack_series(std::span<const SeriesInfo> series, Nanos epoch_unit);
+std::string pack_tags(std::span<const TagCount> tags);
 std::string pack_latest(std::span<const LatestReading> readings, Nanos epoch_unit);
 
 }  // namespace dendro

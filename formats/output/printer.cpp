@@ -291,8 +291,28 @@ Result<std::string> ListPrinter::print(std::span<const SeriesInfo> series) {
     json.key("interval").raw(seconds_text(info.interval));
     write_time(json.key("first"), info.first, options_);
     write_time(json.key("last"), info.last, options_);
-    json.member("count", info.count).close_object();
+    json.member("count", info.count);
+    if (!info.tags.empty()) {
+      json.key("tags").open_object();
+      for (const auto& [key, value] : info.tags) json.member(key, value);
+      json.close_object();
+    }
+    json.close_object();
   }
+  return out;
+}
+
+Result<std::string> ListPrinter::print(std::span<const TagCount> tags) {
+  std::string out = begin_page(tags.size(), "key,value,series\n");
+  if (options_.format == Format::msgpack) return pack_tags(tags);
+  if (options_.format == Format::csv) {
+    for (const auto& [key, value, series] : tags)
+      out += fmt::format("{},{},{}\n", csv_cell(key), csv_cell(value), series);
+    return out;
+  }
+  JsonWriter json(out);
+  for (const auto& [key, value, series] : tags)
+    json.open_object().member("key", key).member("value", value).member("series", series).close_object();
   return out;
 }
 

@@ -55,7 +55,8 @@ struct LatestReading {
   std::uint32_t flags = 0;
 };
 
-// A list of series, or of their latest readings, is opening(), the text of each page in turn, and closing().
+// A list of series, of their tags or of their latest readings is opening(), the text of each page in turn, and
+// closing().
 class ListPrinter {
  public:
   // Requires a format.
@@ -66,6 +67,7 @@ class ListPrinter {
   // Requires that a page has been printed, if only an empty one.
   std::string opening() const;
   Result<std::string> print(std::span<const SeriesInfo> series);
+  Result<std::string> print(std::span<const TagCount> tags);
   Result<std::string> print(std::span<const QueryPiece> pieces);
   std::string closing() const { return options_.format == Format::json ? "]\n" : ""; }
 

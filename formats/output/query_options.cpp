@@ -10,10 +10,11 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t series_parameter_count = 5;  // The first ones.
-constexpr std::array<Parameter, 13> querying_parameters{{
+constexpr std::size_t series_parameter_count = 6;  // The first ones.
+constexpr std::array<Parameter, 14> querying_parameters{{
     {"serial", "SERIAL", "Only this sensor; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
     {"channel", "NAME", "Only this channel; * is a wildcard, and \\* a star", Parameter::Kind::repeated},
+    {"tag", "KEY=VALUE", "Only the series that have this tag", Parameter::Kind::repeated},
     {"format", "csv|json|msgpack", "The form of the output"},
     {"epoch", "s|ms|us|ns", "Print times as numbers in this unit"},
     {"r", "QUORUM", "How many replicas must agree"},
@@ -70,6 +71,11 @@ Result<QueryOptions> parse_shared(const Query& query, const Given& given) {
   options.query.filter = {query.find_all("serial"), query.find_all("channel")};
   for (const std::string& serial : options.query.filter.serials) TRY(check_name_pattern("serial", serial));
   for (const std::string& channel : options.query.filter.channels) TRY(check_name_pattern("channel", channel));
+  for (const std::string& tag : query.find_all("tag")) {
+    const std::size_t equals = tag.find('=');
+    if (equals == 0 || equals >= tag.size() - 1) return given.refuse("tag", tag, "KEY=VALUE, such as site=north");
+    options.query.tags[tag.substr(0, equals)].insert(tag.substr(equals + 1));
+  }
   TRY_ASSIGN(const auto include_invalid, query.boolean("include_invalid"));
   options.query.include_invalid = include_invalid == true;
   TRY(given.read("format", options.print.format, format_named, "csv, json or msgpack"));

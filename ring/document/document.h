@@ -69,12 +69,21 @@ struct RetentionHold {
   bool operator==(const RetentionHold&) const = default;
 };
 
+// How lines of line protocol name their series.
+struct LineNaming {
+  std::string serial_tag;                 // Its value is the serial. If empty, the line's whole name is.
+  std::vector<std::string> channel_tags;  // With a serial tag, their values go before each field's name.
+  DENDRO_FIELDS(serial_tag, channel_tags)
+  bool operator==(const LineNaming&) const = default;
+};
+
 struct Company {
   std::string timezone;                   // Empty for UTC.
   std::int64_t retention = 0;             // In nanoseconds. Zero keeps everything.
   std::optional<std::int64_t> kept_from;  // The agreed UTC midnight before which readings have expired.
   std::vector<RetentionHold> holds;
-  DENDRO_FIELDS(timezone, retention, kept_from, since<2>(holds))
+  LineNaming naming;
+  DENDRO_FIELDS(timezone, retention, kept_from, since<2>(holds), since<2>(naming))
   bool operator==(const Company&) const = default;
 };
 

@@ -14,6 +14,8 @@ inline constexpr FieldId audit_owner_field = first_field;
 
 // A company's marks are in the bucket of this type that has the name of its readings' bucket.
 inline constexpr std::string_view marks_type = "*marks";
+// Likewise the descriptions of its series.
+inline constexpr std::string_view descriptions_type = "*descriptions";
 
 // What it takes to undo the operations on a bucket is in one of the same name, whose type has this before it.
 inline constexpr std::string_view undo_type_start = "*undo:";

@@ -11,6 +11,18 @@ namespace {
 
 std::string retention_or_off(std::int64_t retention) { return retention == 0 ? "off" : retention_text(retention); }
 
+// All but the retention.
+std::string describe_settings(const CompanyChange& change) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::string_view setting, const std::string& value, std::string_view none) {
+    parts.push_back(fmt::format("{} {}", setting, value.empty() ? none : value));
+  };
+  if (change.timezone) add("timezone", *change.timezone, "UTC");
+  if (change.serial_tag) add("serial tag", *change.serial_tag, "off");
+  if (change.channel_tags) add("channel tags", fmt::to_string(fmt::join(*change.channel_tags, " ")), "off");
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 Task<Result<OperationOutcome>> set_retention(Session& session, Coordinator& cluster, const std::string& company,
                                              std::int64_t retention, const OperationOptions& options) {
   Companies companies(cluster);
@@ -73,11 +85,10 @@ Task<Result<std::pair<Company, OperationOutcome>>> set_company(Session& session,
   if (change.retention) {
     CO_TRY_ASSIGN(outcome.second, co_await set_retention(session, *cluster, company, *change.retention, options));
   }
-  if (change.timezone && !options.dry_run) {
-    const CompanyChange zone{change.timezone};
-    SettingChange set{
-        "company set", "timezone " + (change.timezone->empty() ? "UTC" : *change.timezone), {company_owner(company)}};
-    CO_TRY(co_await recorded(session, std::move(set), companies.set(company, zone)));
+  change.retention.reset();
+  if (std::string others = describe_settings(change); !others.empty() && !options.dry_run) {
+    SettingChange set{"company set", std::move(others), {company_owner(company)}};
+    CO_TRY(co_await recorded(session, std::move(set), companies.set(company, change)));
   }
   outcome.first = companies.settings(company);
   co_return outcome;

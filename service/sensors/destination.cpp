@@ -15,9 +15,13 @@ constexpr std::size_t erases_at_once = 16;
 }  // namespace
 
 Task<Result<WriteReport>> Destination::store(std::vector<Delivery> deliveries, std::span<const Erasure> erasures) {
+  LineReview review(cluster, company_bucket(cluster, company).name, quorums);
+  CO_TRY_ASSIGN(std::string notice, co_await keep_strangers_apart(deliveries, review));
   if (log.purges()) note_purged(deliveries, erasures);
   CO_TRY_ASSIGN(WriteReport written,
                 co_await Sensors(cluster).write(company, std::move(deliveries), quorums, on_conflict, &log));
+  CO_TRY(co_await review.keep(&log));
+  written.notice = std::move(notice);
   hide_stored_values(session, company, written);
   const auto erase_one = [this](const Erasure& erasure) { return erase(erasure); };
   const Status erased = co_await run_bounded(session.scope(), erasures, erases_at_once, erase_one);
@@ -25,6 +29,39 @@ Task<Result<WriteReport>> Destination::store(std::vector<Delivery> deliveries, s
     co_return error(Errc::unknown, "{}; some series may have been erased", erased.error().message);
   CO_TRY(erased);
   co_return written;
+}
+
+Task<Result<std::string>> Destination::keep_strangers_apart(std::vector<Delivery>& deliveries, LineReview& review) {
+  std::string notice;
+  if (std::ranges::all_of(deliveries, &std::string::empty, &Delivery::line_name)) co_return notice;
+  std::vector<Delivery*> sighted;
+  std::vector<Sighting> sightings;
+  co_await session.compute([&] {
+    Readings readings;
+    for (Delivery& delivery : deliveries) {
+      const auto& [serial, channel] = delivery.series;
+      // The write refuses one that is malformed.
+      if (delivery.line_name.empty() || !check_sensor_name("serial", serial) ||
+          !check_sensor_name("channel", channel) || !unpack_chunk(delivery.chunk, readings))
+        continue;
+      sighted.push_back(&delivery);
+      sightings.push_back({serial, channel, delivery.line_name, readings.times.back()});
+    }
+    return ok;
+  });
+  CO_TRY_ASSIGN(const std::vector<bool> strangers, co_await review.find_strangers(sightings));
+  for (std::size_t i = 0; i < strangers.size(); ++i) {
+    if (!strangers[i]) continue;
+    if (notice.empty()) notice = stranger_notice(sightings[i]);
+    // The span's erasures name the serial, and would take the other measurement's readings.
+    if (on_conflict == OnConflict::correct)
+      co_return error(Errc::invalid,
+                      "no span is replaced, as {}: put the measurement into the channels' names with `--tag-column "
+                      "_measurement`, or replace readings without a span",
+                      notice);
+    sighted[i]->series.serial = sighted[i]->line_name;
+  }
+  co_return notice;
 }
 
 Task<Status> Destination::erase(const Erasure& erasure) {

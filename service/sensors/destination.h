@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/sensors/line_review.h"
 #include "formats/input/shipment.h"
 #include "service/sensors/erase.h"
 
@@ -23,6 +24,8 @@ struct Destination {
   Task<Result<OperationOutcome>> finish();
 
  private:
+  // Returns what to tell of the first, if there are any.
+  Task<Result<std::string>> keep_strangers_apart(std::vector<Delivery>& deliveries, LineReview& review);
   Task<Status> erase(const Erasure& erasure);
   void note_purged(const std::vector<Delivery>& deliveries, std::span<const Erasure> erasures);
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "coordinator/operations/drops.h"
 #include "coordinator/operations/steps.h"
+#include "coordinator/sensors/descriptions.h"
 #include "formats/text/time_text.h"
 #include "service/operations/operations.h"
 #include "service/sensors/companies.h"
@@ -17,6 +18,24 @@ Task<Status> check_not_dropped(Coordinator& cluster, BucketId owner) {
   co_return error(Errc::conflict,
                   "{} has been dropped: undo that first, or purge all of it with `company drop --purge`",
                   describe_owner(owner));
+}
+
+// Takes the descriptions from those of the series that have no readings left.
+Task<Status> forget_descriptions(Session& session, const Descriptions& descriptions, SensorQuery selection,
+                                 const SeriesCounts& erased, StepLog& log) {
+  std::vector<SeriesName> names;
+  for (const auto& [series, count] : erased) names.push_back(series);
+  CO_TRY_ASSIGN(const std::vector<Description> held, co_await descriptions.read(names));
+  if (std::ranges::all_of(held, &std::string::empty, &Description::line_name)) co_return ok;
+  selection.span = all_time;
+  auto left = co_await count_readings(session, std::move(selection));
+  if (!left && left.error().code != Errc::not_found) co_return left.error();
+  std::vector<DescriptionChange> changes;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!left || !std::ranges::binary_search(*left, names[i], std::less(), &SeriesCounts::value_type::first))
+      changes.push_back({names[i], held[i], {}});
+  }
+  co_return co_await descriptions.change(std::move(changes), &log);
 }
 
 }  // namespace
@@ -80,6 +99,8 @@ Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery select
   const Effect counted{.erased = total_of(*counts)};
   if (!log.keeps_steps()) CO_TRY(co_await log.note(bucket, counted));
   if (!log.dry_run()) CO_TRY(co_await erase_days(*cluster, days, log.keeps_steps() ? &log : nullptr));
+  const Descriptions descriptions(*cluster, bucket.name, selection.quorums);
+  if (!log.dry_run()) CO_TRY(co_await forget_descriptions(session, descriptions, selection, *counts, log));
   if (log.purges()) CO_TRY(co_await purge_readings(*cluster, days));
   CO_TRY_ASSIGN(const OperationOutcome operation, co_await log.finish(bucket));
   co_return ErasedReadings{std::move(*counts), operation};

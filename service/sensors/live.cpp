@@ -13,9 +13,10 @@ namespace {
 
 class LiveWrite {
  public:
-  LiveWrite(Session& session, Sensors sensors, std::string company, Quorums quorums, const ReadOptions& options)
+  LiveWrite(Session& session, Coordinator& cluster, std::string company, Quorums quorums, const ReadOptions& options)
       : session_(session),
-        sensors_(sensors),
+        cluster_(cluster),
+        sensors_(cluster),
         company_(std::move(company)),
         quorums_(quorums),
         options_(options),
@@ -35,7 +36,8 @@ class LiveWrite {
           if (!fed && !more) TRY(cutter_.feed({}));
           TRY_ASSIGN(const bool ready, cutter_.take(text_));
           drained = !ready || cutter_.exhausted();
-          if (ready) block.emplace(text_, line_, options_, limits::live_step_bytes).offer(singles);
+          if (ready) block.emplace(text_, line_, options_, limits::live_step_bytes);
+          if (ready && block->sightings().empty()) block->offer(singles);
           return ok;
         };
         CO_TRY(co_await session_.compute(step));
@@ -56,15 +58,31 @@ class LiveWrite {
     SingleReadings singles = sensors_.single_readings(company_);
     co_await session_.compute([&] {
       block.advance();
-      block.offer(singles);
+      if (block.sightings().empty()) block.offer(singles);
       return ok;
     });
     co_return co_await write(block, singles);
   }
 
+  // If the block has sightings, its readings have yet to be offered.
+  Task<Status> write(LiveBlock& block, SingleReadings& singles) {
+    if (block.sightings().empty()) co_return co_await write_offered(block, singles);
+    LineReview review(cluster_, company_bucket(cluster_, company_).name, quorums_);
+    CO_TRY_ASSIGN(const std::vector<bool> strangers, co_await review.find_strangers(block.sightings()));
+    if (const auto first = std::ranges::find(strangers, true); first != strangers.end())
+      report_.notice(stranger_notice(block.sightings()[first - strangers.begin()]));
+    co_await session_.compute([&] {
+      block.keep_apart(strangers);
+      block.offer(singles);
+      return ok;
+    });
+    CO_TRY(co_await write_offered(block, singles));
+    co_return co_await review.keep(nullptr);
+  }
+
   // The readings that a quorum finds plainly new are stored at once. The others go the way of any delivery, which
   // tells duplicates from conflicts.
-  Task<Status> write(LiveBlock& block, const SingleReadings& singles) {
+  Task<Status> write_offered(LiveBlock& block, const SingleReadings& singles) {
     CO_TRY_ASSIGN(const std::vector<bool> doubted, co_await sensors_.write_singles(singles, quorums_));
     const auto ship = [&] { return block.ship(report_); };
     if (block.take_back(doubted) == 0) {
@@ -84,6 +102,7 @@ class LiveWrite {
   }
 
   Session& session_;
+  Coordinator& cluster_;
   Sensors sensors_;
   std::string company_;
   Quorums quorums_;
@@ -99,7 +118,7 @@ class LiveWrite {
 Task<Result<IngestReport>> write_lines(Session& session, std::string company, const ReadOptions& options,
                                        const Quorums& quorums) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::write, company));
-  LiveWrite write(session, Sensors(*cluster), std::move(company), quorums, options);
+  LiveWrite write(session, *cluster, std::move(company), quorums, options);
   co_return co_await write.run();
 }
 

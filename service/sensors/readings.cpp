@@ -1,5 +1,6 @@
 #include "service/sensors/readings.h"
 
+#include "base/limits_input.h"
 #include "service/sensors/companies.h"
 #include "storage/sensor/chunk.h"
 #include "storage/sensor/series_key.h"
@@ -38,6 +39,19 @@ Task<Result<Readings>> read_span(Session& session, const std::string& company, c
   }
 }
 
+struct CountedTags final : SensorStream<TagCount> {
+  Task<Result<std::vector<TagCount>>> next() override {
+    std::vector<TagCount> page;
+    for (; !counts.empty() && page.size() < limits::listed_series; counts.erase(counts.begin())) {
+      const auto& [tag, series] = *counts.begin();
+      page.push_back({tag.first, tag.second, series});
+    }
+    co_return page;
+  }
+
+  std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
+};
+
 // The work of each of these calls grows with the data, so each takes a turn.
 Task<Result<Sensors>> begin_reading(Session& session, const std::string& company) {
   CO_TRY_ASSIGN(Coordinator* const cluster, authorize_company(session, Right::read, company));
@@ -53,10 +67,24 @@ Task<Result<std::unique_ptr<QueryStream>>> query_readings(Session& session, Sens
   co_return co_await sensors.query(std::move(query));
 }
 
-Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const std::string& company,
-                                                        const SeriesFilter& filter, const Quorums& quorums) {
-  CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, company));
-  co_return co_await sensors.series(company, filter, quorums);
+Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const SensorQuery& query) {
+  CO_TRY_ASSIGN(Sensors sensors, co_await begin_reading(session, query.company));
+  co_return co_await sensors.series(query);
+}
+
+Task<Result<std::unique_ptr<SensorStream<TagCount>>>> list_tags(Session& session, const SensorQuery& query) {
+  constexpr std::size_t entry_bytes = 128;
+  CO_TRY_ASSIGN(const auto series, co_await list_series(session, query));
+  auto counted = std::make_unique<CountedTags>();
+  for (std::size_t bytes = 0;;) {
+    CO_TRY_ASSIGN(const std::vector<SeriesInfo> page, co_await series->next());
+    if (page.empty()) co_return std::unique_ptr<SensorStream<TagCount>>(std::move(counted));
+    for (const SeriesInfo& info : page) {
+      for (const auto& [key, value] : info.tags.empty() ? tags_in(info.series.serial) : info.tags)
+        bytes += counted->counts[{key, value}]++ == 0 ? entry_bytes + key.size() + value.size() : 0;
+    }
+    CO_TRY(session.output().grow_for_work(bytes));
+  }
 }
 
 Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const SensorQuery& query) {

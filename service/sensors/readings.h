@@ -11,8 +11,9 @@ namespace dendro::service {
 
 // These are as the methods of Sensors, and take `read` on the company. A query gives up once its client has gone.
 Task<Result<std::unique_ptr<QueryStream>>> query_readings(Session& session, SensorQuery query);
-Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const std::string& company,
-                                                        const SeriesFilter& filter, const Quorums& quorums);
+Task<Result<std::unique_ptr<SeriesStream>>> list_series(Session& session, const SensorQuery& query);
+// Those of the series that list_series() gives, by key and value.
+Task<Result<std::unique_ptr<SensorStream<TagCount>>>> list_tags(Session& session, const SensorQuery& query);
 Task<Result<std::unique_ptr<QueryStream>>> latest_readings(Session& session, const SensorQuery& query);
 
 // What a key of sensor data reads as. See docs/sensor-keys.md.

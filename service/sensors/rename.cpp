@@ -1,5 +1,6 @@
 #include "service/sensors/rename.h"
 
+#include "coordinator/sensors/descriptions.h"
 #include "coordinator/sensors/marks.h"
 #include "service/operations/operations.h"
 #include "service/sensors/companies.h"
@@ -30,6 +31,27 @@ MarksChange marks_after(const Marks& marks, const SeriesRename& rename, const Se
   }
   for (auto& [id, mark] : added) change.added.push_back(std::move(mark));
   return change;
+}
+
+// A series that has a description keeps it. One whose old serial showed tags gets that, until a line brings others.
+Task<Status> move_descriptions(Descriptions descriptions, const SeriesRename& rename, const SeriesCounts& moved,
+                               StepLog& log) {
+  std::vector<SeriesName> names;
+  for (const auto& [series, count] : moved) names.push_back(series);
+  CO_TRY_ASSIGN(const std::vector<Description> held, co_await descriptions.read(names));
+  std::map<SeriesName, Description> added;
+  std::vector<DescriptionChange> changes;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (rename.of(names[i]) == names[i]) continue;
+    if (!held[i].line_name.empty()) {
+      added[rename.of(names[i])] = held[i];
+      changes.push_back({names[i], held[i], {}});
+    } else if (!rename.channel && !tags_in(names[i].serial).empty()) {
+      added[rename.of(names[i])] = {names[i].serial, all_time.from};
+    }
+  }
+  for (auto& [series, description] : added) changes.push_back({series, {}, std::move(description)});
+  co_return co_await descriptions.change(std::move(changes), &log);
 }
 
 }  // namespace
@@ -63,6 +85,7 @@ Task<Result<OperationOutcome>> rename_series(Session& session, const std::string
   MarksChange removing{.removed = std::exchange(adding.removed, {})};
   if (!adding.added.empty()) CO_TRY(co_await change_marks(*cluster, bucket.name, std::move(adding), &log));
   CO_TRY(co_await move_days(*cluster, days, renamed, log));
+  CO_TRY(co_await move_descriptions(Descriptions(*cluster, bucket.name), rename, moved, log));
   if (!removing.removed.empty()) CO_TRY(co_await change_marks(*cluster, bucket.name, std::move(removing), &log));
   co_return co_await log.finish(bucket);
 }

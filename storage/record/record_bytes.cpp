@@ -24,7 +24,8 @@ struct Stamp {
 
 // The different stamps of some cells, and which of them each cell has.
 struct StampTable {
-  using Stamps = boost::container::small_vector<Stamp, 4>;
+  static constexpr std::size_t usual_stamps = 4;
+  using Stamps = boost::container::small_vector<Stamp, usual_stamps>;
   using Numbers = boost::container::small_vector<std::uint32_t, 128>;
 
   Stamps stamps;  // Ascending.
@@ -34,7 +35,7 @@ struct StampTable {
   explicit StampTable(std::span<const Cell> cells) {
     Stamps seen;
     for (const Cell& cell : cells) {
-      const auto recent = seen.end() - static_cast<std::ptrdiff_t>(std::min(seen.size(), Stamps::static_capacity));
+      const auto recent = seen.end() - static_cast<std::ptrdiff_t>(std::min(seen.size(), usual_stamps));
       const auto found = std::find_if(recent, seen.end(), [&](const Stamp& stamp) { return stamp.is_of(cell); });
       of_cell.push_back(static_cast<std::uint32_t>(found - seen.begin()));
       if (found == seen.end()) seen.push_back(Stamp::of(cell));

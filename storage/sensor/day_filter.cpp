@@ -25,10 +25,23 @@ struct Wanted {
 
 bool has_star(std::string_view pattern) { return pattern.find('*') != std::string_view::npos; }
 
-bool replica_takes(const std::vector<std::string>& patterns, std::string_view name) {
-  return patterns.empty() ||
-         std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_unescaped(pattern, name); });
-}
+// Patterns as replicas take them. There may be thousands without a wildcard.
+class ReplicaPatterns {
+ public:
+  explicit ReplicaPatterns(const std::vector<std::string>& patterns) {
+    for (const std::string& pattern : patterns) (has_star(pattern) ? wild_ : exact_).emplace_back(pattern);
+    std::ranges::sort(exact_);
+  }
+
+  bool takes(std::string_view name) const {
+    return (exact_.empty() && wild_.empty()) || std::ranges::binary_search(exact_, name) ||
+           std::ranges::any_of(wild_, [&](std::string_view pattern) { return matches_unescaped(pattern, name); });
+  }
+
+ private:
+  std::vector<std::string_view> exact_;
+  std::vector<std::string_view> wild_;
+};
 
 // What the keys of the names that match `pattern` have in that name's place.
 std::string literal_start(std::string_view pattern) {
@@ -39,7 +52,7 @@ class DayFilter final : public KeyFilter {
  public:
   explicit DayFilter(Wanted wanted) : wanted_(std::move(wanted)) {
     const std::string company = escape_name(wanted_.company) + "-";
-    const auto& [serials, channels] = wanted_.filter;
+    const auto& [serials, channels] = wanted_.filter.fields();
     for (const std::string& serial : serials) {
       const bool one_channel = !has_star(serial) && channels.size() == 1;
       starts_.push_back(company + literal_start(serial) + (one_channel ? literal_start(channels.front()) : ""));
@@ -58,8 +71,7 @@ class DayFilter final : public KeyFilter {
       if (!key || key->interval != 0) return std::string(name) + '\0';
       series_ = name.substr(0, name.size() - date_bytes);
       first_share_ = hash64(series_) % wanted_.shares;
-      matched_ = replica_takes(wanted_.filter.serials, key->series.serial) &&
-                 replica_takes(wanted_.filter.channels, key->series.channel);
+      matched_ = serials_.takes(key->series.serial) && channels_.takes(key->series.channel);
     }
     const std::string_view date = name.substr(series_.size());
     if (!matched_ || date > wanted_.last_date) return after_prefix(series_);
@@ -77,6 +89,8 @@ class DayFilter final : public KeyFilter {
   }
 
   Wanted wanted_;
+  ReplicaPatterns serials_{wanted_.filter.serials};
+  ReplicaPatterns channels_{wanted_.filter.channels};
   std::vector<std::string> starts_;  // Every wanted key begins with one of these. Sorted, and none within another.
   std::string series_;               // The prefix of the last series seen,
   bool matched_ = false;             // whether the filter takes it,
@@ -86,6 +100,9 @@ class DayFilter final : public KeyFilter {
 }  // namespace
 
 SeriesFilter filter_for_replicas(SeriesFilter filter) {
+  const auto choice = std::exchange(filter.choice, nullptr);
+  const bool names_serials = !filter.serials.empty() && std::ranges::all_of(filter.serials, is_exact);
+  if (choice && !choice->serials.empty() && !names_serials) filter.serials = choice->serials;
   for (std::string& serial : filter.serials) serial = without_escapes(serial);
   for (std::string& channel : filter.channels) channel = without_escapes(channel);
   return filter;

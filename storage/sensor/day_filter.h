@@ -1,6 +1,8 @@
 // Finds the days of chosen series among a company's keys, passing over the rest by seeking.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,15 +12,23 @@
 
 namespace dendro {
 
+// A condition on series that only a coordinator can test.
+struct SeriesChoice {
+  std::function<bool(const SeriesName&)> takes;
+  std::vector<std::string> serials;  // Patterns that fit at least those series, or none.
+};
+
 // Lists of patterns. A series matches if it matches any serial and any channel, and an empty list matches all.
 struct SeriesFilter {
   std::vector<std::string> serials;
   std::vector<std::string> channels;
   DENDRO_FIELDS(serials, channels)
+  std::shared_ptr<const SeriesChoice> choice;  // If set, it must take the series too.
   bool operator==(const SeriesFilter&) const = default;
 
   bool takes(const SeriesName& series) const {
-    return matches_any(serials, series.serial) && matches_any(channels, series.channel);
+    return matches_any(serials, series.serial) && matches_any(channels, series.channel) &&
+           (!choice || choice->takes(series));
   }
 };
 

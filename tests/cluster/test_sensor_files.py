@@ -4,6 +4,7 @@ from __future__ import annotations
 import csv
 import json
 import math
+import shutil
 import unittest
 from datetime import datetime, timezone
 
@@ -41,6 +42,21 @@ class SensorFilesTest(SharedClusterTest):
                 for column, channel in enumerate(header[1:], 1):
                     written = [(nanoseconds(row[0]), float(row[column]).hex()) for row in rows]
                     self.assertTrue([(row[0], float(row[1]).hex()) for row in channels["S", channel]] == written)
+
+    def test_all_load_from_one_folder_with_their_profiles(self):
+        folder = self.cluster.folder / "inbox"
+        folder.mkdir()
+        for name, flags in FLAGS.items():
+            shutil.copy(FILES / name, folder)
+            self.cluster.run("profile", "set", name, "--company", self.name, "--match", name,
+                             *flags.replace("--serial S", f"--serial {name}").split())
+        expected = json.loads((FILES / "expected.json").read_text())["files"]
+        count = sum({**each, **each.get("first_wins", {})}["count"]
+                    for file in expected.values() for each in file["channels"])
+        runs = [self.cluster.command("ingest", folder, "--company", self.name, "--json") for _ in range(2)]
+        first, second = (json.loads(run.stdout) for run in runs)
+        self.assertEqual((len(first["files"]), first["rejected"], second["stored"], runs[1].returncode), (16, 0, 0, 0))
+        self.assertGreaterEqual(first["stored"], count)
 
     def test_files_give_their_expected_figures(self):
         expected = json.loads((FILES / "expected.json").read_text())["files"]

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import csv
+import gzip
 import io
 import json
 import subprocess
@@ -112,7 +113,7 @@ class FolderTest(SharedClusterTest):
             run = self.ingest(self.folder / "in", "--json")
             outcome = json.loads(run.stdout)
             self.assertEqual((run.returncode, outcome["stored"], len(outcome["files"])), (0, stored, 5), run.stderr)
-        self.assertEqual(self.post("file=D_9.csv", rows(2, 1)).status, 200)
+        self.assertEqual(self.post("file=D_9.csv.gz", gzip.compress(rows(2, 1).encode())).status, 200)
         self.assertEqual(self.stored(), {"A/v": [0.5, 1.5], "B/v": [0.5], "C/v": [1.5], "D/v": [2.5], "G/°C": [1.5]})
 
         def profiles(company):
@@ -139,7 +140,11 @@ class FolderTest(SharedClusterTest):
         self.assertEqual([load("D", end) for end in ("1", "12\n")], [0, 0])
         self.cluster.run("undo", self.operation)
         self.assertEqual(self.stored(), {"A/v": [19.67], "B/v": [19.67], "C/v": [1], "D/v": [1]})
-        self.assertEqual(self.post("serial=D", f"time,v\n{START},13\n").status, 200)
+        self.cluster.run("rename", "--company", self.name, "--serial", "D", "--to", "E")
+        self.assertEqual(self.post("serial=E", f"time,v\n{START},13\n").status, 200)
+        self.assertIn("if it is whole, end it", self.post("serial=A&replace=true", f"time,v\n{START},19").text)
+        self.assertEqual(self.post("serial=B&replace=true", f"time,v\n{START},20").status, 200)
+        self.assertEqual(self.stored(), {"A/v": [19.67], "B/v": [20], "C/v": [1], "E/v": [13]})
 
     def test_a_slow_pipe_is_stored_as_it_comes_and_on_a_signal(self):
         process = self.start("-", "--serial", "S", stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
@@ -181,6 +186,18 @@ class FolderTest(SharedClusterTest):
         self.cluster.restart()
         self.assertEqual(sum(next_load()), 1)
         self.assertEqual(self.stored(), {"S/v": [step + 0.5 for step in range(7)], "S/w": [7, 8]})
+
+    def test_a_watch_loses_nothing_while_nodes_are_killed(self):
+        log = self.write("in/S.csv", rows(0, 1))
+        self.start(self.folder / "in", "--watch", "--state", self.folder / "state", "--serial", "S",
+                   stdout=subprocess.DEVNULL)
+        for count, node in enumerate(self.cluster.nodes, 1):
+            with log.open("a") as file:
+                file.write(rows(count, 1, ""))
+            node.kill()
+            wait_until(lambda: len(self.stored().get("S/v", [])) == count + 1, "the row is stored")
+            self.cluster.restart()
+        self.assertEqual(self.stored(), {"S/v": [0.5, 1.5, 2.5, 3.5]})
 
     def test_an_import_takes_what_an_ingest_takes(self):
         fields = {"name": "string", "height": "float", "opened": "time", "count": "integer", "tags": "set"}

@@ -40,12 +40,16 @@ Result<std::optional<BackupRecord>> take_readings(const RestoreChoice& choice, B
   return std::optional(std::move(record));
 }
 
-// Part of a company takes none into the original, as a mark may reach beyond that part.
+// Part of a company takes no mark into the original, as one may reach beyond that part. A description goes with its
+// series.
 Result<std::optional<BackupRecord>> take_mark(const RestoreChoice& choice, const BackupRecord& record) {
   const std::string company(record.key.bucket());
-  if (!choice.buckets.contains({std::string(sensors_type), company}) ||
-      (choice.takes_part_of_companies() && !choice.new_name))
-    return std::optional<BackupRecord>();
+  bool taken = !choice.takes_part_of_companies() || choice.new_name;
+  if (is_saved_description(record.key)) {
+    TRY_ASSIGN(const DescribedSeries described, saved_description(record));
+    taken = choice.series.takes(described.series);
+  }
+  if (!taken || !choice.buckets.contains({std::string(sensors_type), company})) return std::optional<BackupRecord>();
   TRY_ASSIGN(Key renamed, Key::make(record.key.type(), choice.new_name.value_or(company), record.key.name()));
   return std::optional(BackupRecord{std::move(renamed), record.copy});
 }

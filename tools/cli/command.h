@@ -92,6 +92,7 @@ std::unique_ptr<Command> role_delete_command();
 std::unique_ptr<Command> role_list_command();
 std::unique_ptr<Command> role_set_command();
 std::unique_ptr<Command> series_command();
+std::unique_ptr<Command> tags_command();
 std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> settings_command();
 std::unique_ptr<Command> table_define_command();

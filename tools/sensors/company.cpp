@@ -7,6 +7,7 @@
 #include "tools/cli/operation_flags.h"
 #include "tools/cli/parameter_flags.h"
 #include "tools/cli/terminal.h"
+#include "tools/sensors/company_client.h"
 
 namespace dendro {
 namespace {
@@ -15,12 +16,14 @@ namespace {
 std::string companies_text(const std::string& reply) {
   Json companies = Json::parse(reply, nullptr, false);
   if (companies.is_object()) companies = Json::array({companies});
-  Table table({"company", "timezone", "retention", "kept from"});
+  Table table({"company", "timezone", "retention", "kept from", "serial tag", "channel tags"});
   for (const Json& company : companies) {
     const auto text = [&](const char* key, const char* absent) {
       return company.contains(key) && company[key].is_string() ? company[key].get<std::string>() : absent;
     };
-    table.add({text("company", ""), text("timezone", ""), text("retention", "off"), text("kept_from", "-")});
+    const std::vector<std::string> channel_tags = company_in(company).naming.channel_tags;
+    table.add({text("company", ""), text("timezone", ""), text("retention", "off"), text("kept_from", "-"),
+               text("serial_tag", "-"), channel_tags.empty() ? "-" : fmt::to_string(fmt::join(channel_tags, " "))});
   }
   return table.text();
 }

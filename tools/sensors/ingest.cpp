@@ -8,7 +8,7 @@
 #include "tools/cli/parameter_flags.h"
 #include "tools/cli/settings.h"
 #include "tools/cli/terminal.h"
-#include "tools/sensors/company_zone.h"
+#include "tools/sensors/company_client.h"
 #include "tools/sensors/folder_watch.h"
 #include "tools/sensors/ingest_outcome.h"
 #include "tools/sensors/profile_client.h"
@@ -59,9 +59,8 @@ class IngestCommand final : public ClientCommand {
     auto target = flags_.path("readings");
     if (!target) return wrong_usage(target.error().message);
     target_ = std::move(*target);
-    TRY_ASSIGN(const std::string zone,
-               needs_company_zone(flags_.query()) ? fetch_company_zone(client, flags_.company()) : std::string());
-    auto given = parse_read_options(flags_.query(), Spelling::flag, wall_clock(), zone);
+    TRY_ASSIGN(const Company company, needs_company_zone(flags_.query()) ? fetch_settings(client, true) : Company());
+    auto given = parse_read_options(flags_.query(), Spelling::flag, wall_clock(), company);
     if (given) given_ = std::move(*given);
     if (const Status checked = given ? check_flags() : given.error(); !checked)
       return wrong_usage(checked.error().message);
@@ -110,6 +109,16 @@ class IngestCommand final : public ClientCommand {
     return query;
   }
 
+  // A dry run can do without a cluster, and an older node has no serial tags.
+  Result<Company> fetch_settings(Client& client, bool needs_zone) const {
+    auto company = fetch_company(client, flags_.company());
+    if (company) return company;
+    if (!needs_zone) return given_.dry_run || company.error().code == Errc::not_found ? Company() : std::move(company);
+    return error(company.error().code,
+                 "cannot learn the company's time zone: {}. Times with an offset, such as 2024-01-15T00:00Z, need none",
+                 company.error().message);
+  }
+
   Result<Answers> fetch_answers(std::chrono::seconds patience) const {
     Query query = flags_.query();
     // A profile that is being saved is to answer for itself, and builds only on one that is named.
@@ -127,8 +136,8 @@ class IngestCommand final : public ClientCommand {
     }
     const auto has_dates = [&](const Profile& profile) { return needs_company_zone(with_answers(profile, {})); };
     const bool needs_zone = needs_company_zone(query) || std::ranges::any_of(*profiles, has_dates);
-    TRY_ASSIGN(std::string zone, needs_zone ? fetch_company_zone(client, flags_.company()) : std::string());
-    return Answers(std::move(*profiles), std::move(query), Spelling::flag, wall_clock(), std::move(zone));
+    TRY_ASSIGN(Company company, fetch_settings(client, needs_zone));
+    return Answers(std::move(*profiles), std::move(query), Spelling::flag, wall_clock(), std::move(company));
   }
 
   void save(Client& client, const Answers& answers, IngestOutcome& outcome) const {

@@ -1,4 +1,4 @@
-// `series` and `latest`.
+// `series`, `tags` and `latest`.
 #include "formats/url.h"
 #include "tools/sensors/sensor_answer.h"
 
@@ -7,7 +7,7 @@ namespace {
 
 class SeriesCommand final : public SensorAnswerCommand {
  public:
-  SeriesCommand() : SensorAnswerCommand("series", series_parameters()) {}
+  explicit SeriesCommand(std::string_view route) : SensorAnswerCommand(route, series_parameters()) {}
 
  private:
   Result<QueryOptions> parse(const Query& query) const override { return parse_series_options(query, Spelling::flag); }
@@ -23,7 +23,9 @@ class LatestCommand final : public SensorAnswerCommand {
 
 }  // namespace
 
-std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>(); }
+std::unique_ptr<Command> series_command() { return std::make_unique<SeriesCommand>("series"); }
+
+std::unique_ptr<Command> tags_command() { return std::make_unique<SeriesCommand>("tags"); }
 
 std::unique_ptr<Command> latest_command() { return std::make_unique<LatestCommand>(); }
 

@@ -26,6 +26,7 @@ Status Shipper::Upload::post(Client& client) {
   const auto count_in = [&](std::string_view header) {
     return parse_unsigned(reply.headers.find(header).value_or("")).value_or(0);
   };
+  if (const auto notice = reply.headers.find(notice_header)) written.notice(std::string(*notice));
   written.corrected = count_in(corrected_header);
   operation->count_erased(count_in(erased_header));
   return ok;

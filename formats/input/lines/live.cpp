@@ -24,20 +24,51 @@ LiveBlock::LiveBlock(std::string_view text, std::uint64_t first_line, const Read
 void LiveBlock::advance() {
   rows_.clear();
   offered_.clear();
+  sightings_.clear();
+  sighted_.clear();
   for (bytes_ = 0; bytes_ < bytes_max_;) {
     if (fields_done_ == point_.fields.size()) {
       fields_done_ = 0;
       if (!scanner_.next(point_)) break;
     }
-    const std::uint64_t seed = hash64(point_.serial) + static_cast<std::uint64_t>(day_of(point_.time));
+    const std::uint64_t seed = seed_of(point_.serial, point_.time);
+    const bool is_renamed = point_.serial.data() != point_.name.data() || point_.serial.size() != point_.name.size();
     for (; fields_done_ < point_.fields.size() && bytes_ < bytes_max_; ++fields_done_) {
       const auto& [channel, value] = point_.fields[fields_done_];
       rows_.push_back({point_.serial, channel, point_.time, value, hash64(channel, seed),
                        static_cast<std::uint32_t>(point_.line), point_.flags});
       bytes_ += sizeof(Row) + point_.serial.size() + channel.size();
+      if (!is_renamed) continue;
+      sightings_.push_back({point_.serial, channel, point_.name, point_.time});
+      sighted_.push_back(static_cast<std::uint32_t>(rows_.size() - 1));
+      bytes_ += sizeof(Sighting) + point_.name.size();
     }
   }
   link();
+}
+
+std::uint64_t LiveBlock::seed_of(std::string_view serial, Nanos time) {
+  return hash64(serial) + static_cast<std::uint64_t>(day_of(time));
+}
+
+void LiveBlock::keep_apart(const std::vector<bool>& strangers) {
+  if (std::ranges::find(strangers, true) == strangers.end()) return;
+  for (std::size_t i = 0; i < strangers.size(); ++i) {
+    if (!strangers[i]) continue;
+    Row& row = rows_[sighted_[i]];
+    row.serial = sightings_[i].line_name;
+    row.hash = hash64(row.channel, seed_of(row.serial, row.time));
+  }
+  for (Row& row : rows_) row.next = 0;
+  link();
+}
+
+std::string_view LiveBlock::line_name_of(const Row& row) const {
+  const auto index = static_cast<std::uint32_t>(&row - rows_.data());
+  const auto found = std::ranges::lower_bound(sighted_, index);
+  const std::string_view name =
+      found != sighted_.end() && *found == index ? sightings_[found - sighted_.begin()].line_name : "";
+  return name == row.serial ? "" : name;
 }
 
 // Links the rows of each series and day.
@@ -102,11 +133,16 @@ std::vector<Shipment> LiveBlock::ship(IngestReport& report) {
       shipments.emplace_back(std::exchange(deliveries, {}), std::exchange(origins, {}));
     }
     SeriesName series{std::string(first.serial), std::string(first.channel)};
+    std::string line_name(line_name_of(first));
     if (const ParsedReading& only = readings.front(); readings.size() == 1 && only.flags == 0) {
-      deliveries.push_back({std::move(series), {}, 0, pack_single_reading(only.time, only.value)});
+      deliveries.push_back({.series = std::move(series),
+                            .chunk = pack_single_reading(only.time, only.value),
+                            .line_name = std::move(line_name)});
       origins.push_back({only.time, only.time, 1, only.line});
     } else {
-      Parcel parcel = pack_slice({std::make_shared<const SeriesLabel>(SeriesLabel{series}), readings}, report);
+      Parcel parcel = pack_slice(
+          {std::make_shared<const SeriesLabel>(SeriesLabel{.series = series, .line_name = line_name}), readings},
+          report);
       deliveries.push_back(std::move(parcel.delivery));
       origins.push_back(std::move(parcel.origin));
     }

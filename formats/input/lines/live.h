@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "coordinator/sensors/line_review.h"
 #include "formats/input/lines/scanner.h"
 #include "formats/input/shipment.h"
 
@@ -23,6 +24,10 @@ class LiveBlock {
   std::size_t bytes() const { return bytes_; }
   // Of the text so far.
   std::uint64_t lines() const { return scanner_.lines(); }
+  // One for each reading whose serial is not its line's name.
+  const std::vector<Sighting>& sightings() const { return sightings_; }
+  // Gives the readings of those that are strangers that name as their serial.
+  void keep_apart(const std::vector<bool>& strangers);
   // Adds the readings that can go alone.
   void offer(SingleReadings& singles);
   // For each reading that offer() added: whether it is still to be written. Returns how many are, with all others.
@@ -44,6 +49,9 @@ class LiveBlock {
     bool written = false;
   };
 
+  static std::uint64_t seed_of(std::string_view serial, Nanos time);
+  // As a Delivery has it.
+  std::string_view line_name_of(const Row& row) const;
   void link();
   bool can_go_alone(const Row& first) const;
   const Row* next_of(const Row& row) const { return row.next != 0 ? &rows_[row.next] : nullptr; }
@@ -56,6 +64,8 @@ class LiveBlock {
   std::size_t bytes_max_;
   std::size_t bytes_ = 0;
   std::vector<Row> rows_;
+  std::vector<Sighting> sightings_;
+  std::vector<std::uint32_t> sighted_;  // Their rows.
   std::vector<std::uint32_t> offered_;
 };
 

@@ -13,13 +13,14 @@ void parse_line_rows(const Layout& layout, std::string_view text, RowLabels& lab
       continue;
     }
     const std::string_view serial = layout.options.serial.empty() ? point.serial : "";
+    const std::string_view name = serial == point.name ? "" : point.name;
     if (!point.bad_channels.empty()) block.placed_rejects.push_back(point.line);
     for (const std::string_view channel : point.bad_channels) {
-      const RowLabels::Entry& entry = labels.find({serial, channel});
+      const RowLabels::Entry& entry = labels.find({serial, channel, {}, {}, {}, name});
       if (!entry.unwanted) block.rejected_readings.push_back({point.time, 0, point.line, 0, entry.first_label});
     }
     for (const auto& [channel, value] : point.fields) {
-      const RowLabels::Entry& entry = labels.find({serial, channel});
+      const RowLabels::Entry& entry = labels.find({serial, channel, {}, {}, {}, name});
       INVARIANT(entry.problem.empty());
       if (entry.unwanted) {
         ++block.report.skipped;

@@ -8,6 +8,8 @@
 #include "base/limits_input.h"
 #include "base/text.h"
 #include "formats/input/cell_shapes.h"
+#include "formats/input/row_labels.h"
+#include "storage/sensor/line_name.h"
 #include "storage/sensor/series_key.h"
 
 namespace dendro {
@@ -79,10 +81,17 @@ std::optional<double> field_value(std::string_view text) {
 }  // namespace
 
 PointScanner::PointScanner(std::string_view text, const ReadOptions& options, IngestReport& report)
-    : options_(options), report_(report), next_(text.begin()), end_(text.end()) {
+    : options_(options),
+      report_(report),
+      next_(text.begin()),
+      end_(text.end()),
+      serial_tag_(options.naming.serial_tag) {
   for (const auto& [role, name] : options.named_columns) {
     if (role == Role::serial) serial_tag_ = name;
+    if (role == Role::tag) channel_tags_.emplace_back(name);
   }
+  if (channel_tags_.empty() && (renames() || !options.serial.empty()))
+    channel_tags_.assign(options.naming.channel_tags.begin(), options.naming.channel_tags.end());
 }
 
 [[gnu::always_inline]] inline const char* PointScanner::read_point(Point& point) {
@@ -181,40 +190,63 @@ const char* PointScanner::read_series(Point& point) {
     sorted = sorted && (tags_.empty() || tags_.back().key < key);
     tags_.push_back({key, {key.begin(), next_}});
   }
-  point.serial = {begin, next_};
+  point.name = {begin, next_};
   if (*next_ != ' ') return "the line has no fields";
   while (*next_ == ' ') ++next_;
-  if (!sorted || !serial_tag_.empty() || unusual_) return rebuild_serial(measurement, point);
-  return point.serial.size() > limits::serial_bytes ? check_name("serial", point.serial) : nullptr;
+  if (!sorted || unusual_ || point.name.size() > limits::serial_bytes) [[unlikely]] {
+    if (const char* fault = rebuild_name(measurement, point)) return fault;
+  }
+  point.serial = point.name;
+  return serial_tag_.empty() && channel_tags_.empty() ? nullptr : name_by_tags(measurement, point);
 }
 
-const char* PointScanner::rebuild_serial(std::string_view measurement, Point& point) {
-  if (!serial_tag_.empty()) {
-    const auto tag = std::ranges::find_if(tags_, [&](const Tag& each) { return unescaped(each.key) == serial_tag_; });
-    if (tag == tags_.end()) return fail(fmt::format("the line has no tag {}", in_quotes(serial_tag_)));
-    point.serial = unescaped(tag->whole.substr(tag->key.size() + 1));
-    return check_name("serial", point.serial);
-  }
+const char* PointScanner::rebuild_name(std::string_view measurement, Point& point) {
   std::ranges::sort(tags_, {}, &Tag::key);
   if (std::ranges::adjacent_find(tags_, {}, &Tag::key) != tags_.end()) return "a tag is given twice";
-  std::string& serial = built_names_.emplace_front();
-  serial.reserve(point.serial.size());
-  serial = measurement;
-  for (const Tag& tag : tags_) serial.append(1, ',').append(tag.whole);
-  point.serial = serial;
-  return unusual_ || serial.size() > limits::serial_bytes ? check_name("serial", serial) : nullptr;
+  std::string& name = built_names_.emplace_front();
+  name.reserve(point.name.size());
+  name = measurement;
+  for (const Tag& tag : tags_) name.append(1, ',').append(tag.whole);
+  point.name = name;
+  return unusual_ || name.size() > limits::serial_bytes ? check_name("serial", name) : nullptr;
+}
+
+std::string_view PointScanner::tag_value(std::string_view measurement, std::string_view key) {
+  for (const Tag& tag : tags_) {
+    if (unescaped(tag.key) == key) return unescaped(tag.whole.substr(tag.key.size() + 1));
+  }
+  return key == measurement_tag ? unescaped(measurement) : "";
+}
+
+const char* PointScanner::name_by_tags(std::string_view measurement, Point& point) {
+  channel_start_.clear();
+  const std::string_view serial = renames() ? tag_value(measurement, serial_tag_) : point.name;
+  if (serial.empty() && options_.names_column(Role::serial))
+    return fail(fmt::format("the line has no tag {}", in_quotes(serial_tag_)));
+  if (serial.empty() && options_.serial.empty()) {
+    if (!std::exchange(noticed_untagged_, true))
+      report_.notice(
+          fmt::format("lines without the tag {} have their whole name as the serial", in_quotes(serial_tag_)));
+    return nullptr;
+  }
+  if (!serial.empty()) point.serial = serial;
+  for (const std::string_view key : channel_tags_) {
+    const std::string_view value = tag_value(measurement, key);
+    if (!value.empty()) channel_start_.append(channel_start_.empty() ? "" : ".").append(value);
+  }
+  return nullptr;
+}
+
+const char* PointScanner::complete_channel(std::string_view& channel) {
+  channel = unescaped(channel);
+  if (!channel_start_.empty() && channel != flags_field)
+    channel = built_names_.emplace_front(tagged_channel(channel_start_, channel));
+  return check_name("channel", channel);
 }
 
 std::string_view PointScanner::unescaped(std::string_view name) {
   if (name.find('\\') == std::string_view::npos) return name;
-  std::string& plain = built_names_.emplace_front();
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    const bool escapes =
-        name[at] == '\\' && at + 1 < name.size() &&
-        std::string_view(backslashes_pair_ ? ",= \\" : ",= ").find(name[at + 1]) != std::string_view::npos;
-    plain += name[escapes ? ++at : at];
-  }
-  return plain;
+  return built_names_.emplace_front(without_line_escapes(name, backslashes_pair_));
 }
 
 const char* PointScanner::read_fields(Point& point) {
@@ -223,9 +255,8 @@ const char* PointScanner::read_fields(Point& point) {
     std::string_view channel = take_name();
     if (channel.empty() || *next_ != '=') return "a field is not key=value";
     ++next_;
-    if (unusual_ || channel.size() > limits::sensor_name_bytes) [[unlikely]] {
-      channel = unescaped(channel);
-      if (const char* fault = check_name("channel", channel)) return fault;
+    if (unusual_ || channel.size() > limits::sensor_name_bytes || !channel_start_.empty()) [[unlikely]] {
+      if (const char* fault = complete_channel(channel)) return fault;
     }
     double value = 0;
     const char* stop = parse_short_decimal(next_, std::unreachable_sentinel, '.', value);

@@ -17,7 +17,8 @@ struct Point {
     std::string_view channel;
     double value = 0;
   };
-  std::string_view serial;  // The measurement and its sorted tags, with their escapes.
+  std::string_view name;    // The measurement and its sorted tags, with their escapes.
+  std::string_view serial;  // That name, or the value of the serial tag.
   Nanos time = 0;
   std::uint32_t flags = 0;
   std::uint64_t line = 0;  // From zero.
@@ -33,6 +34,8 @@ class PointScanner {
   // Reads the next point that has readings to store, or bad channels. False at the end.
   bool next(Point& point);
   std::uint64_t lines() const { return lines_; }
+  // Whether a point's serial may be other than its name.
+  bool renames() const { return !serial_tag_.empty(); }
   std::size_t bytes_left() const { return end_ - next_; }
 
  private:
@@ -53,7 +56,11 @@ class PointScanner {
   // Up to an unescaped comma, equals sign or space, or to the line's end.
   std::string_view take_name();
   std::string_view unescaped(std::string_view name);
-  const char* rebuild_serial(std::string_view measurement, Point& point);
+  const char* rebuild_name(std::string_view measurement, Point& point);
+  // Empty if the line has no such tag.
+  std::string_view tag_value(std::string_view measurement, std::string_view key);
+  const char* name_by_tags(std::string_view measurement, Point& point);
+  const char* complete_channel(std::string_view& channel);
   const char* check_name(const char* what, std::string_view name);
   const char* fail(std::string reason);
   bool accept(Point& point);
@@ -63,13 +70,16 @@ class PointScanner {
   const char* next_;
   const char* end_;
   std::string_view serial_tag_;
+  std::vector<std::string_view> channel_tags_;
   std::uint64_t lines_ = 0;
   std::forward_list<std::string> built_names_;
   Nanos noticed_unit_ = 1;
+  bool noticed_untagged_ = false;
 
   // Of the line being read.
   std::vector<Tag> tags_;
-  bool unusual_ = false;  // A name had an escape, or a byte that is not printable ASCII.
+  std::string channel_start_;  // The values of its channel tags.
+  bool unusual_ = false;       // A name had an escape, or a byte that is not printable ASCII.
   bool backslashes_pair_ = true;
   std::string failure_;
   std::string bad_value_;

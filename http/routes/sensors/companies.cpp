@@ -12,10 +12,16 @@ std::string_view zone_name_of(const Company& company) {
   return company.timezone.empty() ? std::string_view("UTC") : company.timezone;
 }
 
+void write_naming(JsonWriter& json, const LineNaming& naming) {
+  if (!naming.serial_tag.empty()) json.member("serial_tag", naming.serial_tag);
+  if (!naming.channel_tags.empty()) json.key("channel_tags").array_of(naming.channel_tags);
+}
+
 void write_company(JsonWriter& json, const std::string& name, const Company& company) {
   json.member("company", name).member("timezone", zone_name_of(company));
   json.key("retention").text_or_null(company.retention == 0 ? "" : retention_text(company.retention));
   json.key("kept_from").text_or_null(company.kept_from ? time_text(*company.kept_from) : "");
+  write_naming(json, company.naming);
 }
 
 Task<Status> list_companies(Context& context) {
@@ -33,12 +39,13 @@ Task<Status> list_companies(Context& context) {
   co_return ok;
 }
 
-// A token that may only write needs this to read a date, and learns nothing else from it.
+// A token that may only write needs this to read a file, and learns nothing else from it.
 Task<Status> get_company_zone(Context& context) {
   CO_TRY(context.query.allow_only({}));
   const std::string name(context.path("company"));
   CO_TRY_ASSIGN(const Company company, service::company_settings(context.session, name));
-  co_return context.respond_json(200, [&](JsonWriter& json) { json.member("timezone", zone_name_of(company)); });
+  co_return context.respond_json(
+      200, [&](JsonWriter& json) { write_naming(json.member("timezone", zone_name_of(company)), company.naming); });
 }
 
 Task<Status> set_company(Context& context) {
@@ -71,13 +78,13 @@ void add_company_routes(Routes& routes) {
                     "/companies/{company}/timezone",
                     Right::none,
                     get_company_zone,
-                    "Shows the zone of a company's dates, to a caller with any right on it",
+                    "Shows a company's time zone and serial tag, to a caller with any right on it",
                     {.check = Check::handler}});
   routes.push_back({"PUT",
                     "/companies/{company}",
                     Right::admin,
                     set_company,
-                    "Sets a time zone or a retention",
+                    "Sets a time zone, a retention or a serial tag",
                     {.parameters = company_parameters(), .is_operation = true}});
   routes.push_back({"DELETE",
                     "/companies/{company}",

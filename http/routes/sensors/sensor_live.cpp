@@ -1,5 +1,6 @@
 // The write routes of InfluxDB 1, 2 and 3. Their clients send a batch again after a 5xx, and drop it after a 4xx.
 #include "base/text.h"
+#include "formats/input/shipment.h"
 #include "formats/quorums.h"
 #include "http/routes/errors.h"
 #include "http/routes/sensors/sensor_routes.h"
@@ -82,6 +83,8 @@ Task<Result<IngestReport>> write_lines(Context& context, Api api) {
     CO_TRY_ASSIGN(quorums.w, parse_quorum("consistency", "all"));
   }
   CO_TRY_ASSIGN(ReadOptions options, live_options(precision_in(context.query), context.now()));
+  CO_TRY_ASSIGN(Company settings, service::company_settings(context.session, std::string(*company)));
+  options.naming = std::move(settings.naming);
   if (const auto tag = context.query.find("serial_column")) options.named_columns.emplace_back(Role::serial, *tag);
   CO_TRY_ASSIGN(const auto allow_future, context.query.boolean("allow_future"));
   if (allow_future == true) options.time_limit = all_time.to;
@@ -95,7 +98,7 @@ Task<Status> answer_lines(Context& context, Api api) {
     co_return ok;
   }
   for (std::size_t i = 0; i < std::min(report->notices.size(), problems_told); ++i) {
-    context.exchange.add_header("X-Dendro-Notice", report->notices[i]);
+    context.exchange.add_header(notice_header, report->notices[i]);
   }
   if (report->problems.empty()) {
     context.exchange.respond(204);

@@ -109,13 +109,21 @@ Task<Status> answer_query(Context& context, QueryOptions options) {
 }
 
 template <class Item>
-Task<Status> answer_with_list(Context& context, SensorStream<Item>& stream, PrintOptions options) {
-  LateResponse response(context.exchange, 200, choose_format(context, options));
-  ListPrinter printer(std::move(options));
+using Listing = Task<Result<std::unique_ptr<SensorStream<Item>>>>(Session&, const SensorQuery&);
+
+template <class Item>
+Task<Status> answer_with_list(Context& context, Result<QueryOptions> (*parse)(const Query&, Spelling),
+                              Listing<Item>* list) {
+  CO_TRY_ASSIGN(QueryOptions options, parse(context.query, Spelling::parameter));
+  options.query.company = context.path("company");
+  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
+  CO_TRY_ASSIGN(const auto stream, co_await list(context.session, options.query));
+  LateResponse response(context.exchange, 200, choose_format(context, options.print));
+  ListPrinter printer(std::move(options.print));
   std::deque<std::string> unsent;
   std::size_t waiting_bytes = 0;
   for (bool more = true, opened = false; more;) {
-    CO_TRY_ASSIGN(const std::vector<Item> page, co_await stream.next());
+    CO_TRY_ASSIGN(const std::vector<Item> page, co_await stream->next());
     more = !page.empty();
     const auto print = [&] { return printer.print(page); };
     Result<std::string> text = std::string();
@@ -155,7 +163,7 @@ Task<Status> get_readings(Context& context) {
 
 Task<Status> query_labels(Context& context) {
   CO_TRY_ASSIGN(QueryOptions options, co_await parse_selection(context, parse_query_options));
-  if (context.query.find("serial") || context.query.find("channel"))
+  if (context.query.find("serial") || context.query.find("channel") || context.query.find("tag"))
     co_return error(Errc::invalid, "here the body names the serials and channels");
   JsonBody body(context);
   CO_TRY_ASSIGN(const JsonNode* const json, co_await body.read());
@@ -168,20 +176,13 @@ Task<Status> query_labels(Context& context) {
 }
 
 Task<Status> get_series(Context& context) {
-  CO_TRY_ASSIGN(QueryOptions options, parse_series_options(context.query, Spelling::parameter));
-  const std::string company(context.path("company"));
-  CO_TRY_ASSIGN(const Quorums quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(const auto series,
-                co_await service::list_series(context.session, company, options.query.filter, quorums));
-  co_return co_await answer_with_list(context, *series, std::move(options.print));
+  return answer_with_list(context, parse_series_options, service::list_series);
 }
 
+Task<Status> get_tags(Context& context) { return answer_with_list(context, parse_series_options, service::list_tags); }
+
 Task<Status> get_latest(Context& context) {
-  CO_TRY_ASSIGN(QueryOptions options, parse_latest_options(context.query, Spelling::parameter));
-  options.query.company = context.path("company");
-  CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
-  CO_TRY_ASSIGN(const auto latest, co_await service::latest_readings(context.session, options.query));
-  co_return co_await answer_with_list(context, *latest, std::move(options.print));
+  return answer_with_list(context, parse_latest_options, service::latest_readings);
 }
 
 Task<Status> get_sensor_key(Context& context) {

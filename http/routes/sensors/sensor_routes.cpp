@@ -93,7 +93,7 @@ void add_sensor_routes(Routes& routes) {
                     Right::read,
                     query_labels,
                     "Readings of measuring points, each pieced together from spans of series",
-                    {.parameters = query_parameters().subspan(2), .body = json_type}});
+                    {.parameters = query_parameters().subspan(3), .body = json_type}});
   routes.push_back({"GET",
                     "/sensors/{company}/latest",
                     Right::read,
@@ -105,6 +105,12 @@ void add_sensor_routes(Routes& routes) {
                     Right::read,
                     get_series,
                     "Lists the series",
+                    {.parameters = series_parameters()}});
+  routes.push_back({"GET",
+                    "/sensors/{company}/tags",
+                    Right::read,
+                    get_tags,
+                    "Lists the tags of the series",
                     {.parameters = series_parameters()}});
   routes.push_back({"GET", "/types/sensors/buckets/{company}/keys/{key}", Right::read, get_sensor_key,
                     "A day's header, or a chunk of readings"});

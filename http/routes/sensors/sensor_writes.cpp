@@ -41,6 +41,7 @@ Task<Status> post_packed(Context& context, std::string company, const Quorums& q
   if (outcome.operation.id) context.exchange.add_header(operation_header, outcome.operation.id->text());
   context.exchange.add_header(erased_header, std::to_string(effect.erased + effect.changed));
   context.exchange.add_header(corrected_header, std::to_string(written.corrected()));
+  if (!written.notice().empty()) context.exchange.add_header(notice_header, written.notice());
   LateResponse response(context.exchange,
                         written.has_expired()     ? 400
                         : written.has_conflicts() ? 409
@@ -58,15 +59,14 @@ Task<Status> post_file(Context& context, std::string company, const Quorums& quo
   context.query.take("event");  // ChirpStack adds it to each of its posts.
   // A zone or an encoding may have to be read from the disk.
   const auto parse = [&, now = context.now()] {
-    return parse_read_options(context.query, Spelling::parameter, now, settings.timezone);
+    return parse_read_options(context.query, Spelling::parameter, now, settings);
   };
   CO_TRY_ASSIGN(ReadOptions options, co_await context.session.look_up(parse));
   CO_TRY_ASSIGN(std::vector<Profile> profiles, co_await service::list_profiles(context.session, company));
   const bool needs_answers =
       !profiles.empty() || context.query.find("profile") || context.query.find("serial_from_path");
-  const service::FileAnswers answers{
-      {std::move(profiles), context.query, Spelling::parameter, context.now(), settings.timezone},
-      path.empty() ? "" : path.front()};
+  const service::FileAnswers answers{{std::move(profiles), context.query, Spelling::parameter, context.now(), settings},
+                                     path.empty() ? "" : path.front()};
   CO_TRY_ASSIGN(const service::FileOutcome outcome,
                 co_await service::ingest_file(context.session, std::move(company), std::move(options), quorums,
                                               operation, needs_answers ? &answers : nullptr));
