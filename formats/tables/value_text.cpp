@@ -94,6 +94,13 @@ std::optional<std::string> json_of_array_literal(std::string_view text) {
   return json;
 }
 
+// A year of two digits that would lie far ahead is more likely one of birth, or of building.
+bool is_of_doubtful_century(std::string_view date, std::int32_t day, const ReadOptions& options) {
+  constexpr std::int32_t days_ahead_max = 10 * 366;
+  return options.records && day > day_of(options.now) + days_ahead_max && day < day_of(all_time.to) &&
+         date.find(date_text(day).substr(0, 4)) == std::string_view::npos;
+}
+
 bool only_apostrophes(std::string_view text) { return text.find_first_not_of('\'') == std::string_view::npos; }
 
 }  // namespace
@@ -110,6 +117,8 @@ Result<std::int64_t> time_from_text(std::string_view name, std::string_view text
   const char* const after_date = is_compact ? parse_compact_date(text.begin(), end, day, clock)
                                             : parse_date(text.begin(), end, options.date_order, day);
   if (after_date != nullptr && parse_clock_after_date(after_date, end, true, clock) == end) {
+    if (is_of_doubtful_century({text.begin(), after_date}, day, options))
+      return refuse_field(name, fmt::format("{} may lie in either century: write its year in full", in_quotes(text)));
     const Nanos local = day * nanos_per_day + clock.since_midnight;
     if (clock.offset || (after_date == end && !options.zone && (!is_compact || text.size() == 8)))
       return local - clock.offset.value_or(0) * nanos_per_second;

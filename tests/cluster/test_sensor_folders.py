@@ -211,6 +211,9 @@ class FolderTest(SharedClusterTest):
         self.assertEqual([[each[name] for name in fields if each.get(name)] for each in records], [
             ["x", 1212.5, "2024-01-15T00:00:00Z", 1000], ["1890-01-01T00:00:00Z", 1200, ["u", "v w"]],
             ["2024-01-15T08:00:00Z", 4], [3.25]])
+        born = self.cluster.command("import", self.name, self.write("in", "id,opened\ne,15.01.68\n"),
+                                    "--date-order", "dmy")
+        self.assertIn(b"either century", born.stderr)
 
     def test_live_routes_honour_or_refuse_each_parameter(self):
         node = self.cluster.nodes[0]
