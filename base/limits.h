@@ -55,8 +55,9 @@ inline constexpr std::size_t page_steps = 65'536;  // which also passes over no 
 inline constexpr std::size_t scrub_bytes_per_second = 16 * mib;
 inline constexpr std::size_t reaped_keys = 100'000;  // In one round.
 
-inline constexpr std::size_t tallied_buckets = 100'000;  // Whose usage a node keeps in memory.
-inline constexpr std::size_t reading_usage_bytes = 16;   // What a reading counts as, however it is packed.
+inline constexpr std::size_t catalogue_bytes = 32 * mib;  // Some 100,000 series.
+inline constexpr std::size_t tallied_buckets = 100'000;   // Whose usage a node keeps in memory.
+inline constexpr std::size_t reading_usage_bytes = 16;    // What a reading counts as, however it is packed.
 
 // Messages between nodes
 inline constexpr std::size_t pull_bytes = 4 * mib;                    // A pull reports back after moving this much.

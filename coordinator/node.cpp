@@ -11,6 +11,7 @@
 #include "ring/placement/claim.h"
 #include "storage/store/meta.h"
 #include "storage/store/tidy.h"
+#include "vnode/cataloguing.h"
 #include "vnode/mending.h"
 #include "vnode/replica.h"
 
@@ -61,6 +62,7 @@ Status tidy_up(Engine& engine, bool accept_loss) {
 
 void add_jobs(Control& control, Coordinator& first) {
   const Timing& timing = first.timing;
+  control.add_job(catalogue_job(first));
   control.add_job(retention_job(first));
   control.add_job(quota_job(first));
   control.add_job(

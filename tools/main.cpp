@@ -66,7 +66,7 @@ std::vector<CommandEntry> entries() {
       {"profile", "set", "Save the answers for a kind of file", profile_set_command},
       {"profile", "drop", "Drop a profile", profile_drop_command},
       {"company", "list", "List the companies and their settings", company_list_command},
-      {"company", "set", "Set a company's time zone or retention", company_set_command},
+      {"company", "set", "Set a company's time zone, retention or serial tag", company_set_command},
       {"company", "drop", "Drop a company with all its readings", company_drop_command},
       {"table", "define", "Define a table, or change its definition", table_define_command},
       {"table", "list", "List the tables", table_list_command},

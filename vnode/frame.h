@@ -30,7 +30,8 @@ enum class MessageType : std::uint8_t {
   buckets = 24,
   screen = 25,
   reindex = 26,
-  usage = 27
+  usage = 27,
+  catalogue = 28
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/store/bucket_page.h"
+#include "storage/store/catalogue_page.h"
 #include "storage/store/scan_page.h"
 #include "storage/store/store.h"
 #include "storage/store/usage_tally.h"
@@ -129,6 +130,14 @@ struct UsageRequest {
   using Reply = UsagePage;
   UsageRange range;
   DENDRO_FIELDS(range)
+};
+
+// Of format level 2.
+struct CatalogueRequest {
+  static constexpr MessageType type = MessageType::catalogue;
+  using Reply = CataloguePage;
+  CatalogueQuestion question;
+  DENDRO_FIELDS(question)
 };
 
 // Forgets the values that still have these digests. The reply counts those that are gone.

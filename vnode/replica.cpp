@@ -198,6 +198,11 @@ Task<Result<Page>> scan_for(Shard& shard, const ScanRequest& request, RequestHea
   co_return page;
 }
 
+Task<Result<CataloguePage>> list_series(Shard& shard, const CatalogueRequest& request, std::uint64_t fence) {
+  co_return co_await read_off_loop(shard, fence, Pool::scan,
+                                   [&] { return catalogue_page(shard.store, request.question); });
+}
+
 Task<Result<ReindexRequest::Reply>> reindex(Shard& shard, const ReindexRequest& request, std::uint64_t fence) {
   constexpr std::uint32_t keys_per_commit = 256;
   if (shard.view.stored_epoch() < request.epoch)
@@ -283,6 +288,7 @@ void serve_replica(Shard& shard) {
   serve_with<UpdateRequest>(shard, update);
   serve_with<DropRequest>(shard, drop);
   serve_with<ScanRequest>(shard, scan_for);
+  serve_with<CatalogueRequest>(shard, list_series);
   serve_with<ReindexRequest>(shard, reindex);
   serve_with<ListRequest>(shard, list);
   serve_with<BucketsRequest>(shard, buckets);

@@ -75,6 +75,44 @@ Task<Result<std::set<BucketId>>> list_buckets(Shard& shard) {
   co_return buckets;
 }
 
+Task<Result<ScanPlan>> plan_scan(Shard& shard, const ScanSpec& spec, const std::vector<NodeId>& shunned,
+                                 const Attempts& attempts) {
+  const std::string bucket = Key::bucket_prefix(spec.bucket.type, spec.bucket.name);
+  const std::size_t partitions = shard.topology()->reading().partitions();
+  std::vector<bool> wanted(partitions, spec.points.empty());
+  for (const std::uint64_t point : spec.points) wanted[partition_of(point, partitions)] = true;
+  std::vector<std::uint64_t> points;  // One in each partition.
+  for (std::uint32_t partition = 0; partition < partitions; ++partition) {
+    if (wanted[partition]) points.push_back(start_of_partition(partition, partitions));
+  }
+  CO_TRY_ASSIGN(const QuorumPlan quorum,
+                co_await plan_quorum(shard, bucket, points, spec.quorums, Access::read, attempts));
+  if (quorum.topology->reading().partitions() != partitions) co_return error(Errc::stale_epoch, "the ring is changing");
+
+  // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
+  const auto rank = [&](NodeId node) {
+    return std::tuple(std::ranges::count(shunned, node), !shard.peers.well(node),
+                      static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(shard.self()));
+  };
+  // A sloppy quorum with pr has a second need in each partition, for primaries. The first few nodes by rank may be
+  // stand-ins, so then all the nodes are asked.
+  const bool needs_primaries = quorum.needs.size() > points.size();
+  ScanPlan plan{.fence = quorum.topology->fence(), .quorums = std::vector<std::size_t>(partitions)};
+  for (std::size_t index = 0; index < points.size(); ++index) {
+    const std::uint32_t partition = partition_of(points[index], partitions);
+    Need need = quorum.need_of(index);
+    if (needs_primaries) need.count = need.nodes.size();
+    std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
+    for (std::size_t i = 0; i < need.count; ++i) {
+      std::string& own =
+          plan.roles.try_emplace(need.nodes[i], partitions, static_cast<char>(ScanRole::none)).first->second;
+      own[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
+    }
+    plan.quorums[partition] = need.count;
+  }
+  co_return plan;
+}
+
 Result<TermAndName> Scan::split(std::string_view name) const {
   return spec_.index.empty() ? TermAndName{{}, name} : split_index_place(name);
 }
@@ -109,46 +147,15 @@ Task<Result<std::vector<Found>>> Scan::next() {
 }
 
 Task<Status> Scan::plan(const Attempts& attempts) {
-  const std::string bucket = Key::bucket_prefix(spec_.bucket.type, spec_.bucket.name);
-  const std::size_t partitions = coordinator_.topology()->reading().partitions();
-  std::vector<bool> wanted(partitions, spec_.points.empty());
-  for (const std::uint64_t point : spec_.points) wanted[partition_of(point, partitions)] = true;
-  std::vector<std::uint64_t> points;  // One in each partition.
-  for (std::uint32_t partition = 0; partition < partitions; ++partition) {
-    if (wanted[partition]) points.push_back(start_of_partition(partition, partitions));
-  }
-  CO_TRY_ASSIGN(const QuorumPlan quorum,
-                co_await plan_quorum(coordinator_, bucket, points, spec_.quorums, Access::read, attempts));
-  if (quorum.topology->reading().partitions() != partitions) co_return error(Errc::stale_epoch, "the ring is changing");
-
-  // One order for all partitions involves the fewest nodes. This node comes first, and the rest differ by coordinator.
-  const auto rank = [&](NodeId node) {
-    return std::tuple(std::ranges::count(shunned_, node), !coordinator_.peers.well(node),
-                      static_cast<std::uint64_t>(node) ^ static_cast<std::uint64_t>(coordinator_.self()));
-  };
-  // A sloppy quorum with pr has a second need in each partition, for primaries. The first few nodes by rank may be
-  // stand-ins, so then all the nodes are asked.
-  const bool needs_primaries = quorum.needs.size() > points.size();
-  std::map<NodeId, std::string> roles;
-  quorums_.assign(partitions, 0);
-  for (std::size_t index = 0; index < points.size(); ++index) {
-    const std::uint32_t partition = partition_of(points[index], partitions);
-    Need need = quorum.need_of(index);
-    if (needs_primaries) need.count = need.nodes.size();
-    std::sort(need.nodes.begin(), need.nodes.end(), [&](NodeId a, NodeId b) { return rank(a) < rank(b); });
-    for (std::size_t i = 0; i < need.count; ++i) {
-      std::string& own = roles.try_emplace(need.nodes[i], partitions, static_cast<char>(ScanRole::none)).first->second;
-      own[partition] = static_cast<char>(i == 0 ? ScanRole::answerer : ScanRole::witness);
-    }
-    quorums_[partition] = need.count;
-  }
+  CO_TRY_ASSIGN(ScanPlan planned, co_await plan_scan(coordinator_, spec_, shunned_, attempts));
+  quorums_ = std::move(planned.quorums);
   if (spec_.key_filters.empty()) spec_.key_filters.emplace_back();
-  for (const auto& [node, own] : roles) {
+  for (const auto& [node, own] : planned.roles) {
     for (const std::string& key_filter : spec_.key_filters) {
       sources_.push_back({.node = node,
                           .key_filter = key_filter,
                           .roles = own,
-                          .asked = Fanout<ScanRequest>(coordinator_, quorum.topology->fence()),
+                          .asked = Fanout<ScanRequest>(coordinator_, planned.fence),
                           .page = {.next = from_}});
     }
   }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
 #include <set>
 
 #include "coordinator/coordinator.h"
@@ -34,6 +35,16 @@ struct ScanSpec {
   // If set, only the names that it takes are given out. It is for what a key filter cannot say.
   std::function<bool(std::string_view name)> wanted;
 };
+
+// Which nodes a scan asks.
+struct ScanPlan {
+  std::uint64_t fence = 0;
+  std::map<NodeId, std::string> roles;  // As in a PageRequest.
+  std::vector<std::size_t> quorums;     // By partition: how many nodes have a role.
+};
+// The nodes that are most often among the `shunned` are the last to get a role.
+Task<Result<ScanPlan>> plan_scan(Shard& shard, const ScanSpec& spec, const std::vector<NodeId>& shunned,
+                                 const Attempts& attempts);
 
 // One key's answer, or one piece of it: the pieces of a long answer follow each other under the same name.
 struct Found {

@@ -89,12 +89,20 @@ Company Companies::settings(const std::string& name) const {
 
 Nanos Companies::kept_from(const std::string& name) const { return settings(name).kept_from.value_or(all_time.from); }
 
-Task<Result<std::map<std::string, Company>>> Companies::list() {
+Task<Result<std::set<std::string>>> Companies::with_days() {
   CO_TRY_ASSIGN(const auto buckets, co_await list_buckets(coordinator_));
-  auto companies = coordinator_.topology()->document().companies;
+  std::set<std::string> names;
   for (const BucketId& bucket : buckets) {
-    const std::string name(company_of(bucket.name));
-    if (bucket.type != sensors_type || companies.contains(name)) continue;
+    if (bucket.type == sensors_type) names.emplace(company_of(bucket.name));
+  }
+  co_return names;
+}
+
+Task<Result<std::map<std::string, Company>>> Companies::list() {
+  CO_TRY_ASSIGN(const auto names, co_await with_days());
+  auto companies = coordinator_.topology()->document().companies;
+  for (const std::string& name : names) {
+    if (companies.contains(name)) continue;
     CO_TRY_ASSIGN(const bool any, co_await has_readings(coordinator_, name, SeriesFilter(), all_time, Quorums()));
     if (any) companies[name];
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/task.h"
@@ -35,6 +36,8 @@ class Companies {
   std::int64_t kept_from(const std::string& name) const;
 
   Task<Result<std::map<std::string, Company>>> list();
+  // All that have readings, and perhaps some that have had.
+  Task<Result<std::set<std::string>>> with_days();
   // How many readings it shows now that it would not with that retention. Without one, all that it holds.
   Task<Result<std::uint64_t>> count_hidden_by(const std::string& name, std::optional<std::int64_t> retention);
   // How many of the hidden ones it would show again.

@@ -10,7 +10,7 @@ namespace dendro {
 
 struct Description {
   std::string line_name;  // Empty for none.
-  Nanos time = 0;         // Of a reading that came with it.
+  Nanos time = 0;         // Of the reading that brought it.
   DENDRO_FIELDS(line_name, time)
   bool operator==(const Description&) const = default;
 };
@@ -36,9 +36,15 @@ class Descriptions {
 
   // One for each series.
   Task<Result<std::vector<Description>>> read(std::span<const SeriesName> series) const;
+  // False only if there is none.
+  Task<Result<bool>> has_any() const;
   // All of them, a page at a time. None at the end.
   Task<Result<std::vector<DescribedSeries>>> next();
-  // Passes over each that is no longer as it was before. `log` may be null.
+  // Gives each series its description unless it has one, and leaves the one that stands in its place. Of claims that
+  // race, one replica picks the winner. `log` may be null, here and below.
+  Task<Status> claim(std::vector<DescribedSeries>& claims, StepLog* log) const;
+  // Passes over each that is no longer as it was before. But of those that bring the tags of later readings of one
+  // measurement, the latest wins in any order.
   Task<Status> change(std::vector<DescriptionChange> changes, StepLog* log) const;
 
   // Its name in the bucket.
@@ -46,7 +52,11 @@ class Descriptions {
 
  private:
   std::vector<Key> keys_of(std::span<const SeriesName> series) const;
-  Task<Status> change_some(std::span<DescriptionChange> changes, StepLog* log) const;
+  bool writes(const StepLog* log) const;
+  Task<Status> keep_step(const std::vector<DescriptionChange>& made, StepLog* log) const;
+  Task<Status> claim_one(DescribedSeries& claim) const;
+  // Returns whether a series has lost its description, or got an earlier one back.
+  Task<Result<bool>> change_some(std::span<DescriptionChange> changes, StepLog* log) const;
 
   Coordinator& coordinator_;
   std::string bucket_;

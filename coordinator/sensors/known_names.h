@@ -13,6 +13,16 @@ struct SeenNames {
   std::set<std::string_view> channels;
 };
 
+template <class WithSeries>
+SeenNames names_among(const std::vector<WithSeries>& found) {
+  SeenNames seen;
+  for (const WithSeries& item : found) {
+    seen.serials.insert(item.series.serial);
+    seen.channels.insert(item.series.channel);
+  }
+  return seen;
+}
+
 // Tells a mistyped name from an empty span, with Errc::not_found. That takes every partition, and must not fail a query
 // whose own partitions are there. So a name that cannot be ruled out is taken to exist.
 class KnownNames {

@@ -3,7 +3,9 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "coordinator/quorum/asking.h"
 #include "coordinator/sensors/companies.h"
+#include "coordinator/sensors/series_walk.h"
 #include "storage/sensor/line_name.h"
 
 namespace dendro {
@@ -38,10 +40,23 @@ namespace {
 // Reading so many descriptions costs little beside the write, so they are never taken from memory.
 constexpr std::size_t few_sightings = 64;
 
-// A description's time moves on by the hour, so that a line that comes late cannot bring older tags back.
-bool outdates(const Sighting& sighting, const Description& held) {
-  if (held.line_name.empty()) return true;
-  return sighting.line_name == held.line_name ? sighting.time - nanos_per_hour >= held.time : sighting.time > held.time;
+// The last of those with this measurement. Of several at that instant, one with the very name, or else the first.
+const Sighting* latest_like(std::string_view line_name, std::span<const Sighting> sightings,
+                            std::span<const std::size_t> indexes) {
+  const Sighting* latest = nullptr;
+  const auto rank = [&](const Sighting& each) { return std::pair(each.time, each.line_name == line_name); };
+  for (const std::size_t i : indexes) {
+    if (measurement_in(sightings[i].line_name) != measurement_in(line_name)) continue;
+    if (latest == nullptr || rank(sightings[i]) > rank(*latest)) latest = &sightings[i];
+  }
+  return latest;
+}
+
+// It differs after each announce_change(), so that nothing known before counts.
+std::uint64_t seed_for(const Document& document, const std::string& company) {
+  const std::string bucket = document.company_bucket(company);
+  const auto changed = document.marks_changed.find(bucket);
+  return hash64(bucket, changed == document.marks_changed.end() ? 0 : changed->second);
 }
 
 }  // namespace
@@ -52,60 +67,103 @@ std::string stranger_notice(const Sighting& stranger) {
       in_quotes(stranger.channel), in_quotes(stranger.serial), in_quotes(stranger.line_name));
 }
 
-LineReview::LineReview(Coordinator& coordinator, const std::string& bucket, const Quorums& quorums)
+LineReview::LineReview(Coordinator& coordinator, const std::string& company, const Quorums& quorums, StepLog* log)
     : coordinator_(coordinator),
-      seed_(hash64(bucket)),
-      kept_from_(Companies(coordinator).kept_from(std::string(company_of(bucket)))),
-      descriptions_(coordinator, bucket, quorums) {
+      company_(company),
+      quorums_(quorums),
+      log_(log),
+      seed_(seed_for(coordinator.peers.topology()->document(), company)),
+      descriptions_(coordinator, bucket_of_company(coordinator, company), quorums) {
   if (!coordinator.known_descriptions) coordinator.known_descriptions = std::make_shared<KnownDescriptions>();
 }
 
-LineReview::Verdict LineReview::verdict_on(const Sighting& sighting) const {
-  return {hash64(measurement_in(sighting.line_name), hash64(sighting.channel, hash64(sighting.serial, seed_))),
-          hash64(sighting.line_name)};
+std::uint64_t LineReview::subject_of(std::string_view serial, std::string_view channel,
+                                     std::string_view line_name) const {
+  return hash64(measurement_in(line_name), hash64(channel, hash64(serial, seed_)));
+}
+
+void LineReview::learn(const SeriesName& series, std::string_view line_name, bool is_stranger) const {
+  if (log_ != nullptr && log_->dry_run()) return;
+  coordinator_.known_descriptions->learn(subject_of(series.serial, series.channel, line_name), hash64(line_name),
+                                         is_stranger, coordinator_.loop.now());
+}
+
+void LineReview::judge(const DescribedSeries& held, std::span<const Sighting> sightings,
+                       std::span<const std::size_t> indexes, std::vector<bool>& strangers) {
+  const std::string& line_name = held.description.line_name;
+  for (const std::size_t i : indexes) {
+    strangers[i] = measurement_in(line_name) != measurement_in(sightings[i].line_name);
+    if (strangers[i]) learn(held.series, sightings[i].line_name, true);
+  }
+  learn(held.series, line_name, false);
+  const Sighting* const latest = latest_like(line_name, sightings, indexes);
+  if (latest != nullptr && latest->line_name != line_name)
+    changes_.push_back({held.series, held.description, {std::string(latest->line_name), latest->time}});
 }
 
 Task<Result<std::vector<bool>>> LineReview::find_strangers(std::span<const Sighting> sightings) {
   std::vector<bool> strangers(sightings.size());
   std::map<SeriesName, std::vector<std::size_t>> unknown;
   const Duration now = coordinator_.loop.now();
+  const Nanos kept_from = Companies(coordinator_).kept_from(company_);
   for (std::size_t i = 0; i < sightings.size(); ++i) {
-    if (sightings[i].time < kept_from_) continue;
-    const Verdict wanted = verdict_on(sightings[i]);
-    const auto known = coordinator_.known_descriptions->is_stranger(wanted.subject, wanted.name, now);
+    const auto& [serial, channel, line_name, time] = sightings[i];
+    if (time < kept_from) continue;
+    const auto known =
+        coordinator_.known_descriptions->is_stranger(subject_of(serial, channel, line_name), hash64(line_name), now);
     if (known && sightings.size() > few_sightings) {
       strangers[i] = *known;
     } else {
-      unknown[{std::string(sightings[i].serial), std::string(sightings[i].channel)}].push_back(i);
+      unknown[{std::string(serial), std::string(channel)}].push_back(i);
     }
   }
   std::vector<SeriesName> series;
   series.reserve(unknown.size());
   for (const auto& [name, indexes] : unknown) series.push_back(name);
   CO_TRY_ASSIGN(std::vector<Description> held, co_await descriptions_.read(series));
-  for (auto before = held.begin(); const auto& [name, indexes] : unknown) {
-    Description after = *before;
-    Nanos latest = after.time;
-    for (const std::size_t i : indexes) {
-      const Sighting& sighting = sightings[i];
-      strangers[i] = !after.line_name.empty() && measurement_in(after.line_name) != measurement_in(sighting.line_name);
-      verdicts_.emplace_back(verdict_on(sighting)).is_stranger = strangers[i];
-      if (strangers[i] || (!after.line_name.empty() && sighting.time < latest)) continue;
-      if (outdates(sighting, after)) after = {std::string(sighting.line_name), sighting.time};
-      latest = sighting.time;
+  std::vector<DescribedSeries> claims;
+  for (auto each = held.begin(); const auto& [name, indexes] : unknown) {
+    if (each->line_name.empty()) {
+      const Sighting* const latest = latest_like(sightings[indexes.front()].line_name, sightings, indexes);
+      claims.push_back({name, {std::string(latest->line_name), latest->time}});
     }
-    if (after != *before) changes_.push_back({name, *before, std::move(after)});
-    ++before;
+    ++each;
+  }
+  CO_TRY(co_await descriptions_.claim(claims, log_));
+  auto claim = claims.begin();
+  for (auto each = held.begin(); const auto& [name, indexes] : unknown) {
+    judge(each->line_name.empty() ? std::move(*claim++) : DescribedSeries{name, std::move(*each)}, sightings, indexes,
+          strangers);
+    ++each;
   }
   co_return strangers;
 }
 
-Task<Status> LineReview::keep(StepLog* log) {
-  CO_TRY(co_await descriptions_.change(std::exchange(changes_, {}), log));
-  // An operation's descriptions may be undone, or not be written at all.
-  if (log != nullptr) co_return ok;
-  for (const Verdict& verdict : std::exchange(verdicts_, {}))
-    coordinator_.known_descriptions->learn(verdict.subject, verdict.name, verdict.is_stranger, coordinator_.loop.now());
+// Of the series that have changes.
+Task<Result<std::map<SeriesName, Nanos>>> LineReview::last_instants() const {
+  std::set<SeriesName> wanted;
+  for (const DescriptionChange& change : changes_) wanted.insert(change.series);
+  const SensorQuery query{.company = company_, .filter = filter_for(wanted), .quorums = quorums_to_ask(quorums_)};
+  std::map<SeriesName, Nanos> lasts;
+  for (SeriesWalk walk(coordinator_, query);;) {
+    CO_TRY_ASSIGN(std::vector<SeriesInfo> page, co_await walk.next());
+    if (page.empty()) co_return lasts;
+    for (SeriesInfo& info : page) lasts.emplace(std::move(info.series), info.last);
+  }
+}
+
+Task<Status> LineReview::keep() {
+  if (changes_.empty() || (log_ != nullptr && log_->dry_run())) co_return ok;
+  CO_TRY_ASSIGN(auto lasts, co_await last_instants());
+  // A reading that is dated in the future must not keep its tags in place until then.
+  const Nanos now = coordinator_.time();
+  std::erase_if(changes_, [&](const DescriptionChange& change) {
+    const Nanos last = lasts[change.series];
+    return change.after.time < (last <= now ? last : change.before.time <= now ? change.before.time : all_time.from);
+  });
+  CO_TRY(co_await descriptions_.change(changes_, log_));
+  for (const DescriptionChange& change : std::exchange(changes_, {}))
+    learn(change.series, change.after.line_name, false);
   co_return ok;
 }
 

@@ -18,29 +18,30 @@ std::string stranger_notice(const Sighting& stranger);
 
 class LineReview {
  public:
-  // `bucket` is the company's.
-  LineReview(Coordinator& coordinator, const std::string& bucket, const Quorums& quorums);
+  // `log` may be null.
+  LineReview(Coordinator& coordinator, const std::string& company, const Quorums& quorums, StepLog* log);
 
-  // A series belongs to the first measurement that gives it readings. Returns true for each sighting of another, whose
-  // readings must go under their line's whole name.
+  // A series belongs to the first measurement that comes with readings for it. Returns true for each sighting of
+  // another, whose readings must go under their line's whole name.
   Task<Result<std::vector<bool>>> find_strangers(std::span<const Sighting> sightings);
-  // Call it once the readings are stored. Each series keeps the tags of its latest reading. `log` may be null.
-  Task<Status> keep(StepLog* log);
+  // Call it once the readings are stored. Each series keeps the tags of its latest reading.
+  Task<Status> keep();
 
  private:
-  struct Verdict {
-    std::uint64_t subject = 0;  // A hash of the series and the measurement.
-    std::uint64_t name = 0;     // And one of the line's name.
-    bool is_stranger = false;
-  };
-  Verdict verdict_on(const Sighting& sighting) const;
+  std::uint64_t subject_of(std::string_view serial, std::string_view channel, std::string_view line_name) const;
+  void learn(const SeriesName& series, std::string_view line_name, bool is_stranger) const;
+  // `indexes` are of all the sightings of one series.
+  void judge(const DescribedSeries& held, std::span<const Sighting> sightings, std::span<const std::size_t> indexes,
+             std::vector<bool>& strangers);
+  Task<Result<std::map<SeriesName, Nanos>>> last_instants() const;
 
   Coordinator& coordinator_;
+  std::string company_;
+  Quorums quorums_;
+  StepLog* log_;
   std::uint64_t seed_;
-  Nanos kept_from_;
   Descriptions descriptions_;
-  std::vector<DescriptionChange> changes_;
-  std::vector<Verdict> verdicts_;
+  std::vector<DescriptionChange> changes_;  // In order of series.
 };
 
 }  // namespace dendro

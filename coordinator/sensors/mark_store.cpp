@@ -193,6 +193,10 @@ Task<Status> change_marks(Coordinator& coordinator, const std::string& bucket, M
   const Write write{.quorums = quorums, .frees_space = true};
   const Key key = marks_key(bucket);
   CO_TRY(co_await write_back(coordinator, key, copy, write));
+  co_return co_await announce_change(coordinator, bucket);
+}
+
+Task<Status> announce_change(Coordinator& coordinator, const std::string& bucket) {
   DocumentEdit announce = [&](Document& document) {
     document.marks_changed[bucket] = document.epoch;
     return Status(ok);

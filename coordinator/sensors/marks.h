@@ -85,6 +85,8 @@ struct MarksChange {
 };
 // Returns once every node that is up applies it. Harmless to repeat. `log` may be null. Of format level 2.
 Task<Status> change_marks(Coordinator& coordinator, const std::string& bucket, MarksChange change, StepLog* log);
+// Makes every node that is up drop what it knows of the company's marks, profiles and descriptions.
+Task<Status> announce_change(Coordinator& coordinator, const std::string& bucket);
 
 // Fetches the marks that have changed, so that they are here before a query needs them.
 BackgroundJob marks_job(Coordinator& coordinator);

@@ -49,6 +49,20 @@ ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSp
           .wanted = narrowing_to(company, filter)};
 }
 
+// The other nodes are taken to have as many cores as this
+// one, which its lanes tell. A large cluster gets fewer: its nodes alone keep a query fed, and each scan holds pages
+// here.
+std::size_t shares_of(Coordinator& coordinator) {
+  constexpr std::size_t shares_max = 4;
+  constexpr std::size_t shares_of_all_nodes = 12;
+  const std::size_t for_cores = std::clamp<std::size_t>(coordinator.store.lanes() / 2, 2, shares_max);
+  return std::clamp<std::size_t>(shares_of_all_nodes / coordinator.topology()->document().members.size(), 1, for_cores);
+}
+
+std::string bucket_of_company(Coordinator& coordinator, const std::string& company) {
+  return coordinator.peers.topology()->document().company_bucket(company);
+}
+
 Result<const SeriesName*> SeriesOfKeys::of(std::string_view name) {
   if (prefix_.empty() || !name.starts_with(prefix_)) {
     auto key = parse_sensor_key(company_, name);

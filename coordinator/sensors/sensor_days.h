@@ -1,6 +1,7 @@
 // Walking a company's series-days.
 #pragma once
 
+#include "coordinator/quorum/read.h"
 #include "coordinator/quorum/scan.h"
 #include "storage/sensor/day_filter.h"
 #include "storage/sensor/day_questions.h"
@@ -11,6 +12,30 @@ namespace dendro {
 // `shares` threads.
 ScanSpec day_scan(const std::string& company, const SeriesFilter& filter, TimeSpan span, const Quorums& quorums,
                   std::size_t shares = 1);
+
+// How many scans of one query run side by side on each node.
+std::size_t shares_of(Coordinator& coordinator);
+// That of its present incarnation.
+std::string bucket_of_company(Coordinator& coordinator, const std::string& company);
+
+// A day that gives no answer has the default.
+template <class Answer>
+Task<Result<std::vector<Answer>>> ask_days(Coordinator& coordinator, std::span<const Key> keys, DayQuestion what,
+                                           const Quorums& quorums) {
+  constexpr std::size_t days_per_read = 256;
+  const std::string question = ask(what);
+  const Inquiry inquiry{Ask::answer, question, {}};
+  std::vector<Answer> answers(keys.size());
+  for (std::size_t begin = 0; begin < keys.size(); begin += days_per_read) {
+    const auto some = keys.subspan(begin, std::min(days_per_read, keys.size() - begin));
+    CO_TRY_ASSIGN(const auto results, co_await read_agreed(coordinator, some, inquiry, quorums));
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      if (results[i].bytes.empty()) continue;
+      CO_TRY_ASSIGN(answers[begin + i], decode<Answer>(results[i].bytes, "answer of a replica"));
+    }
+  }
+  co_return answers;
+}
 
 // Names the series of each key of a scan, parsing it once for all its days.
 class SeriesOfKeys {

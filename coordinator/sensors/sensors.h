@@ -85,6 +85,8 @@ struct SensorQuery {
   // In place of the filter. Their pieces have the label as their serial, and no channel.
   std::vector<Label> labels;
   WantedTags tags;  // Beside the filter.
+  // For latest(): only the series that have had no reading for so long. One that is dated in the future does not count.
+  std::optional<Nanos> silent_for;
 };
 
 // Consecutive readings of one series in one unit: a chunk if the query is raw, else buckets. Never empty.
@@ -94,6 +96,7 @@ struct QueryPiece {
   std::string chunk;
   std::vector<Bucket> buckets;
   std::vector<Detail> details;  // One for each bucket, if the query asked for them.
+  std::string company;          // Only in an answer about several.
 };
 
 template <class Item>
@@ -114,8 +117,9 @@ struct SeriesInfo {
   Nanos first = 0;
   Nanos last = 0;
   std::uint64_t count = 0;
-  Nanos gap_before_last = 0;  // From the reading before, if the last is the only one of its day.
-  Tags tags;                  // Unless its serial shows them.
+  Nanos gap_before_last = 0;         // From the reading before, if the last is the only one of its day.
+  Tags tags;                         // Unless its serial shows them.
+  std::optional<DayBrief> last_day;  // If it is known already.
 };
 
 using SeriesStream = SensorStream<SeriesInfo>;
@@ -148,7 +152,7 @@ class Sensors {
   Task<Result<std::unique_ptr<QueryStream>>> query(SensorQuery query);
   // Of the query it takes the filter, the tags and the quorums.
   Task<Result<std::unique_ptr<SeriesStream>>> series(SensorQuery query);
-  // For each series, a chunk of its last instant. Of the query it also takes include_invalid.
+  // For each series, a chunk of its last instant. Of the query it also takes include_invalid and silent_for.
   Task<Result<std::unique_ptr<QueryStream>>> latest(SensorQuery query);
   Task<Result<DayHeader>> header(const std::string& company, const SeriesName& series, std::int32_t day,
                                  const Quorums& quorums);

@@ -19,6 +19,12 @@ Task<Result<ReadResult>> ask_one_day(Coordinator& coordinator, Key day, std::str
 
 }  // namespace
 
+Task<Result<std::shared_ptr<const Marks>>> marks_for(Coordinator& coordinator, const SensorQuery& query) {
+  if (query.include_invalid) co_return std::shared_ptr<const Marks>();
+  const std::string bucket = bucket_of_company(coordinator, query.company);
+  co_return co_await marks_of(coordinator, bucket);
+}
+
 ValidDays::ValidDays(Coordinator& coordinator, ScanSpec spec, ReadingsQuestion question,
                      std::shared_ptr<const Marks> marks)
     : coordinator_(coordinator),
@@ -80,7 +86,7 @@ Task<Result<std::vector<Section>>> latest_valid(Coordinator& coordinator, const 
                                                 const std::vector<TimeSpan>& invalid, const Quorums& quorums) {
   std::vector<TimeSpan> parts;
   const DayVisitor add_parts = [&](const SeriesName& /*series*/, const DayExtent& extent) {
-    std::ranges::copy(parts_outside(extent.span, invalid), std::back_inserter(parts));
+    std::ranges::copy(parts_outside(common(extent.span, span), invalid), std::back_inserter(parts));
     return true;
   };
   CO_TRY(co_await for_each_day(coordinator, day_scan(bucket, exact_filter(series), span, quorums), add_parts));

@@ -7,8 +7,12 @@
 #include "coordinator/quorum/scan.h"
 #include "coordinator/sensors/marks.h"
 #include "coordinator/sensors/sensor_days.h"
+#include "coordinator/sensors/sensors.h"
 
 namespace dendro {
+
+// Null if the query wants all readings.
+Task<Result<std::shared_ptr<const Marks>>> marks_for(Coordinator& coordinator, const SensorQuery& query);
 
 // A scan with a ReadingsQuestion. `marks` may be null, and then nothing is left out.
 class ValidDays {

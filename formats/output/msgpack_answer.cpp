@@ -156,7 +156,8 @@ std::string pack_latest(std::span<const LatestReading> readings, Nanos epoch_uni
   std::string out;
   Packer packer(out, epoch_unit);
   for (const LatestReading& reading : readings) {
-    packer.series(reading.piece->series, reading.piece->unit, 3);
+    packer.series(reading.piece->series, reading.piece->unit, reading.piece->company.empty() ? 3 : 4);
+    if (!reading.piece->company.empty()) packer.text("company").text(reading.piece->company);
     packer.text("time").time(reading.time);
     packer.text("value").value(reading.value);
     packer.text("flags").count(reading.flags);

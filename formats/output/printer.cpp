@@ -323,10 +323,12 @@ Result<std::string> ListPrinter::print(std::span<const QueryPiece> pieces) {
     TRY(unpack_chunk(piece.chunk, some));
     for (std::size_t i = 0; i < some.size(); ++i) all.push_back({&piece, some.times[i], some.values[i], some.flags[i]});
   }
-  std::string out = begin_page(all.size(), "serial,channel,time,value,flags\n");
+  std::string out = begin_page(all.size(), options_.of_companies ? "company,serial,channel,time,value,flags\n"
+                                                                 : "serial,channel,time,value,flags\n");
   if (options_.format == Format::msgpack) return pack_latest(all, options_.epoch_unit);
   if (options_.format == Format::csv) {
     for (const auto& [piece, time, value, flags] : all) {
+      if (options_.of_companies) out += csv_cell(piece->company) + ',';
       out += fmt::format("{},{},{},{},{}\n", csv_cell(piece->series.serial), csv_cell(piece->series.channel),
                          time_cell(time, options_), value_cell(value), flags);
     }
@@ -334,7 +336,9 @@ Result<std::string> ListPrinter::print(std::span<const QueryPiece> pieces) {
   }
   JsonWriter json(out);
   for (const auto& [piece, time, value, flags] : all) {
-    write_series(json.open_object(), piece->series, piece->unit);
+    json.open_object();
+    if (options_.of_companies) json.member("company", piece->company);
+    write_series(json, piece->series, piece->unit);
     write_time(json.key("time"), time, options_);
     json.key("value").raw(value_cell(value)).member("flags", flags).close_object();
   }

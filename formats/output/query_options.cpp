@@ -102,12 +102,23 @@ std::span<const Parameter> query_parameters() { return querying_parameters; }
 std::span<const Parameter> series_parameters() { return std::span(querying_parameters).first(series_parameter_count); }
 
 std::span<const Parameter> latest_parameters() {
-  return std::span(querying_parameters).first(series_parameter_count + 1);
+  static const std::vector<Parameter> parameters = [] {
+    std::vector<Parameter> all(querying_parameters.begin(), querying_parameters.begin() + series_parameter_count + 1);
+    all.push_back({"older_than", "DURATION", "Only the series that have had no reading for so long, such as 2h"});
+    return all;
+  }();
+  return parameters;
 }
 
 Result<QueryOptions> parse_latest_options(const Query& query, Spelling spelling) {
   TRY_ASSIGN(const Given given, Given::check(query, spelling, latest_parameters(), {"pr"}));
-  return parse_shared(query, given);
+  TRY_ASSIGN(QueryOptions options, parse_shared(query, given));
+  const auto length = [](std::string_view text) {
+    const auto duration = whole_duration(text);
+    return duration > 0 && duration <= all_time.to / 2 ? duration : std::nullopt;
+  };
+  TRY(given.read("older_than", options.query.silent_for, length, "a duration such as 30m, 2h or 7d"));
+  return options;
 }
 
 Result<QueryOptions> parse_series_options(const Query& query, Spelling spelling) {

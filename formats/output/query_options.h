@@ -24,6 +24,7 @@ struct PrintOptions {
   Nanos epoch_unit = 0;     // Zero for RFC 3339.
   std::vector<Stat> stats;  // Empty for raw readings.
   bool labelled = false;
+  bool of_companies = false;  // Each row begins with its company.
 };
 
 struct QueryOptions {

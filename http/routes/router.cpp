@@ -57,7 +57,7 @@ Resource resource_in_path(const Context& context) {
 Router::Router(Routes routes) : routes_(std::move(routes)) {
   std::map<std::string_view, Pattern> by_pattern;
   for (const Route& route : routes_) by_pattern[route.pattern].routes.push_back(&route);
-  // "{" sorts after every letter, so the map has them in the order in which to try them.
+  // "{" sorts after every letter and "*", so the map has them in the order in which to try them.
   for (auto& entry : by_pattern) {
     for_each_segment(entry.first, [&](std::string_view segment) { entry.second.segments.push_back(segment); });
     resources_.push_back(std::move(entry.second));

@@ -1,6 +1,7 @@
 #include "service/sensors/destination.h"
 
 #include "base/bounded.h"
+#include "base/text.h"
 #include "service/failures.h"
 #include "service/operations/operations.h"
 #include "service/sensors/companies.h"
@@ -12,15 +13,19 @@ namespace {
 
 constexpr std::size_t erases_at_once = 16;
 
+bool has_tag_with(std::string_view line_name, std::string_view value) {
+  return std::ranges::count(tags_in(line_name), value, &Tags::value_type::second) > 0;
+}
+
 }  // namespace
 
 Task<Result<WriteReport>> Destination::store(std::vector<Delivery> deliveries, std::span<const Erasure> erasures) {
-  LineReview review(cluster, company_bucket(cluster, company).name, quorums);
+  LineReview review(cluster, company, quorums, &log);
   CO_TRY_ASSIGN(std::string notice, co_await keep_strangers_apart(deliveries, review));
   if (log.purges()) note_purged(deliveries, erasures);
   CO_TRY_ASSIGN(WriteReport written,
                 co_await Sensors(cluster).write(company, std::move(deliveries), quorums, on_conflict, &log));
-  CO_TRY(co_await review.keep(&log));
+  CO_TRY(co_await review.keep());
   written.notice = std::move(notice);
   hide_stored_values(session, company, written);
   const auto erase_one = [this](const Erasure& erasure) { return erase(erasure); };
@@ -53,6 +58,13 @@ Task<Result<std::string>> Destination::keep_strangers_apart(std::vector<Delivery
   for (std::size_t i = 0; i < strangers.size(); ++i) {
     if (!strangers[i]) continue;
     if (notice.empty()) notice = stranger_notice(sightings[i]);
+    // The serial was given for the file, so the lines of other loggers may have the same name.
+    if (!has_tag_with(sightings[i].line_name, sightings[i].serial))
+      co_return error(Errc::invalid,
+                      "another measurement than that of {} gives the channel {} of {}: put the measurement into the "
+                      "channels' names with `--tag-column _measurement`",
+                      in_quotes(sightings[i].line_name), in_quotes(sightings[i].channel),
+                      in_quotes(sightings[i].serial));
     // The span's erasures name the serial, and would take the other measurement's readings.
     if (on_conflict == OnConflict::correct)
       co_return error(Errc::invalid,

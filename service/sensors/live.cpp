@@ -67,7 +67,7 @@ class LiveWrite {
   // If the block has sightings, its readings have yet to be offered.
   Task<Status> write(LiveBlock& block, SingleReadings& singles) {
     if (block.sightings().empty()) co_return co_await write_offered(block, singles);
-    LineReview review(cluster_, company_bucket(cluster_, company_).name, quorums_);
+    LineReview review(cluster_, company_, quorums_, nullptr);
     CO_TRY_ASSIGN(const std::vector<bool> strangers, co_await review.find_strangers(block.sightings()));
     if (const auto first = std::ranges::find(strangers, true); first != strangers.end())
       report_.notice(stranger_notice(block.sightings()[first - strangers.begin()]));
@@ -77,7 +77,7 @@ class LiveWrite {
       return ok;
     });
     CO_TRY(co_await write_offered(block, singles));
-    co_return co_await review.keep(nullptr);
+    co_return co_await review.keep();
   }
 
   // The readings that a quorum finds plainly new are stored at once. The others go the way of any delivery, which

@@ -99,6 +99,7 @@ class RecordValue final : public Value {
   Result<std::string> update(std::string_view change, const Issuer& issuer, Parts& /*parts*/) override {
     TRY_ASSIGN(const auto update, decode_tagged<RecordUpdate>(Kind::record, change, "update of a record"));
     TRY_ASSIGN(const Record theirs, Record::parse(update.record));
+    if (update.only_new && record_.exists()) return whole_copy();
     record_.merge(theirs);
     // A deletion that has overtaken the write takes its increments too.
     if (record_.exists()) TRY(add_increments(record_, update, issuer));

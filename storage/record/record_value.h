@@ -6,14 +6,15 @@
 
 namespace dendro {
 
-// The change that Value::update takes, for a write with increments. It gives a whole copy.
+// The change that Value::update takes, for a write that must be ordered. It gives a whole copy.
 struct RecordUpdate {
   std::string record;  // Merged first: all that a quorum holds, with the rest of the write.
   std::vector<std::pair<FieldId, std::int64_t>> increments;
   std::int64_t time = 0;
   std::string source;
   std::uint64_t token = 0;
-  DENDRO_FIELDS(record, increments, time, source, since<2>(token))
+  bool only_new = false;  // A record that exists stays as it is.
+  DENDRO_FIELDS(record, increments, time, source, since<2>(token), since<2>(only_new))
 };
 
 // The question is a RecordQuestion.

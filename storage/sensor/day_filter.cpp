@@ -9,7 +9,6 @@
 namespace dendro {
 namespace {
 
-constexpr std::size_t date_bytes = std::string_view("2015-11-04").size();
 constexpr std::int32_t shared_days_min = 128;
 
 struct Wanted {

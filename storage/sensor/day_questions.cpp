@@ -176,15 +176,16 @@ Result<Answer> select_latest(const Day& day, TimeSpan span, Parts& parts) {
   return Answer();
 }
 
-std::string measure(const Day& day) {
+DayExtent measure(const Day& day) {
   DayExtent extent{0, {}, day.facts.generation};
   for (const ChunkEntry& chunk : day.chunks) extent.count += chunk.count();
   if (extent.count > 0) extent.span = {day.chunks.front().span.from, day.chunks.back().span.to};
-  return encode(extent);
+  return extent;
 }
 
-// The median of the day's first gaps.
-Result<Nanos> derive_interval(const Day& day, Parts& parts) {
+// The declared one, or else the median of the day's first gaps.
+Result<Nanos> interval_of(const Day& day, Parts& parts) {
+  if (const Nanos declared = day.facts.declared_interval(); declared != 0) return declared;
   constexpr std::size_t gaps_max = 1024;
   std::vector<Nanos> gaps;
   Nanos previous = day.chunks.front().span.from;
@@ -204,11 +205,9 @@ Result<Nanos> derive_interval(const Day& day, Parts& parts) {
 
 Result<std::string> describe(const Day& day, Parts& parts) {
   if (day.chunks.empty()) return std::string();
-  DayHeader header{{}, day.facts.declared_interval(), day.chunks.front().span.from, day.chunks.back().span.to - 1, {}};
+  DayHeader header{{}, 0, day.chunks.front().span.from, day.chunks.back().span.to - 1, {}};
   header.unit = day.facts.unit_at(header.last);
-  if (header.interval == 0) {
-    TRY_ASSIGN(header.interval, derive_interval(day, parts));
-  }
+  TRY_ASSIGN(header.interval, interval_of(day, parts));
   const Nanos midnight = span_of_day(day_of(header.first)).from;
   for (const ChunkEntry& chunk : day.chunks) {
     const bool sparse = std::ranges::count(chunk.hours, HourEntry::whole_chunk, &HourEntry::hour) > 0;
@@ -218,6 +217,15 @@ Result<std::string> describe(const Day& day, Parts& parts) {
     }
   }
   return encode(header);
+}
+
+Result<std::string> describe_briefly(const Day& day, Parts& parts) {
+  DayBrief brief{measure(day)};
+  if (day.chunks.empty()) return encode(brief);
+  TRY_ASSIGN(brief.interval, interval_of(day, parts));
+  TRY_ASSIGN(const Answer latest, select_latest(day, all_time, parts));
+  TRY_ASSIGN(brief.latest, decode<std::vector<Section>>(latest.bytes, "latest readings"));
+  return encode(brief);
 }
 
 Result<Answer> whole(Result<std::string> bytes) {
@@ -246,7 +254,8 @@ void add_to_buckets(std::vector<Bucket>& buckets, std::vector<Detail>& details, 
 }
 
 Result<Answer> answer_about_day(const Day& day, std::string_view question, std::string_view resume, Parts& parts) {
-  if (has_tag(question, DayQuestion::extent)) return whole(measure(day));
+  if (has_tag(question, DayQuestion::extent)) return whole(encode(measure(day)));
+  if (has_tag(question, DayQuestion::brief)) return whole(describe_briefly(day, parts));
   if (has_tag(question, DayQuestion::header)) return whole(describe(day, parts));
   if (has_tag(question, DayQuestion::latest)) return select_latest(day, all_time, parts);
   if (has_tag(question, DayQuestion::latest_within) || has_tag(question, DayQuestion::piece)) {

@@ -19,9 +19,10 @@ enum class DayQuestion : std::uint8_t {
   extent = 3,
   header = 4,
   latest = 5,
-  // These two are of format level 2.
+  // These three are of format level 2.
   piece = 6,
-  latest_within = 7
+  latest_within = 7,
+  brief = 8
 };
 
 // Answered with a list of sections. So is DayQuestion::latest, which takes no argument, for the last instant, and
@@ -59,6 +60,14 @@ struct DayHeader {
   Nanos last = 0;
   std::vector<Bucket> hours;  // Those that have readings. Empty if the day has none.
   DENDRO_FIELDS(unit, interval, first, last, hours)
+};
+
+// The answer to DayQuestion::brief, which takes no argument: what a list of series shows of its last day.
+struct DayBrief {
+  DayExtent extent;
+  Nanos interval = 0;
+  std::vector<Section> latest;  // As for DayQuestion::latest.
+  DENDRO_FIELDS(extent, interval, latest)
 };
 
 inline std::string ask(DayQuestion question) { return {static_cast<char>(question)}; }

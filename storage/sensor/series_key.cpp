@@ -33,7 +33,7 @@ char* put_escaped(char* out, std::string_view name) {
   return out;
 }
 
-// Lenient, as are the next two: parse_sensor_key writes the key again and compares.
+// Lenient, as are the next three: parse_sensor_key writes the key again and compares.
 std::string unescape_name(std::string_view text) {
   std::string name;
   for (std::size_t i = 0; i < text.size(); i += text[i] == '~' ? 3 : 1) {
@@ -47,6 +47,15 @@ Nanos parse_seconds(std::string_view text) {
   std::string fraction(text.substr(std::min(point + 1, text.size())));
   fraction.resize(9, '0');
   return leading_number<Nanos>(std::string(text.substr(0, point)) + fraction);
+}
+
+std::optional<std::int32_t> day_of_fields(std::string_view year, std::string_view month, std::string_view day) {
+  const chrono::year_month_day date{chrono::year{leading_number<std::int16_t>(year)},
+                                    chrono::month{leading_number<std::uint8_t>(month)},
+                                    chrono::day{leading_number<std::uint8_t>(day)}};
+  if (!date.ok()) return std::nullopt;
+  const auto number = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
+  return number >= day_of(all_time.from) && number < day_of(all_time.to) ? std::optional(number) : std::nullopt;
 }
 
 std::vector<std::string_view> split_at_dashes(std::string_view text) {
@@ -125,6 +134,12 @@ Key header_key(std::string_view company, const SeriesName& series, std::int32_t 
   return *Key::make(sensors_type, company, series_prefix(company, series) + date_text(day));
 }
 
+std::optional<std::int32_t> day_in_key(KeyView day) {
+  if (day.bytes.size() < day.prefix().size() + date_bytes) return std::nullopt;
+  const std::string_view date = day.bytes.substr(day.bytes.size() - date_bytes);
+  return day_of_fields(date.substr(0, 4), date.substr(5, 2), date.substr(8));
+}
+
 std::string seconds_text(Nanos length) {
   std::string text = fmt::format("{}.{:09}", length / nanos_per_second, length % nanos_per_second);
   text.erase(text.find_last_not_of('0') + 1);
@@ -157,12 +172,9 @@ std::optional<SensorKey> parse_sensor_key(std::string_view company, std::string_
 
   const bool is_header = parts.size() == 6;
   const std::size_t date_at = is_header ? 3 : 4;
-  const chrono::year_month_day date{chrono::year{leading_number<std::int16_t>(parts[date_at])},
-                                    chrono::month{leading_number<std::uint8_t>(parts[date_at + 1])},
-                                    chrono::day{leading_number<std::uint8_t>(parts[date_at + 2])}};
-  if (!date.ok()) return std::nullopt;
-  key.day = static_cast<std::int32_t>(chrono::sys_days{date}.time_since_epoch().count());
-  if (key.day < day_of(all_time.from) || key.day >= day_of(all_time.to)) return std::nullopt;
+  const auto day = day_of_fields(parts[date_at], parts[date_at + 1], parts[date_at + 2]);
+  if (!day) return std::nullopt;
+  key.day = *day;
   key.span = span_of_day(key.day);
   if (is_header)
     return name == series_prefix(company, key.series) + date_text(key.day) ? key : std::optional<SensorKey>();

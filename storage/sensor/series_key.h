@@ -42,11 +42,11 @@ std::string date_text(std::int32_t day);
 // The key under which a series-day is stored and placed. Requires checked names.
 Key header_key(std::string_view company, const SeriesName& series, std::int32_t day);
 
-// Stands for the series of such a key, in counting series.
-inline std::uint64_t series_hash(KeyView day) {
-  constexpr std::size_t date_length = std::string_view("2015-11-04").size();
-  return hash64(day.bytes.substr(0, day.bytes.size() - date_length));
-}
+inline constexpr std::size_t date_bytes = std::string_view("2015-11-04").size();
+// The day of such a key, if it ends in a date. And the bytes before that, which stand for its series.
+std::optional<std::int32_t> day_in_key(KeyView day);
+inline std::string_view series_in_key(KeyView day) { return day.bytes.substr(0, day.bytes.size() - date_bytes); }
+inline std::uint64_t series_hash(KeyView day) { return hash64(series_in_key(day)); }
 
 // "5", "0.01". Requires a length of at least zero.
 std::string seconds_text(Nanos length);

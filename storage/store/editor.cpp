@@ -73,7 +73,8 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
 // which stands on those rows and so must take no more.
 void Editor::retire(const Key& key, const Loaded& loaded, std::uint64_t digest_after, const Usage& usage_after) {
   const StoredRows& stored = loaded.stored;
-  if (context_.tree != nullptr) value_changes_.push_back({key, loaded.digest, digest_after, stored.usage, usage_after});
+  if (context_.tree != nullptr || context_.catalogue != nullptr)
+    value_changes_.push_back({key, loaded.digest, digest_after, stored.usage, usage_after});
   // A value that only shrinks a little is likely to grow again.
   if (stored.tier() == Tier::disk && 2 * usage_after.bytes < stored.usage.bytes) {
     rows_.note_freed(layout::row_in(stored.parts.empty() ? layout::heads : layout::parts, key.prefix()),
@@ -173,6 +174,8 @@ bool Editor::open_tail(const Key& key, const Loaded& loaded, std::string_view co
   if (!tail || rows_.changes_on_disk(layout::row_in(layout::heads, key.bytes())) || !tail->absorb(copy)) return false;
   journal_change({key, copy}, false);
   if (context_.tree != nullptr) context_.tree->change(key, loaded.digest, tail->digest());
+  if (context_.catalogue != nullptr)
+    context_.catalogue->open(key, {loaded.stored.head.digest, loaded.stored.usage.readings});
   if (loaded.stored.head.digest == 0) context_.tails.unindexed.push_back(key);
   const std::scoped_lock lock(context_.tails.mutex);
   context_.tails.insert(key, {.tail = std::move(tail), .checkpoints_begun = context_.tails.checkpoints_begun});
@@ -262,6 +265,11 @@ Status Editor::commit() {
   evict();
   rows_.commit_to_memory();
   for (const ValueChange& change : value_changes_) {
+    if (context_.catalogue != nullptr) {
+      context_.catalogue->change(change.key, {change.digest_before, change.usage_before.readings},
+                                 {change.digest_after, change.usage_after.readings});
+    }
+    if (context_.tree == nullptr) continue;
     context_.tree->change(change.key, change.digest_before, change.digest_after);
     context_.tally->change(change.key, change.usage_before, change.usage_after);
   }

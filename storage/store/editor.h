@@ -9,6 +9,7 @@
 #include "storage/store/journal_entry.h"
 #include "storage/store/memory_budget.h"
 #include "storage/store/pending_rows.h"
+#include "storage/store/series_catalogue.h"
 #include "storage/store/tails.h"
 #include "storage/store/usage_tally.h"
 
@@ -26,6 +27,7 @@ class Editor {
     Tails& tails;
     DigestTree* tree = nullptr;  // Both are null, or neither.
     UsageTally* tally = nullptr;
+    SeriesCatalogue* catalogue = nullptr;
     std::int64_t time;  // See layout::Head::committed.
     // Changes are appended here. Null if nothing may be journaled.
     JournalEntryWriter* journal = nullptr;
@@ -56,7 +58,7 @@ class Editor {
 
  private:
   struct Loaded;
-  // For the tree and the tally, once it is committed.
+  // For the tree, the tally and the catalogue, once it is committed.
   struct ValueChange {
     Key key;
     std::uint64_t digest_before = 0;

@@ -80,6 +80,7 @@ void Lane::drain() {
                  .tails = tails_,
                  .tree = commons_.tree.get(),
                  .tally = commons_.tally.get(),
+                 .catalogue = commons_.catalogue.get(),
                  .time = time_,
                  .journal = may_journal ? &unwritten_entry_ : nullptr,
                  .topology = commons_.current_topology(),

@@ -26,12 +26,13 @@ struct LaneCommons {
   std::shared_mutex gate;  // A working lane holds it shared, so holding it alone finds the store at rest.
   std::shared_ptr<DigestTree> tree;
   std::shared_ptr<UsageTally> tally;
+  std::shared_ptr<SeriesCatalogue> catalogue;  // Changed under both the gate and the mutex.
   MemoryBudget budget;
-  std::mutex topology_mutex;
+  std::mutex mutex;  // Also for the topology.
   std::shared_ptr<const Topology> topology;
 
   std::shared_ptr<const Topology> current_topology() {
-    const std::scoped_lock lock(topology_mutex);
+    const std::scoped_lock lock(mutex);
     return topology;
   }
 };

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "storage/kinds.h"
+#include "storage/store/catalogue_page.h"
 #include "storage/store/changes.h"
 #include "storage/store/layout.h"
 #include "storage/store/meta.h"
@@ -103,7 +104,7 @@ Status Store::replay_journal(std::int64_t time) {
 }
 
 void Store::configure(std::shared_ptr<const Topology> topology) {
-  const std::scoped_lock lock(commons_.topology_mutex);
+  const std::scoped_lock lock(commons_.mutex);
   commons_.topology = std::move(topology);
 }
 
@@ -282,6 +283,27 @@ Result<std::unique_ptr<Cursor>> Store::install_sums(std::shared_ptr<DigestTree> 
   auto cursor = engine().cursor(Walk::once);
   cursor->seek(layout::start_of(layout::heads));
   return cursor;
+}
+
+Result<std::unique_ptr<Cursor>> Store::install_catalogue(std::shared_ptr<SeriesCatalogue> catalogue) {
+  const std::unique_lock at_rest(commons_.gate);
+  for (const auto& lane : lanes_) {
+    for (const auto& [bytes, entry] : lane->tails().ordered) {
+      TRY_ASSIGN(const Row head, engine().get(layout::row_in(layout::heads, bytes)));
+      TRY_ASSIGN(const SeriesCatalogue::Stored stored, stored_in(view_of(head)));
+      catalogue->open(KeyView::of(bytes), stored);
+    }
+  }
+  auto cursor = engine().cursor(Walk::once);
+  cursor->seek(layout::row_in(layout::heads, Key::type_prefix(sensors_type)));
+  const std::scoped_lock lock(commons_.mutex);
+  commons_.catalogue = std::move(catalogue);
+  return cursor;
+}
+
+std::shared_ptr<SeriesCatalogue> Store::catalogue() {
+  const std::scoped_lock lock(commons_.mutex);
+  return commons_.catalogue && commons_.catalogue->is_current(engine().recoveries()) ? commons_.catalogue : nullptr;
 }
 
 }  // namespace dendro

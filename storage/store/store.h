@@ -82,6 +82,10 @@ class Store {
   // Starts to keep both up to date. They are whole once the heads under the returned cursor have been added to them,
   // and stay right until the engine next recovers.
   Result<std::unique_ptr<Cursor>> install_sums(std::shared_ptr<DigestTree> tree, std::shared_ptr<UsageTally> tally);
+  // Likewise, for add_days().
+  Result<std::unique_ptr<Cursor>> install_catalogue(std::shared_ptr<SeriesCatalogue> catalogue);
+  // Null unless it is current. Does not block.
+  std::shared_ptr<SeriesCatalogue> catalogue();
 
  private:
   Store(Engine& engine, Workers& workers, std::size_t loops);

@@ -26,6 +26,7 @@ AIMED = {
     "POST /api/v2/write": ("?bucket=victim", LINE, 403),
     "POST /api/v3/write_lp": ("?db=victim", LINE, 403),
     "GET /sensors/{company}/profiles": ("", None, 403),
+    "GET /sensors/*/latest": ("", None, 200),
     "GET /query": ("?db=victim&q=SELECT+*+FROM+c", None, 400),
     "POST /query": ("?db=victim", "q=SELECT+*+FROM+c", 400),
     "GET /companies": ("", None, 200),
@@ -144,7 +145,7 @@ class AccessTest(SharedClusterTest):
             for method in ("GET", "HEAD"):
                 with self.subTest(path, method=method):
                     self.assertIn(self.status(token, method, path), (400, 403, 404, 501))
-        self.assertEqual(self.status(token, "POST", "/write?db=own&db=victim", LINE), 204)
+        self.assertEqual(self.status(token, "POST", "/write?db=own&db=victim", LINE), 400)
         self.assertEqual(self.status(token, "POST", "/write?db=victim&db=own", LINE), 403)
         self.assertEqual(self.status(token, "POST", "/api/v2/write?db=own&bucket=victim", LINE), 403)
         self.check_the_victim_is_untouched()

@@ -1,5 +1,7 @@
 """A tag as the serial, and choosing series by their tags."""
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 
@@ -84,6 +86,53 @@ class TagTest(SharedClusterTest):
         self.write(*axes)
         self.assertEqual(self.values("serial=A&channel=x*&channel=y*"),
                          {("A", "x"): [1], ("A", "x.v"): [3], ("A", "y"): [2], ("A", "y.v"): [4]})
+
+    def test_of_lines_that_race_one_measurement_gets_the_series_and_the_latest_its_tags(self):
+        self.use_tags()
+        with ThreadPoolExecutor(3) as pool:
+            for i in range(20):
+                list(pool.map(lambda n: self.write(f"m{n},logger=R{i} t={n} {T + n}", node=n), range(3)))
+                self.write(f"air,logger=S{i},fw=first t=0 {T - 1}")
+                list(pool.map(lambda n: self.write(f"air,logger=S{i},fw={n} t={n} {T + n}", node=n), range(3)))
+        self.assertEqual([len(values) for values in self.values("serial=*R*").values()], [1] * 60)
+        self.assertEqual(len(self.values("tag=fw=2")), 20)
+
+    def test_large_batches_keep_tags_right_through_late_lines_and_erases(self):
+        self.use_tags()
+
+        def write(firmware, second, node):
+            self.write(*(f"air,logger=L{i},fw={firmware} t=1 {second}" for i in range(100)), node=node)
+            return {tags and tags["fw"] for tags in self.tags().values()}
+
+        self.assertEqual([write(2, T, 0), write(2, T + 20, 0), write(1, T + 10, 1)], [{"2"}] * 3)
+        self.outcome("erase", "--serial", "*", "--from", T, "--to", T + 99)
+        self.assertEqual(write(2, T + 30, 0), {"2"})
+        self.assertEqual(write(3, T + 50, 0), {"3"})
+        self.outcome("erase", "--serial", "*", "--from", T + 50, "--to", T + 99)
+        self.assertEqual(write(4, T + 40, 1), {"4"})
+        self.assertEqual(write("ahead", int(time.time()) + 3600, 1), {"ahead"})
+        self.assertEqual(write(5, T + 60, 1), {"5"})
+
+    def test_one_serial_for_a_file_does_not_merge_its_measurements(self):
+        text = f"air t=1 {T}\ncpu t=50 {T + 1}\n"
+        refused = self.cluster.command("ingest", "-", "--company", self.name, "--serial", "X", stdin=text.encode())
+        self.assertIn(b"--tag-column _measurement", refused.stderr)
+        self.outcome("ingest", "-", "--serial", "X", "--tag-column", "_measurement", stdin=text)
+        self.assertEqual(self.values(), {("X", "air.t"): [1], ("X", "cpu.t"): [50]})
+
+    def test_a_parameter_that_cannot_be_honoured_is_refused(self):
+        for wrong in "consistency=most", "accept_partial=0", "db=other":
+            reply = self.node.request("POST", f"/write?db={self.name}&{wrong}", "m v=1")
+            self.assertEqual(reply.status, 400)
+            self.assertIn(wrong.split("=")[0], reply.text)
+        self.assertEqual(self.node.request("POST", f"/write?db={self.name}&consistency=ALL", "m v=1").status, 204)
+
+    def test_the_unit_in_an_uplink_is_only_that_of_a_lone_number(self):
+        for device, payload in ("a", {"p": 3, "unit": "kPa"}), ("b", {"p": 3, "battery": 3.6, "unit": "kPa"}):
+            uplink = {"time": "2024-01-15T08:00:00Z", "deviceInfo": {"devEui": device}, "object": payload}
+            self.assertEqual(self.node.request("POST", f"/sensors/{self.name}/readings", json.dumps(uplink)).status, 200)
+        self.assertEqual([(one["serial"], one["unit"]) for one in self.get("series")],
+                         [("a", "kPa"), ("b", None), ("b", None)])
 
     def test_a_file_is_named_as_live_lines_are_and_undone_with_its_tags(self):
         self.use_tags()

@@ -198,6 +198,8 @@ TEST_CASE("nested and wrapped JSON, SenML, XML and exports give their readings")
            "t=1"},
           {R"({"time":"2024-01-15T08:00:00Z","deviceInfo":{"devEui":"0a"},"fCnt":7,"object":{"t":1},"rxInfo":[{"rssi":-50}]})",
            "t=1"},
+          {R"({"time":"2024-01-15T08:00:00Z","deviceInfo":{"devEui":"0a"},"object":{"bat":3,"log":[{"time":"2024-01-15T07:00:00Z","t":1}]}})",
+           "bat=3 t=1"},
           {"<?xml version='1.0'?>\n<r><info><Date>2024/02/01</Date><by>x</by></info><Data><Log "
            "id='1'><Date>2024/01/15</Date><Time>08:00:00</Time><ch1>1</ch1></Log>\n"
            "<Log id='2'><Date>2024/01/15</Date><Time>09:00:00</Time><ch1>2</ch1></Log></Data></r>",

@@ -87,19 +87,35 @@ Task<Status> erase_at(Coordinator& coordinator, std::string serial, TimeSpan spa
   co_return co_await erase_days(coordinator, days, nullptr);
 }
 
+template <class Item>
+Task<Result<std::vector<Item>>> all_of_stream(Task<Result<std::unique_ptr<SensorStream<Item>>>> opening,
+                                              bool names_any) {
+  auto opened = co_await opening;
+  // The company is unknown while it has no readings.
+  if (!opened && opened.error().code == Errc::not_found && !names_any) co_return std::vector<Item>();
+  CO_TRY_ASSIGN(const auto stream, std::move(opened));
+  for (std::vector<Item> all;;) {
+    CO_TRY_ASSIGN(const auto items, co_await stream->next());
+    if (items.empty()) co_return all;
+    all.insert(all.end(), items.begin(), items.end());
+  }
+}
+
+Task<Result<std::vector<SeriesInfo>>> series_at(Sensors sensors, Quorums quorums) {
+  const SensorQuery query{.company = company, .quorums = quorums};
+  co_return co_await all_of_stream(sensors.series(query), false);
+}
+
+Task<Result<std::vector<QueryPiece>>> latest_at(Sensors sensors, Quorums quorums) {
+  const SensorQuery query{.company = company, .quorums = quorums};
+  co_return co_await all_of_stream(sensors.latest(query), false);
+}
+
 Task<Result<std::vector<QueryPiece>>> query_at(Sensors sensors, SensorQuery query) {
   const SeriesFilter& filter = query.filter;
   const bool names_any =
       std::ranges::any_of(filter.serials, is_exact) || std::ranges::any_of(filter.channels, is_exact);
-  auto opened = co_await sensors.query(std::move(query));
-  // The company is unknown while it has no readings.
-  if (!opened && opened.error().code == Errc::not_found && !names_any) co_return std::vector<QueryPiece>();
-  CO_TRY_ASSIGN(const auto stream, std::move(opened));
-  for (std::vector<QueryPiece> all;;) {
-    CO_TRY_ASSIGN(const auto pieces, co_await stream->next());
-    if (pieces.empty()) co_return all;
-    all.insert(all.end(), pieces.begin(), pieces.end());
-  }
+  co_return co_await all_of_stream(sensors.query(std::move(query)), names_any);
 }
 
 Task<Result<RingStatus>> status_at(Admin admin) { co_return co_await admin.status(); }
@@ -186,6 +202,18 @@ Task<Result<std::vector<QueryPiece>>> Client::query(SensorQuery query) const {
   query.quorums = quorums_;
   return cluster_.ask(
       machine_, [query](Node& node, std::size_t loop) { return query_at(Sensors(node.coordinator(loop)), query); });
+}
+
+Task<Result<std::vector<SeriesInfo>>> Client::series() const {
+  return cluster_.ask(machine_, [quorums = quorums_](Node& node, std::size_t loop) {
+    return series_at(Sensors(node.coordinator(loop)), quorums);
+  });
+}
+
+Task<Result<std::vector<QueryPiece>>> Client::latest() const {
+  return cluster_.ask(machine_, [quorums = quorums_](Node& node, std::size_t loop) {
+    return latest_at(Sensors(node.coordinator(loop)), quorums);
+  });
 }
 
 Task<Result<std::map<std::string, std::vector<Point>>>> Client::readings(SeriesFilter filter) const {

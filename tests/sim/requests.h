@@ -39,6 +39,8 @@ class Client {
                                   OnConflict on_conflict = OnConflict::refuse) const;
   Task<Status> erase(std::string serial, TimeSpan span) const;
   Task<Result<std::vector<QueryPiece>>> query(SensorQuery query) const;
+  Task<Result<std::vector<SeriesInfo>>> series() const;
+  Task<Result<std::vector<QueryPiece>>> latest() const;
   Task<Result<std::map<std::string, std::vector<Point>>>> readings(SeriesFilter filter = {}) const;
 
   Task<Result<RingStatus>> status() const;

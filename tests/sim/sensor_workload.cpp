@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "storage/sensor/chunk.h"
 #include "tests/sim/history.h"
 
 namespace dendro::sim {
@@ -18,6 +19,8 @@ class SensorReadings final : public Checked {
     const std::size_t series = world_.below(world_.one_in(4) ? series_count : series_count - 1);
     if (world_.one_in(3)) {
       static_cast<void>(co_await read());
+    } else if (world_.one_in(10)) {
+      co_await list_series();
     } else if (world_.one_in(series == series_count - 1 ? 2 : 10)) {
       co_await erase(series);
     } else {
@@ -46,6 +49,7 @@ class SensorReadings final : public Checked {
         found[{piece.series.serial, bucket.start}] = {bucket.summary.count, bucket.summary.sum};
     }
     if (found != expected) violation("the reduced answer differs from the raw readings");
+    co_await audit_catalogue(*raw);
   }
 
  private:
@@ -59,6 +63,36 @@ class SensorReadings final : public Checked {
     std::vector<Point> last_delivery;
     std::size_t live_tick = 0;
   };
+
+  Task<> audit_catalogue(const std::map<std::string, std::vector<Point>>& raw) {
+    const auto listed = co_await any_client().series();
+    const auto latest = co_await any_client().latest();
+    if (!listed || !latest) co_return violation("a healthy cluster failed to list its series");
+    std::map<std::string, std::tuple<Nanos, Nanos, std::uint64_t, Point>> expected;
+    for (const auto& [serial, points] : raw) {
+      if (!points.empty()) expected[serial] = {points.front().first, points.back().first, points.size(), points.back()};
+    }
+    decltype(expected) found;
+    for (const SeriesInfo& info : *listed) found[info.series.serial] = {info.first, info.last, info.count, {}};
+    for (Readings readings; const QueryPiece& piece : *latest) {
+      INVARIANT(unpack_chunk(piece.chunk, readings));
+      std::get<Point>(found[piece.series.serial]) = {readings.times.back(), readings.values.back()};
+    }
+    if (found != expected) violation("the series or their latest readings differ from the raw readings");
+  }
+
+  // Amid writes and faults, a series' span must hold each reading that a query would have to show.
+  Task<> list_series() {
+    const Duration begun = world_.now();
+    const auto listed = co_await any_client().series();
+    for (std::size_t index = 0; listed && index < series_count; ++index) {
+      const auto info = std::ranges::find(*listed, SeriesName{serial_of(index), "1"}, &SeriesInfo::series);
+      for (const auto& [point, attempts] : series_[index].deliveries) {
+        if (info == listed->end() || point.first < info->first || point.first > info->last)
+          check(index, point, attempts, false, begun);
+      }
+    }
+  }
 
   static std::string serial_of(std::size_t series) { return fmt::format("S-{}", series); }
   Nanos any_time() { return first_day + static_cast<Nanos>(world_.below(ticks)) * tick; }

@@ -26,11 +26,12 @@ std::pair<std::string, std::string> senml_series(std::string_view base, std::str
   return {std::string(trimmed(base, joiners)), std::string(!name.empty() ? name : !unit.empty() ? unit : "value")};
 }
 
-bool holds_number(std::string_view object) {
-  for (JsonItems items(object); const auto item = items.next();) {
-    if (item->is_nested() || cell_value(item->text(), '.')) return true;
-  }
-  return false;
+// What is nested counts as two.
+std::size_t numbers_in(std::string_view object) {
+  std::size_t count = 0;
+  for (JsonItems items(object); const auto item = items.next();)
+    count += item->is_nested() ? 2 : cell_value(item->text(), '.') ? 1 : 0;
+  return count;
 }
 
 struct UplinkForm {
@@ -106,7 +107,8 @@ Result<std::optional<std::string>> payload_of_uplink(std::string_view record, co
     if (json_at(record, form->raw).size() <= 2) return std::optional(std::string());
     return error(Errc::invalid, "the uplink has no {}: give the device a payload decoder", form->payload);
   }
-  if (!holds_number(payload)) return std::optional(std::string());
+  const std::size_t numbers = numbers_in(payload);
+  if (numbers == 0) return std::optional(std::string());
   std::string object = "{";
   const auto put = [&](std::string_view key, std::string_view value) {
     if (!value.empty()) fmt::format_to(std::back_inserter(object), R"("{}":{},)", key, value);
@@ -120,11 +122,12 @@ Result<std::optional<std::string>> payload_of_uplink(std::string_view record, co
       std::ranges::any_of(options.renames, is_by_path, &std::pair<std::string, std::string>::first)) {
     put(form->payload, payload);
   } else {
-    for (JsonItems items(payload); const auto item = items.next();)
-      put(named_one_of(item->key, {"time", "serial", "channel", "flags", "interval"})
-              ? fmt::format("payload {}", item->key)
-              : item->key,
-          item->value);
+    for (JsonItems items(payload); const auto item = items.next();) {
+      // Nothing says which of several numbers has it.
+      if (numbers > 1 && item->is_string() && named_one_of(item->key, {"unit", "units"})) continue;
+      const bool has_role = named_one_of(item->key, {"time", "serial", "channel", "flags", "interval"});
+      put(has_role ? fmt::format("payload {}", item->key) : item->key, item->value);
+    }
   }
   object.back() = '}';
   return std::optional(std::move(object));

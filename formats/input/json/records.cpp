@@ -174,7 +174,7 @@ Status JsonRecords::begin_record(std::string_view record, std::string& out) {
     without_numbers_ += uplink_.empty() ? 1 : 0;
     const bool is_alone =
         place_ == Place::top && lines_out_ == 0 && after_any(std::string_view(text_).substr(unnested_end_)).empty();
-    if (!uplink_.empty()) unnester_.begin(uplink_ == " " ? record : uplink_, !is_alone);
+    if (!uplink_.empty()) unnester_.begin(uplink_ == " " ? record : uplink_, !is_alone || uplink_ != " ");
   }
   return ok;
 }

@@ -1,5 +1,6 @@
 // The write routes of InfluxDB 1, 2 and 3. Their clients send a batch again after a 5xx, and drop it after a 4xx.
 #include "base/text.h"
+#include "formats/input/cell_shapes.h"
 #include "formats/input/shipment.h"
 #include "formats/quorums.h"
 #include "http/routes/errors.h"
@@ -50,8 +51,20 @@ Status check_parameters(const Query& query) {
                                                           "no_sync",
                                                           "accept_partial"};
   TRY(query.allow_only(known));
-  if (query.find("accept_partial") != "false") return ok;
-  return error(Errc::invalid, "accept_partial=false is not supported: the good lines of a batch are always stored");
+  for (const std::string_view name : known) {
+    if (const auto values = query.find_all(name);
+        std::ranges::adjacent_find(values, std::not_equal_to()) != values.end())
+      return error(Errc::invalid, "the parameter {} is given twice", name);
+  }
+  if (query.find("accept_partial").value_or("true") == "true") return ok;
+  return error(Errc::invalid, "accept_partial can only be true: the good lines of a batch are always stored");
+}
+
+// InfluxDB's weaker levels get the default quorum.
+Result<bool> wants_all_replicas(const Query& query) {
+  const std::string_view level = query.find("consistency").value_or("");
+  if (level.empty() || named_one_of(level, {"any", "one", "quorum", "all"})) return named_one_of(level, {"all"});
+  return error(Errc::invalid, "consistency is any, one, quorum or all, not {}", in_quotes(level));
 }
 
 // InfluxDB 3 has words for the units, and infers one by default.
@@ -79,7 +92,8 @@ Task<Result<IngestReport>> write_lines(Context& context, Api api) {
   CO_TRY(check_parameters(context.query));
   CO_TRY(check_content_encoding(context));
   CO_TRY_ASSIGN(Quorums quorums, parse_quorums(context.query));
-  if (!quorums.w && context.query.find("consistency") == "all") {
+  CO_TRY_ASSIGN(const bool wants_all, wants_all_replicas(context.query));
+  if (!quorums.w && wants_all) {
     CO_TRY_ASSIGN(quorums.w, parse_quorum("consistency", "all"));
   }
   CO_TRY_ASSIGN(ReadOptions options, live_options(precision_in(context.query), context.now()));

@@ -8,6 +8,7 @@
 #include "http/routes/json_body.h"
 #include "http/routes/late_response.h"
 #include "http/routes/sensors/sensor_routes.h"
+#include "service/sensors/all_companies.h"
 #include "service/sensors/companies.h"
 #include "service/sensors/readings.h"
 #include "storage/sensor/chunk.h"
@@ -116,6 +117,7 @@ Task<Status> answer_with_list(Context& context, Result<QueryOptions> (*parse)(co
                               Listing<Item>* list) {
   CO_TRY_ASSIGN(QueryOptions options, parse(context.query, Spelling::parameter));
   options.query.company = context.path("company");
+  options.print.of_companies = options.query.company.empty();
   CO_TRY_ASSIGN(options.query.quorums, parse_quorums(context.query));
   CO_TRY_ASSIGN(const auto stream, co_await list(context.session, options.query));
   LateResponse response(context.exchange, 200, choose_format(context, options.print));
@@ -183,6 +185,10 @@ Task<Status> get_tags(Context& context) { return answer_with_list(context, parse
 
 Task<Status> get_latest(Context& context) {
   return answer_with_list(context, parse_latest_options, service::latest_readings);
+}
+
+Task<Status> get_latest_of_all(Context& context) {
+  return answer_with_list(context, parse_latest_options, service::latest_of_all);
 }
 
 Task<Status> get_sensor_key(Context& context) {

@@ -101,6 +101,12 @@ void add_sensor_routes(Routes& routes) {
                     "The newest reading of each series",
                     {.parameters = latest_parameters()}});
   routes.push_back({"GET",
+                    "/sensors/*/latest",
+                    Right::read,
+                    get_latest_of_all,
+                    "The same for every company that the caller may read",
+                    {.check = Check::handler, .parameters = latest_parameters()}});
+  routes.push_back({"GET",
                     "/sensors/{company}/series",
                     Right::read,
                     get_series,

@@ -16,6 +16,7 @@ Task<Status> query_labels(Context& context);
 Task<Status> get_series(Context& context);
 Task<Status> get_tags(Context& context);
 Task<Status> get_latest(Context& context);
+Task<Status> get_latest_of_all(Context& context);
 Task<Status> delete_readings(Context& context);
 Task<Status> get_sensor_key(Context& context);
 
