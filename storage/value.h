@@ -92,7 +92,7 @@ struct Issuer {
   // salvaged or put back from a copy. It is sure once it has caught up with all other replicas since it started.
   enum class Past : std::uint8_t { in_doubt, unchecked, whole };
 
-  std::uint32_t boot = 0;  // Differs each time that the node starts.
+  std::uint32_t boot = 0;  // Differs each time that the node starts, or may have lost a dot that has left it.
   std::uint32_t node = 0;  // Does not.
   Past past = Past::in_doubt;
   std::size_t runs_named = limits::runs_named;
@@ -154,6 +154,8 @@ class Value {
   virtual std::int64_t written() const { return 0; }
   // True if the last merge changed nothing that a reader sees, so that the value keeps the time of its commit.
   virtual bool merged_quietly() const { return false; }
+  // True if the copy that the last update gave may reach other replicas even if this one then loses it.
+  virtual bool may_leave_unsynced() const { return false; }
   // From when it counts as deleted, or zero for never. A merge has the later time of the two, or never.
   virtual std::int64_t expires() const { return 0; }
   // A copy that deletes all that this value holds, wherever it is merged, and leaves what it has not seen. Merged into

@@ -31,10 +31,13 @@ enum class MessageType : std::uint8_t {
   screen = 25,
   reindex = 26,
   usage = 27,
-  catalogue = 28
+  catalogue = 28,
+  order = 29
 };
 
 constexpr bool is_fenced(MessageType type) { return type >= MessageType::read; }
+
+constexpr bool orders_changes(MessageType type) { return type == MessageType::update || type == MessageType::order; }
 
 struct RequestHeader {
   MessageType type{};

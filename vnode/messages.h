@@ -62,6 +62,22 @@ struct UpdateRequest {
   DENDRO_FIELDS(key, change, urgent)
 };
 
+struct OrderedCopies {
+  Items<std::string> copies;  // Of several, one is empty if its change was not made. Asking for it alone tells why.
+  bool synced = true;
+  DENDRO_FIELDS(copies, synced)
+};
+
+// As UpdateRequest, for a list of changes to different keys. The reply to a lone small one may come before the sync,
+// and then counts toward no quorum. Of format level 2.
+struct OrderRequest {
+  static constexpr MessageType type = MessageType::order;
+  using Reply = OrderedCopies;
+  std::string_view changes;
+  bool urgent = false;
+  DENDRO_FIELDS(changes, urgent)
+};
+
 struct ScanRequest {
   static constexpr MessageType type = MessageType::scan;
   using Reply = Page;

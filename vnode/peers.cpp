@@ -81,7 +81,7 @@ void Peers::follow_diagnoses() {
     const bool news = !passed_over_before || !before.contains(node) || before.at(node) != found;
     if (!news || !passes_over_ || !diagnosis(node).keeps_waiting()) continue;
     const auto for_its_data = [sick = node, stalled = found.stalled](const Call& call) {
-      return call.to == sick && is_fenced(call.type) && (stalled || call.type != MessageType::update);
+      return call.to == sick && is_fenced(call.type) && (stalled || !orders_changes(call.type));
     };
     fail_calls(for_its_data, Errc::unknown, describe(found.ailment));
   }
@@ -233,7 +233,7 @@ void Peers::on_request(LinkId link, std::string_view frame) {
   }
   const Incoming incoming{*header, link};
   // A write must not run twice, nor after it was refused.
-  if (header->type == MessageType::update || header->type == MessageType::apply) {
+  if (orders_changes(header->type) || header->type == MessageType::apply) {
     std::uint64_t& last = last_writes_[link];
     if (header->call <= last) return respond(incoming, error(Errc::unknown, "a write came out of order"));
     last = header->call;

@@ -126,15 +126,20 @@ Task<Result<ScreenRequest::Reply>> screen(Shard& shard, const ScreenRequest& req
   co_return co_await read_off_loop(shard, fence, Pool::read, [&] { return shard.store.screen(request.changes); });
 }
 
-Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& request, std::uint64_t fence) {
-  Destination to;
+// Returns how many there are.
+Result<std::size_t> add_changes(Shard& shard, std::string_view changes, Destination& to) {
   const Topology& topology = *shard.peers.topology();
   std::size_t count = 0;
-  for (std::string_view rest = request.changes; !rest.empty(); ++count) {
-    Change change;
-    if (!take_change(rest, change)) co_return error(Errc::corrupt, "a list of changes is cut short");
+  for (Change change; !changes.empty(); ++count) {
+    if (!take_change(changes, change)) return error(Errc::corrupt, "a list of changes is cut short");
     to.add(shard, topology, change.key);
   }
+  return count;
+}
+
+Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& request, std::uint64_t fence) {
+  Destination to;
+  CO_TRY_ASSIGN(const std::size_t count, add_changes(shard, request.changes, to));
   ApplyRequest::Reply remarks;
   std::mutex remarks_mutex;
   const auto merge = [&](Editor& editor, std::size_t lane) {
@@ -151,13 +156,16 @@ Task<Result<ApplyRequest::Reply>> apply(Shard& shard, const ApplyRequest& reques
   co_return remarks;
 }
 
-Task<Result<UpdateRequest::Reply>> update(Shard& shard, const UpdateRequest& request, std::uint64_t fence) {
+Task<Result<OrderedCopies>> order_one(Shard& shard, const UpdateRequest& request, std::uint64_t fence, bool may_hurry) {
   Destination to;
   to.add(shard, *shard.peers.topology(), request.key);
-  std::string copy;
+  OrderedCopies reply{Items<std::string>(1)};
   Issuer issuer = shard.view.issuer();
   const auto order = [&](Editor& editor, std::size_t /*lane*/) -> Status {
-    TRY_ASSIGN(copy, editor.update(request.key, request.change, issuer));
+    TRY_ASSIGN(reply.copies.front(), editor.update(request.key, request.change, issuer));
+    // A foreign key must be stored by the time that its write is counted.
+    if (may_hurry && !to.foreign && reply.copies.front().size() <= limits::inline_value_bytes)
+      reply.synced = !editor.answer_early();
     return ok;
   };
   Status ordered = co_await write_lanes(shard, fence, request.urgent, to, order);
@@ -167,7 +175,40 @@ Task<Result<UpdateRequest::Reply>> update(Shard& shard, const UpdateRequest& req
     ordered = co_await write_lanes(shard, fence, request.urgent, to, order);
   }
   CO_TRY(ordered);
-  co_return copy;
+  co_return reply;
+}
+
+Task<Result<UpdateRequest::Reply>> update(Shard& shard, const UpdateRequest& request, std::uint64_t fence) {
+  CO_TRY_ASSIGN(OrderedCopies reply, co_await order_one(shard, request, fence, false));
+  co_return std::move(reply.copies.front());
+}
+
+Task<Result<OrderedCopies>> order_all(Shard& shard, const OrderRequest& request, std::uint64_t fence) {
+  Change first;
+  if (std::string_view rest = request.changes; take_change(rest, first) && rest.empty()) {
+    CO_TRY_ASSIGN(Key key, first.checked_key());
+    const UpdateRequest only{std::move(key), first.copy, request.urgent};
+    co_return co_await order_one(shard, only, fence, shard.peers.topology()->document().members.size() > 1);
+  }
+  Destination to;
+  CO_TRY_ASSIGN(const std::size_t count, add_changes(shard, request.changes, to));
+  OrderedCopies reply{Items<std::string>(count)};
+  const Issuer issuer = shard.view.issuer();
+  std::atomic<std::size_t> bytes = 0;
+  const auto order = [&](Editor& editor, std::size_t lane) {
+    return for_each_few(request.changes, shard.store.in_lane(lane), [&](std::span<const Change> few) {
+      for (const Change& change : few) {
+        const auto key = change.checked_key();
+        // A small change can give a large copy, if the key has siblings.
+        if (!key || bytes >= limits::commit_bytes) continue;
+        if (auto copy = editor.update(*key, change.copy, issuer)) reply.copies[change.index] = std::move(*copy);
+        bytes += reply.copies[change.index].size();
+      }
+      return Status(ok);
+    });
+  };
+  CO_TRY(co_await write_lanes(shard, fence, request.urgent, to, order));
+  co_return reply;
 }
 
 Task<Result<DropRequest::Reply>> drop(Shard& shard, const DropRequest& request, std::uint64_t fence) {
@@ -286,6 +327,7 @@ void serve_replica(Shard& shard) {
   serve_with<ScreenRequest>(shard, screen);
   serve_with<ApplyRequest>(shard, apply);
   serve_with<UpdateRequest>(shard, update);
+  serve_with<OrderRequest>(shard, order_all);
   serve_with<DropRequest>(shard, drop);
   serve_with<ScanRequest>(shard, scan_for);
   serve_with<CatalogueRequest>(shard, list_series);

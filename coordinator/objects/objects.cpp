@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bounded.h"
 #include "coordinator/quorum/erase.h"
 #include "coordinator/quorum/read.h"
 #include "coordinator/quorum/write.h"
@@ -56,15 +57,19 @@ Result<Object> shown_in(Coordinator& coordinator, const Key& key, std::string_vi
   return as_shown(std::move(object), coordinator.peers.topology()->props(key.prefix()), coordinator.time());
 }
 
-// Gives `change` a new tag.
-Task<Result<Ordered>> write_once(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
-                                 Attempts& attempts) {
+// Gives `change` a new tag, and keeps the reference.
+OrderedChange ordered_change(Shard& shard, ObjectWrite& change) {
   change.tag = shard.loop.random();
   const auto encoded = [&change](bool repeated) {
     change.repeated = repeated;
     return encode_tagged(Kind::object, change);
   };
-  return order_and_replicate(shard, key, write, {.encode = encoded, .contested = change.conditional}, attempts);
+  return {.encode = encoded, .contested = change.conditional, .hasty = !change.conditional};
+}
+
+Task<Result<Ordered>> write_once(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
+                                 Attempts& attempts) {
+  return order_and_replicate(shard, key, write, ordered_change(shard, change), attempts);
 }
 
 // If a replica holds a value that may be older than the write with this tag, and that the write did not cover: a
@@ -95,16 +100,41 @@ void stamp(Shard& shard, const Key& key, ObjectWrite& change) {
 // write quorums overlap, every value that was acknowledged before this write began is on a replica that has replied to
 // it, and a reply names what the write did not cover. So a second round over all that the replies showed replaces them
 // all. What that round still misses was concurrent with this write and may stay as a sibling, so there is no third.
-Task<Result<Object>> write_object(Shard& shard, const Key& key, ObjectWrite change, const Quorums& quorums) {
-  const Write write{.quorums = quorums, .frees_space = change.content.deleted};
-  Attempts attempts(shard);
-  CO_TRY_ASSIGN(const Ordered first, co_await write_once(shard, key, write, change, attempts));
+Task<Result<Object>> cover_missed(Shard& shard, const Key& key, const Write& write, ObjectWrite& change,
+                                  const Ordered& first, Attempts& attempts) {
   CO_TRY_ASSIGN(Object written, object_of_copy(first.copy));
   CO_TRY_ASSIGN(std::optional<VersionVector> missed, missed_by(change.tag, written, first.remarks));
   if (!change.overwrite || !missed) co_return written;
   change.context = std::move(*missed);
   CO_TRY_ASSIGN(const Ordered second, co_await write_once(shard, key, write, change, attempts));
   co_return object_of_copy(second.copy);
+}
+
+Task<Result<Object>> write_object(Shard& shard, const Key& key, ObjectWrite change, const Quorums& quorums) {
+  const Write write{.quorums = quorums, .frees_space = change.content.deleted};
+  Attempts attempts(shard);
+  CO_TRY_ASSIGN(const Ordered first, co_await write_once(shard, key, write, change, attempts));
+  co_return co_await cover_missed(shard, key, write, change, first, attempts);
+}
+
+Task<Result<ObjectWrite>> prepare_put(Coordinator& coordinator, const Key& key, const BucketProps& props,
+                                      Content content, const std::optional<VersionVector>& context) {
+  CO_TRY(check_write(key, content, props));
+  ObjectWrite change{std::move(content)};
+  change.context = context.value_or(VersionVector{});
+  change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
+  if (has_quota(coordinator, key.prefix()))
+    CO_TRY(co_await admit_value(coordinator, key, usage_of(change.content), change.overwrite || context));
+  stamp(coordinator, key, change);
+  co_return change;
+}
+
+Task<Status> finish_put(Shard& shard, const Key& key, const Write& write, ObjectWrite& change, const Ordered& first,
+                        Attempts attempts, Status& outcome) {
+  attempts.mark_written();
+  const auto covered = co_await cover_missed(shard, key, write, change, first, attempts);
+  if (!covered) outcome = covered.error();
+  co_return ok;
 }
 
 Task<Result<Object>> read_for_condition(Coordinator& coordinator, const Key& key, const Quorums& quorums) {
@@ -165,15 +195,61 @@ Task<Result<Object>> Objects::put(const Key& key, Content content, const std::op
                                   const Quorums& quorums) {
   const auto topology = coordinator_.topology();
   const BucketProps& props = topology->props(key.prefix());
-  CO_TRY(check_write(key, content, props));
-  ObjectWrite change{std::move(content)};
-  change.context = context.value_or(VersionVector{});
-  change.overwrite = props.latest_wins() || (!context && !props.allow_mult.has_value());
-  if (has_quota(coordinator_, key.prefix()))
-    CO_TRY(co_await admit_value(coordinator_, key, usage_of(change.content), change.overwrite || context));
-  stamp(coordinator_, key, change);
+  CO_TRY_ASSIGN(ObjectWrite change, co_await prepare_put(coordinator_, key, props, std::move(content), context));
   CO_TRY_ASSIGN(Object object, co_await write_object(coordinator_, key, std::move(change), quorums));
   co_return as_shown(std::move(object), props, 0);
+}
+
+Task<std::vector<std::optional<Object>>> Objects::get_small(std::span<const Key> keys, const Quorums& quorums) {
+  std::vector<std::optional<Object>> objects(keys.size());
+  const auto topology = coordinator_.topology();
+  if (keys.empty() || topology->document().level < 2 || !check_key(keys.front())) co_return objects;
+  const bool trusts_absence = inherit(quorums, topology->props(keys.front().prefix()).quorums).notfound_ok != false;
+  const Inquiry small{.ask = Ask::small_copy};
+  const auto copies = co_await read_agreed(coordinator_, keys, small, quorums);
+  for (std::size_t i = 0; copies && i < keys.size(); ++i) {
+    const std::string& copy = (*copies)[i].bytes;
+    if (copy.empty() ? !trusts_absence : is_other_kind(copy)) continue;
+    if (auto object = shown_in(coordinator_, keys[i], copy)) objects[i] = std::move(*object);
+  }
+  co_return objects;
+}
+
+Task<std::vector<Status>> Objects::put_all(std::vector<PlainPut> puts, const Quorums& quorums) {
+  constexpr std::size_t second_rounds_at_once = 128;
+  const auto topology = coordinator_.topology();
+  std::vector<Status> outcomes(puts.size(), ok);
+  std::vector<std::size_t> admitted;
+  std::vector<Key> keys;
+  std::vector<ObjectWrite> writes;
+  std::vector<OrderedChange> changes;
+  writes.reserve(puts.size());  // The changes point into it.
+  for (std::size_t i = 0; i < puts.size(); ++i) {
+    PlainPut& put = puts[i];
+    auto prepared = co_await prepare_put(coordinator_, put.key, topology->props(put.key.prefix()),
+                                         std::move(put.content), put.context);
+    if (!prepared) {
+      outcomes[i] = prepared.error();
+      continue;
+    }
+    admitted.push_back(i);
+    keys.push_back(std::move(put.key));
+    changes.push_back(ordered_change(coordinator_, writes.emplace_back(std::move(*prepared))));
+  }
+  if (keys.empty()) co_return outcomes;
+  const Write write{quorums};
+  const Attempts attempts(coordinator_);
+  const auto firsts = co_await order_and_replicate_all(coordinator_, keys, write, changes, attempts);
+  std::vector<std::size_t> remarked;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!firsts[i]) outcomes[admitted[i]] = firsts[i].error();
+    if (firsts[i] && !firsts[i]->remarks.empty()) remarked.push_back(i);
+  }
+  const auto finish = [&](std::size_t i) {
+    return finish_put(coordinator_, keys[i], write, writes[i], *firsts[i], attempts, outcomes[admitted[i]]);
+  };
+  static_cast<void>(co_await run_bounded(coordinator_.scope, remarked, second_rounds_at_once, finish));
+  co_return outcomes;
 }
 
 Task<Result<Object>> Objects::put_if(const Key& key, Content content, const Condition& condition,

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "base/task.h"
 #include "ring/document/bucket_props.h"
@@ -23,6 +24,13 @@ struct Removal {
   Object before;          // Empty if the key held another kind of value.
 };
 
+// One of many writes without a condition.
+struct PlainPut {
+  Key key;
+  Content content;
+  std::optional<VersionVector> context;
+};
+
 // Reads and writes objects across the cluster, from one loop. A quorum that cannot be met is Errc::invalid if no
 // cluster of this size could, Errc::unavailable if nothing was changed, and Errc::unknown if a write may have happened.
 // A key that holds another kind of value is Errc::conflict, except to remove().
@@ -35,6 +43,11 @@ class Objects {
   // Returns the object as this write left it. Too many siblings is Errc::conflict.
   Task<Result<Object>> put(const Key& key, Content content, const std::optional<VersionVector>& context,
                            const Quorums& quorums);
+  // As get() for each of some keys of one bucket, in one message for each replica. Empty for a key that is left to
+  // get(), such as one with a large value.
+  Task<std::vector<std::optional<Object>>> get_small(std::span<const Key> keys, const Quorums& quorums);
+  // As put() for each of some different keys of one bucket, in a few messages for each replica.
+  Task<std::vector<Status>> put_all(std::vector<PlainPut> puts, const Quorums& quorums);
   // Replaces what the condition saw, and nothing else.
   Task<Result<Object>> put_if(const Key& key, Content content, const Condition& condition, const Quorums& quorums);
   // Deletes what `context` has seen, or without one all that was acknowledged before the call. With a condition, it

@@ -46,6 +46,7 @@ class ChangeList {
   }
 
   std::size_t size() const { return points_.size(); }
+  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
   // A Key::prefix().
   const std::string& bucket() const { return bucket_; }
   std::span<const std::uint64_t> points() const { return {points_.data(), points_.size()}; }
@@ -59,7 +60,6 @@ class ChangeList {
   }
 
  private:
-  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
   void note(std::uint64_t point) {
     points_.push_back(point);
     ends_.push_back(bytes_.size());

@@ -1,5 +1,6 @@
 #include "coordinator/quorum/write.h"
 
+#include "base/bounded.h"
 #include "base/counters.h"
 #include "coordinator/quorum/round.h"
 #include "vnode/key_pulls.h"
@@ -21,7 +22,8 @@ Task<Result<std::vector<std::string>>> replicate_once(Shard& shard, const Change
   // The reaper counts on this: no copy is sent once its request has run out of time.
   if (attempts.expired()) co_return error(Errc::unavailable, "request timed out");
   Round<ApplyRequest> round(shard, std::move(plan));
-  if (ordered != nullptr && ordered->fence == round.plan().topology->fence()) round.count(ordered->replica);
+  if (ordered != nullptr && ordered->synced && ordered->fence == round.plan().topology->fence())
+    round.count(ordered->replica);
 
   // Targets in a row that get the same keys get the same bytes, which are encoded once.
   std::string body;
@@ -79,13 +81,43 @@ Replicas orderers(Shard& shard, const Key& key, const QuorumPlan& plan, bool con
   return nodes.empty() ? planned : nodes;
 }
 
-// Steps 1 to 4 of order_and_replicate().
+Task<Result<OrderedCopies>> ask_to_order(Shard& shard, NodeId replica, const ChangeList& changes, const Write& write,
+                                         std::uint64_t fence) {
+  const OrderRequest request{changes.bytes(), write.frees_space};
+  auto reply = co_await call(shard, replica, request, fence);
+  if (reply && reply->copies.size() != changes.size()) co_return error(Errc::unknown, "a node ordered other keys");
+  co_return reply;
+}
+
+Task<Result<Ordered>> order_on(Shard& shard, NodeId replica, const UpdateRequest& request, const Write& write,
+                               std::uint64_t fence, bool hasty) {
+  Ordered ordered{.replica = replica, .fence = fence};
+  if (!hasty) {
+    CO_TRY_ASSIGN(ordered.copy, co_await call(shard, replica, request, fence));
+    co_return ordered;
+  }
+  const ChangeList changes(request.key, request.change);
+  CO_TRY_ASSIGN(OrderedCopies reply, co_await ask_to_order(shard, replica, changes, write, fence));
+  ordered.copy = std::move(reply.copies.front());
+  ordered.synced = reply.synced;
+  co_return ordered;
+}
+
+// What became of the first try, if that was made for many keys at once.
+struct FailedOrder {
+  NodeId replica{};
+  Error failure;
+};
+
+// Steps 1 to 4 of order_and_replicate(). `first` may be null.
 Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, const OrderedChange& change,
-                            Attempts& attempts) {
+                            Attempts& attempts, const FailedOrder* first = nullptr) {
   const std::uint64_t point = key.point();
   std::vector<NodeId> failed;
-  bool repeated = false;
-  for (Error failure;;) {
+  if (first != nullptr && is_node_failure(first->failure)) failed.push_back(first->replica);
+  bool repeated = first != nullptr && first->failure.code == Errc::unknown;
+  if (repeated) attempts.mark_written();
+  for (Error failure = first != nullptr ? first->failure : Error();;) {
     auto plan =
         co_await plan_quorum(shard, key.prefix(), std::span(&point, 1), write.quorums, access_of(write), attempts);
     if (!plan) co_return attempts.verdict(plan.error());
@@ -97,12 +129,13 @@ Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, co
     const std::uint64_t fence = plan->topology->fence();
     const std::string encoded = change.encode(repeated);
     const UpdateRequest request{.key = key, .change = encoded, .urgent = write.frees_space};
-    auto copy = co_await call(shard, *untried, request, fence);
-    if (copy) {
+    const bool hasty = change.hasty && plan->targets.size() > 1 && plan->topology->document().level >= 2;
+    auto ordered = co_await order_on(shard, *untried, request, write, fence, hasty);
+    if (ordered) {
       attempts.mark_written();
-      co_return Ordered{.copy = std::move(*copy), .replica = *untried, .fence = fence};
+      co_return ordered;
     }
-    failure = copy.error();
+    failure = ordered.error();
     if (failure.code == Errc::unknown) {
       attempts.mark_written();
       if (repeated || !change.repeatable) co_return attempts.verdict(failure);
@@ -119,6 +152,95 @@ Task<Result<Ordered>> order(Shard& shard, const Key& key, const Write& write, co
     if (!again) co_return attempts.verdict(failure);
   }
 }
+
+// Step 5.
+Task<Result<Ordered>> replicate_ordered(Shard& shard, const Key& key, const Write& write, bool needs_base,
+                                        Attempts& attempts, Ordered ordered) {
+  const ChangeList changes(key, ordered.copy);
+  auto remarks = co_await replicate_with_retries(shard, changes, write, attempts, &ordered);
+  if (!remarks && needs_base && !attempts.expired()) {
+    co_await spread_from(shard, key, ordered.replica);
+    remarks = co_await replicate_with_retries(shard, changes, write, attempts, &ordered);
+  }
+  CO_TRY_ASSIGN(ordered.remarks, std::move(remarks));
+  co_return ordered;
+}
+
+// Takes the keys that one replica orders through each step together. Those that a step does not settle go on alone.
+class JointWrite {
+ public:
+  JointWrite(Shard& shard, std::span<const Key> keys, const Write& write, std::span<const OrderedChange> changes,
+             const Attempts& attempts)
+      : shard_(shard), keys_(keys), write_(write), changes_(changes), attempts_(attempts) {}
+
+  Task<std::vector<Result<Ordered>>> run() {
+    outcomes_.assign(keys_.size(), Ordered());
+    const Items<std::uint64_t> points = points_of(keys_);
+    const auto plan = co_await plan_quorum(shard_, keys_.front().prefix(), {points.data(), points.size()},
+                                           write_.quorums, access_of(write_), attempts_);
+    const bool is_joint = plan && plan->topology->document().level >= 2;
+    std::map<NodeId, Indexes> groups;
+    for (std::size_t i = 0; i < keys_.size(); ++i)
+      groups[is_joint ? plan->need_of(i).nodes.front() : NodeId{}].push_back(i);
+    const auto write_group = [&](const auto& group) {
+      return is_joint ? write_together(group.first, group.second, plan->topology->fence())
+                      : finish_alone(group.second, nullptr);
+    };
+    static_cast<void>(co_await run_bounded(shard_.scope, groups, groups.size(), write_group));
+    co_return std::move(outcomes_);
+  }
+
+ private:
+  using Indexes = std::vector<std::size_t>;
+  static constexpr std::size_t alone_at_once = 128;
+
+  Task<Status> write_together(NodeId replica, const Indexes& group, std::uint64_t fence) {
+    ChangeList changes{std::string(keys_.front().prefix())};
+    for (const std::size_t i : group) changes.add(keys_[i], changes_[i].encode(false));
+    auto reply = co_await ask_to_order(shard_, replica, changes, write_, fence);
+    if (!reply) {
+      const FailedOrder first{replica, reply.error()};
+      co_return co_await finish_alone(group, &first);
+    }
+    const Ordered by{.replica = replica, .fence = fence, .synced = reply->synced};
+    ChangeList copies(changes.bucket());
+    Indexes unmade;
+    for (auto copy = reply->copies.begin(); const std::size_t i : group) {
+      if (copy->empty()) unmade.push_back(i);
+      if (!copy->empty()) copies.add(keys_[i], *copy);
+      outcomes_[i] = by;
+      outcomes_[i]->copy = std::move(*copy++);
+    }
+    if (copies.size() == 0) co_return co_await finish_alone(group, nullptr);
+    Attempts attempts = attempts_.for_another_key();
+    const auto remarks = co_await replicate_with_retries(shard_, copies, write_, attempts, &by);
+    // Neither a remark nor a failure says which key it is about.
+    const Indexes& unsettled = remarks && remarks->empty() ? unmade : group;
+    co_return co_await finish_alone(unsettled, nullptr);
+  }
+
+  Task<Status> finish_alone(const Indexes& group, const FailedOrder* first) {
+    const auto finish = [this, first](std::size_t index) { return finish_one(index, first); };
+    co_return co_await run_bounded(shard_.scope, group, alone_at_once, finish);
+  }
+
+  Task<Status> finish_one(std::size_t index, const FailedOrder* first) {
+    Result<Ordered>& outcome = outcomes_[index];
+    Attempts attempts = attempts_.for_another_key();
+    if (outcome->copy.empty()) outcome = co_await order(shard_, keys_[index], write_, changes_[index], attempts, first);
+    if (!outcome) co_return ok;
+    attempts.mark_written();
+    outcome = co_await replicate_ordered(shard_, keys_[index], write_, false, attempts, std::move(*outcome));
+    co_return ok;
+  }
+
+  Shard& shard_;
+  std::span<const Key> keys_;
+  const Write& write_;
+  std::span<const OrderedChange> changes_;
+  const Attempts& attempts_;
+  std::vector<Result<Ordered>> outcomes_;  // Without a copy until it is ordered.
+};
 
 }  // namespace
 
@@ -143,14 +265,14 @@ Task<Result<Ordered>> order_and_replicate(Shard& shard, const Key& key, const Wr
     ordered.copy = std::move(*copy);
     if (ordered.copy.empty()) co_return ordered;
   }
-  const ChangeList changes(key, ordered.copy);
-  auto remarks = co_await replicate_with_retries(shard, changes, write, attempts, &ordered);
-  if (!remarks && change.needs_base && !attempts.expired()) {
-    co_await spread_from(shard, key, ordered.replica);
-    remarks = co_await replicate_with_retries(shard, changes, write, attempts, &ordered);
-  }
-  CO_TRY_ASSIGN(ordered.remarks, std::move(remarks));
-  co_return ordered;
+  co_return co_await replicate_ordered(shard, key, write, change.needs_base, attempts, std::move(ordered));
+}
+
+Task<std::vector<Result<Ordered>>> order_and_replicate_all(Shard& shard, std::span<const Key> keys, const Write& write,
+                                                           std::span<const OrderedChange> changes,
+                                                           const Attempts& attempts) {
+  JointWrite joint(shard, keys, write, changes, attempts);
+  co_return co_await joint.run();
 }
 
 }  // namespace dendro

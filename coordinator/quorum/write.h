@@ -43,6 +43,8 @@ struct OrderedChange {
   // Only one of racing changes may succeed, so they must meet on one replica. Nodes may differ for a moment on who is
   // sick, so it goes to the first one even if that is slow, unless it is stalled.
   bool contested = false;
+  // Its kind may let the copy leave before the ordering replica has synced it: see Value::may_leave_unsynced().
+  bool hasty = false;
 };
 
 struct Ordered {
@@ -50,19 +52,26 @@ struct Ordered {
   NodeId replica{};                  // The one that ordered it,
   std::uint64_t fence = 0;           // under this fence.
   std::vector<std::string> remarks;  // Of the others.
+  bool synced = true;
 };
 
 // Has one replica put a change in order, and a quorum merge the copy that results:
 //   1. The first replica of the plan makes the change, and syncs it before the copy leaves. So no other node knows of a
-//      dot that its issuer could lose in a crash.
+//      dot that its issuer could lose in a crash. A hasty change may leave at once, as its issuer can afford that loss.
 //   2. If that replica is sure to have changed nothing, the next one is asked instead.
 //   3. If its outcome is unknown, it may have made the change, which must not count twice. A change that is not
 //      repeatable then fails as unknown. Any other goes to the next replica, marked as repeated.
 //   4. A repeated change takes a dot made from its own tag, wherever it is ordered. Two replicas might give that dot
 //      two meanings, so after a second unknown outcome the write fails as unknown.
 //   5. The copy goes to the other replicas. The ordering one counts toward the quorum without another message, but only
-//      under the same fence, as it may have handed the key off since.
+//      if it had synced, and under the same fence, as it may have handed the key off since.
 Task<Result<Ordered>> order_and_replicate(Shard& shard, const Key& key, const Write& write, OrderedChange change,
                                           Attempts& attempts);
+
+// Does the same for each of some different keys of one bucket, in one message for each replica and step unless
+// something fails. The changes must be repeatable and uncontested, and have neither a base nor a `copy_in`.
+Task<std::vector<Result<Ordered>>> order_and_replicate_all(Shard& shard, std::span<const Key> keys, const Write& write,
+                                                           std::span<const OrderedChange> changes,
+                                                           const Attempts& attempts);
 
 }  // namespace dendro

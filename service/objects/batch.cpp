@@ -1,6 +1,7 @@
 #include "service/objects/batch.h"
 
 #include <set>
+#include <unordered_set>
 
 #include "base/limits_objects.h"
 #include "service/objects/buckets.h"
@@ -14,18 +15,38 @@ namespace {
 constexpr std::size_t writes_at_once = 256;
 constexpr std::size_t reads_at_once = 32;
 constexpr std::size_t written_bytes_at_once = 4 * limits::mib;
+constexpr std::size_t reads_together = 256;
+constexpr std::size_t writes_together = 1024;
+constexpr std::size_t bytes_together = limits::mib;
+constexpr std::size_t few_writes = 32;
 
 class BatchRun {
  public:
   BatchRun(Session& session, Objects objects, const Quorums& quorums)
       : session_(session), objects_(objects), quorums_(quorums) {}
 
-  Task<> run(BatchVerb verb, std::vector<BatchItem>& items) {
+  // The items go together for as long as they can, and the rest one by one.
+  Task<> run(BatchVerb verb, std::span<BatchItem> items) {
+    while (!items.empty() && verb != BatchVerb::remove) {
+      Task<std::size_t> some = verb == BatchVerb::get ? read_some(items) : put_some(items);
+      const std::size_t done = co_await some;
+      if (done == 0) break;
+      items = items.subspan(done);
+    }
+    co_await run_each(verb, items);
+  }
+
+ private:
+  Task<> run_each(BatchVerb verb, std::span<BatchItem> items) {
     TaskGroup<std::size_t> running(session_.scope());
     std::set<std::string_view> busy;
     std::vector<std::size_t> sizes(items.size());
     std::size_t bytes = 0;
     for (std::size_t next = 0; next < items.size() || running.running() > 0;) {
+      if (next < items.size() && items[next].done) {
+        ++next;
+        continue;
+      }
       const bool has_room = running.running() < (verb == BatchVerb::get ? reads_at_once : writes_at_once) &&
                             bytes < written_bytes_at_once;
       if (next < items.size() && has_room && busy.insert(items[next].key.bytes()).second) {
@@ -41,7 +62,53 @@ class BatchRun {
     }
   }
 
- private:
+  // Returns how many of the first items it has done, as does put_some().
+  Task<std::size_t> read_some(std::span<BatchItem> items) {
+    if (!has_room_in_reply()) co_return 0;
+    items = items.first(std::min(items.size(), reads_together));
+    std::vector<Key> keys;
+    keys.reserve(items.size());
+    for (const BatchItem& item : items) keys.push_back(item.key);
+    auto found = co_await counted_get_small(objects_, std::move(keys), quorums_);
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      items[i].done = found[i].has_value();
+      if (found[i]) items[i].outcome = take(items[i], std::move(*found[i]));
+    }
+    co_await run_each(BatchVerb::get, items);
+    co_return items.size();
+  }
+
+  Task<std::size_t> put_some(std::span<BatchItem> items) {
+    if (only_adds(items.front().key)) co_return 0;
+    std::vector<PlainPut> puts;
+    std::vector<BatchItem*> taken;
+    std::unordered_set<std::string_view> busy;
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < std::min(items.size(), writes_together) && bytes < bytes_together; ++count) {
+      BatchItem& item = items[count];
+      const bool is_plain =
+          !item.load && !item.basis.conditions.any() && item.content.value().size() <= limits::inline_value_bytes;
+      if (!is_plain || !busy.insert(item.key.bytes()).second) break;
+      bytes += item.content.value().size() + unfolded_bytes(item.content.get());
+    }
+    // Each of a few would wait for syncs of its own.
+    if (count < std::min(items.size(), few_writes)) co_return 0;
+    for (BatchItem& item : items.first(count)) {
+      auto content = std::move(item.content).finish();
+      if (!content) {
+        item.outcome = content.error();
+        continue;
+      }
+      puts.push_back({item.key, std::move(*content), std::move(item.basis.context)});
+      taken.push_back(&item);
+    }
+    std::vector<Status> outcomes = co_await counted_put_all(objects_, std::move(puts), quorums_);
+    for (std::size_t i = 0; i < taken.size(); ++i) taken[i]->outcome = std::move(outcomes[i]);
+    co_return count;
+  }
+
+  bool only_adds(const Key& key) { return !session_.allows(Right::read, Resource::bucket(key.type(), key.bucket())); }
+
   Task<std::size_t> run_item(BatchVerb verb, BatchItem& item, std::size_t index) {
     Task<Status> work = verb == BatchVerb::get ? read(item) : verb == BatchVerb::put ? put(item) : remove(item);
     item.outcome = co_await work;
@@ -57,19 +124,23 @@ class BatchRun {
   Task<Status> read(BatchItem& item) {
     CO_TRY(has_room_in_reply());
     CO_TRY_ASSIGN(Object object, co_await counted_get(objects_, item.key, quorums_));
-    CO_TRY(has_room_in_reply());
+    co_return take(item, std::move(object));
+  }
+
+  Status take(BatchItem& item, Object object) {
+    TRY(has_room_in_reply());
     for (const Sibling& sibling : object.siblings)
       read_bytes_ += sibling.content.value.size() + metadata_bytes(sibling.content) + unfolded_bytes(sibling.content);
     memory_ = session_.input().grow_to(2 * read_bytes_);  // By now the values that were put have gone.
-    CO_TRY(memory_);
+    TRY(memory_);
     item.found = object.live();
     item.object = std::move(object);
-    co_return ok;
+    return ok;
   }
 
   Task<Status> put(BatchItem& item) {
     CO_TRY_ASSIGN(Content content, std::move(item.content).finish());
-    item.basis.only_adds = !session_.allows(Right::read, Resource::bucket(item.key.type(), item.key.bucket()));
+    item.basis.only_adds = only_adds(item.key);
     CO_TRY(co_await counted_put(objects_, item.key, std::move(content), std::move(item.basis), quorums_));
     co_return ok;
   }

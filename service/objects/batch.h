@@ -1,4 +1,4 @@
-// Many keys of one bucket in one request. Each is read or written by itself.
+// Many keys of one bucket in one request. Each succeeds or fails by itself.
 #pragma once
 
 #include <array>
@@ -19,6 +19,7 @@ struct BatchItem {
   std::function<void(BatchItem&)> load;
 
   // What became of it.
+  bool done = false;  // Of a read: together with others.
   Status outcome = ok;
   bool found = false;  // A read or a deletion met a live value.
   Object object;       // What a read found.

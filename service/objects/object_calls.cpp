@@ -1,5 +1,6 @@
 #include "service/objects/object_calls.h"
 
+#include <algorithm>
 #include <chrono>
 
 namespace dendro::service {
@@ -12,9 +13,12 @@ class Counted {
   Counted(const Counted&) = delete;
   Counted& operator=(const Counted&) = delete;
   ~Counted() {
-    counters_.count.add();
-    counters_.time.observe(std::chrono::steady_clock::now() - begun_);
+    counters_.count.add(calls);
+    const auto taken = std::chrono::steady_clock::now() - begun_;
+    for (std::size_t call = 0; call < calls; ++call) counters_.time.observe(taken);
   }
+
+  std::size_t calls = 1;
 
  private:
   CallCounters& counters_;
@@ -54,6 +58,19 @@ Task<Result<Removal>> counted_remove(Objects objects, Key key, Basis basis, Quor
   const Condition condition = condition_of(basis);
   const Condition* const given = basis.conditions.any() ? &condition : nullptr;
   co_return co_await objects.remove(key, basis.context, quorums, given);
+}
+
+Task<std::vector<std::optional<Object>>> counted_get_small(Objects objects, std::vector<Key> keys, Quorums quorums) {
+  Counted counted(object_reads);
+  auto found = co_await objects.get_small(keys, quorums);
+  counted.calls = std::ranges::count_if(found, &std::optional<Object>::has_value);
+  co_return found;
+}
+
+Task<std::vector<Status>> counted_put_all(Objects objects, std::vector<PlainPut> puts, Quorums quorums) {
+  Counted counted(object_writes);
+  counted.calls = puts.size();
+  co_return co_await objects.put_all(std::move(puts), quorums);
 }
 
 }  // namespace dendro::service

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 // Before each entry: this header's own place in the file, and the entry's length and hash.
 constexpr std::size_t header_bytes = 3 * sizeof(std::uint64_t);
 
-constexpr std::size_t sector_bytes = 512;
+// As many as an entry is likely to end in.
+constexpr std::size_t last_zeros_max = 64;
 
 struct EntryHeader {
   std::uint64_t place = 0;
@@ -50,14 +51,15 @@ Result<bool> is_torn(const FileReader& file, std::uint64_t place) {
   if (rest.size() < header_bytes) return true;
   const EntryHeader header = EntryHeader::at_start_of(rest);
   const std::string_view entry = std::string_view(rest).substr(header_bytes);
-  if (hash64(entry, place + 1) == header.hash) return false;
-  if (header.length != entry.size()) return true;
-  for (std::size_t at = 0; at < rest.size();) {
-    const std::string_view sector = std::string_view(rest).substr(at, sector_bytes - (place + at) % sector_bytes);
-    if (sector.find_first_not_of('\0') == std::string_view::npos) return true;
-    at += sector.size();
+  const auto is_whole_at = [&](std::size_t length) {
+    return hash64(entry.substr(0, length), place + 1) == header.hash;
+  };
+  // If so, only its header is wrong.
+  if (is_whole_at(header.length)) return false;
+  for (std::size_t zeros = 0, filled = entry.find_last_not_of('\0') + 1; zeros <= last_zeros_max; ++zeros) {
+    if (is_whole_at(filled + zeros)) return false;
   }
-  return false;
+  return header.length > entry.size() || has_blank_sector({rest.data(), header_bytes + header.length}, place);
 }
 
 }  // namespace

@@ -124,6 +124,8 @@ class ObjectValue final : public Value {
     return latest;
   }
 
+  bool may_leave_unsynced() const override { return may_leave_unsynced_; }
+
   std::int64_t expires() const override {
     std::int64_t latest = 0;
     for (const Version& version : state_.versions) {
@@ -222,6 +224,7 @@ class ObjectValue final : public Value {
     state_.clock.merge(write.context);
     if (!write.repeated) {
       TRY_ASSIGN(issued_, next_dot(state_.clock, issued_, issuer, write.tag, write.modified));
+      may_leave_unsynced_ = is_hasty(issued_) && !write.conditional;
     }
     const Dot dot = write.repeated ? Dot{write.tag, 1} : issued_;
     state_.clock.add(dot);
@@ -287,6 +290,7 @@ class ObjectValue final : public Value {
 
   State state_;
   Dot issued_;
+  bool may_leave_unsynced_ = false;
 };
 
 }  // namespace

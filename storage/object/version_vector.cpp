@@ -48,10 +48,12 @@ bool VersionVector::well_formed() const {
 // issued later dots that it no longer knows of.
 Result<Dot> next_dot(const VersionVector& clock, Dot issued, const Issuer& issuer, std::uint64_t random,
                      std::int64_t time) {
-  const Dot first_of_new_actor{std::uint64_t{issuer.boot} << 32U | mix64(random) >> 32U, 1};
+  const std::uint64_t haste = clock.dots.size() + 1 < issuer.runs_named ? hasty_bit : 0;
+  const Dot first_of_new_actor{std::uint64_t{issuer.boot} << 32U | (mix64(random) >> 32U & ~hasty_bit) | haste, 1};
   if (issued.counter == 0) return first_of_new_actor;
   const std::uint64_t seen = clock.counter(issued.actor);
   if (issued.actor >> 32U == issuer.boot && seen == issued.counter) return Dot{issued.actor, seen + 1};
+  if (is_hasty(issued)) return first_of_new_actor;
   TRY_ASSIGN(const bool resumes, issuer.resumes(clock.dots.size()));
   if (!resumes) return first_of_new_actor;
   // The count leaps to the time in microseconds, past any dot that all replicas have lost but a client still has.

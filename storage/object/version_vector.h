@@ -46,4 +46,10 @@ Result<Dot> next_dot(const VersionVector& clock, Dot issued, const Issuer& issue
 std::string encode_context(const VersionVector& clock);
 Result<VersionVector> decode_context(std::string_view bytes);
 
+// The dots of a *hasty* actor may leave its replica before they are synced. One may be on its way to a quorum when the
+// replica loses it, so no later run goes on with that actor. The actor that brings a vector to Issuer::runs_named
+// entries is not hasty, nor is any after it.
+inline constexpr std::uint64_t hasty_bit = 1;
+inline bool is_hasty(Dot dot) { return (dot.actor & hasty_bit) != 0; }
+
 }  // namespace dendro

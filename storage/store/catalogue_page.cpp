@@ -211,8 +211,12 @@ Result<SeriesCatalogue::Stored> stored_in(std::string_view head_row) {
   return SeriesCatalogue::Stored{head.digest, head.tombstone ? 0 : value->extent().readings};
 }
 
+std::string start_of_days() {
+  return layout::row_in(layout::heads, Key::type_prefix(Key::bucket_prefix(sensors_type, {})));
+}
+
 Result<bool> add_days(Cursor& cursor, SeriesCatalogue& catalogue) {
-  const std::string start = layout::row_in(layout::heads, Key::type_prefix(sensors_type));
+  const std::string start = start_of_days();
   for (std::size_t step = 0; step < limits::page_entries; ++step, cursor.next()) {
     TRY(cursor.status());
     if (!cursor.valid() || !cursor.key().starts_with(start)) return true;

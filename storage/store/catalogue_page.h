@@ -52,6 +52,8 @@ Result<CataloguePage> catalogue_page(Store& store, const CatalogueQuestion& ques
 // Adds some of the heads under the cursor. True once it has passed the last day.
 Result<bool> add_days(Cursor& cursor, SeriesCatalogue& catalogue);
 
+// What the rows of all days' heads begin with.
+std::string start_of_days();
 // No bytes are a day that has no rows.
 Result<SeriesCatalogue::Stored> stored_in(std::string_view head_row);
 

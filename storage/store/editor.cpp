@@ -211,7 +211,8 @@ Result<std::string> Editor::merge_in_full(const Key& key, std::string_view copy)
   return remark == outdated_remark ? encode(key.point()) : remark;
 }
 
-Result<std::string> Editor::update(const Key& key, std::string_view change, const Issuer& issuer) {
+Result<std::string> Editor::update(const Key& key, std::string_view change, Issuer issuer) {
+  issuer.boot += context_.broken_promises;
   TRY_ASSIGN(Loaded loaded, load(key, change));
   if (loaded.differs_in_kind_from(change)) {
     if (loaded.outranks(change) || !loaded.stored.head.tombstone) return holds_other_kind();
@@ -219,6 +220,7 @@ Result<std::string> Editor::update(const Key& key, std::string_view change, cons
   }
   TRY_ASSIGN(std::string copy, loaded.value->update(change, issuer, loaded.parts));
   TRY(save(key, loaded));
+  may_leave_unsynced_ = loaded.value->may_leave_unsynced() && !props_of(key).in_memory();
   return copy;
 }
 

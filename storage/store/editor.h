@@ -35,11 +35,12 @@ class Editor {
     std::shared_ptr<const Topology> topology;
     MemoryBudget* budget = nullptr;  // Set if `topology` is.
     std::size_t lane = 0;
+    std::uint32_t broken_promises = 0;  // How many of the lane's commits have failed after an early answer.
   };
   explicit Editor(const Context& context) : context_(context), rows_(context.engine) {}
 
   // Returns what Value::update does.
-  Result<std::string> update(const Key& key, std::string_view change, const Issuer& issuer);
+  Result<std::string> update(const Key& key, std::string_view change, Issuer issuer);
   // Merges each of a few changes, and keeps the remarks that are not empty. A failure may come after some are made.
   Status merge(std::span<const Change> changes, std::vector<std::string>& remarks);
   // Forgets a value, if it still has this digest and none of it is in the journal. True if it is gone.
@@ -48,6 +49,16 @@ class Editor {
   Status seal(const Key& key);
   // Stores the value anew if its bucket's indexing or back end has changed since it was last written.
   Status refresh(const Key& key);
+
+  // Has the running edit answered before the commit is synced, if it is alone on the lane and its one update allows
+  // that. Returns whether it will be.
+  bool answer_early() { return answers_early_ = alone_ && may_leave_unsynced_; }
+  // The lane calls these before and after each edit. The second tells whether to answer it now.
+  void begin_edit(bool alone) { alone_ = alone; }
+  bool end_edit() {
+    may_leave_unsynced_ = false;
+    return std::exchange(answers_early_, false);
+  }
 
   // The Engine::recoveries() that its reads stand on.
   std::uint64_t basis() const { return rows_.basis(); }
@@ -90,6 +101,9 @@ class Editor {
   std::vector<ValueChange> value_changes_;
   std::size_t journaled_bytes_ = 0;
   bool wants_checkpoint_ = false;
+  bool alone_ = false;
+  bool may_leave_unsynced_ = false;
+  bool answers_early_ = false;
 };
 
 }  // namespace dendro

@@ -18,6 +18,7 @@ Result<Answer> ask_value(const Value& value, Kind kind, const Inquiry& inquiry, 
     case Ask::outline:
       return Answer{static_cast<char>(kind) + value.outline(), {}};
     case Ask::extract:
+    case Ask::small_copy:
       return value.extract(has_tag(inquiry.argument, kind) ? inquiry.argument.substr(1) : "", inquiry.resume, parts);
     case Ask::live:
       return Answer{std::string(value.tombstone() ? "" : live_answer), {}};
@@ -56,6 +57,8 @@ Result<ReadResult> inspect(std::string_view head_row, std::string_view tail, con
   }
 
   TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
+  if (inquiry.ask == Ask::small_copy && (head.body.size() > limits::inline_value_bytes || !value->part_ids().empty()))
+    return ReadResult{head.digest, std::string(large_answer), {}};
   if (!tail.empty()) {
     TRY(value->merge(tail, parts));
     head.digest = value->digest();

@@ -20,10 +20,13 @@ enum class Ask : std::uint8_t {
   // A byte that says whether the value is live, and then Value::erasure(). A dead one has an erasure too, because what
   // killed it may not be on a quorum.
   erasure = 5,
-  expiry = 6  // The same, but only if the value has expired.
+  expiry = 6,  // The same, but only if the value has expired.
+  // As extract, but large_answer for a value that has parts or a large head. Of format level 2.
+  small_copy = 7
 };
 
 inline constexpr std::string_view live_answer = "y";
+inline constexpr std::string_view large_answer = "L";
 // The first byte of an answer to Ask::erasure or Ask::expiry.
 inline constexpr char erases_live = 1;
 inline constexpr char erases_dead = 0;

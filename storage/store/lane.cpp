@@ -44,12 +44,12 @@ void Lane::wake(std::unique_lock<std::mutex> lock) {
   commons_.workers.run(Pool::write, [this] { drain(); });
 }
 
-Lane::Pending* Lane::take() {
+std::pair<Lane::Pending*, bool> Lane::take() {
   const std::scoped_lock lock(mutex_);
-  if (queue_.empty()) return nullptr;
+  if (queue_.empty()) return {nullptr, true};
   Pending* const next = queue_.front();
   queue_.pop_front();
-  return next;
+  return {next, queue_.empty()};
 }
 
 bool Lane::over_limit(std::size_t times) const {
@@ -85,16 +85,23 @@ void Lane::drain() {
                  .journal = may_journal ? &unwritten_entry_ : nullptr,
                  .topology = commons_.current_topology(),
                  .budget = &commons_.budget,
-                 .lane = index_});
+                 .lane = index_,
+                 .broken_promises = broken_promises_});
   close_outdated_tails(editor.basis());
   std::vector<Pending*> finished;
+  bool answered_early = false;
   while (editor.bytes() < limits::commit_bytes) {
-    Pending* const next = take();
+    const auto [next, is_last] = take();
     if (next == nullptr) break;
+    editor.begin_edit(is_last && finished.empty() && !answered_early);
     next->status_ = next->edit_(editor);
     finished.push_back(next);
+    if (!editor.end_edit()) continue;
+    answered_early = true;
+    resume(std::exchange(finished, {}));
   }
   const Status committed = commit(editor);
+  if (answered_early && !committed) ++broken_promises_;
   for (Pending* const pending : finished) {
     if (!committed) pending->status_ = error(Errc::unknown, "{}", committed.error().message);
   }

@@ -40,7 +40,8 @@ struct LaneCommons {
 // The only writer of the keys that it owns. It runs the waiting edits in order, and commits them together: first one
 // journal entry with what the tails took, then one batch of rows. As no other thread writes these keys, an edit can
 // build on the one before without a lock, and before that is synced. This is safe because no edit is answered until the
-// whole commit is synced, and if that fails, all of them are told that their outcome is unknown.
+// whole commit is synced, and if that fails, all of them are told that their outcome is unknown. Only an edit that
+// promises nothing durable is answered earlier: see Editor::answer_early().
 //
 // A checkpoint deletes the journal without losing a change:
 //   1. It begins a new segment, which takes all later entries.
@@ -82,7 +83,8 @@ class Lane {
  private:
   void wake(std::unique_lock<std::mutex> lock);
   void drain();
-  Pending* take();
+  // The next edit, and whether it was the last.
+  std::pair<Pending*, bool> take();
   // True if the tails or the journal take more than this many times the lane's share of their limit.
   bool over_limit(std::size_t times) const;
   // Seals some tails. True if that ends the checkpoint.
@@ -104,6 +106,7 @@ class Lane {
 
   std::int64_t time_ = 0;  // That of the last edit which gave one.
   std::uint64_t recoveries_ = 0;
+  std::uint32_t broken_promises_ = 0;
   JournalEntryWriter unwritten_entry_;
   // The bytes in each of the lane's segments, by its number. Each checkpoint begins one, and ends by removing those
   // before it.

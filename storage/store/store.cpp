@@ -295,7 +295,7 @@ Result<std::unique_ptr<Cursor>> Store::install_catalogue(std::shared_ptr<SeriesC
     }
   }
   auto cursor = engine().cursor(Walk::once);
-  cursor->seek(layout::row_in(layout::heads, Key::type_prefix(sensors_type)));
+  cursor->seek(start_of_days());
   const std::scoped_lock lock(commons_.mutex);
   commons_.catalogue = std::move(catalogue);
   return cursor;

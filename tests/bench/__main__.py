@@ -9,11 +9,11 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.bench import breadth, live, objects, real_files, scale, tables, year, year_peers
+from tests.bench import breadth, live, objects, real_files, scale, slow_loggers, tables, year, year_peers
 from tests.bench.measuring import Results
 from tests.bench.peers import find_program
 
-JOBS = ("year", "beside", "live", "objects", "tables", "files", "breadth", "scale")
+JOBS = ("year", "beside", "live", "objects", "slow", "lists", "tables", "files", "breadth", "scale")
 
 
 def find_clickhouse(folder: Path | None) -> Path | None:
@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"some of {', '.join(JOBS)}; all by default")
     parser.add_argument("--peers", type=lambda path: Path(path).resolve(), metavar="FOLDER")
     parser.add_argument("--inputs", type=Path, default=Path("build"), metavar="FOLDER",
-                        help="where the generated files are kept, 10 GB in all")
+                        help="where the generated files are kept, 13 GB in all")
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(JOBS):
         parser.error(f"there is no job {unknown.pop()}")
@@ -50,6 +50,9 @@ def main() -> None:
         "beside": lambda: year.measure_interference(the_year(), results),
         "live": lambda: live.measure(find_program(options.peers, "victoria-metrics"), results),
         "objects": lambda: objects.measure(options.peers, results),
+        "slow": lambda: slow_loggers.measure(find_program(options.peers, "victoria-metrics"),
+                                             find_clickhouse(options.peers), options.inputs, results),
+        "lists": lambda: slow_loggers.measure_lists(options.inputs, results),
         "tables": lambda: tables.measure(find_program(options.peers, "mongod"), options.inputs, results),
         "files": lambda: real_files.measure(find_clickhouse(options.peers), results),
         "breadth": lambda: breadth.measure(the_year().path, results),

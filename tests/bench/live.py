@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tests.bench import peers
-from tests.bench.measuring import GENERATOR, OURS, Results, Wire, fetch, seconds_of
+from tests.bench.measuring import GENERATOR, OURS, Results, Wire, fetch, processor_seconds, seconds_of
 from tests.cluster.harness import HOST, Cluster
 
 SERIES = 10_000
@@ -50,6 +50,8 @@ def measure(victoria_metrics: Path | None, results: Results) -> None:
     for system, nodes in zip(OURS, (1, 3)):
         with Cluster(nodes) as cluster:
             add_rates(system, [node.port for node in cluster.nodes], requests, results)
+            results.add("Processor time for a live reading, ns", system,
+                        processor_seconds(cluster.nodes) * 1e9 / (SERIES * STEPS))
             counts = [series["count"] for series in json.loads(fetch(cluster.nodes[0].port, "/sensors/bench/series"))]
             if counts != [STEPS] * SERIES:
                 raise SystemExit(f"{sum(counts)} readings are stored, where {STEPS * SERIES} were written")

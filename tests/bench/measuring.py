@@ -1,5 +1,6 @@
 """Clocks, memory, and the table of results."""
 import contextlib
+import os
 import socket
 import statistics
 import subprocess
@@ -55,6 +56,13 @@ def median_ms(action: Callable[[], object], runs: int = 5) -> float:
 
 def bring_into_memory(path: Path) -> None:
     subprocess.run(["wc", "-l", path, path], stdout=subprocess.DEVNULL, check=True)
+
+
+def processor_seconds(nodes: list[Node]) -> float:
+    """That their processes have had so far, the kernel's included."""
+    pids = [node.process.pid for node in nodes if node.process]
+    stats = [Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split() for pid in pids]
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
 
 
 def settled_bytes(nodes: list[Node]) -> int:

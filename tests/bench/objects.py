@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.bench import peers
-from tests.bench.measuring import LOAD, OURS, Results
+from tests.bench.measuring import LOAD, OURS, Results, processor_seconds
 from tests.cluster.harness import Cluster
 
 KEYS = 100_000
@@ -29,7 +29,16 @@ def add_rates(system: str, protocol: str, ports: list[int], kinds: list[str], re
 def measure(folder: Path | None, results: Results) -> None:
     for system, nodes, kinds in zip(OURS, (1, 3), (["get1"], list(JOBS))):
         with Cluster(nodes) as cluster:
-            add_rates(system, "dendro", [node.port for node in cluster.nodes], kinds, results)
+            ports = [node.port for node in cluster.nodes]
+            add_rates(system, "dendro", ports, kinds, results)
+            if "put" not in kinds:
+                continue
+            before = processor_seconds(cluster.nodes)
+            requests = run_load("dendro", "put", ports)["requests"]
+            results.add("Processor time for a PUT, µs", system,
+                        (processor_seconds(cluster.nodes) - before) * 1e6 / requests)
+            results.add("Durable PUT on one connection, requests/s", system,
+                        run_load("dendro", "put", ports, connections=1)["per_second"])
     for system, name, start, kinds in (("Valkey", "valkey-server", peers.valkey_primary, ["put", "get1"]),
                                        ("MongoDB", "mongod", peers.mongodb_primary, ["put", "get"]),
                                        ("etcd", "etcd", peers.etcd_leader, ["put", "get"])):

@@ -1,4 +1,4 @@
-// Prints the reference workload: sensors that report every 5 s from 2015-01-01, with a daily cycle, a random walk and
+// Prints the reference workload: sensors that report from 2015-01-01, with a daily cycle, a random walk and
 // noise. Each sensor's totals go to standard error. All arithmetic is on integers, so a seed gives the same bytes on
 // every machine, and a sensor's readings depend on nothing but the seed and its number.
 #include <fmt/chrono.h>
@@ -56,17 +56,20 @@ enum class Form : std::uint8_t { csv, line_protocol, wide };
 
 class Sensor {
  public:
-  Sensor(std::uint64_t seed, std::uint64_t number)
-      : random_(SplitMix(SplitMix(seed).next() + number).next()), serial_(fmt::format("S{}", 100'001 + number)) {}
+  // It reports at every `stride`th step.
+  Sensor(std::uint64_t seed, std::uint64_t number, std::int64_t stride)
+      : random_(SplitMix(SplitMix(seed).next() + number).next()),
+        serial_(fmt::format("S{}", 100'001 + number)),
+        stride_(stride) {}
 
   const std::string& serial() const { return serial_; }
 
   void print_reading(fmt::memory_buffer& out, Form form, bool jitter) {
     if (jitter && random_.next() % 1000 == 0) lost_ms_ += random_.between(1, 100) * step_ms;
-    const std::int64_t time = start_ms + count_ * step_ms + lost_ms_ + (jitter ? random_.between(0, 40) : 0);
+    const std::int64_t time = start_ms + count_ * stride_ * step_ms + lost_ms_ + (jitter ? random_.between(0, 40) : 0);
     walk_ += random_.normal(2000);
     const std::int64_t value =
-        (base_ + daily_cycle(count_ + phase_, amplitude_) + walk_ + random_.normal(20'000)) / 1000;
+        (base_ + daily_cycle(count_ * stride_ + phase_, amplitude_) + walk_ + random_.normal(20'000)) / 1000;
     const int flags = random_.next() % 10'000 == 0 ? 1 << random_.between(0, 2) : 0;
     ++count_;
     sum_ += value;
@@ -89,6 +92,7 @@ class Sensor {
  private:
   SplitMix random_;
   std::string serial_;
+  std::int64_t stride_;
   // In millionths.
   std::int64_t base_ = random_.between(10'000'000, 30'000'000);
   std::int64_t amplitude_ = random_.between(2'000'000, 8'000'000);
@@ -109,6 +113,7 @@ int main(int argc, char** argv) {
   std::uint64_t days = 365;
   std::uint64_t steps = 0;
   std::uint64_t seed = 1;
+  std::int64_t stride = 1;
   bool time_major = false;
   bool line_protocol = false;
   bool wide = false;
@@ -118,17 +123,18 @@ int main(int argc, char** argv) {
   app.add_option("--days", days)->check(CLI::Range(1, 36'500));
   app.add_option("--steps", steps, "Readings for each sensor, instead of whole days");
   app.add_option("--seed", seed);
+  app.add_option("--stride", stride, "A reading every so many times 5 s")->check(CLI::PositiveNumber);
   app.add_flag("--time-major", time_major, "Sort by time instead of by sensor");
   app.add_flag("--line-protocol", line_protocol, "InfluxDB line protocol, in milliseconds, instead of CSV");
   app.add_flag("--wide", wide, "A column for each sensor, after one of dates and times");
   app.add_flag("--jitter", jitter, "Times up to 40 ms late, and a gap after one reading in a thousand");
   CLI11_PARSE(app, argc, argv);
   const Form form = wide ? Form::wide : line_protocol ? Form::line_protocol : Form::csv;
-  if (steps == 0) steps = days * steps_per_day;
+  if (steps == 0) steps = days * steps_per_day / stride;
 
   std::vector<Sensor> sensors;
   sensors.reserve(count);
-  for (std::uint64_t number = 0; number < count; ++number) sensors.emplace_back(seed, number);
+  for (std::uint64_t number = 0; number < count; ++number) sensors.emplace_back(seed, number, stride);
   fmt::memory_buffer out;
   if (form == Form::csv) out.append(std::string_view("serial,channel,time,value,flags\n"));
   if (wide) {
@@ -138,7 +144,7 @@ int main(int argc, char** argv) {
   }
   for (std::uint64_t row = 0; row < count * steps; ++row) {
     if (wide && row % count == 0) {
-      const std::time_t second = (start_ms + static_cast<std::int64_t>(row / count) * step_ms) / 1000;
+      const std::time_t second = (start_ms + static_cast<std::int64_t>(row / count) * stride * step_ms) / 1000;
       fmt::format_to(fmt::appender(out), "{:%F %T}", fmt::gmtime(second));
     }
     sensors[time_major || wide ? row % count : row / steps].print_reading(out, form, jitter);

@@ -35,23 +35,20 @@ def runs(bucket_seconds: int) -> int:
 class Workload:
     path: Path
     totals: Totals
+    seconds: int
 
     @classmethod
-    def prepare(cls, path: Path, days: int) -> "Workload":
+    def prepare(cls, path: Path, days: int, *flags: str) -> "Workload":
         totals = path.with_suffix(".totals")
         if not path.exists():
             with path.open("wb") as out, totals.open("wb") as errors:
-                subprocess.run([GENERATOR, "--days", str(days)], stdout=out, stderr=errors, check=True)
+                subprocess.run([GENERATOR, "--days", str(days), *flags], stdout=out, stderr=errors, check=True)
         rows = list(csv.reader(totals.read_text().splitlines()))[1:]
-        return cls(path, {row[0]: list(map(float, row[1:])) for row in rows})
+        return cls(path, {row[0]: list(map(float, row[1:])) for row in rows}, days * DAY)
 
     @property
     def readings(self) -> int:
         return sum(int(figures[0]) for figures in self.totals.values())
-
-    @property
-    def seconds(self) -> int:
-        return self.readings // len(self.totals) * 5
 
     def rate_of(self, action: Callable[[], object]) -> float:
         """In millions of readings a second. The file is first brought into memory."""
@@ -79,6 +76,11 @@ class Workload:
         return figure
 
 
+def stored_totals(port: int) -> Totals:
+    answer = json.loads(fetch(port, "/sensors/bench/readings?points=1&stats=count,min,max,sum"))
+    return {series["serial"]: series["rows"][0][1:] for series in answer["series"]}
+
+
 def measure_dendro(workload: Workload, nodes: int, results: Results) -> None:
     system = OURS[nodes > 1]
     with Cluster(nodes) as cluster:
@@ -95,8 +97,7 @@ def measure_dendro(workload: Workload, nodes: int, results: Results) -> None:
         with watching_memory(processes) as peaks:
             results.add(LOAD_JOB, system, workload.rate_of(lambda: run("ingest", workload.path)))
             settled_bytes(cluster.nodes)  # The peers too are queried after they have merged.
-            answer = json.loads(fetch(port, readings + "points=1&stats=count,min,max,sum"))
-            workload.check({series["serial"]: series["rows"][0][1:] for series in answer["series"]})
+            workload.check(stored_totals(port))
             readings += "format=csv&epoch=ms&"
             for name, seconds in OVERVIEWS.items():
                 path = f"{readings}every={seconds}s&stats=min,max,mean"

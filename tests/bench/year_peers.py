@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode
@@ -44,15 +45,23 @@ def victoria_metrics_totals(port: int, workload: Workload) -> Totals:
     return totals
 
 
+def settle_victoria_metrics(port: int, workload: Workload) -> None:
+    time.sleep(6)  # It merges only what it has written to disk, which it does every five seconds.
+    fetch(port, "/internal/force_merge")
+    time.sleep(2)
+    wait_until(lambda: b"vm_active_force_merges 0" in fetch(port, "/metrics"), "VictoriaMetrics has merged")
+    workload.check(victoria_metrics_totals(port, workload))
+
+
+def victoria_metrics_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in (folder / "data").rglob("*") if file.is_file())
+
+
 def measure_victoria_metrics(program: Path, workload: Workload, results: Results) -> None:
     system = "VictoriaMetrics"
     with peers.victoria_metrics(program) as (port, pid, folder), watching_memory({system: pid}) as peaks:
         results.add(LOAD_JOB, system, workload.rate_of(lambda: load_victoria_metrics(port, workload.path)))
-        time.sleep(6)  # It merges only what it has written to disk, which it does every five seconds.
-        fetch(port, "/internal/force_merge")
-        time.sleep(2)
-        wait_until(lambda: b"vm_active_force_merges 0" in fetch(port, "/metrics"), "VictoriaMetrics has merged")
-        workload.check(victoria_metrics_totals(port, workload))
+        settle_victoria_metrics(port, workload)
         for name, seconds in OVERVIEWS.items():
             path = "/api/v1/query_range?" + urlencode({
                 "query": f'aggr_over_time(("min_over_time","max_over_time","avg_over_time"), value[{seconds}s])',
@@ -63,25 +72,34 @@ def measure_victoria_metrics(program: Path, workload: Workload, results: Results
             "/api/v1/export/csv?" + urlencode({"format": "serial,channel,__timestamp__:unix_ms,__value__",
                                                "match[]": f'value{{serial="{serial}"}}', "start": start / 1000,
                                                "end": (end - 1) / 1000}))))
-        size = sum(file.stat().st_size for file in (folder / "data").rglob("*") if file.is_file())
-        results.add(SIZE_JOB, system, size / workload.readings)
+        results.add(SIZE_JOB, system, victoria_metrics_bytes(folder) / workload.readings)
         results.add(MEMORY_JOB, system, peaks[system])
+
+
+def load_clickhouse(sql: Callable[[str], bytes], workload: Workload) -> float:
+    """Returns the rate of the load, without the merge that follows it."""
+    sql("CREATE TABLE readings (serial LowCardinality(String) CODEC(ZSTD(1)), channel UInt8 CODEC(ZSTD(1)), "
+        "time Int64 CODEC(Delta, ZSTD(1)), value Float64 CODEC(ALP, ZSTD(1)), flags UInt8 CODEC(ZSTD(1))) "
+        "ENGINE = MergeTree ORDER BY (serial, channel, time) "
+        "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1")
+    rate = workload.rate_of(lambda: sql(
+        f"INSERT INTO readings SELECT * FROM file('{workload.path.resolve()}', CSVWithNames, "
+        "'serial String, channel UInt8, time Int64, value Float64, flags UInt8')"))
+    sql("OPTIMIZE TABLE readings FINAL")
+    totals = sql("SELECT serial, count(), min(value), max(value), sumKahan(value) FROM readings GROUP BY serial")
+    workload.check({row[0]: list(map(float, row[1:])) for row in csv.reader(totals.decode().splitlines())})
+    return rate
+
+
+def clickhouse_bytes(sql: Callable[[str], bytes]) -> int:
+    return int(sql("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = 'readings'"))
 
 
 def measure_clickhouse(module: Path, workload: Workload, results: Results) -> None:
     """Its overviews by day and by hour come from a table of hourly summaries, whose making is not timed."""
     system = "ClickHouse"
     with peers.clickhouse(module) as (sql, pid), watching_memory({system: pid}) as peaks:
-        sql("CREATE TABLE readings (serial LowCardinality(String) CODEC(ZSTD(1)), channel UInt8 CODEC(ZSTD(1)), "
-            "time Int64 CODEC(Delta, ZSTD(1)), value Float64 CODEC(ALP, ZSTD(1)), flags UInt8 CODEC(ZSTD(1))) "
-            "ENGINE = MergeTree ORDER BY (serial, channel, time) "
-            "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1")
-        results.add(LOAD_JOB, system, workload.rate_of(lambda: sql(
-            f"INSERT INTO readings SELECT * FROM file('{workload.path.resolve()}', CSVWithNames, "
-            "'serial String, channel UInt8, time Int64, value Float64, flags UInt8')")))
-        sql("OPTIMIZE TABLE readings FINAL")
-        totals = sql("SELECT serial, count(), min(value), max(value), sumKahan(value) FROM readings GROUP BY serial")
-        workload.check({row[0]: list(map(float, row[1:])) for row in csv.reader(totals.decode().splitlines())})
+        results.add(LOAD_JOB, system, load_clickhouse(sql, workload))
         sql("CREATE TABLE hours ENGINE = MergeTree ORDER BY (serial, hour) AS SELECT serial, "
             "intDiv(time, 3600000) AS hour, min(value) AS low, max(value) AS high, sum(value) AS total, count() AS n "
             "FROM readings GROUP BY serial, hour")
@@ -93,10 +111,11 @@ def measure_clickhouse(module: Path, workload: Workload, results: Results) -> No
                      "SETTINGS optimize_aggregation_in_order = 1"]
         for (name, seconds), query in zip(OVERVIEWS.items(), overviews):
             results.add(f"Overview by {name}, ms", system, median_ms(lambda: sql(query), runs(seconds)))
+        results.add("Overview by 7 minutes, ms", "ClickHouse's full scan by hour",
+                    median_ms(lambda: sql(overviews[-1].replace("420000", "3600000"))))
         results.add(EXPORT_JOB, system, workload.rate_of(
             lambda: sql("SELECT * FROM readings INTO OUTFILE '/dev/null' APPEND FORMAT CSV")))
-        results.add(SIZE_JOB, system, int(sql("SELECT sum(bytes_on_disk) FROM system.parts "
-                                              "WHERE active AND table = 'readings'")) / workload.readings)
+        results.add(SIZE_JOB, system, clickhouse_bytes(sql) / workload.readings)
         results.add(MEMORY_JOB, system, peaks[system])
 
 

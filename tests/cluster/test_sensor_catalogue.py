@@ -49,6 +49,13 @@ class CatalogueTest(SharedClusterTest):
         away.start()
         wait_until(lambda: away.get("/health").json()["status"] == "ok", "it is back")
         self.assertEqual(self.check_against_the_readings(), {"a": 41, "b": 41, "c": 38, "d": 1})
+        for node in self.cluster.nodes:
+            node.stop()
+        self.cluster.restart()
+        built = 'dendro_background_last_success_timestamp_seconds{task="catalogue"}'
+        wait_until(lambda: all(built in node.get("/metrics").text for node in self.cluster.nodes),
+                   "the catalogues are built")
+        self.assertEqual(self.check_against_the_readings(), {"a": 41, "b": 41, "c": 38, "d": 1})
         self.cluster.run("company", "set", self.name, "--retention", "10d")
         self.assertLess(self.check_against_the_readings()["b"], 12)
 

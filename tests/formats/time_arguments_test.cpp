@@ -58,8 +58,8 @@ TEST_CASE("a time that could mean two things, or 1970 by mistake, is refused wit
 
 TEST_CASE("an ingest reads its span in the company's zone, and replaces none that the rows' zone puts in doubt") {
   const auto span_of = [](const std::string& more) -> doctest::String {
-    const auto options =
-        parse_read_options(Query("from=2024-01-16&to=20240117" + more), Spelling::flag, test_now, "Europe/Berlin");
+    const auto options = parse_read_options(Query("from=2024-01-16&to=20240117" + more), Spelling::flag, test_now,
+                                            {.timezone = "Europe/Berlin"});
     return (options ? time_text(options->span.from) + " " + time_text(options->span.to) : options.error().message)
         .c_str();
   };

@@ -90,7 +90,7 @@ TEST_CASE("a slow replica goes on ordering conditional writes, and no others, un
   const Client client = cluster.via(*replicas[2]);
   const Machine* orderer = nullptr;
   cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
-    if (type == MessageType::update) orderer = &to;
+    if (orders_changes(type)) orderer = &to;
     return false;
   };
   for (const Duration delay : {Duration(150ms), Sickness::hang}) {
@@ -112,7 +112,7 @@ TEST_CASE("every loop counts on a node as soon as it has restarted") {
     cluster.restart(*replicas[0], 60ms);
     int ordered_elsewhere = 0;
     cluster.intercept = [&](const Machine& /*from*/, const Machine& to, MessageType type) {
-      ordered_elsewhere += type == MessageType::update && &to != replicas[0] ? 1 : 0;
+      ordered_elsewhere += orders_changes(type) && &to != replicas[0] ? 1 : 0;
       return false;
     };
     for (int write = 0; write < 4; ++write) cluster.must(cluster.via(*replicas[2]).put(key, "v"));

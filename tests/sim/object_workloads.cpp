@@ -45,7 +45,10 @@ class ObjectWorkload : public Checked {
 
   Task<Result<Object>> read(std::size_t key) {
     const Duration begun = world_.now();
-    CO_TRY_ASSIGN(Object object, co_await any_client().get(key_at(key)));
+    const Client client = any_client();
+    auto request =
+        world_.one_in(4) ? client.get_beside(key_at(key), key_at(world_.below(key_count))) : client.get(key_at(key));
+    CO_TRY_ASSIGN(Object object, co_await request);
     ++verdict_.reads;
     for (const std::string& value : values_of(object)) {
       const std::size_t write = std::stoul(value);
@@ -74,6 +77,23 @@ class ObjectWorkload : public Checked {
     history_[key][index].finish(result, world_.now(), verdict_);
   }
 
+  // Writes some of the keys from `first` on in one batch, without a context.
+  Task<> write_batch(std::size_t first) {
+    std::vector<Client::Put> puts;
+    std::vector<std::pair<std::size_t, std::size_t>> writes;
+    for (std::size_t key = first; key < key_count; key += 1 + world_.below(2)) {
+      writes.emplace_back(key, history_[key].size());
+      puts.push_back({key_at(key), value_of(history_[key].size())});
+      history_[key].push_back({{world_.now()}});
+    }
+    const auto outcomes = co_await any_client().put_all(std::move(puts));
+    for (std::size_t i = 0; const auto& [key, index] : writes) {
+      const Status outcome = outcomes ? (*outcomes)[i++] : outcomes.error();
+      world_.trace("{}/{} put {} in a batch: {}", bucket_, key, index, outcome ? "done" : outcome.error().message);
+      history_[key][index].finish(outcome, world_.now(), verdict_);
+    }
+  }
+
   const char* bucket_;
   std::array<std::vector<ObjectAttempt>, key_count> history_;
 };
@@ -84,6 +104,7 @@ class CausalObjects final : public ObjectWorkload {
 
   Task<> step() override {
     const std::size_t key = world_.below(key_count);
+    if (world_.one_in(30)) co_return co_await write_batch(key);
     ObjectAttempt attempt;
     std::optional<VersionVector> context;
     if (!world_.one_in(4)) {
@@ -136,6 +157,8 @@ class OverwrittenObjects : public ObjectWorkload {
     const bool resting = key < 2 && !history_[key].empty() && history_[key].back().deletes && !world_.one_in(100);
     if (resting || world_.one_in(2)) {
       static_cast<void>(co_await read(key));
+    } else if (key >= 2 && world_.one_in(4)) {
+      co_await write_batch(key);
     } else {
       co_await write(key, std::move(attempt), std::nullopt);
     }

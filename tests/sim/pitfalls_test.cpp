@@ -71,22 +71,36 @@ TEST_CASE("a replica that has forgotten a key does not reuse its dots") {
   CHECK(cluster.read(first, key) == Values{"5", "new"});
 }
 
-TEST_CASE("no dot leaves a replica before that replica has synced it") {
+TEST_CASE("a dot that its replica loses after it has left is not used again") {
   Scenario cluster;
   cluster.allow_mult("b");
+  cluster.lose_all(MessageType::sums);
   const auto replicas = cluster.preference(key);
-  cluster.must(cluster.via(*replicas[0]).put(key, "one"));
+  Machine& first = *replicas[0];
+  const Client client = cluster.via(*replicas[1]);
+  cluster.must(client.put(key, "one"));
   cluster.world.run_for(100ms);
-  const auto before = digests_on(*replicas[1]);
-  replicas[0]->dies_in_sync = true;
-  CHECK_FALSE(cluster.attempt(cluster.via(*replicas[0]).put(key, "cut off")));
-  cluster.world.run_for(100ms);
-  CHECK(digests_on(*replicas[1]) == before);
-  cluster.restart(*replicas[0]);
-  cluster.must(cluster.via(*replicas[0]).put(key, "two"));
-  Values values = cluster.read(*replicas[1], key);
-  values.erase("cut off");
-  CHECK(values == Values{"one", "two"});
+  const auto before = digests_on(first);
+  const auto sync = std::exchange(first.disk->on_sync, [] { return MemoryEngine::Sync::fails_unwritten; });
+  cluster.must(client.put(key, "lost"));
+  cluster.world.run_for(10ms);
+  REQUIRE(digests_on(first) == before);
+  first.disk->on_sync = sync;
+  first.disk->recover();
+  SUBCASE("it goes on after the failed sync") { cluster.world.run_for(3s); }
+  SUBCASE("it restarts") { cluster.restart(first, 3s); }
+  REQUIRE(digests_on(first) == before);
+  const Object written = cluster.must(client.put(key, "two"));
+  CHECK(values_of(written) == Values{"one", "two"});  // So the first replica has ordered it.
+  CHECK(cluster.read(*replicas[2], key) == Values{"lost", "one", "two"});
+}
+
+TEST_CASE("a replica that has ordered a write counts toward its quorum only once it has synced it") {
+  Scenario cluster;
+  const auto replicas = cluster.preference(key);
+  cluster.stop(*replicas[2]);
+  replicas[0]->disk->on_sync = [] { return MemoryEngine::Sync::fails_unwritten; };
+  CHECK(cluster.attempt(cluster.via(*replicas[1]).put(key, "v")).error().code == Errc::unknown);
 }
 
 TEST_CASE("a tombstone is reaped only when no copy of the value can be left") {

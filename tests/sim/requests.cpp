@@ -51,6 +51,19 @@ Task<Result<Object>> put_at(Objects objects, Key key, std::string value, std::op
   co_return co_await objects.put(key, content_of(std::move(value)), context, quorums);
 }
 
+Task<Result<std::vector<Status>>> put_all_at(Objects objects, std::vector<Client::Put> given, Quorums quorums) {
+  std::vector<PlainPut> puts;
+  puts.reserve(given.size());
+  for (Client::Put& put : given) puts.push_back({put.key, content_of(std::move(put.value)), put.context});
+  co_return co_await objects.put_all(std::move(puts), quorums);
+}
+
+Task<Result<Object>> get_first_at(Objects objects, std::vector<Key> keys, Quorums quorums) {
+  auto found = co_await objects.get_small(keys, quorums);
+  if (auto& object = found.front()) co_return std::move(*object);
+  co_return co_await objects.get(keys.front(), quorums);
+}
+
 Task<Result<Object>> remove_at(Objects objects, Key key, std::optional<VersionVector> context, Quorums quorums) {
   CO_TRY_ASSIGN(Removal removal, co_await objects.remove(key, context, quorums));
   co_return std::move(removal.before);
@@ -158,6 +171,18 @@ Task<Result<Object>> Client::get(Key key) const {
 Task<Result<Object>> Client::put(Key key, std::string value, std::optional<VersionVector> context) const {
   return cluster_.ask(machine_, [key, value, context, quorums = quorums_](Node& node, std::size_t loop) {
     return put_at(Objects(node.coordinator(loop)), key, value, context, quorums);
+  });
+}
+
+Task<Result<std::vector<Status>>> Client::put_all(std::vector<Put> puts) const {
+  return cluster_.ask(machine_, [puts, quorums = quorums_](Node& node, std::size_t loop) {
+    return put_all_at(Objects(node.coordinator(loop)), puts, quorums);
+  });
+}
+
+Task<Result<Object>> Client::get_beside(Key key, Key other) const {
+  return cluster_.ask(machine_, [keys = std::vector{key, other}, quorums = quorums_](Node& node, std::size_t loop) {
+    return get_first_at(Objects(node.coordinator(loop)), keys, quorums);
   });
 }
 

@@ -28,6 +28,14 @@ class Client {
 
   Task<Result<Object>> get(Key key) const;
   Task<Result<Object>> put(Key key, std::string value, std::optional<VersionVector> context = {}) const;
+  // These two go the way of a batch.
+  struct Put {
+    Key key;
+    std::string value;
+    std::optional<VersionVector> context;
+  };
+  Task<Result<std::vector<Status>>> put_all(std::vector<Put> puts) const;
+  Task<Result<Object>> get_beside(Key key, Key other) const;
   Task<Result<Object>> remove(Key key, std::optional<VersionVector> context = {}) const;
   // Each is made only if the key's live values are just `expected`. No value is a deletion.
   Task<Result<Object>> swap(Key key, std::multiset<std::string> expected, std::optional<std::string> value) const;

@@ -29,9 +29,9 @@ TEST_CASE("a request takes as few messages in a large cluster as in a small one"
     cluster.world.run_for(20ms);
     CHECK(cluster.read(cluster.machines[(i + 1) % nodes], key) == Values{"v"});
   }
-  const std::uint64_t writes = cluster.requests_sent[MessageType::update] + cluster.requests_sent[MessageType::apply];
+  const std::uint64_t writes = cluster.requests_sent[MessageType::order] + cluster.requests_sent[MessageType::apply];
   const std::uint64_t reads = cluster.requests_sent[MessageType::read];
-  CHECK(writes <= 3 * requests);
+  CHECK(writes <= 4 * requests);  // An idle replica gets two, as it orders the write before it has synced it.
   CHECK(reads <= 3 * requests);
 
   cluster.bytes_sent = 0;

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "storage/sensor/chunk.h"
@@ -78,7 +80,7 @@ class SensorReadings final : public Checked {
       INVARIANT(unpack_chunk(piece.chunk, readings));
       std::get<Point>(found[piece.series.serial]) = {readings.times.back(), readings.values.back()};
     }
-    if (found != expected) violation("the series or their latest readings differ from the raw readings");
+    if (found != expected) violation("the series are listed as {}, and their readings are {}", found, expected);
   }
 
   // Amid writes and faults, a series' span must hold each reading that a query would have to show.

@@ -28,6 +28,13 @@ std::string contents_of(const fs::path& file) {
   return {std::istreambuf_iterator<char>(std::ifstream(file).rdbuf()), {}};
 }
 
+fs::path log_in(const fs::path& folder) {
+  for (const auto& file : fs::directory_iterator(folder / "db")) {
+    if (file.path().extension() == ".log") return file;
+  }
+  return {};
+}
+
 // While it lasts, no file can grow past that size.
 class FileSizeLimit {
  public:
@@ -226,7 +233,10 @@ TEST_CASE_FIXTURE(OnDisk, "a journal that is torn at its end loses only that ent
   const std::size_t last = whole.size() - 24 - entries.back().size();
   const std::vector<std::string> all_but_last(entries.begin(), entries.end() - 1);
   CHECK((*read_from(whole + std::string(4096, '\0')) == entries));
-  for (std::size_t at = 0; at < whole.size(); ++at) CHECK(read_from(flipped(at)).error().code == Errc::corrupt);
+  for (const std::string& fill : {std::string(), std::string(100'000, '\0')}) {
+    for (std::size_t at = 0; at < whole.size(); ++at)
+      CHECK(read_from(flipped(at) + fill).error().code == Errc::corrupt);
+  }
   for (std::size_t at = last; at < whole.size(); ++at) {
     CHECK((*read_from(whole.substr(0, last).append(at - last, '\0')) == all_but_last));
     CHECK((*read_from(whole.substr(0, at)) == all_but_last));
@@ -243,10 +253,7 @@ TEST_CASE_FIXTURE(OnDisk, "any flipped bit in a record's length is damage, and a
   for (const char* const key : {"a", "b", "c"}) REQUIRE(put(key, "value"));
   engine.reset();
   const fs::path db = folder / "db";
-  fs::path log;
-  for (const auto& file : fs::directory_iterator(db)) {
-    if (file.path().extension() == ".log") log = file;
-  }
+  const fs::path log = log_in(folder);
   const std::string whole = contents_of(log);
   const std::size_t record_bytes = whole.size() / 3;
   const auto check = [&](const std::string& bytes) {
@@ -257,6 +264,7 @@ TEST_CASE_FIXTURE(OnDisk, "any flipped bit in a record's length is damage, and a
     std::string flipped = whole;
     char& byte = flipped[bit / 16 * record_bytes + 4 + bit % 16 / 8];
     byte = static_cast<char>(byte ^ 1 << bit % 8);
+    CHECK_FALSE(check(flipped + std::string(100'000, '\0')));
     std::ofstream(log) << flipped;
     const auto opened = open_leveldb(folder, false);
     REQUIRE_FALSE(opened);
@@ -265,6 +273,39 @@ TEST_CASE_FIXTURE(OnDisk, "any flipped bit in a record's length is damage, and a
   CHECK_FALSE(check(std::string(whole).replace(record_bytes, record_bytes, record_bytes, '\0')));
   for (std::size_t size = 0; size <= whole.size(); ++size) CHECK(check(whole.substr(0, size)));
   CHECK(check(whole + std::string(100'000, '\0')));
+}
+
+TEST_CASE_FIXTURE(OnDisk, "a last write with any sectors blank is torn, and an earlier one is damaged") {
+  std::mt19937 random(1);
+  for (int round = 0; round < 60; ++round) {
+    engine.reset();
+    fs::remove_all(folder);
+    engine = *open_leveldb(folder, true);
+    REQUIRE(put("kept", std::string(1000 + random() % 40'000, 'k')));
+    const std::string before = contents_of(log_in(folder));
+    REQUIRE(put("torn", std::string(random() % (round % 2 == 0 ? 2000 : 90'000), 't')));
+    std::string after = contents_of(log_in(folder));
+    engine.reset();
+    const std::size_t begin = before.find_last_not_of('\0') + 1;
+    const std::size_t sectors = (after.find_last_not_of('\0') / 512) - (begin / 512) + 1;
+    const auto write_log = [&](const std::string& bytes) { std::ofstream(log_in(folder)) << bytes; };
+
+    write_log(std::string(after).replace(512, 512, 512, '\0'));
+    CHECK_FALSE(open_leveldb(folder, false));
+    write_log(std::string(after).replace(after.find_last_not_of('\0'), 1, "x"));
+    CHECK_FALSE(open_leveldb(folder, false));
+
+    const std::string whole = after;
+    for (std::size_t holes = 1 + random() % 3; holes > 0; --holes) {
+      const std::size_t sector = (begin / 512 + random() % sectors) * 512;
+      std::fill(&after[std::max(sector, begin)], &after[sector + 511] + 1, '\0');
+    }
+    write_log(after);
+    auto opened = open_leveldb(folder, false);
+    REQUIRE_MESSAGE(opened, opened.error().message);
+    CHECK(*(*opened)->get("kept") != nullptr);
+    CHECK((*(*opened)->get("torn") != nullptr) == (after == whole));
+  }
 }
 
 TEST_CASE_FIXTURE(OnDisk, "a salvage gets past a damaged manifest, and one that is turned down changes nothing") {
