@@ -25,7 +25,7 @@ endfunction()
 
 dendro_layer(base fmt::fmt spdlog::spdlog dendro_msgpack PkgConfig::xxhash)
 dendro_layer(ring dendro_base)
-dendro_layer(storage dendro_ring leveldb::leveldb PkgConfig::zstd PkgConfig::re2 dendro_cctz)
+dendro_layer(storage dendro_ring dendro_leveldb PkgConfig::isal PkgConfig::zstd PkgConfig::re2 dendro_cctz)
 dendro_layer(vnode dendro_storage)
 dendro_layer(coordinator dendro_vnode)
 dendro_layer(formats dendro_coordinator nlohmann_json::nlohmann_json FastFloat::fast_float simdjson::simdjson ZLIB::ZLIB

@@ -33,11 +33,12 @@ inline constexpr std::size_t context_actors_max = 4096;
 inline constexpr std::size_t runs_named = 8;
 inline constexpr std::size_t inline_value_bytes = 16 * kib;  // A larger value is stored as parts.
 inline constexpr std::size_t part_bytes = 256 * kib;
-inline constexpr std::size_t chunk_readings = 32'768;     // In a chunk as delivered or stored.
-inline constexpr std::size_t slice_readings = 4'194'304;  // In the one chunk that a data key is read as.
-inline constexpr std::size_t write_readings = 4'194'304;  // In one call of Sensors::write.
-inline constexpr std::size_t write_deliveries = 32'768;   // Likewise.
-inline constexpr std::size_t day_units = 64;              // Of one series, in one write.
+inline constexpr std::size_t inline_part_bytes = 1 * kib;  // A value's only part lies in its head up to this size.
+inline constexpr std::size_t chunk_readings = 32'768;      // In a chunk as delivered or stored.
+inline constexpr std::size_t slice_readings = 4'194'304;   // In the one chunk that a data key is read as.
+inline constexpr std::size_t write_readings = 4'194'304;   // In one call of Sensors::write.
+inline constexpr std::size_t write_deliveries = 32'768;    // Likewise.
+inline constexpr std::size_t day_units = 64;               // Of one series, in one write.
 
 // The store
 inline constexpr std::size_t commit_bytes = 4 * mib;  // A lane stops adding edits to a commit at this size.

@@ -8,6 +8,7 @@ install(FILES ${packaging}/dendro.service ${packaging}/dendro-watch@.service DES
 install(FILES README.md CHANGELOG.md LICENSE ${packaging}/dendro.conf ${packaging}/nginx.conf TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES /usr/share/doc/libjs-dygraphs/copyright TYPE DOC RENAME LICENSE.dygraphs OPTIONAL)
+install(FILES /usr/share/doc/libleveldb-dev/copyright TYPE DOC RENAME LICENSE.leveldb OPTIONAL)
 # Only in the package, so that an install under any prefix needs no root.
 install(FILES ${packaging}/dendro.conf DESTINATION /etc/dendro COMPONENT settings EXCLUDE_FROM_ALL)
 

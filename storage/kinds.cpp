@@ -23,6 +23,11 @@ Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head) {
   return error(Errc::corrupt, "a value is of the unknown kind {}", static_cast<int>(kind));
 }
 
+std::optional<Result<std::string>> answer_unloaded(Kind kind, std::string_view head, std::string_view question) {
+  if (kind != Kind::record) return std::nullopt;
+  return answer_about_record(head, question);
+}
+
 Result<std::unique_ptr<KeyFilter>> load_key_filter(std::string_view bytes) {
   if (bytes.empty()) return std::unique_ptr<KeyFilter>();
   return has_tag(bytes, Kind::sensor_day) ? load_day_filter(bytes) : load_term_filter(bytes);

@@ -8,6 +8,8 @@ namespace dendro {
 
 // An empty head gives the empty value.
 Result<std::unique_ptr<Value>> load_value(Kind kind, std::string_view head);
+// What Value::answer would give, if the kind can tell that from the head for less than it takes to load the value.
+std::optional<Result<std::string>> answer_unloaded(Kind kind, std::string_view head, std::string_view question);
 // Null for empty bytes, which stand for every key.
 Result<std::unique_ptr<KeyFilter>> load_key_filter(std::string_view bytes);
 // True for keys whose merges may be long, and which therefore have lanes of their own.

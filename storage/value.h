@@ -70,6 +70,7 @@ class Parts {
   // Never null: a part that is gone is Errc::not_found.
   Result<Row> get(PartId id);
   void add(PartId id, std::string bytes) { added_[id] = std::make_shared<const std::string>(std::move(bytes)); }
+  // How many it has had to load.
   std::size_t reads() const { return reads_; }
 
  private:

@@ -1,11 +1,11 @@
 #include "storage/engine/leveldb_log.h"
 
-#include <boost/crc.hpp>
 #include <boost/endian/conversion.hpp>
 
 #include <bit>
 
 #include "base/limits.h"
+#include "storage/engine/crc32c.h"
 #include "storage/engine/file_reader.h"
 #include "storage/engine/synced_file.h"
 
@@ -36,13 +36,12 @@ bool is_sound_record(std::string_view rest, std::size_t least, std::size_t most)
   if (!has_known_type(rest) || record_header_bytes + least > rest.size()) return false;
   const std::uint32_t stored = boost::endian::load_little_u32(reinterpret_cast<const unsigned char*>(rest.data()));
   constexpr std::uint32_t mask = 0xa282ead8;
-  boost::crc_optimal<32, 0x1edc6f41, 0xffffffff, 0xffffffff, true, true> crc32c;
-  crc32c.process_bytes(&rest[record_type_at], 1 + least);
-  for (const char next : rest.substr(record_header_bytes + least, most - least)) {
-    if (std::rotr(static_cast<std::uint32_t>(crc32c.checksum()), 15) + mask == stored) return true;
-    crc32c.process_byte(next);
+  std::uint32_t checksum = crc32c(rest.substr(record_type_at, 1 + least));
+  for (const char& next : rest.substr(record_header_bytes + least, most - least)) {
+    if (std::rotr(checksum, 15) + mask == stored) return true;
+    checksum = crc32c({&next, 1}, checksum);
   }
-  return std::rotr(static_cast<std::uint32_t>(crc32c.checksum()), 15) + mask == stored;
+  return std::rotr(checksum, 15) + mask == stored;
 }
 
 bool is_sound_record(std::string_view rest) {

@@ -67,6 +67,17 @@ bool RecordBounds::depend_on(FieldId field) const {
          });
 }
 
+std::optional<FieldChoice> RecordQuestion::needed_fields() const {
+  if (!wanted) return std::nullopt;
+  FieldChoice needed(wanted->begin(), wanted->end());
+  const auto add = [&](const std::vector<Filter>& some) {
+    for (const Filter& filter : some) needed.insert(std::ranges::upper_bound(needed, filter.field), filter.field);
+  };
+  add(filters);
+  if (bounds.alternatives) std::ranges::for_each(*bounds.alternatives, add);
+  return needed;
+}
+
 std::string answer_about(const Record& record, const RecordQuestion& question) {
   if (record.cells().empty() || !question.bounds.admit(record)) return {};
   if (!record.remembers(question.as_of)) return std::string(forgotten_answer);

@@ -45,6 +45,9 @@ struct RecordQuestion {
   bool with_deleted = false;  // A deleted record matches.
   RecordBounds bounds;        // It must be within them now, and at that time.
   DENDRO_FIELDS(filters, wanted, as_of, with_deleted, since<2>(bounds))
+
+  // Those that the answer depends on, beside the record's own. Empty if that is all of them.
+  std::optional<FieldChoice> needed_fields() const;
 };
 
 inline constexpr std::string_view forgotten_answer = "?";

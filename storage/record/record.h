@@ -2,6 +2,8 @@
 // never show again.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include <forward_list>
 #include <span>
 #include <tuple>
@@ -101,13 +103,17 @@ struct Forgetting {
   std::string encode() const;
 };
 
+// Ascending.
+using FieldChoice = boost::container::small_vector<FieldId, 16>;
+
 class Record {
  public:
   Record() = default;
   Record(Record&&) = default;
   Record& operator=(Record&&) = default;
   // No bytes are the empty record. The cells point into the bytes.
-  static Result<Record> parse(std::string_view bytes);
+  // With `only`, it has just its own cells and those of these fields.
+  static Result<Record> parse(std::string_view bytes, const FieldChoice* only = nullptr);
   // The same cells give the same bytes.
   std::string encode() const;
 

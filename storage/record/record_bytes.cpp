@@ -137,7 +137,7 @@ std::string Record::encode() const {
   return out;
 }
 
-Result<Record> Record::parse(std::string_view bytes) {
+Result<Record> Record::parse(std::string_view bytes, const FieldChoice* only) {
   Record record;
   if (bytes.empty()) return record;
   ByteReader in(bytes);
@@ -148,7 +148,9 @@ Result<Record> Record::parse(std::string_view bytes) {
   for (std::uint64_t left = in.varint(); left > 0 && !in.failed(); --left)
     stamps.push_back(read_stamp(in, stamps.empty() ? record.first : stamps.back().time));
   constexpr std::size_t usual_cell_bytes = 8;
-  record.cells_.reserve(bytes.size() / usual_cell_bytes);
+  record.cells_.reserve(only != nullptr ? first_field + 2 * only->size() : bytes.size() / usual_cell_bytes);
+  std::span<const FieldId> ahead;
+  if (only != nullptr) ahead = {only->data(), only->size()};
   std::string_view value;
   for (std::uint64_t field = 0; !in.failed() && !in.finished();) {
     const std::uint64_t step = in.varint_up_to(UINT16_MAX);
@@ -158,6 +160,11 @@ Result<Record> Record::parse(std::string_view bytes) {
     if (!in.require(field <= UINT16_MAX && number / 2 < stamps.size())) break;
     const Stamp& stamp = stamps[number / 2];
     value = read_cell_value(in, stamp, value);
+    if (only != nullptr && field >= first_field) {
+      while (!ahead.empty() && ahead.front() < field) ahead = ahead.subspan(1);
+      if (ahead.empty()) break;
+      if (ahead.front() != field) continue;
+    }
     Cell& cell = record.cells_.emplace_back();
     cell.field = static_cast<FieldId>(field);
     cell.slot = slot;

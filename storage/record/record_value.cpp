@@ -115,9 +115,9 @@ class RecordValue final : public Value {
     return Answer{whole_copy(), {}};
   }
 
-  Result<Answer> answer(std::string_view bytes, std::string_view /*resume*/, Parts& /*parts*/) const override {
-    TRY_ASSIGN(const RecordQuestion* const question, decode_question<RecordQuestion>(Kind::record, bytes));
-    return Answer{answer_about(record_, *question), {}};
+  Result<Answer> answer(std::string_view question, std::string_view /*resume*/, Parts& /*parts*/) const override {
+    TRY_ASSIGN(std::string answer, answer_about_record(bytes_, question));
+    return Answer{std::move(answer), {}};
   }
 
  private:
@@ -143,6 +143,13 @@ Result<std::unique_ptr<Value>> load_record(std::string_view head) {
   auto value = std::make_unique<RecordValue>();
   TRY(value->load(std::string(head)));
   return std::unique_ptr<Value>(std::move(value));
+}
+
+Result<std::string> answer_about_record(std::string_view head, std::string_view question) {
+  TRY_ASSIGN(const RecordQuestion* const asked, decode_question<RecordQuestion>(Kind::record, question));
+  const std::optional<FieldChoice> needed = asked->needed_fields();
+  TRY_ASSIGN(const Record record, Record::parse(head, needed ? &*needed : nullptr));
+  return answer_about(record, *asked);
 }
 
 std::string copy_of(const Record& record) { return static_cast<char>(Kind::record) + record.encode(); }

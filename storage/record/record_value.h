@@ -20,6 +20,9 @@ struct RecordUpdate {
 // The question is a RecordQuestion.
 Result<std::unique_ptr<Value>> load_record(std::string_view head);
 
+// As Value::answer. It reads no more of the record's fields than the question needs.
+Result<std::string> answer_about_record(std::string_view head, std::string_view question);
+
 std::string copy_of(const Record& record);
 // No bytes are the empty record. Its cells point into `copy`.
 Result<Record> record_of_copy(std::string_view copy);

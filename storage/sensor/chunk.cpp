@@ -41,6 +41,19 @@ DENDRO_VECTORISED bool find_changes(std::span<const std::uint32_t> flags, std::s
   return any != 0;
 }
 
+// Flags seldom change, and a block in which they do not is filled at once.
+DENDRO_VECTORISED void apply_changes(std::span<const std::uint64_t> changes, std::span<std::uint32_t> flags) {
+  constexpr std::size_t block = 64;
+  std::uint32_t bits = 0;
+  for (std::size_t begin = 0; begin < flags.size(); begin += block) {
+    const std::size_t end = std::min(flags.size(), begin + block);
+    std::uint64_t any = 0;
+    for (std::size_t i = begin; i < end; ++i) any |= changes[i];
+    if (any == 0) std::fill(flags.data() + begin, flags.data() + end, bits);
+    for (std::size_t i = begin; any != 0 && i < end; ++i) flags[i] = bits ^= static_cast<std::uint32_t>(changes[i]);
+  }
+}
+
 void put_flags(std::string& out, std::span<const std::uint32_t> flags) {
   Scratch<std::uint64_t> changes(flags.size());
   if (find_changes(flags, changes)) put_numbers(out, changes);
@@ -52,9 +65,7 @@ void take_flags(ByteReader& in, std::span<std::uint32_t> flags, std::span<std::u
     return;
   }
   take_numbers(in, changes);
-  std::uint64_t bits = 0;
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < flags.size(); ++i) flags[i] = static_cast<std::uint32_t>(bits ^= changes[i]);
+  apply_changes(changes, flags);
 }
 
 }  // namespace

@@ -21,11 +21,24 @@ HourEntry entry_of(std::uint32_t hour, const Run& run, std::size_t begin, std::s
   return {hour, static_cast<std::uint32_t>(count), min, max, sum, run.digest(begin, end)};
 }
 
+bool is_sparse(const Run& run, std::size_t begin, std::size_t end) {
+  if (end - begin >= sparse_hour_readings * hours_per_day) return false;
+  std::size_t hours = 0;
+  for (Nanos next_hour = all_time.from; const Nanos time : std::span(run.readings.times).subspan(begin, end - begin)) {
+    if (time < next_hour) continue;
+    next_hour = (floor_div(time, nanos_per_hour) + 1) * nanos_per_hour;
+    ++hours;
+  }
+  return end - begin < sparse_hour_readings * hours;
+}
+
 // Adds `part`, which holds run[begin, end), and returns its entry.
 ChunkEntry add_chunk(const Run& run, std::size_t begin, std::size_t end, std::string part, Parts& parts) {
-  ChunkEntry entry{{run.time(begin), run.time(end - 1) + 1}, hash64(part), hours_of(run, begin, end), true};
-  if (end - begin < sparse_hour_readings * entry.hours.size()) {
+  ChunkEntry entry{{run.time(begin), run.time(end - 1) + 1}, hash64(part), {}, true};
+  if (is_sparse(run, begin, end)) {
     entry.hours = {entry_of(HourEntry::whole_chunk, run, begin, end)};
+  } else {
+    entry.hours = hours_of(run, begin, end);
   }
   parts.add(entry.id(), std::move(part));
   return entry;
@@ -134,6 +147,7 @@ Status add_part(Day& day, std::string_view part, Parts& parts) {
 
 Flat<HourEntry> hours_of(const Run& run, std::size_t begin, std::size_t end) {
   Flat<HourEntry> hours;
+  hours.reserve(std::min(end - begin, hours_per_day));
   const Nanos midnight = span_of_day(day_of(run.time(begin))).from;
   while (begin < end) {
     const Nanos hour = (run.time(begin) - midnight) / nanos_per_hour;

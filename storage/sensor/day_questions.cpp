@@ -120,14 +120,18 @@ class Selection {
   void add_readings(Run& run) {
     if (question_.exclude_flags != 0) drop_flagged(run.readings);
     const std::size_t end = run.find(question_.span.to);
-    for (std::size_t begin = run.find(question_.span.from), stop = 0; begin < end; begin = stop) {
+    for (std::size_t begin = run.find(question_.span.from), stop = 0, last_size = 0; begin < end; begin = stop) {
       const Nanos time = run.time(begin);
       if (question_.grid && full() && begin > 0 && run.time(begin - 1) < time) {
         stopped_at_ = time;
         return;
       }
       const Nanos edge = std::min(facts_.next_unit_change(time), question_.grid ? bucket_at(time).to : all_time.to);
-      stop = std::min({end, run.find(edge), begin + limits::chunk_readings});
+      // At a steady interval, each bucket has as many readings as the last.
+      stop = begin + last_size;
+      if (last_size == 0 || stop >= end || run.time(stop - 1) >= edge || run.time(stop) < edge)
+        stop = std::min({end, run.find(edge), begin + limits::chunk_readings});
+      last_size = stop - begin;
       if (question_.grid) {
         reduce({&run.readings.times[begin], stop - begin}, {&run.readings.values[begin], stop - begin});
       } else {

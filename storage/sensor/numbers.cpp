@@ -60,13 +60,18 @@ unsigned choose_low_bits(Numbers numbers) {
   constexpr std::size_t escape_bits = 6;  // About what an escape costs, beside the number itself.
   std::array<std::size_t, 65> of_width{};
   const std::size_t stride = (numbers.size() / 512) | 1U;
-  for (std::size_t i = 0; i < numbers.size(); i += stride) ++of_width[std::bit_width(numbers[i])];
+  std::uint64_t any = 0;
+  for (std::size_t i = 0; i < numbers.size(); i += stride) {
+    ++of_width[std::bit_width(numbers[i])];
+    any |= numbers[i];
+  }
+  const auto widest = static_cast<unsigned>(std::bit_width(any));
 
   unsigned best = 0;
   std::size_t least_waste = SIZE_MAX;
-  for (unsigned low_bits = 0; low_bits <= low_bits_max && least_waste > 0; ++low_bits) {
+  for (unsigned low_bits = 0; low_bits <= std::min(widest, low_bits_max) && least_waste > 0; ++low_bits) {
     std::size_t waste = 0;
-    for (unsigned width = 0; width < of_width.size(); ++width) {
+    for (unsigned width = 0; width <= widest; ++width) {
       if (width < low_bits) waste += of_width[width] * (low_bits - width);
       if (width > low_bits + symbol_bits) waste += of_width[width] * escape_bits;
     }

@@ -138,15 +138,19 @@ DENDRO_VECTORISED void to_residuals(std::span<std::uint64_t> items, unsigned pre
   });
 }
 
-// Only the middle step needs each item before the next.
+// Only the middle step needs each item before the next. A block stays in the fastest cache through all three.
 DENDRO_VECTORISED void from_residuals(std::span<std::uint64_t> items, unsigned predictor, std::uint64_t step,
                                       std::uint64_t first, std::uint64_t divisor) {
-  for (std::uint64_t& item : items) item = unzigzag(item);
-  with_predictor(predictor, step, [items](auto model) {
+  with_predictor(predictor, step, [=](auto model) {
+    constexpr std::size_t block_items = 1024;
+    for (std::size_t begin = 0; begin < items.size(); begin += block_items) {
+      const std::span<std::uint64_t> block = items.subspan(begin, std::min(block_items, items.size() - begin));
+      for (std::uint64_t& item : block) item = unzigzag(item);
 #pragma GCC unroll 4
-    for (std::uint64_t& item : items) model.learn(std::exchange(item, model.predict() + item));
+      for (std::uint64_t& item : block) model.learn(std::exchange(item, model.predict() + item));
+      for (std::uint64_t& item : block) item = first + item * divisor;
+    }
   });
-  for (std::uint64_t& item : items) item = first + item * divisor;
 }
 
 }  // namespace

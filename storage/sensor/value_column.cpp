@@ -32,7 +32,7 @@ std::uint64_t flip_negative(std::uint64_t bits) { return bits ^ ((0 - (bits >> 6
 
 // The decimal places, or `binary`, that leave a sample of the values with the fewest bits.
 unsigned choose_value_form(Values values) {
-  const std::size_t stride = (values.size() / 64) | 1U;
+  const std::size_t stride = std::max(values.size() / 64, std::min<std::size_t>(values.size() / 16, 8)) | 1U;
   std::uint64_t fractions = std::uint64_t{1} << 52U;
   std::size_t sampled = 0;
   for (std::size_t i = 0; i < values.size(); i += stride, ++sampled) fractions |= bits_of(values[i]);
@@ -107,8 +107,10 @@ void take_scaled(ByteReader& in, Scale scale, std::span<double> values, std::spa
   }
 }
 
-// Returns whether another form might do better.
-bool put_direct(std::string& out, Values values) {
+// The other forms that might do better than the direct one.
+enum class Rivals : std::uint8_t { none, levels, all };
+
+Rivals put_direct(std::string& out, Values values) {
   const std::size_t begin = out.size();
   // Under a byte a value, a second try gains too little for its time.
   const auto is_large = [&] { return values.size() >= dictionary_count_min && out.size() - begin > values.size(); };
@@ -119,16 +121,17 @@ bool put_direct(std::string& out, Values values) {
   if (form == binary) {
     for (std::size_t i = 0; i < values.size(); ++i) integers[i] = flip_negative(bits_of(values[i]));
     put_integers(out, integers);
-    return is_large();
+    return is_large() ? Rivals::all : Rivals::none;
   }
   Scratch<std::uint64_t> misses(values.size());
   put_scaled(out, values, {powers_of_ten[form]}, integers, misses);
-  if (!is_large()) return false;
+  if (!is_large()) return Rivals::none;
   // An exact step of one in the last place shows that the levels are as close as the decimals can be.
   for (std::size_t i = 1; i < values.size(); ++i) {
-    if (integers[i] - integers[i - 1] == 1 && misses[i] == 0 && misses[i - 1] == 0) return false;
+    if (integers[i] - integers[i - 1] == 1 && misses[i] == 0 && misses[i - 1] == 0) return Rivals::none;
   }
-  return true;
+  // Among exact decimals, steps of a power of two are a common divisor, which costs nothing as it is.
+  return std::ranges::count(misses, 0U) == std::ssize(values) ? Rivals::levels : Rivals::all;
 }
 
 void take_direct(ByteReader& in, std::uint64_t form, std::span<double> values, std::span<std::uint64_t> scratch) {
@@ -236,11 +239,12 @@ void take_dictionary(ByteReader& in, std::span<double> values, std::span<std::ui
 
 void put_values(std::string& out, Values values) {
   const std::size_t begin = out.size();
-  if (!put_direct(out, values)) return;
-  for (const auto other_form : {as_dictionary, as_fixed_point}) {
-    const auto other = other_form(values);
+  const auto take_if_smaller = [&](const std::optional<std::string>& other) {
     if (other && other->size() < out.size() - begin) out.replace(begin, out.size() - begin, *other);
-  }
+  };
+  const Rivals rivals = put_direct(out, values);
+  if (rivals != Rivals::none) take_if_smaller(as_dictionary(values));
+  if (rivals == Rivals::all) take_if_smaller(as_fixed_point(values));
 }
 
 std::size_t put_single_value(char* out, double value) {

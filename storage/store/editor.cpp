@@ -54,11 +54,12 @@ Result<Editor::Loaded> Editor::load(const Key& key, std::string_view kind_source
   if (row) {
     TRY_ASSIGN(head, layout::decode_head(*row));
   }
-  TRY_ASSIGN(auto value, load_value(head.kind, head.body));
+  Parts parts([this, &key](PartId id) { return rows_.get(layout::part_row(key, id)); });
+  TRY_ASSIGN(auto value, layout::load_with_part(head, parts));
   StoredRows stored = stored_rows(key, std::move(row), head, *value);
   Loaded loaded{.kind = head.kind,
                 .value = std::move(value),
-                .parts = Parts([this, &key](PartId id) { return rows_.get(layout::part_row(key, id)); }),
+                .parts = std::move(parts),
                 .stored = std::move(stored),
                 .digest = head.digest,
                 .tail = tail};
@@ -110,6 +111,8 @@ Status Editor::save(const Key& key, Loaded& loaded) {
   const auto kept = moves ? std::span<const PartId>() : std::span<const PartId>(loaded.stored.parts);
   TRY_ASSIGN(PartRows parts, collect_parts(key, value, loaded.parts, kept, tier));
 
+  const Row inline_part =
+      context_.topology && context_.topology->document().level >= 2 ? parts.take_for_head() : nullptr;
   const bool tombstone = value.tombstone();
   const layout::Head head{.kind = loaded.kind,
                           .digest = digest,
@@ -118,6 +121,7 @@ Status Editor::save(const Key& key, Loaded& loaded) {
                           .in_memory = tier == Tier::memory,
                           .expires = tombstone ? 0 : value.expires(),
                           .indexing = props.indexing,
+                          .part = inline_part ? std::string_view(*inline_part) : std::string_view(),
                           .body = body};
   retire(key, loaded, digest, Usage::of(key, head, value));
   if (moves) erase_rows(key, loaded);

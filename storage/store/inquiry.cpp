@@ -56,7 +56,14 @@ Result<ReadResult> inspect(std::string_view head_row, std::string_view tail, con
     return ReadResult{head.digest, std::string(head.tombstone ? "" : live_answer), {}};
   }
 
-  TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
+  if (tail.empty() && inquiry.ask == Ask::answer && inquiry.index.empty()) {
+    if (auto answer = answer_unloaded(head.kind, head.body, inquiry.argument)) {
+      TRY(*answer);
+      return ReadResult{head.digest, std::move(**answer), {}};
+    }
+  }
+
+  TRY_ASSIGN(const auto value, layout::load_with_part(head, parts));
   if (inquiry.ask == Ask::small_copy && (head.body.size() > limits::inline_value_bytes || !value->part_ids().empty()))
     return ReadResult{head.digest, std::string(large_answer), {}};
   if (!tail.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "storage/kinds.h"
 
 namespace dendro::layout {
 namespace {
@@ -15,6 +16,7 @@ constexpr unsigned is_tombstone = 1;
 constexpr unsigned is_in_memory = 2;
 constexpr unsigned has_expiry = 4;
 constexpr unsigned has_indexing = 8;
+constexpr unsigned has_part = 16;
 
 void append_time(std::string& out, std::int64_t time) { append_big_endian(out, static_cast<std::uint64_t>(time)); }
 
@@ -26,6 +28,15 @@ void append_with_length(std::string& out, std::string_view bytes) {
   INVARIANT(bytes.size() <= std::numeric_limits<std::uint16_t>::max());
   append_big_endian(out, static_cast<std::uint16_t>(bytes.size()));
   out.append(bytes);
+}
+
+// False unless more bytes follow.
+bool take_with_length(std::string_view& rest, std::string_view& bytes) {
+  constexpr std::size_t length_bytes = sizeof(std::uint16_t);
+  if (rest.size() < length_bytes || rest.size() <= length_bytes + load_big_endian<std::uint16_t>(rest)) return false;
+  bytes = rest.substr(length_bytes, load_big_endian<std::uint16_t>(rest));
+  rest.remove_prefix(length_bytes + bytes.size());
+  return true;
 }
 
 }  // namespace
@@ -60,14 +71,16 @@ Result<Key> key_at_ring_place(std::string_view place) {
 
 std::string encode_head(const Head& head) {
   std::string row;
-  row.reserve(2 * flags_offset + head.indexing.size() + head.body.size());
+  row.reserve(2 * flags_offset + head.indexing.size() + head.part.size() + head.body.size());
   row.push_back(static_cast<char>(head.kind));
   append_big_endian(row, head.digest);
   append_time(row, head.committed);
   row.push_back(static_cast<char>((head.tombstone ? is_tombstone : 0) | (head.in_memory ? is_in_memory : 0) |
-                                  (head.expires != 0 ? has_expiry : 0) | (head.indexing.empty() ? 0 : has_indexing)));
+                                  (head.expires != 0 ? has_expiry : 0) | (head.indexing.empty() ? 0 : has_indexing) |
+                                  (head.part.empty() ? 0 : has_part)));
   if (head.expires != 0) append_time(row, head.expires);
   if (!head.indexing.empty()) append_with_length(row, head.indexing);
+  if (!head.part.empty()) append_with_length(row, head.part);
   row.append(head.body);
   return row;
 }
@@ -87,15 +100,26 @@ Result<Head> decode_head(std::string_view row) {
     head.expires = time_at(row, 0);
     row.remove_prefix(sizeof head.expires);
   }
-  if ((flags & has_indexing) != 0) {
-    constexpr std::size_t length_bytes = sizeof(std::uint16_t);
-    if (row.size() < length_bytes || row.size() <= length_bytes + load_big_endian<std::uint16_t>(row))
-      return cut_short();
-    head.indexing = row.substr(length_bytes, load_big_endian<std::uint16_t>(row));
-    row.remove_prefix(length_bytes + head.indexing.size());
-  }
+  if ((flags & has_indexing) != 0 && !take_with_length(row, head.indexing)) return cut_short();
+  if ((flags & has_part) != 0 && !take_with_length(row, head.part)) return cut_short();
   head.body = row;
   return head;
+}
+
+Result<std::unique_ptr<Value>> load_with_part(const Head& head, Parts& held) {
+  TRY_ASSIGN(auto value, load_value(head.kind, head.body));
+  if (head.part.empty()) return value;
+  const std::vector<PartId> ids = value->part_ids();
+  if (ids.size() != 1) return error(Errc::corrupt, "a stored head holds a part that is not its only one");
+  held.add(ids.front(), std::string(head.part));
+  return value;
+}
+
+std::vector<PartId> parts_in_rows(const Head& head, const Value& value) {
+  if (!head.part.empty()) return {};
+  std::vector<PartId> ids = value.part_ids();
+  std::ranges::sort(ids);
+  return ids;
 }
 
 std::string index_prefix(std::string_view bucket, std::string_view index) {

@@ -39,11 +39,18 @@ struct Head {
   bool in_memory = false;
   std::int64_t expires = 0;
   std::string_view indexing;  // The setting that its rows in `indexes` were derived with.
+  // The value's only part, if that has no row of its own. Of format level 2.
+  std::string_view part;
   std::string_view body;
 };
 
 std::string encode_head(const Head& head);
 Result<Head> decode_head(std::string_view row);
+
+// The value that a head stands for, with any part that it has added to `held`.
+Result<std::unique_ptr<Value>> load_with_part(const Head& head, Parts& held);
+// The parts of that value which have rows. Sorted.
+std::vector<PartId> parts_in_rows(const Head& head, const Value& value);
 
 // What the rows of one index begin with. `bucket` is a Key::prefix().
 std::string index_prefix(std::string_view bucket, std::string_view index);

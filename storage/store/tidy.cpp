@@ -25,13 +25,14 @@ Status revise_section(Engine& engine, char section, Visit visit) {
   return engine.commit(batch);
 }
 
-Result<std::unique_ptr<Value>> value_in(std::string_view head_row) {
+Result<std::vector<PartId>> parts_of(std::string_view head_row) {
   TRY_ASSIGN(const layout::Head head, layout::decode_head(head_row));
-  return load_value(head.kind, head.body);
+  TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
+  return layout::parts_in_rows(head, *value);
 }
 
-Result<bool> has_all_parts(Engine& engine, const Key& key, const Value& value) {
-  for (const PartId& id : value.part_ids()) {
+Result<bool> has_all(Engine& engine, const Key& key, const std::vector<PartId>& parts) {
+  for (const PartId& id : parts) {
     TRY_ASSIGN(const Row part, engine.get(layout::part_row(key, id)));
     if (!part) return false;
   }
@@ -49,11 +50,12 @@ Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
   }
 
   std::uint64_t dropped = 0;
-  TRY(revise_section(engine, layout::heads, [&](std::string_view bytes, std::string_view head, Batch& batch) -> Status {
+  TRY(revise_section(engine, layout::heads, [&](std::string_view bytes, std::string_view row, Batch& batch) -> Status {
     TRY_ASSIGN(const Key key, Key::from_bytes(bytes));
-    TRY_ASSIGN(const auto value, value_in(head));
+    TRY_ASSIGN(const layout::Head head, layout::decode_head(row));
+    TRY_ASSIGN(const auto value, load_value(head.kind, head.body));
     TRY_ASSIGN(const Row indexed, engine.get(layout::ring_row(key)));
-    TRY_ASSIGN(const bool whole, has_all_parts(engine, key, *value));
+    TRY_ASSIGN(const bool whole, has_all(engine, key, layout::parts_in_rows(head, *value)));
     if (!whole || (!indexed && replicated)) {
       batch.erase(layout::row_in(layout::heads, bytes));
       batch.erase(layout::ring_row(key));
@@ -61,7 +63,7 @@ Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
       return ok;
     }
     if (!indexed) batch.put(layout::ring_row(key), {});
-    std::ranges::move(layout::derived_rows(key, *layout::decode_head(head), *value), std::back_inserter(batch.changes));
+    std::ranges::move(layout::derived_rows(key, head, *value), std::back_inserter(batch.changes));
     return ok;
   }));
 
@@ -75,9 +77,7 @@ Result<std::uint64_t> tidy_salvaged(Engine& engine, bool replicated) {
           owned.clear();
           TRY_ASSIGN(const Row head, engine.get(layout::row_in(layout::heads, key)));
           if (head) {
-            TRY_ASSIGN(const auto value, value_in(*head));
-            owned = value->part_ids();
-            std::ranges::sort(owned);
+            TRY_ASSIGN(owned, parts_of(*head));
           }
         }
         const bool used = !owned.empty() &&

@@ -12,24 +12,20 @@ std::size_t memory_of(const std::string& row, const Row& value) {
   return row.size() + value->size() + memory_row_overhead;
 }
 
-std::vector<PartId> sorted_ids(const Value& value) {
-  std::vector<PartId> ids = value.part_ids();
-  std::ranges::sort(ids);
-  return ids;
-}
-
 }  // namespace
 
 StoredRows stored_rows(const Key& key, Row head_row, const layout::Head& head, const Value& value) {
-  StoredRows stored{
-      .head_row = std::move(head_row), .head = head, .parts = sorted_ids(value), .usage = Usage::of(key, head, value)};
+  StoredRows stored{.head_row = std::move(head_row),
+                    .head = head,
+                    .parts = layout::parts_in_rows(head, value),
+                    .usage = Usage::of(key, head, value)};
   if (stored.head_row) stored.derived = layout::derived_rows(key, head, value);
   return stored;
 }
 
 Result<PartRows> collect_parts(const Key& key, const Value& value, Parts& parts, std::span<const PartId> kept,
                                Tier tier) {
-  PartRows rows{.ids = sorted_ids(value)};
+  PartRows rows{.ids = layout::parts_in_rows({}, value)};
   for (const PartId& id : rows.ids) {
     const bool is_new = !std::ranges::binary_search(kept, id);
     if (!is_new && tier == Tier::disk) continue;  // In memory it is fetched all the same, to be counted.
@@ -39,6 +35,13 @@ Result<PartRows> collect_parts(const Key& key, const Value& value, Parts& parts,
     if (is_new) rows.added.push_back(std::move(part));
   }
   return rows;
+}
+
+Row PartRows::take_for_head() {
+  if (ids.size() != 1 || added.size() != 1) return nullptr;
+  if (const std::size_t size = added.front().value->size(); size == 0 || size > limits::inline_part_bytes)
+    return nullptr;
+  return std::exchange(*this, {}).added.front().value;
 }
 
 void ValueWriter::write_parts(PartRows parts) {

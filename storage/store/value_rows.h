@@ -13,7 +13,7 @@ namespace dendro {
 struct StoredRows {
   Row head_row;                        // Null if it had none.
   layout::Head head;                   // Points into that row. Its digest is zero if there is none.
-  std::vector<PartId> parts;           // Sorted.
+  std::vector<PartId> parts;           // See layout::parts_in_rows.
   std::vector<Batch::Change> derived;  // See layout::derived_rows.
   Usage usage;
 
@@ -28,6 +28,9 @@ struct PartRows {
   std::vector<PartId> ids;  // All of them, sorted.
   std::vector<Batch::Change> added;
   std::size_t memory = 0;  // What all of them take, if they go to memory.
+
+  // Gives up the only part, if that is new and small. Null if not.
+  Row take_for_head();
 };
 
 // Fetches the parts of a sealed value that are not among `kept`, which is sorted.

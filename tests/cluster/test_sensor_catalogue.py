@@ -75,6 +75,6 @@ class CatalogueTest(SharedClusterTest):
         printed = self.cluster.run("latest", "--company", mine[0], "--older-than", "1d", "--json")
         self.assertEqual([one["serial"] for one in json.loads(printed)], ["ahead"])
         writer = bearer(self.cluster.token("--company", mine[0], "--rights", "write"))
-        self.assertEqual(self.node.get("/sensors/*/latest", writer).json(), [])
+        self.assertEqual(self.node.get("/sensors/*/latest", writer).status, 403)
         for wrong in "0s", "soon", "-2h":
             self.assertIn("older_than", self.node.get(f"/sensors/*/latest?older_than={wrong}").text)

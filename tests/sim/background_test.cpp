@@ -49,24 +49,23 @@ TEST_CASE("a company that fails holds up no other's retention, and the job shows
   Machine& machine = cluster.machines[0];
   cluster.must(cluster.via(machine).write("old", points_from(first_day, nanos_per_second, 5000)));
   cluster.restart(machine);
-  const auto readings_on_disk = [&] {
-    const std::string parts = layout::row_in(layout::parts, Key::bucket_prefix(sensors_type, company));
-    return machine.disk->size(parts, after_prefix(parts));
+  const auto head_row = [](const char* name) {
+    return layout::row_in(layout::heads, header_key(name, {"old", "1"}, day_of(first_day)).bytes());
   };
-  REQUIRE(readings_on_disk() > 0);
+  const auto readings_on_disk = [&] {
+    const Row head = *machine.disk->get(head_row(company));
+    return head && !layout::decode_head(*head)->tombstone;
+  };
+  REQUIRE(readings_on_disk());
 
   // A company that sorts first gets a day whose head is cut short.
-  const SeriesName series{"old", "1"};
-  const auto head_row = [&](const char* name) {
-    return layout::row_in(layout::heads, header_key(name, series, day_of(first_day)).bytes());
-  };
   const std::string sound = **machine.disk->get(head_row(company));
   set_row(machine, head_row("able"), std::make_shared<const std::string>(sound.substr(0, sound.size() - 5)));
   for (const char* name : {"able", company})
     cluster.must(cluster.ask(&machine, [name](Node& node, std::size_t loop) { return keep_a_day(node, loop, name); }));
 
   cluster.world.run_for(20s);
-  CHECK(readings_on_disk() == 0);
+  CHECK_FALSE(readings_on_disk());
   const JobReport failing = report_of(machine, "retention");
   CHECK(failing.failures > 0);
   CHECK_FALSE(failing.overdue);

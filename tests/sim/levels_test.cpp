@@ -1,5 +1,6 @@
 // Upgrading a cluster, one node at a time.
 #include "storage/engine/format_mark.h"
+#include "storage/store/layout.h"
 #include "storage/store/meta.h"
 #include "tests/sim/scenario.h"
 
@@ -29,6 +30,34 @@ TEST_CASE("the level rises only when every member knows it, and until then each 
   for (const Machine& machine : cluster.machines) {
     CHECK(level_on(machine) == newest_level);
     CHECK(format_on(machine) == std::to_string(newest_level));
+  }
+}
+
+TEST_CASE("from level 2 a small day lies in its head, and has rows for its parts only while it is large") {
+  for (const Level level : {first_level, newest_level}) {
+    Scenario cluster(1, 8, level);
+    Machine& machine = cluster.machines[0];
+    const auto has_part_rows = [&] {
+      return machine.disk->size(layout::start_of(layout::parts), layout::end_of(layout::parts)) > 0;
+    };
+    std::vector<Point> all = points_from(first_day, 15 * 60 * nanos_per_second, 96);
+    cluster.must(cluster.via(machine).write("slow", all));
+    CHECK(has_part_rows() == (level == first_level));
+    CHECK(cluster.must(cluster.via(machine).readings()).at("slow") == all);
+
+    std::vector<Point> noise = points_from(first_day + 1, 60 * nanos_per_second, 1000);
+    for (auto& [time, value] : noise) value = static_cast<double>(mix64(time) >> 20U);
+    cluster.must(cluster.via(machine).write("slow", noise));
+    all.insert(all.end(), noise.begin(), noise.end());
+    std::ranges::sort(all);
+    cluster.restart(machine);
+    CHECK(has_part_rows());
+    CHECK(cluster.must(cluster.via(machine).readings()).at("slow") == all);
+
+    cluster.must(cluster.via(machine).erase("slow", {all[10].first, all_time.to}));
+    all.resize(10);
+    CHECK(has_part_rows() == (level == first_level));
+    CHECK(cluster.must(cluster.via(machine).readings()).at("slow") == all);
   }
 }
 

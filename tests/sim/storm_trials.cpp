@@ -221,6 +221,7 @@ Task<Status> restarts_add_no_actors(Cluster& cluster, const Members& members) {
     co_await start(cluster, first);
     CO_TRY_ASSIGN(const Object object, co_await client.put(key, "v"));
     if (object.clock.dots.size() > cluster.runs_named) co_return error(Errc::invalid, "the vector keeps growing");
+    co_await sleep(cluster.world, 100ms);  // A replica that loses a hasty write does not count its actor.
   }
   co_return ok;
 }

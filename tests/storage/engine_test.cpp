@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/limits.h"
+#include "storage/engine/crc32c.h"
 #include "storage/engine/leveldb_engine.h"
 #include "storage/engine/leveldb_log.h"
 #include "storage/engine/row_cache.h"
@@ -364,6 +365,11 @@ TEST_CASE_FIXTURE(OnDisk, "a folder that is in use, empty or damaged is refused 
   engine.reset();
   fs::remove(folder / "db" / "CURRENT");
   CHECK(open_leveldb(folder, true).error().code == Errc::corrupt);
+}
+
+TEST_CASE("the checksum is CRC-32C, also in pieces") {
+  CHECK(crc32c("123456789") == 0xe3069283);
+  CHECK(crc32c("6789", crc32c("12345")) == 0xe3069283);
 }
 
 TEST_CASE("a read that raced with a commit does not fill the cache") {

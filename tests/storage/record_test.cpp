@@ -91,6 +91,32 @@ TEST_CASE("records merge in any order and grouping, and what they forget never c
   }
 }
 
+TEST_CASE("a question has the same answer from the fields that it needs as from the whole record") {
+  std::size_t matches = 0;
+  for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+    INFO("seed ", seed);
+    Random random(seed);
+    Replica replica(Kind::record);
+    for (std::uint64_t left = 1 + random() % 24; left > 0; --left)
+      REQUIRE(replica.merge(copy_of(random_write(random, seed % 2 == 0))));
+    const auto some_field = [&] { return static_cast<FieldId>(first_field + random() % 4); };
+    const auto some_filter = [&] {
+      return Filter{some_field(), Test::any_of, {text_value(std::to_string(random() % 4))}, random() % 2 == 0};
+    };
+    RecordQuestion question{.wanted = std::vector{some_field()}, .with_deleted = random() % 2 == 0};
+    if (random() % 2 == 0) question.filters = {some_filter()};
+    if (random() % 2 == 0) question.bounds.alternatives = {{some_filter()}, {some_filter()}};
+    if (random() % 2 == 0) question.as_of = static_cast<std::int64_t>(random() % times);
+
+    Parts none({});
+    const std::string head = *replica.load()->seal(none);
+    const std::string expected = answer_about(*Record::parse(head), question);
+    REQUIRE(*answer_about_record(head, encode_tagged(Kind::record, question)) == expected);
+    matches += expected.size() > 1 ? 1 : 0;
+  }
+  CHECK(matches > 200);
+}
+
 TEST_CASE("a field has the value of its latest write, unless a deletion is no earlier") {
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     Random random(seed);
