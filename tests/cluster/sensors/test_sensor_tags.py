@@ -59,7 +59,8 @@ class TagTest(SharedClusterTest):
             self.assertEqual(packed, self.get(f"{route}?epoch=s"))
 
     def test_tags_in_a_serial_are_matched_exactly_without_their_escapes(self):
-        self.write(f"m,site=a\\,b\\=c*,k\\ 1=x v=1 {T}", f"m,site=a v=2 {T}", f"m,other=a,site=ab v=3 {T}", f"m v=4 {T}")
+        self.write(f"m,site=a\\,b\\=c*,k\\ 1=x v=1 {T}", f"m,site=a v=2 {T}",
+                   f"m,other=a,site=ab v=3 {T}", f"m v=4 {T}")
         for tag, value in ("site=a,b=c*", 1), ("k 1=x", 1), ("site=a", 2), ("other=a", 3):
             self.assertEqual([one["value"] for one in self.outcome("latest", "--tag", tag)], [value])
         for wrong in "site", "=a", "site=":
@@ -130,7 +131,8 @@ class TagTest(SharedClusterTest):
     def test_the_unit_in_an_uplink_is_only_that_of_a_lone_number(self):
         for device, payload in ("a", {"p": 3, "unit": "kPa"}), ("b", {"p": 3, "battery": 3.6, "unit": "kPa"}):
             uplink = {"time": "2024-01-15T08:00:00Z", "deviceInfo": {"devEui": device}, "object": payload}
-            self.assertEqual(self.node.request("POST", f"/sensors/{self.name}/readings", json.dumps(uplink)).status, 200)
+            reply = self.node.request("POST", f"/sensors/{self.name}/readings", json.dumps(uplink))
+            self.assertEqual(reply.status, 200)
         self.assertEqual([(one["serial"], one["unit"]) for one in self.get("series")],
                          [("a", "kPa"), ("b", None), ("b", None)])
 
