@@ -42,6 +42,12 @@ class Service {
   Loop& loop() const { return loop_; }
   // Anybody may know it, so it names no node and no customer.
   Health health() const { return Vitals(coordinator_).health(); }
+  // If so, a front end awaits catch_up() before it opens a session, and refuses the request if that fails.
+  bool may_be_behind() const { return Vitals(coordinator_).may_be_behind(); }
+  Task<Status> catch_up() {
+    Vitals vitals(coordinator_);
+    co_return co_await vitals.catch_up();
+  }
 
  private:
   friend class Session;

@@ -47,9 +47,29 @@ std::string Peers::name(NodeId node) const {
   return member == nullptr ? "a former member" : member->address;
 }
 
+bool Peers::may_be_behind() {
+  look_for_pause();
+  const auto is_ahead = [this](const auto& peer) { return !peer.second.down && peer.second.epoch > view_.epoch(); };
+  return pings_after_pause_ > 0 || (latest_epoch_ > view_.epoch() && std::ranges::any_of(peers_, is_ahead));
+}
+
+// A change of the document waits for every node that is up, so only one that the others gave up on can miss it.
+void Peers::look_for_pause() {
+  const Duration now = loop_.now();
+  if (now - std::exchange(awake_at_, now).value_or(now) < timing_.down_after / 2) return;
+  const auto held = topology();
+  if (!held) return;
+  for (const Member& member : held->document().members) {
+    if (member.id == view_.self() || !up(member.id)) continue;
+    ++pings_after_pause_;
+    ping(member.id, [this](bool /*answered*/) { --pings_after_pause_; });
+  }
+}
+
 void Peers::tick() {
   ++now_;
   topology();
+  look_for_pause();
   std::vector<NodeId> silent;
   std::vector<NodeId> due;
   for (auto& [node, peer] : peers_) {
@@ -189,6 +209,8 @@ void Peers::on_reply(std::string_view frame) {
   // An epoch of zero comes from a node that has the member's address, but is not that member.
   if (const auto peer = peers_.find(from); peer != peers_.end() && header->epoch != 0) {
     peer->second.heard_at = now_;
+    peer->second.epoch = header->epoch;
+    latest_epoch_ = std::max(latest_epoch_, header->epoch);
     if (std::exchange(peer->second.down, false)) {
       peer->second.unanswered_since.reset();
       if (on_return) on_return(from);

@@ -50,6 +50,9 @@ class Peers final : public FrameReceiver {
   bool working(NodeId node) const { return up(node) && !(passes_over_ && diagnosis(node).stalled); }
   // For a member that is not working.
   Error absence(NodeId node) const;
+  // True while the node has cause to think that it has missed a document: a member has shown a later epoch, or this
+  // loop has been paused for long enough to be taken for dead, and the members have yet to say what happened.
+  bool may_be_behind();
   // A member's address, for messages.
   std::string name(NodeId node) const;
 
@@ -74,6 +77,7 @@ class Peers final : public FrameReceiver {
     std::uint64_t heard_at = 0;
     std::uint64_t pinged_at = 0;
     bool down = false;
+    std::uint64_t epoch = 0;                   // Of its last reply.
     std::optional<Duration> unanswered_since;  // Of the first ping since the last that was answered.
     Duration round_trip{};
   };
@@ -86,6 +90,7 @@ class Peers final : public FrameReceiver {
 
   std::uint64_t ticks(Duration duration) const { return static_cast<std::uint64_t>(duration / timing_.tick); }
   void tick();
+  void look_for_pause();
   void follow_diagnoses();
   void take_pulse(NodeId node, Duration pinged, std::string_view reply);
   std::string pulse_for(NodeId caller, std::string_view padding) const;
@@ -110,6 +115,9 @@ class Peers final : public FrameReceiver {
   std::map<LinkId, std::uint64_t> last_writes_;  // The call of the last write on each of the newest links.
   std::uint64_t next_call_ = 1;
   std::uint64_t now_ = 0;
+  std::optional<Duration> awake_at_;
+  std::size_t pings_after_pause_ = 0;  // That are under way.
+  std::uint64_t latest_epoch_ = 0;     // That any member has shown.
   std::string header_;
 };
 

@@ -10,6 +10,17 @@ std::shared_ptr<const Topology> Vitals::topology() const { return coordinator_.t
 
 std::int64_t Vitals::time() const { return coordinator_.time(); }
 
+bool Vitals::may_be_behind() const { return coordinator_.peers.may_be_behind(); }
+
+Task<Status> Vitals::catch_up() {
+  for (const Duration deadline = coordinator_.loop.now() + coordinator_.timing.down_after; may_be_behind();) {
+    if (coordinator_.loop.now() >= deadline)
+      co_return error(Errc::unavailable, "this node has yet to learn the cluster's latest settings");
+    co_await sleep(coordinator_.loop, coordinator_.timing.poll / 100);
+  }
+  co_return ok;
+}
+
 Health Vitals::health() const {
   const auto topology = coordinator_.topology();
   const Document& document = topology->document();

@@ -52,6 +52,10 @@ class Vitals {
   std::shared_ptr<const Topology> topology() const;
   std::int64_t time() const;
   Health health() const;
+  // Whether the node may lack a change of the settings that has been acknowledged, such as the drop of a company.
+  bool may_be_behind() const;
+  // Waits a moment for that to end, and fails if it does not.
+  Task<Status> catch_up();
   Task<Result<NodeReport>> report();
 
  private:

@@ -34,7 +34,8 @@ Task<Status> expire_company(Coordinator& coordinator, const std::string& name) {
   CO_TRY_ASSIGN(const bool any,
                 co_await has_readings(coordinator, name, expired.filter, expired.span, expired.quorums));
   if (any) CO_TRY(co_await erase_days(coordinator, expired, nullptr));
-  co_return ok;
+  Companies companies(coordinator);
+  co_return co_await companies.recount_holds(name);
 }
 
 void change_retention(Company& company, const CompanyChange& change, Nanos now) {
@@ -144,6 +145,26 @@ Task<Result<Company>> Companies::set(const std::string& name, const CompanyChang
   };
   CO_TRY_ASSIGN(Document agreed, co_await coordinator_.control->propose(coordinator_, std::move(edit)));
   co_return std::move(agreed.companies[name]);
+}
+
+Task<Status> Companies::recount_holds(const std::string& name) {
+  const Company before = settings(name);
+  std::vector<RetentionHold> holds = before.holds;
+  Nanos counted_from = before.kept_from.value_or(all_time.from);
+  for (std::size_t left = holds.size(); left > 0; --left) {
+    RetentionHold& hold = holds[left - 1];
+    const TimeSpan hidden{std::min(counted_from, hold.kept_from.value_or(all_time.from)), counted_from};
+    CO_TRY_ASSIGN(hold.readings, co_await count_days(name, hidden));
+    counted_from = hidden.from;
+  }
+  if (holds == before.holds) co_return ok;
+  DocumentEdit recount = [&](Document& document) {
+    const auto company = document.companies.find(name);
+    if (company != document.companies.end() && company->second == before) company->second.holds = holds;
+    return Status(ok);
+  };
+  CO_TRY(co_await coordinator_.control->propose(coordinator_, std::move(recount)));
+  co_return ok;
 }
 
 Task<Status> Companies::drop(const std::string& name) {

@@ -44,6 +44,8 @@ class Companies {
   Task<Result<std::uint64_t>> count_shown_by(const std::string& name, std::int64_t retention);
   // Readings that a shorter retention expires are hidden at once, and erased in the background.
   Task<Result<Company>> set(const std::string& name, const CompanyChange& change);
+  // Brings the counts of its holds up to date, which an erase, an undo or the passing of a day can have changed.
+  Task<Status> recount_holds(const std::string& name);
   // Revokes its tokens, and erases its readings and settings for good. It is for a cluster below format level 2.
   Task<Status> drop(const std::string& name);
 

@@ -7,6 +7,7 @@
 #include "coordinator/quorum/attempts.h"
 #include "coordinator/usage/quota_counts.h"
 #include "ring/document/system_buckets.h"
+#include "storage/sensor/readings.h"
 #include "vnode/messages.h"
 
 namespace dendro {
@@ -62,11 +63,14 @@ void add_to_owner(const Topology& topology, const std::string& prefix, const Tal
   (is_present ? owners[owner].undo_bytes : owners[owner].dropped_bytes) += kept.bytes;
 }
 
-// What a shorter retention has hidden is still among the company's days.
-void set_hidden_readings_apart(const Document& document, const BucketId& owner, OwnerUsage& usage) {
+// What a shorter retention has hidden is still among the company's days. Null for an owner that has none such.
+const Company* company_with_holds(const Document& document, const BucketId& owner) {
   const auto company = owner.type == sensors_type ? document.companies.find(owner.name) : document.companies.end();
-  if (company == document.companies.end()) return;
-  for (const RetentionHold& hold : company->second.holds) {
+  return company == document.companies.end() || company->second.holds.empty() ? nullptr : &company->second;
+}
+
+void set_hidden_readings_apart(const Company& company, OwnerUsage& usage) {
+  for (const RetentionHold& hold : company.holds) {
     const std::uint64_t readings = std::min(hold.readings, usage.readings);
     const std::uint64_t bytes = std::min(readings * limits::reading_usage_bytes, usage.bytes);
     usage.readings -= readings;
@@ -173,11 +177,13 @@ Task<Result<OwnerUsage>> measure_usage(Coordinator& coordinator, const BucketId&
   const auto topology = coordinator.topology();
   const std::vector<BucketId> buckets = buckets_to_measure(topology->document(), owner, purpose);
   std::map<BucketId, OwnerUsage> owners;
+  const Company* const holding = company_with_holds(topology->document(), owner);
   for (const BucketId& bucket : buckets) {
-    const UsageRange range{Key::bucket_prefix(bucket.type, bucket.name), true, with_series};
+    UsageRange range{Key::bucket_prefix(bucket.type, bucket.name), true, with_series};
+    if (holding != nullptr) range.first_day = day_of(holding->kept_from.value_or(all_time.from));
     CO_TRY(co_await add_page(coordinator, range, purpose, owners));
   }
-  set_hidden_readings_apart(topology->document(), owner, owners[owner]);
+  if (holding != nullptr) set_hidden_readings_apart(*holding, owners[owner]);
   co_return std::move(owners[owner]);
 }
 
@@ -198,7 +204,10 @@ Task<Result<std::map<BucketId, OwnerUsage>>> measure_all_usage(Coordinator& coor
     return entry.second.bytes + entry.second.undo_bytes + entry.second.dropped_bytes == 0;
   });
   const auto topology = coordinator.topology();
-  for (auto& [owner, usage] : owners) set_hidden_readings_apart(topology->document(), owner, usage);
+  for (auto& [owner, usage] : owners) {
+    if (company_with_holds(topology->document(), owner) == nullptr) continue;
+    CO_TRY_ASSIGN(usage, co_await measure_usage(coordinator, owner, UsageFor::report));
+  }
   for (const auto& [owner, quota] : topology->document().quotas) owners[owner];
   co_return owners;
 }

@@ -84,6 +84,8 @@ Task<> Gate::handle(Exchange& exchange) {
   RequestLog::Entry entry{.id = request_id(exchange.request(), loop, digits)};
   exchange.add_header("X-Request-Id", entry.id);
 
+  Status current = ok;
+  if (service_.may_be_behind()) current = co_await service_.catch_up();
   std::string decoded;
   Session session(service_, token_in(exchange.request(), decoded), exchange);
   Context context{session, exchange, shared_.server};
@@ -94,7 +96,7 @@ Task<> Gate::handle(Exchange& exchange) {
     entry.route = shared_.router.resolve(context);
   }
   if (entry.route != nullptr) {
-    outcome = authorize(context, *entry.route);
+    outcome = current || is_public(*entry.route) ? authorize(context, *entry.route) : current;
     if (outcome && context.query.find("dry_run")) outcome = check_dry_run(*entry.route);
     if (outcome) outcome = co_await entry.route->handler(context);
   }

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/limits_objects.h"
+#include "coordinator/usage/quotas.h"
 #include "service/objects/buckets.h"
 #include "service/objects/object_calls.h"
 #include "service/operations/operations.h"
@@ -22,8 +23,8 @@ constexpr std::size_t few_writes = 32;
 
 class BatchRun {
  public:
-  BatchRun(Session& session, Objects objects, const Quorums& quorums)
-      : session_(session), objects_(objects), quorums_(quorums) {}
+  BatchRun(Session& session, Objects objects, const Quorums& quorums, bool under_quota)
+      : session_(session), objects_(objects), quorums_(quorums), under_quota_(under_quota) {}
 
   // The items go together for as long as they can, and the rest one by one.
   Task<> run(BatchVerb verb, std::span<BatchItem> items) {
@@ -79,7 +80,8 @@ class BatchRun {
   }
 
   Task<std::size_t> put_some(std::span<BatchItem> items) {
-    if (only_adds(items.front().key)) co_return 0;
+    // A quota does not see the writes that it has admitted until they are made.
+    if (only_adds(items.front().key) || under_quota_) co_return 0;
     std::vector<PlainPut> puts;
     std::vector<BatchItem*> taken;
     std::unordered_set<std::string_view> busy;
@@ -154,6 +156,7 @@ class BatchRun {
   Session& session_;
   Objects objects_;
   const Quorums& quorums_;
+  bool under_quota_;
   std::size_t read_bytes_ = 0;
   Status memory_ = ok;  // Once the node has had no room for a value, no more are read.
 };
@@ -183,7 +186,8 @@ Status admit_lists(Session& session, const BatchLists& lists, const BucketId& bu
 Task<Status> run_batch(Session& session, const BucketId& bucket, BatchLists& lists, const Quorums& quorums) {
   CO_TRY_ASSIGN(Coordinator* const cluster, find_bucket(session, bucket.type, bucket.name));
   CO_TRY(admit_lists(session, lists, bucket));
-  BatchRun batch(session, Objects(*cluster), quorums);
+  BatchRun batch(session, Objects(*cluster), quorums,
+                 has_quota(*cluster, Key::bucket_prefix(bucket.type, bucket.name)));
   for (const BatchVerb verb : batch_verbs) {
     if (auto& items = lists[static_cast<std::size_t>(verb)]) co_await batch.run(verb, *items);
   }

@@ -102,6 +102,9 @@ Task<Result<ErasedReadings>> erase_readings(Session& session, SensorQuery select
   const Descriptions descriptions(*cluster, bucket.name, selection.quorums);
   if (!log.dry_run()) CO_TRY(co_await forget_descriptions(session, descriptions, selection, *counts, log));
   if (log.purges()) CO_TRY(co_await purge_readings(*cluster, days));
+  Companies companies(*cluster);
+  // Failing that, the job of retention does it later.
+  if (!log.dry_run()) static_cast<void>(co_await companies.recount_holds(selection.company));
   CO_TRY_ASSIGN(const OperationOutcome operation, co_await log.finish(bucket));
   co_return ErasedReadings{std::move(*counts), operation};
 }

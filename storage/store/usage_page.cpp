@@ -37,7 +37,7 @@ void add_tails(Tails& tails, std::size_t partitions, const UsageRange& range, Us
       BucketUsage& usage = bucket_in(page, key.prefix());
       usage.in_partition(partition_of(key.point, partitions))
           .add({.bytes = extent.part_bytes, .readings = extent.readings});
-      if (range.with_series) usage.series.push_back(series_hash(key));
+      if (range.with_series && day_in_key(key) >= range.first_day) usage.series.push_back(series_hash(key));
     }
     if (next == tails.ordered.end()) return;
     from = next->first;

@@ -50,7 +50,10 @@ void UsageTally::change(KeyView key, const Usage& before, const Usage& after) {
   if (sum == Usage()) std::erase_if(usage.partitions, [](const auto& entry) { return entry.second == Usage(); });
   if (is_bulky(key) && before.keys != after.keys) {
     const std::uint64_t series = series_hash(key);
-    if ((days[series] += after.keys - before.keys) == 0) days.erase(series);
+    Days& of_series = days[series];
+    of_series.count += static_cast<std::uint32_t>(after.keys - before.keys);
+    of_series.last = std::max(of_series.last, day_in_key(key).value_or(INT32_MIN));
+    if (of_series.count == 0) days.erase(series);
   }
   if (usage.partitions.empty() && days.empty()) buckets_.erase(bucket);
 }
@@ -72,7 +75,9 @@ Result<UsagePage> UsageTally::page(const UsageRange& range) const {
     }
     BucketUsage& usage = page.buckets.emplace_back(BucketUsage{bucket, tallied.usage.partitions, {}});
     if (!range.with_series) continue;
-    for (const auto& [hash, days] : tallied.days) usage.series.push_back(hash);
+    for (const auto& [hash, days] : tallied.days) {
+      if (days.last >= range.first_day) usage.series.push_back(hash);
+    }
     series += usage.series.size();
   }
   return page;

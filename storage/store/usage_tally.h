@@ -37,7 +37,8 @@ struct UsageRange {
   std::string from;     // The least Key::prefix().
   bool single = false;  // Only that bucket.
   bool with_series = true;
-  DENDRO_FIELDS(from, single, with_series)
+  std::int32_t first_day = INT32_MIN;  // Series that ended before it are left out.
+  DENDRO_FIELDS(from, single, with_series, first_day)
 };
 
 struct UsagePage {
@@ -58,9 +59,13 @@ class UsageTally {
   Result<UsagePage> page(const UsageRange& range) const;
 
  private:
+  struct Days {
+    std::uint32_t count = 0;
+    std::int32_t last = INT32_MIN;  // It may have been erased since.
+  };
   struct Tallied {
-    BucketUsage usage;                                      // Only its partitions, and none of them empty.
-    std::unordered_map<std::uint64_t, std::uint64_t> days;  // By series.
+    BucketUsage usage;                             // Only its partitions, and none of them empty.
+    std::unordered_map<std::uint64_t, Days> days;  // By series.
   };
 
   const std::size_t partitions_;

@@ -37,6 +37,8 @@ class BatchTest(SharedClusterTest):
         both = self.batch(put=puts, get=["k"]).json()["get"][0]
         self.assertEqual((both["status"], len(both["siblings"])), (300, 2))
         self.assertEqual(self.batch(delete=[dict(key="k", if_match=both["etag"])]).json()["delete"][0]["status"], 204)
+        context = self.node.get(f"/buckets/{self.name}/keys/k").headers["X-Riak-Vclock"]
+        self.assertEqual(self.batch(get=["k"]).json()["get"], [dict(key="k", status=404, context=context)])
 
     def test_a_malformed_batch_is_told_where_and_does_nothing(self):
         for item, cause in [(dict(key="k"), "one of"), (dict(key="", value=""), "the key is empty"), ("k", "an object"),

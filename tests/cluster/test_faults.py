@@ -6,7 +6,7 @@ import threading
 import time
 import unittest
 
-from harness import Cluster, random_values, wait_until
+from harness import Cluster, output_of, random_values, wait_until
 
 KEYS_PER_CLIENT = 40
 
@@ -116,6 +116,18 @@ class FaultTest(LoadedTest):
         self.assertEqual((reply.status, reply.headers["Retry-After"]), (503, "1"))
         self.assertIn(reply.headers["X-Dendro-Outcome"], reply.text)
         self.assertIn("Too many nodes are down", self.cluster.run("ring", "status"))
+
+    def test_a_node_that_was_paused_serves_by_the_settings_that_it_missed(self):
+        paused = self.nodes[2]
+        self.nodes[0].request("POST", "/write?db=c&consistency=all", "old v=1 1700000000000000000")
+        with paused.connect() as connection:
+            self.assertIn("old", connection.get("/sensors/c/readings?format=csv").text)
+            paused.process.send_signal(signal.SIGSTOP)
+            time.sleep(3)  # Until it is taken for dead, and so is told nothing.
+            output_of("company", "drop", "c", "--url", self.nodes[0].url)
+            threading.Timer(0.2, paused.process.send_signal, [signal.SIGCONT]).start()
+            self.assertEqual(connection.request("POST", "/write?db=c", "new v=2").status, 204)
+        self.assertEqual([one["serial"] for one in self.nodes[0].get("/sensors/c/series").json()], ["new"])
 
     def test_a_read_repairs_the_replica_that_missed_a_write(self):
         path = "/buckets/b/keys/k"

@@ -1,6 +1,7 @@
 """What companies, tables and buckets hold, and their quotas."""
 import json
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -88,6 +89,24 @@ class UsageTest(UsageCase):
         self.assertEqual(self.usage("company")["state"], "reached")
         self.quota("company", "--series", "off")
         self.assertEqual(self.write(lines([5], [0]), node=1).status, 204)
+
+    def test_what_a_retention_hides_is_not_counted_whether_or_not_it_is_erased(self):
+        self.write(lines(["old"], [0]) + lines(["both"], [0, int(time.time()) - T]))
+        self.quota("company", "--series", 2)
+        self.cluster.run("company", "set", self.name, "--retention", "5d")
+        for erased in None, "m,s=old":
+            if erased:
+                self.cluster.run("erase", "--company", self.name, "--serial", erased, "--from", 0, "--to", "now")
+            [listed] = [one for one in json.loads(self.cluster.run("usage", "--json")) if one["name"] == self.name]
+            for usage in listed, self.usage("company"):
+                self.assertEqual((usage["series"], usage["readings"], usage["bytes"]), (1, 1, 16))
+
+    def test_a_batch_stops_at_a_quota(self):
+        self.quota("bucket", "--keys", 50)
+        puts = [{"key": str(key), "value": "v"} for key in range(200)]
+        reply = self.node.send_json("POST", f"/buckets/{self.name}/batch?w=all", {"put": puts})
+        self.assertEqual(reply.status, 207)
+        self.assertIn(self.usage("bucket")["keys"], range(50, 100))
 
     def test_a_quota_on_keys_or_records_lets_changes_and_deletions_through(self):
         self.define_table()

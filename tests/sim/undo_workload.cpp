@@ -129,8 +129,8 @@ class RacedRemovals final : public Checked {
 
   Task<> audit() override {
     // With several wrong clocks, one node may refuse the id that another has just given out.
-    const int tries_max = cluster_.one_clock_is_wrong_at_most ? 6 : 40;
-    for (int tries = 0; tries < tries_max && (tries == 0 || !is_at_rest()); ++tries) co_await operate();
+    const std::size_t tries_max = to_undo_.size() + (cluster_.one_clock_is_wrong_at_most ? 6 : 40);
+    for (std::size_t tries = 0; tries < tries_max && (tries == 0 || !is_at_rest()); ++tries) co_await operate();
     if (!is_at_rest()) violation("a healthy cluster failed an operation");
   }
 

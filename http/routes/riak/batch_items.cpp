@@ -307,6 +307,7 @@ void write_outcome(JsonWriter& json, BatchVerb verb, const BatchItem& item) {
       json.member("outcome", failure.code == Errc::unavailable ? "refused" : "unknown");
   } else if (verb != BatchVerb::put && !item.found) {
     json.member("status", 404);
+    if (!item.object.siblings.empty()) json.member("context", context_text(item.object.clock));
   } else if (verb != BatchVerb::get) {
     json.member("status", 204);
   } else {

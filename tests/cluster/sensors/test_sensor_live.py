@@ -25,7 +25,8 @@ class SensorLiveTest(SharedClusterTest):
 
     def test_the_javascript_client(self):
         def write(count, value):
-            command = ["node", Path(__file__).parents[1] / "influx" / "write.js", self.node.url, self.name, count, value]
+            script = Path(__file__).parents[1] / "influx" / "write.js"
+            command = ["node", script, self.node.url, self.name, count, value]
             return json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
 
         for count in 1, 3000, 3000:  # It packs a body of more than 1,000 bytes.
