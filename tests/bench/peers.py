@@ -83,6 +83,7 @@ def postgresql(program: Path) -> Iterator[tuple[Callable[[str], bytes], list[obj
     with Processes() as running:
         user: dict[str, Any] = {"user": "nobody"} if os.getuid() == 0 else {}
         running.folder.chmod(0o777)
+        program = program.resolve()  # Its other programs lie beside the file, not beside a link to it.
         running.start(program.with_name("initdb"), "--auth=trust", "--username=postgres", "data", **user).wait()
         server = running.start(program, "-Ddata", f"-p{port}", f"-h{HOST}", "-k", "", "-cshared_buffers=4GB",
                                "-cjit=off", "-cmax_wal_size=16GB", "-crandom_page_cost=1.1",

@@ -85,15 +85,16 @@ def measure(victoria_metrics: Path | None, clickhouse: Path | None, inputs: Path
 
 
 def measure_lists(inputs: Path, results: Results) -> None:
-    """Each series has a reading a day, as only the number of its days could matter."""
+    """Each series has two readings a day, as only the number of its days could matter. One would stay in a tail."""
     for age, days in ("a month", 31), ("three years", 1096):
-        workload = Workload.prepare(inputs / f"daily-{days}.csv", days, f"--sensors={LISTED_SERIES}",
-                                    f"--stride={DAY // 5}")
+        workload = Workload.prepare(inputs / f"twice-daily-{days}.csv", days, f"--sensors={LISTED_SERIES}",
+                                    f"--stride={DAY // 10}")
         with Cluster() as cluster:
             cluster.run("ingest", workload.path, "--company=bench")
             settled_bytes(cluster.nodes)
             port = cluster.nodes[0].port
-            if [one["count"] for one in json.loads(fetch(port, "/sensors/bench/series"))] != [days] * LISTED_SERIES:
+            counts = [one["count"] for one in json.loads(fetch(port, "/sensors/bench/series"))]
+            if counts != [2 * days] * LISTED_SERIES:
                 raise SystemExit("the series have other counts than were written")
             for route in "bench/series", "bench/latest", "*/latest?older_than=2h":
                 results.add(f"{route}, of 2,000 series with {age}, ms", OURS[1],

@@ -2,13 +2,14 @@
 from __future__ import annotations
 
 import json
+import re
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 from tests.cluster.harness import Node, Reply
-from tests.upgrade.releases import Release
+from tests.upgrade.releases import Release, ReleaseNode
 
 MIDNIGHT = 1_705_276_800
 
@@ -260,12 +261,22 @@ class Backups(Workload):
     def write(self, number: int, node: Node, cli: Release) -> None:
         self._last = str(number)
         ask(node, "PUT", self.path, self._last)
-        self._backup = cli.run("backup", "-", "--url", node.url)
+        self._backup = self._run(node, cli, "backup", "-")
 
     def check(self, node: Node, cli: Release) -> None:
         ask(node, "PUT", self.path, "a mistake")
-        cli.run("restore", "-", "--bucket", "saved", "--url", node.url, stdin=self._backup)
+        self._run(node, cli, "restore", "-", "--bucket", "saved", stdin=self._backup)
         expect("the restored value", ask(node, "GET", self.path).text, self._last)
+
+    @staticmethod
+    def _run(node: Node, cli: Release, *arguments: object, stdin: bytes = b"") -> bytes:
+        """Once the level has risen, the old command refuses the cluster's backups, and the node's own is used."""
+        outcome = cli.command(*arguments, "--url", node.url, stdin=stdin)
+        if outcome.returncode == 0:
+            return outcome.stdout
+        assert isinstance(node, ReleaseNode) and node.release is not cli, outcome.stderr
+        assert re.search(rb"the backup has format \d+", outcome.stderr), outcome.stderr
+        return node.release.run(*arguments, "--url", node.url, stdin=stdin)
 
 
 def all_workloads() -> list[Workload]:
