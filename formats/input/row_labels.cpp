@@ -6,6 +6,16 @@
 
 namespace dendro {
 
+void ChannelTags::add(std::string_view tag) {
+  if (tag.empty()) {
+    ++gaps_;
+    return;
+  }
+  if (!text_.empty()) text_ += '.';
+  for (; gaps_ > 0; --gaps_) text_ += "_.";
+  text_ += tag;
+}
+
 std::string tagged_channel(std::string_view tags, std::string_view channel) {
   if (tags.empty()) return std::string(channel);
   return named_one_of(channel, {"value"}) ? std::string(tags) : fmt::format("{}.{}", tags, channel);
@@ -15,7 +25,7 @@ void RowCells::take(Role role, std::string_view cell) {
   if (role == Role::watched) {
     watched_.append(cell) += '\0';
   } else if (role == Role::tag) {
-    if (!cell.empty()) tags_.append(tags_.empty() ? "" : ".").append(cell);
+    tags_.add(cell);
   } else {
     cells_[static_cast<std::size_t>(role) - static_cast<std::size_t>(Role::serial)] = cell;
   }

@@ -14,6 +14,22 @@
 
 namespace dendro {
 
+// Joins a row's tags by dots. An empty one keeps its place as "_" if a later one is not, so that "1" in one tag and "1"
+// in another name different channels.
+class ChannelTags {
+ public:
+  void clear() {
+    text_.clear();
+    gaps_ = 0;
+  }
+  void add(std::string_view tag);
+  std::string_view text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::size_t gaps_ = 0;  // Since the last tag that had a value.
+};
+
 // "north.temp" for the tags "north". A channel that is only called "value" takes their name.
 std::string tagged_channel(std::string_view tags, std::string_view channel);
 
@@ -82,11 +98,11 @@ class RowCells {
   }
   // Requires the watched ones in the order of the layout's columns.
   void take(Role role, std::string_view cell);
-  RowLabels::LabelCells all() const { return {cells_[0], cells_[1], cells_[2], cells_[3], tags_, watched_}; }
+  RowLabels::LabelCells all() const { return {cells_[0], cells_[1], cells_[2], cells_[3], tags_.text(), watched_}; }
 
  private:
   std::array<std::string_view, 4> cells_;
-  std::string tags_;
+  ChannelTags tags_;
   std::string watched_;
 };
 

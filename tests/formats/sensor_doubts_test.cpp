@@ -52,6 +52,14 @@ TEST_CASE("a column that may tell series apart is used or asked about") {
                             "A\n,1,1700000001,2,value,h,A\n")) == "h=2 t=1");
 }
 
+TEST_CASE("one value in different tags names different channels") {
+  for (const char* text : {"time,a,b,t\n1700000000,x,,1\n1700000001,,x,2\n1700000002,x,x,3\n",
+                           R"([{"time":1700000000,"a":"x","t":1},{"time":1700000001,"b":"x","t":2},)"
+                           R"({"time":1700000002,"b":"x","a":"x","t":3}])",
+                           "m,a=x t=1 1700000000\nm,b=x t=2 1700000001\nm,a=x,b=x t=3 1700000002\n"})
+    CHECK(values_of(read_text(text, "serial=S&tag_column=a&tag_column=b")) == "_.x.t=2 x.t=1 x.x.t=3");
+}
+
 TEST_CASE("a column that changes only after the first rows does not merge its series") {
   for (const std::size_t threads : {1, 3}) {
     const TextRead read =

@@ -230,17 +230,14 @@ const char* PointScanner::name_by_tags(std::string_view measurement, Point& poin
     return nullptr;
   }
   if (!serial.empty()) point.serial = serial;
-  for (const std::string_view key : channel_tags_) {
-    const std::string_view value = tag_value(measurement, key);
-    if (!value.empty()) channel_start_.append(channel_start_.empty() ? "" : ".").append(value);
-  }
+  for (const std::string_view key : channel_tags_) channel_start_.add(tag_value(measurement, key));
   return nullptr;
 }
 
 const char* PointScanner::complete_channel(std::string_view& channel) {
   channel = unescaped(channel);
-  if (!channel_start_.empty() && channel != flags_field)
-    channel = built_names_.emplace_front(tagged_channel(channel_start_, channel));
+  if (!channel_start_.text().empty() && channel != flags_field)
+    channel = built_names_.emplace_front(tagged_channel(channel_start_.text(), channel));
   return check_name("channel", channel);
 }
 
@@ -255,7 +252,7 @@ const char* PointScanner::read_fields(Point& point) {
     std::string_view channel = take_name();
     if (channel.empty() || *next_ != '=') return "a field is not key=value";
     ++next_;
-    if (unusual_ || channel.size() > limits::sensor_name_bytes || !channel_start_.empty()) [[unlikely]] {
+    if (unusual_ || channel.size() > limits::sensor_name_bytes || !channel_start_.text().empty()) [[unlikely]] {
       if (const char* fault = complete_channel(channel)) return fault;
     }
     double value = 0;

@@ -8,6 +8,7 @@
 
 #include "formats/input/read_options.h"
 #include "formats/input/report.h"
+#include "formats/input/row_labels.h"
 
 namespace dendro {
 
@@ -78,7 +79,7 @@ class PointScanner {
 
   // Of the line being read.
   std::vector<Tag> tags_;
-  std::string channel_start_;  // The values of its channel tags.
+  ChannelTags channel_start_;  // The values of its channel tags.
   bool unusual_ = false;       // A name had an escape, or a byte that is not printable ASCII.
   bool backslashes_pair_ = true;
   std::string failure_;
