@@ -130,7 +130,7 @@ class InstallTest(InFolder):
     def test_the_debian_package(self):
         run("cpack", "-B", self.folder, cwd=DENDRO.parent)
         package = next(self.folder.glob("dendro_*.deb"))
-        self.assertRegex(run("dpkg-deb", "--field", package, "Depends"), "libleveldb.*libssl")
+        self.assertRegex(run("dpkg-deb", "--field", package, "Depends"), "libisal.*libsnappy.*libssl")
         root = self.folder / "root"
         run("dpkg-deb", "--extract", package, root)
         self.assertEqual((root / "etc/dendro/dendro.conf").read_text(), SETTINGS.read_text())

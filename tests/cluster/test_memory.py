@@ -191,11 +191,11 @@ class MemoryTest(unittest.TestCase):
 
     def test_a_batch_does_not_grow_with_its_index_entries(self):
         index = "i" * 250 + "_int"
-        items = [dict(key=str(n), value=str(n), indexes={index: list(range(n, n + 200))}) for n in range(3000)]
+        items = [dict(key=str(n), value=str(n), indexes={index: list(range(n, n + 200))}) for n in range(4000)]
         self.post("/buckets/b/batch", json.dumps({"put": items}))
-        self.assert_took_at_most(STORE)
-        last, = self.post("/buckets/b/batch", '{"get": ["2999"]}').json()["get"][0]["siblings"]
-        self.assertEqual((last["value"], last["indexes"]), ("2999", items[-1]["indexes"]))
+        self.assert_took_at_most(TOKEN + STORE)  # Unfolded all at once, the entries would add some 250 MiB.
+        last, = self.post("/buckets/b/batch", '{"get": ["3999"]}').json()["get"][0]["siblings"]
+        self.assertEqual((last["value"], last["indexes"]), ("3999", items[-1]["indexes"]))
 
     def test_a_batch_of_values_that_json_would_swell_is_answered(self):
         self.node.put_all({f"/buckets/b/keys/{n}": b"\x1f" * MIB for n in range(30)})
