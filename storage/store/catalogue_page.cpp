@@ -183,7 +183,8 @@ Result<CataloguePage> list_series(Store& store, SeriesCatalogue& catalogue, cons
     }
     from = series + '\0';
     if (const auto skip_to = key_filter ? key_filter->skip(name + date_text(0)) : std::nullopt) {
-      from = std::max(from, bucket + *skip_to);
+      const std::string first_wanted = bucket + *skip_to;
+      from = std::max(from, first_wanted);
       continue;
     }
     CatalogueEntry listed{std::move(name)};
