@@ -5,6 +5,7 @@ option(DENDRO_TESTS "Build the tests and the benchmark tools" OFF)
 option(DENDRO_FUZZ "Build the libFuzzer programs, which takes clang and DENDRO_TESTS" OFF)
 option(DENDRO_WERROR "Treat compiler warnings as errors" OFF)
 option(DENDRO_UNITY "Compile the sources of each library as one unit" ON)
+set(DENDRO_TEST_FILES "." CACHE STRING "A regular expression for the files of test cases to build")
 set(DENDRO_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
